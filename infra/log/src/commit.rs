@@ -1,0 +1,109 @@
+use ciranda_kernel::{Event, StreamName, Timestamp};
+use foldhash::{HashSet, HashSetExt};
+use serde::Serialize;
+use uuid::Uuid;
+
+/// One service's local transaction: all of it is stored, or none.
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: Uuid,
+    /// The writer's clock. The store records this, or the log's latest time if that is later.
+    pub at: Timestamp,
+    /// The versions within each stream are consecutive, and the first says what is expected.
+    pub events: Vec<Event>,
+    /// At most one for each key.
+    pub puts: Vec<Put>,
+    /// Private streams whose earlier events keep their envelopes, and get `{}` as their data.
+    pub erasures: Vec<StreamName>,
+    pub fence: Option<Fence>,
+}
+
+/// Writes or deletes a record.
+#[derive(Clone, Debug)]
+pub struct Put {
+    pub key: String,
+    /// `None` deletes.
+    pub value: Option<String>,
+    /// The version that the record must be at (0 if absent), or `None` for any.
+    pub expected: Option<u64>,
+}
+
+/// Lets a commit through only while a lease's record is still at the version that its holder wrote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fence {
+    pub key: String,
+    pub version: u64,
+}
+
+/// Why a store left one commit out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error("{stream} is at version {actual}, not {expected}")]
+    Conflict { stream: StreamName, expected: u64, actual: u64 },
+    #[error("the record {key} has changed")]
+    RecordChanged { key: String },
+    #[error("another process has taken the lease")]
+    Fenced,
+}
+
+impl Commit {
+    pub fn new(id: Uuid, at: Timestamp) -> Self {
+        Self { id, at, events: Vec::new(), puts: Vec::new(), erasures: Vec::new(), fence: None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.puts.is_empty() && self.erasures.is_empty()
+    }
+
+    /// Each stream that is appended to, with the version that it must be at.
+    pub fn expectations(&self) -> impl Iterator<Item = (&StreamName, u64)> {
+        let mut seen = HashSet::with_capacity(self.events.len());
+        let firsts = self.events.iter().filter(move |event| seen.insert(&event.stream));
+        firsts.map(|event| (&event.stream, event.version.saturating_sub(1)))
+    }
+
+    /// Finds why a store must leave this commit out, given ways to look up current versions.
+    pub(crate) fn rejection<E>(
+        &self,
+        mut stream_version: impl FnMut(&StreamName) -> Result<u64, E>,
+        mut record_version: impl FnMut(&str) -> Result<u64, E>,
+    ) -> Result<Option<Rejection>, E> {
+        if let Some(fence) = &self.fence
+            && record_version(&fence.key)? != fence.version
+        {
+            return Ok(Some(Rejection::Fenced));
+        }
+        for (stream, expected) in self.expectations() {
+            let actual = stream_version(stream)?;
+            if actual != expected {
+                return Ok(Some(Rejection::Conflict { stream: stream.clone(), expected, actual }));
+            }
+        }
+        for put in &self.puts {
+            if let Some(expected) = put.expected
+                && record_version(&put.key)? != expected
+            {
+                return Ok(Some(Rejection::RecordChanged { key: put.key.clone() }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Put {
+    /// # Panics
+    /// If the value's type cannot be written as JSON, which is a bug in that type.
+    pub fn json(key: impl Into<String>, value: &impl Serialize) -> Self {
+        let value = serde_json::to_string(value).expect("records serialise as JSON");
+        Self { key: key.into(), value: Some(value), expected: None }
+    }
+
+    pub fn delete(key: impl Into<String>) -> Self {
+        Self { key: key.into(), value: None, expected: None }
+    }
+
+    #[must_use]
+    pub fn expecting(self, version: u64) -> Self {
+        Self { expected: Some(version), ..self }
+    }
+}

@@ -1,0 +1,33 @@
+//! The event log. A [`Store`] keeps it; a [`Reader`] and a [`Writer`] add what every store needs
+//! alike: group commit, settling unknown outcomes, upcasting, a shared tail and wake-ups.
+
+mod commit;
+#[cfg(test)]
+mod conformance;
+mod folder;
+mod memory;
+mod reader;
+mod search;
+mod sqlite;
+mod store;
+mod tail;
+mod writer;
+
+use std::sync::Arc;
+
+use ciranda_kernel::Catalog;
+
+pub use commit::{Commit, Fence, Put, Rejection};
+pub use folder::{DataFolder, FolderError};
+pub use memory::MemoryStore;
+pub use reader::{Page, Reader};
+pub use sqlite::SqliteStore;
+pub use store::{Appended, Record, Stamp, Store, StoreError, StreamRead};
+pub use writer::{AppendError, Writer};
+
+/// Starts reading and writing a store. Its background tasks end with the last handle.
+pub async fn open(store: Arc<dyn Store>, catalog: Catalog) -> Result<(Reader, Writer), StoreError> {
+    let reader = Reader::start(store, catalog).await?;
+    let writer = Writer::start(reader.clone());
+    Ok((reader, writer))
+}

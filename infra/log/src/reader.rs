@@ -1,0 +1,227 @@
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use ciranda_kernel::{Catalog, EventRef, Position, Recorded, StreamName};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use uuid::Uuid;
+
+use crate::tail::Tail;
+use crate::{Record, Store, StoreError, StreamRead};
+
+/// Other processes' commits are looked for often while they come, and seldom when they do not.
+const POLL_MIN: Duration = Duration::from_millis(2);
+const POLL_MAX: Duration = Duration::from_millis(100);
+
+/// How many events are fetched at a time when all of a stream, or of a commit, is wanted.
+const STEP: usize = 512;
+
+/// Reads the log, and cannot write it. Every event that it returns has been upcast.
+#[derive(Clone)]
+pub struct Reader(Arc<Shared>);
+
+struct Shared {
+    store: Arc<dyn Store>,
+    catalog: Catalog,
+    tail: Mutex<Tail>,
+    /// Held while fetching the events after the tail, so that subscribers share one read.
+    extending: tokio::sync::Mutex<()>,
+    head: watch::Sender<Position>,
+}
+
+/// A run of whole commits, without their private events.
+#[derive(Clone, Debug)]
+pub struct Page {
+    pub events: Vec<Arc<Recorded>>,
+    /// Where to go on from. It may lie past the last event shown.
+    pub through: Position,
+}
+
+impl Page {
+    pub(crate) fn of(after: Position, all: impl IntoIterator<Item = Arc<Recorded>>) -> Self {
+        let mut through = after;
+        let all = all.into_iter().inspect(|event| through = through.max(event.position));
+        let events = all.filter(|event| !event.stream.is_private()).collect();
+        Self { events, through }
+    }
+
+    /// The events that are not Ciranda's own bookkeeping.
+    pub fn public(&self) -> impl Iterator<Item = &Arc<Recorded>> {
+        self.events.iter().filter(|event| event.stream.is_public())
+    }
+}
+
+impl Reader {
+    pub(crate) async fn start(store: Arc<dyn Store>, catalog: Catalog) -> Result<Self, StoreError> {
+        let head = store.head().await?;
+        let shared = Arc::new(Shared {
+            store,
+            catalog,
+            tail: Mutex::new(Tail::at(head)),
+            extending: tokio::sync::Mutex::default(),
+            head: watch::Sender::new(head),
+        });
+        tokio::spawn(notice_other_writers(Arc::downgrade(&shared)));
+        Ok(Self(shared))
+    }
+
+    /// Tells this log from any other.
+    pub fn log_id(&self) -> Uuid {
+        self.0.store.id()
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.0.catalog
+    }
+
+    /// Asks the store for its newest position.
+    pub async fn head(&self) -> Result<Position, StoreError> {
+        let head = self.0.store.head().await?;
+        self.advance(head);
+        Ok(head)
+    }
+
+    /// The newest position that this process has heard of.
+    pub fn known_head(&self) -> Position {
+        *self.0.head.borrow()
+    }
+
+    /// Returns once the log has grown past `position`. The caller bounds the wait.
+    pub async fn wait_past(&self, position: Position) {
+        // The sender lives in `self`, so the wait cannot fail.
+        let _ = self.0.head.subscribe().wait_for(|head| *head > position).await;
+    }
+
+    /// The commits after `after`: about `limit` events, and more only to finish a commit.
+    /// At the end of the log, `through` is `after`.
+    pub async fn read_after(&self, after: Position, limit: usize) -> Result<Page, StoreError> {
+        let tail_end = {
+            let tail = self.0.tail.lock();
+            match tail.read(after, limit) {
+                Some(page) => return Ok(page),
+                None => tail.end(),
+            }
+        };
+        if after < tail_end {
+            return self.read_commits(after, limit).await;
+        }
+        let _extending = self.0.extending.lock().await;
+        if let Some(page) = self.0.tail.lock().read(after, limit) {
+            return Ok(page);
+        }
+        let page = self.read_commits(after, limit).await?;
+        self.publish(after, &page);
+        Ok(page)
+    }
+
+    pub async fn read_streams(
+        &self,
+        reads: &[StreamRead],
+    ) -> Result<Vec<Vec<Recorded>>, StoreError> {
+        let mut streams = self.0.store.read_streams(reads).await?;
+        streams.iter_mut().flatten().for_each(|found| self.0.catalog.upcast(&mut found.event));
+        Ok(streams)
+    }
+
+    /// Up to `limit` events of one stream, after the version `after`.
+    pub async fn read_stream(
+        &self,
+        stream: &StreamName,
+        after: u64,
+        limit: usize,
+    ) -> Result<Vec<Recorded>, StoreError> {
+        let read = StreamRead { stream: stream.clone(), after, limit };
+        Ok(self.read_streams(&[read]).await?.pop().unwrap_or_default())
+    }
+
+    pub async fn read_event(&self, at: &EventRef) -> Result<Option<Recorded>, StoreError> {
+        Ok(self.read_stream(&at.stream, at.version.saturating_sub(1), 1).await?.pop())
+    }
+
+    /// All the events of a few short streams, merged in log order, as they stood at one moment.
+    pub async fn read_merged(&self, streams: &[StreamName]) -> Result<Vec<Recorded>, StoreError> {
+        let head = self.head().await?;
+        let from_start =
+            |stream: &StreamName| StreamRead { stream: stream.clone(), after: 0, limit: STEP };
+        let mut reads: Vec<_> = streams.iter().map(from_start).collect();
+        let mut merged = Vec::new();
+        while !reads.is_empty() {
+            let found = self.read_streams(&reads).await?;
+            let unfinished = reads.into_iter().zip(&found).filter(|(_, got)| got.len() == STEP);
+            reads = unfinished
+                .map(|(read, _)| StreamRead { after: read.after + STEP as u64, ..read })
+                .collect();
+            merged.extend(found.into_iter().flatten().filter(|event| event.position <= head));
+        }
+        merged.sort_by_key(|event| event.position);
+        Ok(merged)
+    }
+
+    pub async fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
+        Ok(self.0.store.read_records(key, &format!("{key}\u{1}"), 1).await?.pop())
+    }
+
+    /// Up to `limit` records whose keys start with `prefix`, in order, after the key `after`.
+    pub async fn records(
+        &self,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Record>, StoreError> {
+        let from = after.map(|after| format!("{after}\u{1}"));
+        let from = from.as_deref().map_or(prefix, |from| from.max(prefix));
+        self.0.store.read_records(from, &format!("{prefix}{}", char::MAX), limit).await
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.0.store
+    }
+
+    /// Shares the page that follows `after` with this process's subscribers, and wakes them.
+    pub(crate) fn publish(&self, after: Position, page: &Page) {
+        // An empty page after a position from outside proves nothing about the head.
+        if page.through > after {
+            self.0.tail.lock().extend(after, page);
+            self.advance(page.through);
+        }
+    }
+
+    pub(crate) fn advance(&self, position: Position) -> bool {
+        self.0.head.send_if_modified(|head| {
+            let advanced = position > *head;
+            *head = position.max(*head);
+            advanced
+        })
+    }
+
+    pub(crate) async fn read_commits(
+        &self,
+        after: Position,
+        limit: usize,
+    ) -> Result<Page, StoreError> {
+        let mut events = self.0.store.read_all(after, limit).await?;
+        while let Some(last) = events.last().filter(|last| !last.ends_commit) {
+            let mut rest = self.0.store.read_all(last.position, STEP).await?;
+            if rest.is_empty() {
+                return Err(StoreError::Unusable(format!("commit {} has no end", last.commit)));
+            }
+            rest.truncate(rest.iter().position(|e| e.ends_commit).map_or(STEP, |end| end + 1));
+            events.append(&mut rest);
+        }
+        let upcast = events.into_iter().map(|mut recorded| {
+            self.0.catalog.upcast(&mut recorded.event);
+            Arc::new(recorded)
+        });
+        Ok(Page::of(after, upcast))
+    }
+}
+
+async fn notice_other_writers(shared: Weak<Shared>) {
+    let mut pause = POLL_MAX;
+    while let Some(reader) = shared.upgrade().map(Reader) {
+        let _ = tokio::time::timeout(pause, reader.store().hint()).await;
+        // An outage is reported by whoever needs the log; the poll just tries again.
+        let advanced = reader.store().head().await.is_ok_and(|head| reader.advance(head));
+        pause = if advanced { POLL_MIN } else { POLL_MAX.min(pause * 5 / 4) };
+    }
+}

@@ -1,0 +1,163 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use ciranda_kernel::{Position, Recorded, StreamName, Timestamp};
+use serde::de::DeserializeOwned;
+use uuid::Uuid;
+
+use crate::{Commit, Rejection};
+
+/// A store may end a read of the whole log early once it holds this much data, to bound memory.
+pub(crate) const READ_BYTES_MAX: usize = 4 << 20;
+
+/// What an erased event's data becomes.
+pub(crate) const ERASED: &str = "{}";
+
+/// Where the log is kept. Every store promises the following, to any number of processes, and
+/// passes the one suite in `conformance.rs` that checks it.
+///
+/// 1. **Streams.** Versions count from 1 without holes.
+/// 2. **Commits** are all or nothing, across their streams, records and erasures.
+/// 3. **Order.** Position order is commit order. Once a reader has seen a position, nothing lower
+///    ever appears, and no reader sees part of a commit. Recorded time never falls.
+/// 4. **Durability.** A commit is acknowledged only once flushed. The commits of a group share
+///    that flush, and one's rejection does not affect the others.
+/// 5. **No building on sand.** Expected versions cannot tell which event took a version. So a
+///    decision made on top of an unacknowledged one travels in the same commit, and fails with it.
+/// 6. **Fidelity.** An event comes back exactly as it was given, its JSON byte for byte.
+/// 7. **The log is the outbox.** Whoever tells another system reads [`Self::read_all`].
+/// 8. **Records** (checkpoints, leases, dead letters, snapshots) are versioned values beside the
+///    events. They have no position, and are never published.
+/// 9. **Erasure** removes the data of a private stream's events, and keeps their envelopes.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Made when the store was, so that views built from another log are noticed.
+    fn id(&self) -> Uuid;
+
+    /// Tells this opening of the store from every other, in this process or another.
+    fn instance(&self) -> Uuid;
+
+    /// Tries each commit in turn, each seeing those before it, and flushes once.
+    async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError>;
+
+    /// The position of the newest event.
+    async fn head(&self) -> Result<Position, StoreError>;
+
+    /// Up to `limit` events after `after`, in order. Only an empty answer means the end.
+    async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError>;
+
+    /// Answers each read with its events by version. Fewer than its limit means the end.
+    async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError>;
+
+    /// Up to `limit` records whose keys are in `from..until`, ordered by their bytes.
+    async fn read_records(
+        &self,
+        from: &str,
+        until: &str,
+        limit: usize,
+    ) -> Result<Vec<Record>, StoreError>;
+
+    /// Returns when another process may have appended. It is only a hint: the reader polls too.
+    async fn hint(&self) {
+        std::future::pending::<()>().await;
+    }
+
+    /// Whether an [instance](Self::instance) is known to have ended, so that its leases can be
+    /// taken without waiting. A wrong `true` costs a change of leader, and no more.
+    async fn has_ended(&self, _instance: Uuid) -> bool {
+        false
+    }
+
+    /// Tidies up before a clean stop.
+    async fn close(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+}
+
+/// What became of a group of commits.
+#[derive(Debug)]
+pub struct Appended {
+    /// The head just before the group. Nothing lies between it and the group's events.
+    pub previous_head: Position,
+    pub outcomes: Vec<Result<Stamp, Rejection>>,
+}
+
+/// Where and when a commit was recorded.
+#[derive(Clone, Debug)]
+pub struct Stamp {
+    /// One for each event.
+    pub positions: Vec<Position>,
+    pub recorded_at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct StreamRead {
+    pub stream: StreamName,
+    /// The last version that is not wanted.
+    pub after: u64,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub key: String,
+    /// Counts writes since the key was last absent.
+    pub version: u64,
+    pub value: String,
+}
+
+impl Record {
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, StoreError> {
+        serde_json::from_str(&self.value)
+            .map_err(|error| StoreError::Unusable(format!("record {}: {error}", self.key)))
+    }
+}
+
+/// Sorted by what the caller does next.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    /// Nothing was written. Try again later.
+    #[error("the log is unavailable: {0}")]
+    Unavailable(String),
+    /// The group may have been written, or may yet be.
+    #[error("the log did not say whether it stored the commit: {0}")]
+    OutcomeUnknown(String),
+    /// Foreign, newer or damaged. Trying again will not help.
+    #[error("the log cannot be used: {0}")]
+    Unusable(String),
+}
+
+/// The newest position and time of a log whose positions are consecutive.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct End {
+    pub position: Position,
+    pub recorded_at: Timestamp,
+}
+
+impl End {
+    /// Gives a commit the next positions, and a time no earlier than the last.
+    pub fn stamp(&mut self, commit: &Commit) -> Stamp {
+        use chrono::SubsecRound;
+        let recorded_at = self.recorded_at.max(commit.at.trunc_subsecs(6));
+        let positions: Vec<_> =
+            (self.position.0 + 1..).take(commit.events.len()).map(Position).collect();
+        if let Some(&position) = positions.last() {
+            *self = Self { position, recorded_at };
+        }
+        Stamp { positions, recorded_at }
+    }
+}
+
+impl Stamp {
+    /// The commit's events as the log now holds them.
+    pub(crate) fn record(self, commit: Commit) -> impl Iterator<Item = Recorded> {
+        let last = self.positions.iter().max().copied();
+        commit.events.into_iter().zip(self.positions).map(move |(event, position)| Recorded {
+            position,
+            recorded_at: self.recorded_at,
+            commit: commit.id,
+            ends_commit: Some(position) == last,
+            event,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ciranda_kernel::{Position, Recorded};
+
+use crate::Page;
+
+/// About a fifth of a second of a busy shop. A subscriber further behind reads the store.
+const EVENTS_MAX: usize = 16_384;
+const BYTES_MAX: usize = 8 << 20;
+
+/// The newest events, parsed once and shared by every subscriber in the process.
+pub(crate) struct Tail {
+    /// The tail holds all that subscribers may see in `start < position <= end`.
+    start: Position,
+    end: Position,
+    events: VecDeque<Arc<Recorded>>,
+    bytes: usize,
+}
+
+impl Tail {
+    pub fn at(head: Position) -> Self {
+        Self { start: head, end: head, events: VecDeque::new(), bytes: 0 }
+    }
+
+    pub fn end(&self) -> Position {
+        self.end
+    }
+
+    /// Adds the page that follows `after`. If that leaves a gap, the tail starts afresh.
+    pub fn extend(&mut self, after: Position, page: &Page) {
+        if page.through <= self.end {
+            return;
+        }
+        if after > self.end {
+            *self = Self::at(after);
+        }
+        for event in page.events.iter().filter(|event| event.position > self.end) {
+            self.bytes += event.data.as_str().len();
+            self.events.push_back(event.clone());
+        }
+        self.end = page.through;
+        while (self.events.len() > EVENTS_MAX || self.bytes > BYTES_MAX)
+            && let Some(oldest) = self.events.pop_front()
+        {
+            self.bytes -= oldest.data.as_str().len();
+            self.start = oldest.position;
+        }
+    }
+
+    /// Whole commits after `after`, or `None` if the tail does not hold what comes next.
+    pub fn read(&self, after: Position, limit: usize) -> Option<Page> {
+        if after < self.start || after >= self.end {
+            return None;
+        }
+        let first = self.events.partition_point(|event| event.position <= after);
+        let mut events = Vec::with_capacity(limit.min(self.events.len() - first));
+        for event in self.events.range(first..) {
+            events.push(event.clone());
+            if events.len() >= limit && event.ends_commit {
+                return Some(Page { events, through: event.position });
+            }
+        }
+        Some(Page { events, through: self.end })
+    }
+}

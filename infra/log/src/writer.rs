@@ -1,0 +1,150 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use ciranda_kernel::{Event, Recorded};
+use tokio::sync::{mpsc, oneshot};
+use uuid::Uuid;
+
+use crate::{Appended, Commit, Page, Reader, Rejection, StoreError, StreamRead};
+
+/// Commits that may wait for the store; a further one waits for room.
+const QUEUE_MAX: usize = 1024;
+/// Commits that may share one flush.
+const GROUP_MAX: usize = 256;
+/// A group whose outcome is unknown is sent again after each of these pauses.
+const SETTLE_PAUSES: [Duration; 3] =
+    [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500)];
+
+type Outcome = Result<Vec<Arc<Recorded>>, AppendError>;
+
+/// Appends to the log. Commits that arrive while the store is flushing share its next flush.
+#[derive(Clone)]
+pub struct Writer {
+    queue: mpsc::Sender<(Commit, oneshot::Sender<Outcome>)>,
+    reader: Reader,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AppendError {
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Writer {
+    pub(crate) fn start(reader: Reader) -> Self {
+        let (queue, mut waiting) = mpsc::channel(QUEUE_MAX);
+        let writer = Self { queue, reader: reader.clone() };
+        tokio::spawn(async move {
+            let mut group = Vec::new();
+            while waiting.recv_many(&mut group, GROUP_MAX).await > 0 {
+                let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
+                for (outcome, reply) in write(&reader, commits).await.into_iter().zip(replies) {
+                    // A caller that has gone away leaves its commit standing.
+                    let _ = reply.send(outcome);
+                }
+            }
+        });
+        writer
+    }
+
+    /// Returns the commit's events once they are durable. Sending a commit that is already in the
+    /// log writes nothing, and gets the first answer.
+    pub async fn append(&self, commit: Commit) -> Outcome {
+        if let Some(stream) = commit.erasures.iter().find(|stream| !stream.is_private()) {
+            return Err(StoreError::Unusable(format!("{stream} cannot be erased")).into());
+        }
+        let (reply, outcome) = oneshot::channel();
+        let stopped = || "the writer has stopped".to_owned();
+        self.queue.send((commit, reply)).await.map_err(|_| StoreError::Unavailable(stopped()))?;
+        outcome.await.map_err(|_| StoreError::OutcomeUnknown(stopped()))?
+    }
+
+    /// See [`crate::Store::instance`].
+    pub fn instance(&self) -> Uuid {
+        self.reader.store().instance()
+    }
+
+    /// See [`crate::Store::has_ended`].
+    pub async fn has_ended(&self, instance: Uuid) -> bool {
+        self.reader.store().has_ended(instance).await
+    }
+}
+
+async fn write(reader: &Reader, commits: Vec<Commit>) -> Vec<Outcome> {
+    let group = Arc::new(commits);
+    let appended = match append_until_answered(reader, &group).await {
+        Ok(appended) => appended,
+        Err(error) => return vec![Err(error.into()); group.len()],
+    };
+    let mut written = Vec::new();
+    let mut results = Vec::with_capacity(group.len());
+    for (commit, outcome) in Arc::unwrap_or_clone(group).into_iter().zip(appended.outcomes) {
+        results.push(match outcome {
+            Ok(stamp) => {
+                let events: Vec<_> = stamp.record(commit).map(Arc::new).collect();
+                written.extend(events.iter().cloned());
+                Ok(events)
+            }
+            Err(rejection) => Err((commit, rejection)),
+        });
+    }
+    reader.publish(appended.previous_head, &Page::of(appended.previous_head, written));
+
+    let mut outcomes = Vec::with_capacity(results.len());
+    for result in results {
+        outcomes.push(match result {
+            Ok(events) => Ok(events),
+            Err((commit, rejection)) => match find(reader, &commit).await {
+                Ok(Some(events)) => Ok(events),
+                Ok(None) => Err(rejection.into()),
+                Err(error) => Err(StoreError::OutcomeUnknown(error.to_string()).into()),
+            },
+        });
+    }
+    outcomes
+}
+
+/// Merely looking could miss a commit that is still on its way. Sending it again cannot: of the
+/// two copies at most one lands, and the other is rejected and then found.
+async fn append_until_answered(
+    reader: &Reader,
+    group: &Arc<Vec<Commit>>,
+) -> Result<Appended, StoreError> {
+    let unknown = match reader.store().append(group.clone()).await {
+        Err(unknown @ StoreError::OutcomeUnknown(_)) => unknown,
+        answered => return answered,
+    };
+    for pause in SETTLE_PAUSES {
+        tokio::time::sleep(pause).await;
+        if let Ok(appended) = reader.store().append(group.clone()).await {
+            return Ok(appended);
+        }
+    }
+    Err(unknown)
+}
+
+/// The commit's events, if the log holds exactly them.
+async fn find(reader: &Reader, commit: &Commit) -> Result<Option<Vec<Arc<Recorded>>>, StoreError> {
+    let mut found = Vec::new();
+    // The first event alone tells an ordinary conflict, which is by far the commonest case.
+    let (first, rest) = commit.events.split_at(commit.events.len().min(1));
+    for events in [first, rest].into_iter().filter(|events| !events.is_empty()) {
+        let locate = |event: &Event| StreamRead {
+            stream: event.stream.clone(),
+            after: event.version.saturating_sub(1),
+            limit: 1,
+        };
+        let reads: Vec<_> = events.iter().map(locate).collect();
+        for (sent, mut stored) in events.iter().zip(reader.store().read_streams(&reads).await?) {
+            match stored.pop() {
+                Some(stored) if stored.event == *sent => found.push(Arc::new(stored)),
+                _ => return Ok(None),
+            }
+        }
+    }
+    let Some(last) = found.last() else { return Ok(None) };
+    reader.advance(last.position);
+    Ok(Some(found))
+}

@@ -1,0 +1,60 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+/// Names one aggregate's events, as `category-id`: `order-536365`, `stock-85123A`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StreamName(SmolStr);
+
+impl StreamName {
+    /// The category that holds personal data, and the only one that can be erased.
+    pub const PRIVATE: &str = "private";
+
+    /// Starts every category that is Ciranda's own bookkeeping.
+    const INTERNAL_PREFIX: char = '_';
+
+    /// `category` must not hold a `-`; `id` may.
+    pub fn new(category: &str, id: &str) -> Self {
+        Self([category, "-", id].into_iter().collect())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The category and the id.
+    pub fn parts(&self) -> (&str, &str) {
+        self.0.split_once('-').unwrap_or((&self.0, ""))
+    }
+
+    pub fn category(&self) -> &str {
+        self.parts().0
+    }
+
+    pub fn id(&self) -> &str {
+        self.parts().1
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.category() == Self::PRIVATE
+    }
+
+    /// Whether services, views and the outside world may see this stream.
+    pub fn is_public(&self) -> bool {
+        !self.0.starts_with(Self::INTERNAL_PREFIX) && !self.is_private()
+    }
+}
+
+impl From<&str> for StreamName {
+    fn from(name: &str) -> Self {
+        Self(name.into())
+    }
+}
+
+impl fmt::Display for StreamName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

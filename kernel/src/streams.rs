@@ -1,0 +1,157 @@
+use std::mem;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::catalog::current_version;
+use crate::{Aggregate, Data, EventRef, Loaded, Payload, StreamName, Timestamp};
+
+/// What decisions read from and append to. It is all in memory, and does no I/O.
+///
+/// A stream starts as the runtime last knew it, or as absent, and that may be out of date. So
+/// nothing decided here counts until the runtime has checked every stream that was
+/// [touched](Self::into_touched). Decisions made in turn see each other's events, and are
+/// committed together or not at all.
+pub struct Streams<'a> {
+    now: Timestamp,
+    last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>,
+    touched: IndexMap<StreamName, Touched, foldhash::fast::RandomState>,
+    decision: Decision,
+    /// The states that the current decision replaced, by their index in `touched`.
+    undo: Vec<(usize, Loaded)>,
+}
+
+/// A stream that some decision read or appended to.
+pub struct Touched {
+    pub before: Loaded,
+    pub after: Loaded,
+    /// Whether a decision would be wrong if `before` were out of date.
+    pub relied_on: bool,
+}
+
+/// All that one decision did.
+#[derive(Default)]
+pub struct Decision {
+    pub events: Vec<Draft>,
+    /// Records to write (`Some`) or delete (`None`), by key.
+    pub records: Vec<(String, Option<String>)>,
+    pub erasures: Vec<StreamName>,
+    pub consulted: Vec<StreamName>,
+    /// The event that shows the command's effect: the last one appended to a public stream, or
+    /// else the newest event of the first stream consulted.
+    pub evidence: Option<EventRef>,
+}
+
+/// An event that has been decided, and has no id yet.
+pub struct Draft {
+    pub at: EventRef,
+    pub kind: &'static str,
+    pub schema_version: u32,
+    pub data: Data,
+}
+
+impl<'a> Streams<'a> {
+    pub fn new(now: Timestamp, last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>) -> Self {
+        let (touched, decision, undo) = Default::default();
+        Self { now, last_known, touched, decision, undo }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub fn load<A: Aggregate>(&mut self, id: &str) -> Arc<A> {
+        let index = self.touch::<A>(id);
+        self.touched[index].relied_on = true;
+        self.touched[index].after.get()
+    }
+
+    /// Reads something that never changes once it is there, which spares the runtime a check.
+    pub fn fact<A: Aggregate, T>(&mut self, id: &str, pick: fn(&A) -> Option<T>) -> Option<T> {
+        let index = self.touch::<A>(id);
+        let fact = pick(&self.touched[index].after.get());
+        self.touched[index].relied_on |= fact.is_none();
+        fact
+    }
+
+    /// Appends an event, and returns the aggregate as it then stands.
+    ///
+    /// # Panics
+    /// If the event's type cannot be written as JSON, which is a bug in that type.
+    pub fn append<A: Aggregate>(&mut self, id: &str, event: A::Event) -> Arc<A> {
+        let index = self.touch::<A>(id);
+        let stream = &mut self.touched[index];
+        let mut state = A::clone(&stream.after.get());
+        state.evolve(&event);
+        let state = Arc::new(state);
+        let version = stream.after.version + 1;
+        let replaced = mem::replace(&mut stream.after, Loaded { version, state: state.clone() });
+        stream.relied_on = true;
+        self.undo.push((index, replaced));
+
+        let at = EventRef { stream: StreamName::new(A::CATEGORY, id), version };
+        if at.stream.is_public() || self.decision.events.is_empty() {
+            self.decision.evidence = Some(at.clone());
+        }
+        let kind = event.kind();
+        let schema_version = current_version(A::UPCASTERS, kind);
+        let data = Data::encode(event).expect("events serialise as JSON");
+        self.decision.events.push(Draft { at, kind, schema_version, data });
+        state
+    }
+
+    /// Answers a repeated command with the position of the event that it first caused.
+    pub fn point_to<A: Aggregate>(&mut self, id: &str, version: u64) {
+        let stream = StreamName::new(A::CATEGORY, id);
+        self.decision.evidence = Some(EventRef { stream, version });
+    }
+
+    /// Blanks the data of every event in the private stream of `id`.
+    pub fn erase_private(&mut self, id: &str) {
+        self.decision.erasures.push(StreamName::new(StreamName::PRIVATE, id));
+    }
+
+    /// Writes or deletes one of the store's records, in the same commit as the events.
+    pub fn set_record(&mut self, key: String, value: Option<String>) {
+        self.decision.records.push((key, value));
+    }
+
+    /// What the current decision has done so far.
+    pub fn decision(&self) -> &Decision {
+        &self.decision
+    }
+
+    /// Ends the current decision, so that later ones build on it.
+    pub fn accept(&mut self) -> Decision {
+        self.undo.clear();
+        mem::take(&mut self.decision)
+    }
+
+    /// Ends the current decision as if it had only read.
+    pub fn discard(&mut self) {
+        for (index, replaced) in self.undo.drain(..).rev() {
+            self.touched[index].after = replaced;
+        }
+        self.decision = Decision::default();
+    }
+
+    pub fn into_touched(self) -> Vec<(StreamName, Touched)> {
+        self.touched.into_iter().collect()
+    }
+
+    fn touch<A: Aggregate>(&mut self, id: &str) -> usize {
+        let name = StreamName::new(A::CATEGORY, id);
+        let entry = self.touched.entry(name.clone());
+        let index = entry.index();
+        let stream = entry.or_insert_with(|| {
+            let before = (self.last_known)(&name).unwrap_or_else(Loaded::absent::<A>);
+            Touched { after: before.clone(), before, relied_on: false }
+        });
+        let version = stream.after.version;
+        if self.decision.evidence.is_none() && version > 0 {
+            self.decision.evidence = Some(EventRef { stream: name.clone(), version });
+        }
+        self.decision.consulted.push(name);
+        index
+    }
+}
