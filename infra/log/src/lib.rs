@@ -6,6 +6,8 @@ mod commit;
 mod conformance;
 mod folder;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod reader;
 mod search;
 mod sqlite;
@@ -20,6 +22,8 @@ use ciranda_kernel::Catalog;
 pub use commit::{Commit, Fence, Put, Rejection};
 pub use folder::{DataFolder, FolderError};
 pub use memory::MemoryStore;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
 pub use reader::{Page, Reader};
 pub use sqlite::SqliteStore;
 pub use store::{Appended, Record, Stamp, Store, StoreError, StreamRead};

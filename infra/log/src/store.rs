@@ -13,6 +13,11 @@ pub(crate) const READ_BYTES_MAX: usize = 4 << 20;
 /// What an erased event's data becomes.
 pub(crate) const ERASED: &str = "{}";
 
+/// A database's integers are signed, and nothing lies after the largest.
+pub(crate) fn signed(bound: u64) -> i64 {
+    i64::try_from(bound).unwrap_or(i64::MAX)
+}
+
 /// Where the log is kept. Every store promises the following, to any number of processes, and
 /// passes the one suite in `conformance.rs` that checks it.
 ///

@@ -3,7 +3,7 @@
 use ciranda_kernel::{Data, Event, Origin, Position, Recorded, SmolStr, StreamName, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use crate::store::{ERASED, End, READ_BYTES_MAX};
+use crate::store::{ERASED, End, READ_BYTES_MAX, signed};
 use crate::{Appended, Commit, Put, Record, Stamp, StreamRead};
 
 pub fn append(db: &Connection, group: &[Commit]) -> Result<Appended> {
@@ -161,9 +161,4 @@ fn time(row: &Row<'_>, column: usize) -> Result<Timestamp> {
     let micros = row.get(column)?;
     Timestamp::from_timestamp_micros(micros)
         .ok_or(rusqlite::Error::IntegralValueOutOfRange(column, micros))
-}
-
-/// SQLite's integers are signed, and nothing lies after the largest.
-fn signed(bound: u64) -> i64 {
-    i64::try_from(bound).unwrap_or(i64::MAX)
 }

@@ -1,0 +1,71 @@
+use std::error::Error as _;
+
+use tokio_postgres::error::Severity;
+
+/// Sorted by what the caller does next. No message holds a password or the contents of a row.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Nothing was written. Try again later.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The statement may have taken effect, or may yet.
+    #[error("{0}")]
+    Unanswered(String),
+    /// Trying again will not help.
+    #[error("{0}")]
+    Unusable(String),
+}
+
+/// The classes of SQLSTATE that time or an operator can cure: connections, a read-only standby,
+/// deadlocks, resources, locks, cancellations and shutdowns, and the disk.
+const PASSING: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
+
+impl Error {
+    /// For an exchange that could not have written anything.
+    #[must_use]
+    pub fn harmless(self) -> Self {
+        match self {
+            Self::Unanswered(cause) => Self::Unavailable(cause),
+            other => other,
+        }
+    }
+
+    pub(crate) fn connecting(error: &tokio_postgres::Error) -> Self {
+        if may_pass(error) {
+            Self::Unavailable(describe(error))
+        } else {
+            Self::Unusable(describe(error))
+        }
+    }
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // An ERROR rolls back. Whatever ends the connection may have come after the commit.
+        let is_lost = match error.as_db_error() {
+            Some(refusal) => refusal.parsed_severity() != Some(Severity::Error),
+            None => is_cut_off(&error),
+        };
+        if is_lost { Self::Unanswered(describe(&error)) } else { Self::connecting(&error) }
+    }
+}
+
+fn may_pass(error: &tokio_postgres::Error) -> bool {
+    match error.code() {
+        Some(state) => PASSING.iter().any(|class| state.code().starts_with(class)),
+        None => is_cut_off(error),
+    }
+}
+
+fn is_cut_off(error: &tokio_postgres::Error) -> bool {
+    error.is_closed() || error.source().is_some_and(|cause| cause.is::<std::io::Error>())
+}
+
+/// Leaves out the server's DETAIL, which quotes rows.
+pub(crate) fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => format!("PostgreSQL: {}", refusal.message()),
+        (None, Some(cause)) => format!("PostgreSQL: {error}: {cause}"),
+        (None, None) => format!("PostgreSQL: {error}"),
+    }
+}
