@@ -87,12 +87,14 @@ impl<A: Aggregate> State for A {
 pub struct Loaded {
     pub version: u64,
     pub state: Arc<dyn State>,
+    /// How much JSON was folded into the state, as a measure of its size.
+    pub bytes: usize,
 }
 
 impl Loaded {
     /// The aggregate of a stream that has no events.
     pub fn absent<A: Aggregate>() -> Self {
-        Self { version: 0, state: Arc::new(A::default()) }
+        Self { version: 0, state: Arc::new(A::default()), bytes: 0 }
     }
 
     /// # Panics

@@ -3,6 +3,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use schemars::JsonSchema;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -16,7 +17,18 @@ pub type Timestamp = chrono::DateTime<chrono::Utc>;
 
 /// A place in one store's log. Positions rise in commit order, and may have gaps.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(transparent)]
 pub struct Position(pub u64);
@@ -67,10 +79,16 @@ pub struct Recorded {
 }
 
 /// Points at an event in a way that survives a move to another store, as a position does not.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct EventRef {
     pub stream: StreamName,
     pub version: u64,
+}
+
+impl EventRef {
+    pub fn new<A: Aggregate>(id: &str, version: u64) -> Self {
+        Self { stream: StreamName::new(A::CATEGORY, id), version }
+    }
 }
 
 /// An event that this release cannot understand. It is never skipped or guessed at.
@@ -182,25 +200,27 @@ impl Deref for Recorded {
     }
 }
 
+/// An event as the outside world sees it.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Event")]
+pub struct Published<'a> {
+    id: Uuid,
+    r#type: &'a str,
+    schema_version: u32,
+    stream: &'a StreamName,
+    version: u64,
+    position: Position,
+    commit: Uuid,
+    recorded_at: Timestamp,
+    order_id: Option<&'a str>,
+    caused_by: Option<Uuid>,
+    actor: &'a str,
+    traceparent: Option<&'a str>,
+    data: &'a RawValue,
+}
+
 impl Recorded {
-    /// The event as the outside world sees it.
-    pub fn published(&self) -> Result<impl Serialize + '_, Unreadable> {
-        #[derive(Serialize)]
-        struct Published<'a> {
-            id: Uuid,
-            r#type: &'a str,
-            schema_version: u32,
-            stream: &'a StreamName,
-            version: u64,
-            position: Position,
-            commit: Uuid,
-            recorded_at: Timestamp,
-            order_id: Option<&'a str>,
-            caused_by: Option<Uuid>,
-            actor: &'a str,
-            traceparent: Option<&'a str>,
-            data: &'a RawValue,
-        }
+    pub fn published(&self) -> Result<Published<'_>, Unreadable> {
         Ok(Published {
             id: self.id,
             r#type: &self.kind,

@@ -12,7 +12,9 @@ mod streams;
 
 pub use aggregate::{Aggregate, Loaded, Payload, State};
 pub use catalog::{Catalog, Upcaster};
-pub use event::{Data, Event, EventRef, Origin, Position, Recorded, Timestamp, Unreadable};
+pub use event::{
+    Data, Event, EventRef, Origin, Position, Published, Recorded, Timestamp, Unreadable,
+};
 pub use service::Service;
 pub use smol_str::SmolStr;
 pub use stream::StreamName;

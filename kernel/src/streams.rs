@@ -84,26 +84,26 @@ impl<'a> Streams<'a> {
         let mut state = A::clone(&stream.after.get());
         state.evolve(&event);
         let state = Arc::new(state);
-        let version = stream.after.version + 1;
-        let replaced = mem::replace(&mut stream.after, Loaded { version, state: state.clone() });
+        let kind = event.kind();
+        let data = Data::encode(event).expect("events serialise as JSON");
+        let (version, bytes) = (stream.after.version + 1, stream.after.bytes + data.as_str().len());
+        let replaced =
+            mem::replace(&mut stream.after, Loaded { version, state: state.clone(), bytes });
         stream.relied_on = true;
         self.undo.push((index, replaced));
 
-        let at = EventRef { stream: StreamName::new(A::CATEGORY, id), version };
+        let at = EventRef::new::<A>(id, version);
         if at.stream.is_public() || self.decision.events.is_empty() {
             self.decision.evidence = Some(at.clone());
         }
-        let kind = event.kind();
         let schema_version = current_version(A::UPCASTERS, kind);
-        let data = Data::encode(event).expect("events serialise as JSON");
         self.decision.events.push(Draft { at, kind, schema_version, data });
         state
     }
 
     /// Answers a repeated command with the position of the event that it first caused.
     pub fn point_to<A: Aggregate>(&mut self, id: &str, version: u64) {
-        let stream = StreamName::new(A::CATEGORY, id);
-        self.decision.evidence = Some(EventRef { stream, version });
+        self.decision.evidence = Some(EventRef::new::<A>(id, version));
     }
 
     /// Blanks the data of every event in the private stream of `id`.

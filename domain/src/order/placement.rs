@@ -1,0 +1,139 @@
+use ciranda_kernel::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Contact, Line, Method, Tender, Terms};
+use crate::check::{Checks, LINES_MAX, is_order_id};
+use crate::money::{self, AMOUNT_MAX, Amount};
+
+const TOKEN_BYTES_MAX: usize = 512;
+
+/// A priced order, as a storefront sends it. It has no `Debug`, because it holds personal data.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Placement {
+    /// The shop's own order number; a UUID if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"))]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 128))]
+    pub customer_id: Option<String>,
+    /// An ISO 4217 code.
+    #[schemars(regex(pattern = r"^[A-Z]{3}$"))]
+    pub currency: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ordered_at: Option<Timestamp>,
+    #[schemars(length(min = 1, max = LINES_MAX))]
+    pub lines: Vec<Line>,
+    #[serde(default)]
+    #[schemars(range(min = 0, max = AMOUNT_MAX))]
+    pub shipping_fee: Amount,
+    /// If sent, it must equal the lines' totals plus the shipping fee.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<Amount>,
+    pub payment: PaymentChoice,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contact: Option<Contact>,
+    /// Whether to mail the buyer; true if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notify: Option<bool>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PaymentChoice {
+    pub method: Method,
+    /// Card only: the gateway's token for the card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// External only: whether the money has already arrived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paid: Option<bool>,
+    /// External only: when to stop waiting for the money, in place of the payment deadline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+}
+
+impl Placement {
+    pub fn check(&self, checks: &mut Checks) {
+        checks.require(
+            self.id.as_deref().is_none_or(is_order_id),
+            "id",
+            "must be 1 to 64 of A-Z a-z 0-9 . _ -, starting with a letter or digit",
+        );
+        checks.label("customer_id", self.customer_id.as_deref());
+        let is_currency = money::decimals(&self.currency).is_some();
+        checks.require(is_currency, "currency", "must be an ISO 4217 code, such as GBP");
+        checks.time("ordered_at", self.ordered_at);
+        checks.lines(self.lines.len());
+        for (index, line) in self.lines.iter().enumerate().take(LINES_MAX) {
+            check_line(checks, index, line);
+        }
+        checks.amount("shipping_fee", self.shipping_fee);
+        let total = self.exact_total();
+        let limit = format_args!("must be at most {AMOUNT_MAX}");
+        checks.require(total <= AMOUNT_MAX.into(), "total", limit);
+        let matches = self.total.is_none_or(|sent| i128::from(sent) == total);
+        checks.require(matches, "total", format_args!("the lines and the fee come to {total}"));
+        self.payment.check(checks);
+        if let Some(contact) = &self.contact {
+            contact.check(checks, "contact.");
+        }
+    }
+
+    /// Whether this order can only be paid through a gateway.
+    pub fn needs_gateway(&self) -> bool {
+        self.payment.method == Method::Card && self.exact_total() > 0
+    }
+
+    pub(super) fn terms(&self, now: Timestamp) -> Terms {
+        let PaymentChoice { method, paid, expires_at, .. } = self.payment;
+        Terms {
+            customer_id: self.customer_id.clone(),
+            currency: self.currency.clone(),
+            ordered_at: self.ordered_at.unwrap_or(now),
+            dated_by_shop: self.ordered_at.is_some(),
+            lines: self.lines.clone(),
+            shipping_fee: self.shipping_fee,
+            total: self.lines.iter().map(Line::total).sum::<Amount>() + self.shipping_fee,
+            payment: Tender { method, paid: paid.unwrap_or(false), expires_at },
+            notify: self.notify.unwrap_or(true),
+        }
+    }
+
+    fn exact_total(&self) -> i128 {
+        self.lines
+            .iter()
+            .map(Line::exact_total)
+            .fold(self.shipping_fee.into(), i128::saturating_add)
+    }
+}
+
+fn check_line(checks: &mut Checks, index: usize, line: &Line) {
+    checks.label(format_args!("lines[{index}].sku"), line.sku.as_deref());
+    checks.text(format_args!("lines[{index}].name"), line.name.as_deref());
+    checks.quantity(format_args!("lines[{index}].quantity"), line.quantity);
+    checks.amount(format_args!("lines[{index}].unit_price"), line.unit_price);
+    checks.amount(format_args!("lines[{index}].discount"), line.discount);
+    checks.amount(format_args!("lines[{index}].tax"), line.tax);
+    checks.require(
+        line.exact_total() >= 0 || line.discount <= 0,
+        format_args!("lines[{index}].discount"),
+        "makes the line's total negative",
+    );
+}
+
+impl PaymentChoice {
+    fn check(&self, checks: &mut Checks) {
+        if self.method == Method::Card {
+            let bytes = self.token.as_ref().map_or(0, String::len);
+            let message = format_args!("a card needs a token of 1 to {TOKEN_BYTES_MAX} bytes");
+            checks.require((1..=TOKEN_BYTES_MAX).contains(&bytes), "payment.token", message);
+            let message = "is only for external payments";
+            checks.require(self.paid.is_none(), "payment.paid", message);
+            checks.require(self.expires_at.is_none(), "payment.expires_at", message);
+        } else {
+            checks.require(self.token.is_none(), "payment.token", "is only for card payments");
+            checks.time("payment.expires_at", self.expires_at);
+        }
+    }
+}

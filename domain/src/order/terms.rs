@@ -1,0 +1,99 @@
+use ciranda_kernel::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Refusal;
+use crate::money::Amount;
+
+/// What was ordered, at what price, and how it is paid for. It never changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Terms {
+    pub customer_id: Option<String>,
+    pub currency: String,
+    pub ordered_at: Timestamp,
+    /// Whether the shop sent `ordered_at`. If not, it is when the order arrived.
+    pub dated_by_shop: bool,
+    pub lines: Vec<Line>,
+    pub shipping_fee: Amount,
+    pub total: Amount,
+    pub payment: Tender,
+    pub notify: bool,
+}
+
+/// One line of an order. Lines are numbered from 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Line {
+    /// Absent for postage or a fee, which takes no stock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 128))]
+    pub sku: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[schemars(range(min = 1, max = crate::check::QUANTITY_MAX))]
+    pub quantity: i64,
+    #[schemars(range(min = 0, max = crate::money::AMOUNT_MAX))]
+    pub unit_price: Amount,
+    /// Off the whole line, not each unit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    #[schemars(range(min = 0, max = crate::money::AMOUNT_MAX))]
+    pub discount: Amount,
+    /// On the whole line, not each unit.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    #[schemars(range(min = 0, max = crate::money::AMOUNT_MAX))]
+    pub tax: Amount,
+}
+
+/// How an order is paid for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Tender {
+    pub method: Method,
+    /// Whether external money had already arrived when the order was placed.
+    pub paid: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Charged through the gateway.
+    Card,
+    /// The money moves elsewhere, and the shop confirms it.
+    External,
+}
+
+/// Some units of one line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Units {
+    #[schemars(range(min = 1))]
+    pub line: u32,
+    #[schemars(range(min = 1, max = crate::check::QUANTITY_MAX))]
+    pub quantity: i64,
+}
+
+impl Terms {
+    pub fn line(&self, number: u32) -> Result<&Line, Refusal> {
+        let index = (number as usize).checked_sub(1);
+        index.and_then(|index| self.lines.get(index)).ok_or(Refusal::NoSuchLine(number))
+    }
+
+    pub fn numbered_lines(&self) -> impl Iterator<Item = (u32, &Line)> {
+        (1..).zip(&self.lines)
+    }
+}
+
+impl Line {
+    /// Exact for any line of an order that was accepted.
+    pub fn total(&self) -> Amount {
+        self.exact_total().try_into().unwrap_or(Amount::MAX)
+    }
+
+    pub(super) fn exact_total(&self) -> i128 {
+        i128::from(self.quantity) * i128::from(self.unit_price) - i128::from(self.discount)
+            + i128::from(self.tax)
+    }
+}
+
+fn is_zero(amount: &Amount) -> bool {
+    *amount == 0
+}

@@ -1,0 +1,67 @@
+//! Events are a storage format. `golden.json` pins the first of each type that one story writes.
+//! If this fails, add an upcaster or a new event; do not edit a released entry.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::shop::*;
+use crate::fraud::{self, Velocity};
+use crate::inventory::{self, InventoryService};
+use crate::notification::{NotificationService, Occasion};
+use crate::order::{self, OrderService};
+use crate::payment::Command::{Charged, Refunded, Settle};
+use crate::shipping::{Command as Ship, Returned};
+
+fn story() -> Shop {
+    let mut shop = Shop::new();
+    shop.fraud.velocity = Some(Velocity { orders: 2, window: Duration::from_secs(60) });
+    shop.place_and_charge("1");
+    let contact =
+        serde_json::from_value(json!({"name": "N", "phone": "1", "address": {"city": "Leeds"}}));
+    shop.run(&OrderService, "1", order::Command::ChangeContact(contact.unwrap())).unwrap();
+    shop.ship("1", dispatch(&[(1, 1)])).unwrap();
+    shop.ship("1", Ship::Fail { reason: "flood".into() }).unwrap();
+    shop.ship("1", Ship::Deliver { parcel: None }).unwrap();
+    shop.ship("1", Ship::Return { lines: vec![Returned { line: 1, quantity: 1, restock: true }] })
+        .unwrap();
+    shop.pay("1", Refunded { refund_id: 1, answer: refused() }).unwrap();
+    shop.pay("1", Settle { amount: 1166, reference: "bank".into() }).unwrap();
+    shop.run(&NotificationService, "1", Occasion::Dispatched { parcel: 1 }).unwrap();
+    shop.run(&OrderService, "1", order::Command::EraseContact).unwrap();
+
+    shop.place_and_charge("2");
+    shop.send(&OrderService, "2", order::Command::Cancel { reason: Some("too dear".into()) })
+        .unwrap();
+    shop.ship("2", dispatch(&[])).unwrap();
+
+    shop.place("3", json!({})).unwrap();
+    let reject = fraud::Command::Review { approve: false, note: Some("stolen card".into()) };
+    shop.run(&shop.fraud.clone(), "3", reject).unwrap();
+
+    shop.place("4", json!({"customer_id": null})).unwrap();
+    shop.cancel("4").unwrap();
+    shop.pay("4", Charged(refused())).unwrap();
+
+    let count = inventory::Command::Count { on_hand: 0, reason: Some("lost".into()) };
+    shop.run(&InventoryService, "A", count).unwrap();
+    shop.place("5", json!({})).unwrap();
+    shop
+}
+
+#[test]
+fn every_event_keeps_its_stored_form() {
+    let mut written = BTreeMap::new();
+    for event in story().log {
+        let data: Value = serde_json::from_str(event.data.as_str()).unwrap();
+        let stored =
+            json!({"stream": event.stream, "schema_version": event.schema_version, "data": data});
+        written.entry(event.kind.to_string()).or_insert(stored);
+    }
+    let kinds: BTreeSet<_> = crate::catalog().kinds().map(|(_, kind)| kind.to_owned()).collect();
+    assert_eq!(written.keys().cloned().collect::<BTreeSet<_>>(), kinds);
+    let golden: BTreeMap<String, Value> =
+        serde_json::from_str(include_str!("golden.json")).unwrap();
+    assert_eq!(written, golden);
+}

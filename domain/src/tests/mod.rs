@@ -1,0 +1,4 @@
+mod golden;
+mod money;
+mod saga;
+mod shop;

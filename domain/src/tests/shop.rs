@@ -1,0 +1,196 @@
+//! The whole choreography in memory, with no runtime: enough to state the rules as stories.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use ciranda_kernel::{
+    Data, Event, Loaded, Origin, Position, Recorded, Service, StreamName, Streams, Timestamp,
+};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::fraud::FraudService;
+use crate::inventory::{self, InventoryService, Stock};
+use crate::invoice::InvoiceService;
+use crate::order::{self, OrderService};
+use crate::payment::{self, GatewayAnswer, PaymentService};
+use crate::shipping::{self, ShippingService};
+use crate::{Answer, Refusal};
+
+pub const PAYMENT: PaymentService = PaymentService { deadline: Duration::from_secs(1800) };
+
+pub struct Shop {
+    pub fraud: FraudService,
+    pub log: Vec<Recorded>,
+    states: HashMap<StreamName, Loaded>,
+    reacted: usize,
+}
+
+impl Shop {
+    /// Ten each of `A` and `B`.
+    pub fn new() -> Self {
+        let fraud = FraudService {
+            review_over: Default::default(),
+            velocity: None,
+            blocked_customers: Default::default(),
+            review_deadline: Duration::from_secs(3600),
+        };
+        let mut shop = Self { fraud, log: Vec::new(), states: HashMap::new(), reacted: 0 };
+        for sku in ["A", "B"] {
+            shop.run(&InventoryService, sku, inventory::Command::Receive { quantity: 10 }).unwrap();
+        }
+        shop
+    }
+
+    /// Decides one command, and lets nobody react yet.
+    pub fn send<S: Service>(
+        &mut self,
+        service: &S,
+        id: &str,
+        command: S::Command,
+    ) -> Result<S::Answer, S::Refusal> {
+        let known = |name: &StreamName| self.states.get(name).cloned();
+        let mut streams = Streams::new(Timestamp::UNIX_EPOCH, &known);
+        let answer = service.decide(id, &command, &mut streams)?;
+        let drafts = streams.accept().events;
+        let touched = streams.into_touched();
+        self.states.extend(touched.into_iter().map(|(name, stream)| (name, stream.after)));
+        for draft in drafts {
+            let event = Event {
+                id: Uuid::nil(),
+                stream: draft.at.stream,
+                version: draft.at.version,
+                kind: draft.kind.into(),
+                schema_version: draft.schema_version,
+                origin: Origin { order_id: Some(id.into()), ..Origin::default() },
+                // Reactions must work from the stored text.
+                data: Data::new(draft.data.as_str().into()),
+            };
+            let (position, recorded_at) =
+                (Position(self.log.len() as u64 + 1), Timestamp::UNIX_EPOCH);
+            self.log.push(Recorded {
+                position,
+                recorded_at,
+                commit: Uuid::nil(),
+                ends_commit: true,
+                event,
+            });
+        }
+        Ok(answer)
+    }
+
+    /// Decides one command, and lets the saga run until it is quiet. Then it delivers the whole
+    /// log again, which must change nothing.
+    pub fn run<S: Service>(
+        &mut self,
+        service: &S,
+        id: &str,
+        command: S::Command,
+    ) -> Result<S::Answer, S::Refusal> {
+        let answer = self.send(service, id, command);
+        self.react();
+        let length = self.log.len();
+        self.reacted = 0;
+        self.react();
+        assert_eq!(self.log.len(), length, "redelivery appended events");
+        answer
+    }
+
+    fn react(&mut self) {
+        let invoice =
+            InvoiceService { invoice_series: "INV".into(), credit_note_series: "CN".into() };
+        while let Some(event) = self.log.get(self.reacted).cloned() {
+            self.reacted += 1;
+            self.deliver(&OrderService, &event);
+            self.deliver(&InventoryService, &event);
+            self.deliver(&self.fraud.clone(), &event);
+            self.deliver(&PAYMENT, &event);
+            self.deliver(&ShippingService, &event);
+            self.deliver(&invoice, &event);
+        }
+    }
+
+    fn deliver<S: Service>(&mut self, service: &S, event: &Recorded) {
+        if let Some(command) = service.react(event).unwrap() {
+            self.send(service, event.key(), command).unwrap();
+        }
+    }
+
+    /// Three of `A` for 1000 in all, one of `B` for 500, and 395 for shipping, by card, unless
+    /// `changes` says otherwise.
+    pub fn place(&mut self, id: &str, changes: Value) -> Result<Answer, Refusal> {
+        self.run(&OrderService, id, order::Command::Place(Box::new(placement(changes))))
+    }
+
+    pub fn pay(&mut self, id: &str, command: payment::Command) -> Result<Answer, Refusal> {
+        self.run(&PAYMENT, id, command)
+    }
+
+    pub fn ship(&mut self, id: &str, command: shipping::Command) -> Result<Answer, Refusal> {
+        self.run(&ShippingService, id, command)
+    }
+
+    pub fn cancel(&mut self, id: &str) -> Result<Answer, Refusal> {
+        self.run(&OrderService, id, order::Command::Cancel { reason: None })
+    }
+
+    pub fn place_and_charge(&mut self, id: &str) {
+        self.place(id, json!({})).unwrap();
+        self.pay(id, payment::Command::Charged(done("ch"))).unwrap();
+    }
+
+    pub fn stock(&self, sku: &str) -> (i64, i64) {
+        let stock = self.states[&StreamName::new("stock", sku)].get::<Stock>();
+        (stock.on_hand, stock.reserved)
+    }
+
+    /// The types of one stream's events.
+    pub fn kinds(&self, stream: &str) -> Vec<&str> {
+        self.log.iter().filter(|e| e.stream.as_str() == stream).map(|e| e.kind.as_str()).collect()
+    }
+
+    /// One field of every event of a type.
+    pub fn values(&self, kind: &str, pointer: &str) -> Vec<Value> {
+        let events = self.log.iter().filter(|event| event.kind == kind);
+        let data = events.map(|event| serde_json::from_str::<Value>(event.data.as_str()).unwrap());
+        data.map(|data| data.pointer(pointer).cloned().unwrap_or_default()).collect()
+    }
+}
+
+pub fn placement(changes: Value) -> order::Placement {
+    let mut order = json!({
+        "customer_id": "c", "currency": "GBP", "shipping_fee": 395,
+        "lines": [{"sku": "A", "name": "Lantern", "quantity": 3, "unit_price": 300, "discount": 50, "tax": 150},
+                  {"sku": "B", "quantity": 1, "unit_price": 500}],
+        "payment": {"method": "card", "token": "tok"},
+        "contact": {"email": "buyer@example.com"},
+    });
+    order.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    serde_json::from_value(order).unwrap()
+}
+
+pub fn done(reference: &str) -> GatewayAnswer {
+    GatewayAnswer::Done { reference: reference.into() }
+}
+
+pub fn refused() -> GatewayAnswer {
+    GatewayAnswer::Refused { detail: "no".into() }
+}
+
+pub fn units(lines: &[(u32, i64)]) -> Vec<order::Units> {
+    lines.iter().map(|&(line, quantity)| order::Units { line, quantity }).collect()
+}
+
+/// With no lines, everything.
+pub fn dispatch(lines: &[(u32, i64)]) -> shipping::Command {
+    let lines = (!lines.is_empty()).then(|| units(lines));
+    shipping::Command::Dispatch { carrier: Some("Post".into()), tracking: Some("T1".into()), lines }
+}
+
+pub fn confirm(amount: i64, reference: &str) -> payment::Command {
+    payment::Command::Confirm { amount, reference: reference.into() }
+}
+
+pub fn unpaid() -> Value {
+    json!({"payment": {"method": "external", "paid": false}})
+}
