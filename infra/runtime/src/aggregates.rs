@@ -1,0 +1,170 @@
+//! Loading aggregates: from the cache, from snapshots, and from their events.
+
+use ciranda_kernel::{Aggregate, Loaded, Recorded, StreamName, Unreadable};
+use ciranda_log::{Put, Reader, StoreError, StreamRead};
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{OptionsBuilder, Weighter};
+use serde::{Deserialize, Serialize};
+
+const CACHE_BYTES_MAX: u64 = 24 << 20;
+/// What an entry costs besides its state.
+const ENTRY_BYTES: u64 = 256;
+/// So no load folds more than about twice this many events.
+const SNAPSHOT_EVERY: u64 = 64;
+/// How many events are fetched at a time from a long stream that has no usable snapshot.
+const LONG_READ: usize = 1024;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Unreadable(#[from] Unreadable),
+}
+
+/// An aggregate as the log holds it now.
+pub async fn load<A: Aggregate>(reader: &Reader, id: &str) -> Result<std::sync::Arc<A>, LoadError> {
+    let (stream, absent) = (StreamName::new(A::CATEGORY, id), Loaded::absent::<A>());
+    let first = reader.read_stream(&stream, 0, SNAPSHOT_EVERY as usize).await?;
+    Ok(catch_up(reader, &stream, &absent, first).await?.get())
+}
+
+/// Holds only acknowledged states. They may be out of date, and are never wrong.
+pub(crate) struct Aggregates {
+    reader: Reader,
+    cache: Cache<StreamName, Loaded, BySize, foldhash::fast::FixedState>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<StreamName, Loaded> for BySize {
+    fn weight(&self, _: &StreamName, loaded: &Loaded) -> u64 {
+        // A state that is snapshotted does not grow with its stream.
+        let grows = loaded.state.snapshot_revision().is_none();
+        ENTRY_BYTES + if grows { loaded.bytes } else { loaded.bytes.min(4096) } as u64
+    }
+}
+
+impl Aggregates {
+    pub fn new(reader: Reader) -> Self {
+        let options = OptionsBuilder::new()
+            .weight_capacity(CACHE_BYTES_MAX)
+            .estimated_items_capacity((CACHE_BYTES_MAX / ENTRY_BYTES / 2) as usize)
+            // An order's streams are wanted for moments after they are made, and then seldom.
+            .hot_allocation(0.5)
+            .build()
+            .expect("the cache's options are constants");
+        let hasher = foldhash::fast::FixedState::default();
+        Self {
+            reader,
+            cache: Cache::with_options(options, BySize, hasher, DefaultLifecycle::default()),
+        }
+    }
+
+    pub fn last_known(&self, stream: &StreamName) -> Option<Loaded> {
+        self.cache.get(stream)
+    }
+
+    /// Private streams are left out, so that personal data does not outlive its erasure here.
+    pub fn remember(&self, stream: StreamName, loaded: Loaded) {
+        if loaded.version > 0 && stream.is_public() {
+            self.cache.insert(stream, loaded);
+        }
+    }
+
+    /// Brings each state up to date, asking the store once for all of them.
+    pub async fn refresh(
+        &self,
+        known: &[(&StreamName, &Loaded)],
+    ) -> Result<Vec<Result<Loaded, Unreadable>>, StoreError> {
+        let since = |(stream, loaded): &(&StreamName, &Loaded)| StreamRead {
+            stream: (*stream).clone(),
+            after: loaded.version,
+            limit: SNAPSHOT_EVERY as usize,
+        };
+        let found = self.reader.read_streams(&known.iter().map(since).collect::<Vec<_>>()).await?;
+        let mut fresh = Vec::with_capacity(known.len());
+        for ((stream, loaded), events) in known.iter().zip(found) {
+            fresh.push(match catch_up(&self.reader, stream, loaded, events).await {
+                Ok(loaded) => Ok(loaded),
+                Err(LoadError::Unreadable(unreadable)) => Err(unreadable),
+                Err(LoadError::Store(error)) => return Err(error),
+            });
+        }
+        Ok(fresh)
+    }
+}
+
+/// `first` is up to [`SNAPSHOT_EVERY`] of the events that follow `known`.
+async fn catch_up(
+    reader: &Reader,
+    stream: &StreamName,
+    known: &Loaded,
+    first: Vec<Recorded>,
+) -> Result<Loaded, LoadError> {
+    let mut loaded = fold(known, &first)?;
+    if first.len() < SNAPSHOT_EVERY as usize {
+        return Ok(loaded);
+    }
+    if let Some(snapshot) = read_snapshot(reader, stream, &loaded).await? {
+        loaded = snapshot;
+    }
+    loop {
+        let events = reader.read_stream(stream, loaded.version, LONG_READ).await?;
+        loaded = fold(&loaded, &events)?;
+        if events.len() < LONG_READ {
+            return Ok(loaded);
+        }
+    }
+}
+
+fn fold(known: &Loaded, events: &[Recorded]) -> Result<Loaded, Unreadable> {
+    let Some(last) = events.last() else { return Ok(known.clone()) };
+    Ok(Loaded {
+        version: last.version,
+        state: known.state.fold(&mut events.iter().map(|recorded| &recorded.event))?,
+        bytes: known.bytes + events.iter().map(|event| event.data.as_str().len()).sum::<usize>(),
+    })
+}
+
+#[derive(Serialize, Deserialize)]
+struct Snapshot {
+    version: u64,
+    state: String,
+    /// Covers the revision too, so a snapshot from other logic fails as a damaged one does.
+    seal: String,
+}
+
+fn seal(stream: &StreamName, revision: u32, version: u64, state: &str) -> String {
+    blake3::hash(format!("{stream} {revision} {version} {state}").as_bytes()).to_hex()[..16].into()
+}
+
+/// Starts the keys of snapshots. They can be deleted at any time.
+pub const SNAPSHOTS: &str = "snapshot/";
+
+/// The snapshot, if one is due, to commit with the events that led from version `before`.
+pub(crate) fn snapshot(stream: &StreamName, before: u64, after: &Loaded) -> Option<Put> {
+    let revision = after.state.snapshot_revision()?;
+    if after.version / SNAPSHOT_EVERY == before / SNAPSHOT_EVERY {
+        return None;
+    }
+    let (version, state) = (after.version, after.state.snapshot()?);
+    let seal = seal(stream, revision, version, &state);
+    Some(Put::json(format!("{SNAPSHOTS}{stream}"), &Snapshot { version, state, seal }))
+}
+
+async fn read_snapshot(
+    reader: &Reader,
+    stream: &StreamName,
+    known: &Loaded,
+) -> Result<Option<Loaded>, StoreError> {
+    let Some(revision) = known.state.snapshot_revision() else { return Ok(None) };
+    let record = reader.record(&format!("{SNAPSHOTS}{stream}")).await?;
+    let snapshot = record.and_then(|record| record.parse::<Snapshot>().ok());
+    Ok(snapshot.and_then(|Snapshot { version, state, seal: found }| {
+        let usable = version > known.version && found == seal(stream, revision, version, &state);
+        let restored = known.state.restore(&state).filter(|_| usable)?;
+        Some(Loaded { version, state: restored, bytes: state.len() })
+    }))
+}

@@ -1,0 +1,132 @@
+//! A dead letter is an event that one subscriber could not handle, with the same order's later
+//! events queued behind it. It is a record in the log's store, as is a request to retry it.
+
+use ciranda_kernel::{Event, EventRef, SmolStr, Timestamp};
+use ciranda_log::{Reader, StoreError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// Starts the keys of dead letters, and of requests about them. The letter's id follows.
+pub const LETTERS: &str = "dead-letter/";
+pub const REQUESTS: &str = "dead-letter-request/";
+
+/// The internal streams that announce each failure in the log, for the relay to publish.
+/// Each holds one `DeadLettered` event whose data is a [`Summary`].
+pub const NOTICE_CATEGORY: &str = "_deadletter";
+
+/// A subscriber with this many stops taking events until some are dealt with.
+pub const PER_SUBSCRIBER_MAX: usize = 10_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeadLetter {
+    pub service: String,
+    /// What orders the events: the order's id, or a SKU, or a foreign record's place.
+    pub key: SmolStr,
+    pub order_id: Option<SmolStr>,
+    /// The first is the one that failed. Empty for a record that is not an event of the log.
+    pub events: Vec<Parked>,
+    pub error: String,
+    pub attempts: u32,
+    pub failed_at: Timestamp,
+    /// Whether the shop stays right without it, as it does without a mail.
+    pub discardable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Parked {
+    pub id: Uuid,
+    #[serde(rename = "type")]
+    pub kind: SmolStr,
+    #[serde(flatten)]
+    pub at: EventRef,
+}
+
+/// A dead letter as the outside world sees it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DeadLetter")]
+pub struct Summary {
+    pub id: String,
+    pub service: String,
+    pub order_id: Option<SmolStr>,
+    pub event: Option<Parked>,
+    pub error: String,
+    pub attempts: u32,
+    /// How many later events wait behind it.
+    pub waiting: usize,
+    pub failed_at: Timestamp,
+    pub discardable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Retry,
+    Discard,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub key: SmolStr,
+    pub action: Action,
+}
+
+/// The same for as long as the order is parked, safe in a URL, and sorted by service.
+pub(crate) fn id(service: &str, key: &str) -> String {
+    format!("{service}.{}", &blake3::hash(key.as_bytes()).to_hex()[..20])
+}
+
+impl Parked {
+    pub(crate) fn of(event: &Event) -> Self {
+        Self { id: event.id, kind: event.kind.clone(), at: event.reference() }
+    }
+}
+
+impl DeadLetter {
+    pub fn id(&self) -> String {
+        id(&self.service, &self.key)
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary {
+            id: self.id(),
+            service: self.service.clone(),
+            order_id: self.order_id.clone(),
+            event: self.events.first().cloned(),
+            error: self.error.clone(),
+            attempts: self.attempts,
+            waiting: self.events.len().saturating_sub(1),
+            failed_at: self.failed_at,
+            discardable: self.discardable,
+        }
+    }
+}
+
+pub async fn find(reader: &Reader, id: &str) -> Result<Option<DeadLetter>, StoreError> {
+    reader.record(&format!("{LETTERS}{id}")).await?.map(|record| record.parse()).transpose()
+}
+
+/// Up to `limit` dead letters, of one service or of all, in order of id after the id `after`.
+pub async fn list(
+    reader: &Reader,
+    service: Option<&str>,
+    after: Option<&str>,
+    limit: usize,
+) -> Result<Vec<DeadLetter>, StoreError> {
+    let after = after.map(|id| format!("{LETTERS}{id}"));
+    let records = reader.records(&prefix(LETTERS, service), after.as_deref(), limit).await?;
+    records.iter().map(|record| record.parse()).collect()
+}
+
+pub async fn count(reader: &Reader, service: &str) -> Result<usize, StoreError> {
+    Ok(reader.records(&prefix(LETTERS, Some(service)), None, 2 * PER_SUBSCRIBER_MAX).await?.len())
+}
+
+/// Whether a retry or a discard has been asked for and not yet carried out.
+pub async fn any_requested(reader: &Reader, service: &str) -> Result<bool, StoreError> {
+    Ok(!reader.records(&prefix(REQUESTS, Some(service)), None, 1).await?.is_empty())
+}
+
+pub(crate) fn prefix(family: &str, service: Option<&str>) -> String {
+    service.map_or_else(|| family.into(), |service| format!("{family}{service}."))
+}

@@ -1,0 +1,118 @@
+//! Runs pure services on the log. Written once, for all of them:
+//!
+//! - a [`Desk`] is a service's commit loop: load, decide, append, and decide afresh on a conflict;
+//! - a [`Subscription`] hands a [`Handler`] each order's events in turn, with retries and dead
+//!   letters, from a [`Feed`];
+//! - a [`Lease`] makes one process the leader of a subscription, and fences out the one before.
+//!
+//! Time and chance come from a [`World`], so a simulation can run all of this from a seed.
+
+mod aggregates;
+pub mod dead_letter;
+mod deadlines;
+mod desk;
+mod intake;
+mod lease;
+pub mod operations;
+pub mod progress;
+mod reactions;
+mod subscriber;
+#[cfg(test)]
+mod tests;
+mod world;
+
+use std::sync::Arc;
+
+use ciranda_kernel::Service;
+use ciranda_log::{AppendError, Commit, Fence, Put, Reader, Writer};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::aggregates::Aggregates;
+pub use crate::aggregates::{LoadError, SNAPSHOTS, load};
+pub use crate::desk::{CommandError, Context, Desk, Done, EVENT_BYTES_MAX, Idempotency};
+pub use crate::intake::Intake;
+pub use crate::lease::{HEARTBEAT, LEASES, Lease};
+pub use crate::subscriber::{
+    Attempt, Delivery, Failure, Feed, Handler, Interrupted, Item, Start, Subscription,
+};
+pub use crate::world::{Backoff, RealWorld, World};
+
+/// One process's share of the shop: its handles on the log, its cache, and its tasks.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+struct Shared {
+    reader: Reader,
+    writer: Writer,
+    world: Arc<dyn World>,
+    aggregates: Aggregates,
+    retry_attempts: u32,
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Runtime {
+    /// A failure that may pass becomes a dead letter after `retry_attempts` tries in all.
+    pub fn new(reader: Reader, writer: Writer, world: Arc<dyn World>, retry_attempts: u32) -> Self {
+        let aggregates = Aggregates::new(reader.clone());
+        let (stopping, tasks) = Default::default();
+        Self(Arc::new(Shared {
+            reader,
+            writer,
+            world,
+            aggregates,
+            retry_attempts,
+            stopping,
+            tasks,
+        }))
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.0.reader
+    }
+
+    pub fn world(&self) -> &dyn World {
+        &*self.0.world
+    }
+
+    /// Starts a service's commit loop. A process needs only one for each service.
+    pub fn desk<S: Service>(&self, service: S) -> Desk<S> {
+        Desk::open(self.clone(), service)
+    }
+
+    /// Runs a task that [`Self::stop`] waits for. It must end soon after [`Self::stopping`].
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.0.tasks.spawn(task);
+    }
+
+    /// Returns once the process has been told to stop.
+    pub async fn stopping(&self) {
+        self.0.stopping.cancelled().await;
+    }
+
+    /// The output of `work`, or `None` if the process is told to stop first.
+    pub async fn until_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.stopping() => None,
+            output = work => Some(output),
+        }
+    }
+
+    /// Lets subscribers finish what they hold, save their progress and give up their leases.
+    pub async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+    }
+
+    /// Writes records in one commit.
+    pub async fn put(&self, puts: Vec<Put>, fence: Option<Fence>) -> Result<(), AppendError> {
+        self.0.writer.append(Commit { puts, fence, ..self.commit() }).await.map(drop)
+    }
+
+    fn commit(&self) -> Commit {
+        Commit::new(self.world().new_id(), self.world().now())
+    }
+}

@@ -1,0 +1,207 @@
+//! An operator's commands. They pass through a desk like any service's, and so honour idempotency
+//! keys. Each leaves a record that the subscriber or projector concerned will act on.
+
+use ciranda_kernel::{Aggregate, Position, Recorded, Service, Streams, Timestamp, Unreadable};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantNames};
+use uuid::Uuid;
+
+use crate::dead_letter::{self, Action, DeadLetter};
+
+/// Starts the key of each [`Rebuild`]. Its id follows.
+pub const REBUILDS: &str = "rebuild/";
+/// Starts the key of each [`Replay`] not yet finished. They sort in the order asked.
+pub const REPLAYS: &str = "replay/";
+/// Starts the key of each [`Frozen`] set. Its name follows.
+pub const FROZEN: &str = "frozen/";
+
+/// How a rebuild is going.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Rebuild {
+    pub id: Uuid,
+    pub state: RebuildState,
+    pub position: Position,
+    pub target: Position,
+    /// How many documents differed from the live views. Null unless verification was asked for.
+    pub differences: Option<u64>,
+    /// The first few that did.
+    pub first_differences: Vec<String>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RebuildState {
+    Running,
+    Done,
+    Failed,
+}
+
+/// A request to replace the live views.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Replay {
+    pub id: Uuid,
+    pub verify: bool,
+}
+
+/// A set of views that stays at one position.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Frozen {
+    /// The rebuild that asked for it.
+    pub id: Uuid,
+    pub position: Position,
+}
+
+#[derive(Serialize, Deserialize, IntoStaticStr, VariantNames)]
+enum NameEvent {
+    NameTaken {},
+    NameFreed {},
+}
+
+/// Keeps two sets from taking one name.
+#[derive(Clone, Default)]
+struct SetName {
+    taken: bool,
+}
+
+impl Aggregate for SetName {
+    const CATEGORY: &str = "_frozen";
+    type Event = NameEvent;
+
+    fn evolve(&mut self, event: &NameEvent) {
+        self.taken = matches!(event, NameEvent::NameTaken {});
+    }
+}
+
+pub enum Command {
+    Replay {
+        replay: Replay,
+        head: Position,
+    },
+    /// The command's id is the set's name.
+    Freeze(Frozen),
+    Drop,
+    /// The letter as the caller just found it. It is refused here, and not by the caller, so that
+    /// a repeated request still gets its first answer once the letter has gone.
+    DeadLetter(Action, Option<DeadLetter>),
+    RetryAll(Vec<DeadLetter>),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OperationAnswer")]
+pub struct Answer {
+    /// The rebuild that was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Uuid>,
+    /// How many dead letters will be retried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retried: Option<usize>,
+}
+
+/// A variant's name is its stable code.
+#[derive(Debug, PartialEq, Eq, thiserror::Error, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Refusal {
+    #[error("a frozen set already has this name")]
+    ViewNameTaken,
+    #[error("there is no frozen set of this name")]
+    ViewNotFound,
+    #[error("there is no such dead letter")]
+    DeadLetterNotFound,
+    #[error("the order cannot finish without this event; mend the cause and retry it")]
+    NotDiscardable,
+}
+
+pub struct Operations;
+
+impl Service for Operations {
+    const NAME: &str = "operations";
+    type Command = Command;
+    type Answer = Answer;
+    type Refusal = Refusal;
+
+    fn react(&self, _: &Recorded) -> Result<Option<Command>, Unreadable> {
+        Ok(None)
+    }
+
+    fn decide(
+        &self,
+        name: &str,
+        command: &Command,
+        streams: &mut Streams<'_>,
+    ) -> Result<Answer, Refusal> {
+        match command {
+            Command::Replay { replay, head } => {
+                let key = format!("{REPLAYS}{}/{}", sortable(streams.now()), replay.id);
+                put(streams, key, replay);
+                return Ok(start(streams, replay.id, *head));
+            }
+            Command::Freeze(_) if streams.load::<SetName>(name).taken => {
+                return Err(Refusal::ViewNameTaken);
+            }
+            Command::Freeze(frozen) => {
+                streams.append::<SetName>(name, NameEvent::NameTaken {});
+                put(streams, format!("{FROZEN}{name}"), frozen);
+                return Ok(start(streams, frozen.id, frozen.position));
+            }
+            Command::Drop if !streams.load::<SetName>(name).taken => {
+                return Err(Refusal::ViewNotFound);
+            }
+            Command::Drop => {
+                streams.append::<SetName>(name, NameEvent::NameFreed {});
+                streams.set_record(format!("{FROZEN}{name}"), None);
+            }
+            Command::DeadLetter(_, None) => return Err(Refusal::DeadLetterNotFound),
+            Command::DeadLetter(Action::Discard, Some(letter)) if !letter.discardable => {
+                return Err(Refusal::NotDiscardable);
+            }
+            Command::DeadLetter(action, Some(letter)) => request(streams, letter, *action),
+            Command::RetryAll(letters) => {
+                letters.iter().for_each(|letter| request(streams, letter, Action::Retry));
+                return Ok(Answer { retried: Some(letters.len()), ..Answer::default() });
+            }
+        }
+        Ok(Answer::default())
+    }
+}
+
+impl Rebuild {
+    pub fn running(id: Uuid, position: Position, target: Position) -> Self {
+        let (differences, first_differences, error) = Default::default();
+        Self {
+            id,
+            state: RebuildState::Running,
+            position,
+            target,
+            differences,
+            first_differences,
+            error,
+        }
+    }
+
+    pub fn key(id: Uuid) -> String {
+        format!("{REBUILDS}{id}")
+    }
+}
+
+/// A time as text that sorts as the time does, from 1970 on.
+pub(crate) fn sortable(time: Timestamp) -> String {
+    format!("{:020}", time.timestamp_micros().max(0))
+}
+
+fn start(streams: &mut Streams<'_>, id: Uuid, target: Position) -> Answer {
+    put(streams, Rebuild::key(id), &Rebuild::running(id, Position::START, target));
+    Answer { id: Some(id), ..Answer::default() }
+}
+
+fn request(streams: &mut Streams<'_>, letter: &DeadLetter, action: Action) {
+    let request = dead_letter::Request { key: letter.key.clone(), action };
+    put(streams, format!("{}{}", dead_letter::REQUESTS, letter.id()), &request);
+}
+
+fn put(streams: &mut Streams<'_>, key: String, value: &impl Serialize) {
+    let ciranda_log::Put { key, value, .. } = ciranda_log::Put::json(key, value);
+    streams.set_record(key, value);
+}

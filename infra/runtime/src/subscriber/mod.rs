@@ -1,0 +1,223 @@
+//! Subscriptions. A [`Feed`] supplies events, each order gets a lane in which its events are
+//! handled in turn, and the feed is told how far everything has been handled or parked.
+
+mod direct;
+mod engine;
+mod lane;
+mod marks;
+
+use std::any::Any;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use ciranda_kernel::{Position, Recorded, SmolStr, Unreadable};
+use ciranda_log::{AppendError, Fence, Put, StoreError};
+
+use crate::progress::{self, Progress};
+use crate::{LoadError, Runtime};
+
+/// What a subscriber does with events. It gets each at least once, and one order's in log order.
+#[async_trait]
+pub trait Handler: Send + Sync + 'static {
+    /// Asked of every public event, so it must be quick.
+    fn wants(&self, event: &Recorded) -> Result<bool, Unreadable>;
+
+    /// Returns `Ok` only once the work is durable.
+    async fn handle(&self, event: &Recorded, attempt: &Attempt<'_>) -> Result<(), Failure>;
+}
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Attempt<'a> {
+    /// Whether this event may have been handled before, here or by another process.
+    pub may_repeat: bool,
+    /// Put it on a commit to have the commit refused if this process has been deposed.
+    pub fence: Option<&'a Fence>,
+}
+
+/// Why an event was not handled, sorted by what the subscriber does next.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// Something is unreachable. Waits without limit, and keeps its place among the calls allowed
+    /// at once, so that a backlog does not hammer whatever is down.
+    #[error("{0}")]
+    Outage(String),
+    /// This event's outcome is not known yet. Asks again without limit, while others go ahead.
+    #[error("{0}")]
+    Pending(String),
+    /// May pass. Spends an attempt, and becomes a dead letter when they run out.
+    #[error("{0}")]
+    Transient(String),
+    /// Becomes a dead letter at once.
+    #[error("{0}")]
+    Permanent(String),
+}
+
+impl From<Unreadable> for Failure {
+    fn from(unreadable: Unreadable) -> Self {
+        Self::Permanent(unreadable.to_string())
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Outage(error.to_string())
+    }
+}
+
+impl From<LoadError> for Failure {
+    fn from(error: LoadError) -> Self {
+        match error {
+            LoadError::Store(error) => error.into(),
+            LoadError::Unreadable(unreadable) => unreadable.into(),
+        }
+    }
+}
+
+/// A subscriber must start again from its checkpoint: it was deposed, or its feed broke.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Interrupted(pub String);
+
+impl From<AppendError> for Interrupted {
+    fn from(error: AppendError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<StoreError> for Interrupted {
+    fn from(error: StoreError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// Where a subscription's events come from: the log itself, or a broker.
+#[async_trait]
+pub trait Feed: Send + Sync {
+    /// How far the feed has been read. Each mark covers all that came before it.
+    type Mark: Clone + Send + Sync;
+
+    /// Waits for more events. It is dropped unfinished only when the subscriber ends.
+    async fn next(&self) -> Result<Delivery<Self::Mark>, Interrupted>;
+
+    /// Stores that all up to `done` is handled or parked. It is called after each advance, and
+    /// every [`crate::HEARTBEAT`] regardless; `done` is `None` until the first.
+    async fn save(
+        &self,
+        done: Option<&Self::Mark>,
+        trouble: Option<String>,
+    ) -> Result<(), Interrupted>;
+
+    /// Whether this process, and no other replica, is given the events with this key.
+    fn owns(&self, _key: &str) -> bool {
+        true
+    }
+
+    fn fence(&self) -> Option<&Fence> {
+        None
+    }
+}
+
+pub struct Delivery<M> {
+    pub items: Vec<Item>,
+    pub mark: M,
+}
+
+pub enum Item {
+    Event(Arc<Recorded>),
+    /// Something on a broker's topic that is not an event of the log. The key must say where it
+    /// lies, so that meeting it twice makes one dead letter.
+    Foreign {
+        key: SmolStr,
+        error: String,
+    },
+}
+
+/// Where a subscriber that has never run begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Zero,
+    Head,
+}
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Subscription {
+    /// Letters, digits and `-`.
+    pub name: String,
+    pub handler: Arc<dyn Handler>,
+    pub start: Start,
+    /// How many events may be in the handler at once.
+    pub concurrency: usize,
+    pub paces_intake: bool,
+    /// Whether its dead letters may be discarded.
+    pub discardable: bool,
+}
+
+impl Subscription {
+    /// Starts at position zero, and must handle every event that it wants.
+    pub fn new(name: &str, handler: Arc<dyn Handler>) -> Self {
+        let (start, concurrency) = (Start::Zero, 1_024);
+        Self {
+            name: name.into(),
+            handler,
+            start,
+            concurrency,
+            paces_intake: false,
+            discardable: false,
+        }
+    }
+
+    #[must_use]
+    pub fn at_once(self, concurrency: usize) -> Self {
+        Self { concurrency, ..self }
+    }
+
+    #[must_use]
+    pub fn pacing_intake(self) -> Self {
+        Self { paces_intake: true, ..self }
+    }
+
+    /// For messages to the outside: nothing older than the subscriber is sent, and a message that
+    /// cannot be sent may be given up.
+    #[must_use]
+    pub fn as_messenger(self) -> Self {
+        Self { start: Start::Head, discardable: true, ..self }
+    }
+}
+
+impl Runtime {
+    /// Gives a new subscriber its first checkpoint, and returns where it stands. Call it before
+    /// taking commands, so that one which starts at the head misses none of them.
+    pub async fn enrol(&self, subscription: &Subscription) -> Result<Position, AppendError> {
+        let Subscription { name, start, paces_intake, .. } = subscription;
+        if let Some(progress) = progress::of(self.reader(), name).await? {
+            return Ok(progress.position);
+        }
+        let position =
+            if *start == Start::Head { self.reader().head().await? } else { Position::START };
+        let first = Progress { position, trouble: None, paces_intake: *paces_intake };
+        match self.put(vec![first.put(name).expecting(0)], None).await {
+            Err(AppendError::Rejected(_)) => {
+                Ok(progress::of(self.reader(), name).await?.unwrap_or(first).position)
+            }
+            enrolled => enrolled.map(|()| position),
+        }
+    }
+
+    /// Forgets a subscriber that has been switched off, so that nothing waits for it.
+    pub async fn retire(&self, name: &str) -> Result<(), AppendError> {
+        if progress::of(self.reader(), name).await?.is_some() {
+            self.put(vec![Put::delete(progress::key(name))], None).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn describe_panic(panic: &(dyn Any + Send)) -> String {
+    let message = panic
+        .downcast_ref::<&str>()
+        .copied()
+        .or(panic.downcast_ref::<String>().map(String::as_str));
+    format!("panicked: {}", message.unwrap_or("no message"))
+}
