@@ -51,6 +51,7 @@ impl<'a, 's> Account<'a, 's> {
         self.record(PaymentEvent::PaymentRequested {
             method: tender.method,
             amount: total - self.payment.received,
+            currency: self.terms.currency.clone(),
             expires_at: external.then(|| tender.expires_at.unwrap_or(default_deadline)),
         });
     }

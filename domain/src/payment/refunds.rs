@@ -36,6 +36,7 @@ impl Account<'_, '_> {
             refund_id,
             method,
             amount,
+            currency: self.terms.currency.clone(),
             cause,
             lines,
             reason,

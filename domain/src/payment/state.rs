@@ -17,6 +17,7 @@ pub enum PaymentEvent {
     PaymentRequested {
         method: Method,
         amount: Amount,
+        currency: String,
         expires_at: Option<Timestamp>,
     },
     /// Money arrived, in whatever state. It is not leave to ship.
@@ -35,6 +36,7 @@ pub enum PaymentEvent {
         refund_id: u32,
         method: Method,
         amount: Amount,
+        currency: String,
         cause: RefundCause,
         lines: Vec<RefundedUnits>,
         reason: Option<String>,
