@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ciranda_kernel::{Event, Recorded};
+use foldhash::{HashMap, HashSet};
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 
@@ -92,15 +93,27 @@ async fn write(reader: &Reader, commits: Vec<Commit>) -> Vec<Outcome> {
     }
     reader.publish(appended.previous_head, &Page::of(appended.previous_head, written));
 
+    let rejected = results.iter().filter_map(|result| result.as_ref().err());
+    let firsts: Vec<_> = rejected.filter_map(|(commit, _)| commit.events.first()).collect();
+    let rivals = occupants(reader, &firsts).await;
     let mut outcomes = Vec::with_capacity(results.len());
     for result in results {
         outcomes.push(match result {
             Ok(events) => Ok(events),
-            Err((commit, rejection)) => match find(reader, &commit).await {
-                Ok(Some(events)) => Ok(events),
-                Ok(None) => Err(rejection.into()),
-                Err(error) => Err(StoreError::OutcomeUnknown(error.to_string()).into()),
-            },
+            Err((commit, rejection)) => {
+                // The first event alone tells an ordinary conflict, by far the commonest case.
+                let found = match (commit.events.first(), &rivals) {
+                    (Some(first), Ok(ids)) if ids.contains(&first.id) => {
+                        find(reader, &commit).await
+                    }
+                    (Some(_), Err(error)) => Err(error.clone()),
+                    _ => Ok(None),
+                };
+                match found {
+                    Ok(found) => found.ok_or(rejection.into()),
+                    Err(error) => Err(StoreError::OutcomeUnknown(error.to_string()).into()),
+                }
+            }
         });
     }
     outcomes
@@ -125,26 +138,30 @@ async fn append_until_answered(
     Err(unknown)
 }
 
+/// The ids of the events that stand where these would go. Racers for one place share one read.
+async fn occupants(reader: &Reader, events: &[&Event]) -> Result<HashSet<Uuid>, StoreError> {
+    let places: HashMap<_, _> = events.iter().map(|e| ((&e.stream, e.version), place(e))).collect();
+    if places.is_empty() {
+        return Ok(HashSet::default());
+    }
+    let stored = reader.store().read_streams(&Vec::from_iter(places.into_values())).await?;
+    Ok(stored.iter().flatten().map(|event| event.id).collect())
+}
+
 /// The commit's events, if the log holds exactly them.
 async fn find(reader: &Reader, commit: &Commit) -> Result<Option<Vec<Arc<Recorded>>>, StoreError> {
-    let mut found = Vec::new();
-    // The first event alone tells an ordinary conflict, which is by far the commonest case.
-    let (first, rest) = commit.events.split_at(commit.events.len().min(1));
-    for events in [first, rest].into_iter().filter(|events| !events.is_empty()) {
-        let locate = |event: &Event| StreamRead {
-            stream: event.stream.clone(),
-            after: event.version.saturating_sub(1),
-            limit: 1,
-        };
-        let reads: Vec<_> = events.iter().map(locate).collect();
-        for (sent, mut stored) in events.iter().zip(reader.store().read_streams(&reads).await?) {
-            match stored.pop() {
-                Some(stored) if stored.event == *sent => found.push(Arc::new(stored)),
-                _ => return Ok(None),
-            }
-        }
+    let reads: Vec<_> = commit.events.iter().map(place).collect();
+    let stored = reader.store().read_streams(&reads).await?;
+    let found: Vec<_> = stored.into_iter().flatten().map(Arc::new).collect();
+    if !found.iter().map(|stored| &stored.event).eq(&commit.events) {
+        return Ok(None);
     }
-    let Some(last) = found.last() else { return Ok(None) };
-    reader.advance(last.position);
+    if let Some(last) = found.last() {
+        reader.advance(last.position);
+    }
     Ok(Some(found))
+}
+
+fn place(event: &Event) -> StreamRead {
+    StreamRead { stream: event.stream.clone(), after: event.version.saturating_sub(1), limit: 1 }
 }
