@@ -5,6 +5,8 @@ mod commit;
 #[cfg(test)]
 mod conformance;
 mod folder;
+#[cfg(feature = "kurrentdb")]
+mod kurrent;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -21,6 +23,8 @@ use ciranda_kernel::Catalog;
 
 pub use commit::{Commit, Fence, Put, Rejection};
 pub use folder::{DataFolder, FolderError};
+#[cfg(feature = "kurrentdb")]
+pub use kurrent::KurrentStore;
 pub use memory::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;

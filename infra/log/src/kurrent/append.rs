@@ -1,0 +1,95 @@
+//! Getting a group of commits written while other processes write theirs.
+
+use std::time::Duration;
+
+use ciranda_kernel::StreamName;
+use foldhash::{HashMap, HashSet};
+use tokio::time::{Instant, sleep};
+
+use super::plan::{Plan, plan};
+use super::session::AppendRequest;
+use super::{KurrentStore, ledger, run_all};
+use crate::{Appended, Commit, StoreError};
+
+/// How long a group goes on trying for its turn.
+const PATIENCE: Duration = Duration::from_secs(20);
+/// Turns that are lost before one is claimed, without which a busy process would starve the rest.
+const LOSSES_BEFORE_CLAIM: u32 = 2;
+/// How many times the length of a failed attempt a claim lasts.
+const CLAIM_MARGIN: u32 = 4;
+const CLAIM_POLL: Duration = Duration::from_millis(2);
+
+impl KurrentStore {
+    /// Even a group whose every commit is rejected writes its entry. That proves the rejections
+    /// were judged on the newest records, and that no earlier copy of the group can still land.
+    pub(super) async fn write(&self, group: &[Commit]) -> Result<Appended, StoreError> {
+        let give_up = Instant::now() + PATIENCE;
+        let (mut versions, mut losses) = (HashMap::default(), 0);
+        let mut ledger = self.held_ledger().await?;
+        let mut obstacle = "other processes keep taking the turn".to_owned();
+        while Instant::now() < give_up {
+            if ledger.is_claimed_against(self.instance) {
+                drop(ledger);
+                sleep(CLAIM_POLL).await;
+                ledger = self.current_ledger().await?;
+                continue;
+            }
+            let started = Instant::now();
+            let (plan, session) = plan(&self.layout, &ledger, &versions, group);
+            drop(ledger);
+            obstacle = match self.server.append(session).await? {
+                Ok(()) => return Ok(self.conclude(plan).await),
+                Err(conflict) => conflict,
+            };
+
+            ledger = self.current_ledger().await?;
+            if ledger.length() == plan.revision {
+                // Nobody took the turn, so some stream is not at the version expected.
+                drop(ledger);
+                versions = self.versions(group).await?;
+                ledger = self.current_ledger().await?;
+                continue;
+            }
+            losses += 1;
+            if losses >= LOSSES_BEFORE_CLAIM && !ledger.is_claimed_against(self.instance) {
+                drop(ledger);
+                self.claim_turn(started.elapsed() * CLAIM_MARGIN).await?;
+                ledger = self.current_ledger().await?;
+            }
+        }
+        Err(StoreError::Unavailable(obstacle))
+    }
+
+    /// Takes in a plan that the server has accepted.
+    async fn conclude(&self, plan: Plan) -> Appended {
+        // Failing here is harmless: the entry is read back like anyone else's.
+        if let Ok(mut ledger) = self.held_ledger().await {
+            ledger.apply(plan.revision, plan.entry);
+        }
+        if let Some(revision) = plan.redundant_before
+            && let Err(error) = self.server.truncate(&self.layout.ledger, revision).await
+        {
+            tracing::warn!(%error, "the ledger was not truncated, which makes starting slower");
+        }
+        plan.appended
+    }
+
+    /// The version of every stream that a group appends to.
+    async fn versions(&self, group: &[Commit]) -> Result<HashMap<StreamName, u64>, StoreError> {
+        let streams: HashSet<_> = group.iter().flat_map(|c| &c.events).map(|e| &e.stream).collect();
+        let reads = streams.into_iter().map(|stream| async move {
+            Ok((stream.clone(), self.server.length(&self.layout.envelopes(stream)).await?))
+        });
+        Ok(run_all(reads.collect()).await?.into_iter().collect())
+    }
+
+    async fn claim_turn(&self, lasts: Duration) -> Result<(), StoreError> {
+        let claim = vec![ledger::claim(self.instance, lasts)];
+        let session = vec![AppendRequest::new(self.layout.ledger.clone(), None, claim)];
+        match self.server.append(session).await {
+            // Whatever became of the claim, the group has not been written.
+            Err(StoreError::OutcomeUnknown(cause)) => Err(StoreError::Unavailable(cause)),
+            answer => answer.map(drop),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+use std::process::Command;
+
+use super::double::Double;
+use super::{append, open};
+use crate::conformance::{commit, event};
+use crate::kurrent::settings::Settings;
+use crate::{KurrentStore, StoreError};
+
+async fn refusal(url: &str) -> String {
+    KurrentStore::open(url).await.err().unwrap().to_string()
+}
+
+#[test]
+fn a_bad_connection_string_is_refused_by_its_cause_and_never_shows_the_password() {
+    for (rest, cause) in [
+        (":port", "invalid port number"),
+        ("?tls=perhaps", "perhaps"),
+        ("?streamPrefix=a-b", "streamPrefix may hold"),
+        ("?nodePreference=follower", "must be leader"),
+        ("?tlsVerifyCert=false", "give tlsCaFile"),
+        ("?tlsCaFile=missing.pem", "missing.pem"),
+    ] {
+        let url = format!("esdb://shop:hunter2@127.0.0.1{rest}");
+        let Err(StoreError::Unusable(message)) = Settings::parse(&url) else { panic!("{url}") };
+        assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the KurrentDB double"]
+async fn a_server_without_atomic_sessions_is_refused_by_its_version() {
+    let double = Double::start(&["--version", "25.0.1"]);
+    let refusal = refusal(&double.url()).await;
+    assert!(refusal.contains("version 25.0.1, and KurrentDB 25.1 or later is needed"), "{refusal}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the KurrentDB double, and openssl"]
+async fn reads_and_appends_both_use_tls_and_the_password() {
+    let folder = tempfile::tempdir().unwrap();
+    let [key, certificate] =
+        ["key.pem", "node.pem"].map(|name| folder.path().join(name).display().to_string());
+    let made = Command::new("openssl")
+        .args("req -x509 -newkey rsa:2048 -nodes -subj /CN=double".split(' '))
+        .args(["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"])
+        .args(["-keyout", &key, "-out", &certificate])
+        .output();
+    assert!(made.unwrap().status.success());
+    let double = Double::start(&["--tls", &key, &certificate, "--user", "shop:hunter2"]);
+    let address = format!("127.0.0.1:{}", double.port);
+
+    let store = open(&format!("esdb://shop:hunter2@{address}?tlsCaFile={certificate}")).await;
+    append(&store, commit([event("s-1", 1)])).await;
+    let denied = refusal(&format!("esdb://shop:guess@{address}?tlsCaFile={certificate}")).await;
+    assert!(denied.contains("check the user and the password"), "{denied}");
+    let untrusted = refusal(&format!("esdb://shop:hunter2@{address}")).await;
+    assert!(untrusted.contains("cannot connect"), "{untrusted}");
+}
