@@ -1,0 +1,159 @@
+//! What a client does with one turn.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use fastrand::Rng;
+
+use crate::http::{Answer, Connection};
+
+/// Short enough that a filling shop never runs out of work.
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+const RETRIES_MAX: u32 = 1200;
+
+const CARD: &str = r#"{"method":"card","token":"pm_card_visa"}"#;
+const UNPAID: &str = r#"{"method":"external","paid":false}"#;
+const CONTACT: &str = concat!(
+    r#"{"name":"A. Buyer","email":"buyer@example.com","phone":"+44 20 7946 0000","#,
+    r#""address":{"line1":"1 High St","city":"Leeds","postal_code":"LS1 1AA","country":"GB"}}"#
+);
+const CUSTOMERS: u32 = 100_000;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    /// Give each SKU in turn more stock than any run can sell
+    Stock,
+    /// Receive one unit of a random SKU
+    Receive,
+    /// Place an order and wait until its view shows `paid`
+    Buy,
+    /// Place an order without waiting
+    Place,
+    /// Place an order without waiting, and send it again after a 429
+    Fill,
+    /// Read a random order among those placed with the same seed
+    Read,
+    /// As `stock`, on Restate
+    RestateStock,
+    /// As `buy`, on Restate's service, with an idempotency key
+    RestateService,
+    /// As `buy`, on Restate's workflow, keyed by the order
+    RestateWorkflow,
+}
+
+#[derive(Args)]
+pub struct Work {
+    kind: Kind,
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1..))]
+    skus: u64,
+    /// Decides the orders' ids, so runs that add to one shop each need their own
+    #[arg(long, default_value_t = 0)]
+    seed: u16,
+    /// How many orders there are to read
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    among: u64,
+    /// Place orders that wait for an outside payment, instead of card orders
+    #[arg(long)]
+    unpaid: bool,
+}
+
+impl Work {
+    pub async fn perform(&self, server: &mut Connection, turn: u64) -> Result<()> {
+        const PLENTY: &str = r#"{"quantity":1000000000}"#;
+        match self.kind {
+            Kind::Stock => {
+                let path = format_args!("/v1/stock/SKU-{turn}/receive");
+                expect(202, &server.post(path, None, PLENTY).await?)
+            }
+            Kind::Receive => {
+                let sku = fastrand::u64(..self.skus);
+                let path = format_args!("/v1/stock/SKU-{sku}/receive");
+                expect(202, &server.post(path, None, r#"{"quantity":1}"#).await?)
+            }
+            Kind::Buy => {
+                let (id, order) = self.order(turn)?;
+                expect(202, &server.post(format_args!("/v1/orders"), Some(&id), &order).await?)?;
+                expect_paid(
+                    &server.get(format_args!("/v1/orders/{id}?until=paid&timeout=60")).await?,
+                )
+            }
+            Kind::Place => {
+                let (id, order) = self.order(turn)?;
+                expect(202, &server.post(format_args!("/v1/orders"), Some(&id), &order).await?)
+            }
+            Kind::Fill => {
+                let (id, order) = self.order(turn)?;
+                for _ in 0..RETRIES_MAX {
+                    match server.post(format_args!("/v1/orders"), Some(&id), &order).await? {
+                        Answer { status: 429, .. } => tokio::time::sleep(RETRY_PAUSE).await,
+                        answer => return expect(202, &answer),
+                    }
+                }
+                bail!("429")
+            }
+            Kind::Read => {
+                let id = self.dice(fastrand::u64(..self.among)).u128(..);
+                expect_paid(&server.get(format_args!("/v1/orders/{id:032x}")).await?)
+            }
+            Kind::RestateStock => {
+                let path = format_args!("/stock/SKU-{turn}/receive");
+                expect(200, &server.post(path, None, PLENTY).await?)
+            }
+            Kind::RestateService => {
+                let (id, order) = self.order(turn)?;
+                expect_paid(&server.post(format_args!("/checkout/place"), Some(&id), &order).await?)
+            }
+            Kind::RestateWorkflow => {
+                let (id, order) = self.order(turn)?;
+                expect_paid(&server.post(format_args!("/order/{id}/run"), None, &order).await?)
+            }
+        }
+    }
+
+    /// An order's id is the first throw of its dice, so a reader finds it without a list of ids.
+    fn dice(&self, turn: u64) -> Rng {
+        Rng::with_seed(u64::from(self.seed) << 48 | turn)
+    }
+
+    fn order(&self, turn: u64) -> Result<(String, String)> {
+        let mut dice = self.dice(turn);
+        let id = format!("{:032x}", dice.u128(..));
+        let (customer, sku) = (dice.u32(..CUSTOMERS), dice.u64(..self.skus));
+        let payment = if self.unpaid { UNPAID } else { CARD };
+        let mut json = String::with_capacity(512);
+        write!(json, r#"{{"id":"{id}","customer_id":"customer-{customer}","currency":"GBP","#)?;
+        write!(json, r#""lines":[{{"sku":"SKU-{sku}","name":"Lantern","quantity":1,"#)?;
+        write!(json, r#""unit_price":1000}}],"payment":{payment},"contact":{CONTACT}}}"#)?;
+        Ok((id, json))
+    }
+}
+
+fn expect(status: u16, answer: &Answer) -> Result<()> {
+    ensure!(answer.status == status, "{}", answer.status);
+    ensure!(!answer.replayed, "a repeat, which is no work");
+    Ok(())
+}
+
+fn expect_paid(answer: &Answer) -> Result<()> {
+    expect(200, answer)?;
+    ensure!(memchr::memmem::find(answer.body, br#""status":"paid""#).is_some(), "not paid");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_fresh_paid_order_counts() {
+        let counts = |status, replayed, body: &str| {
+            expect_paid(&Answer { status, replayed, body: body.as_bytes() }).is_ok()
+        };
+        assert!(counts(200, false, r#"{"status":"paid"}"#));
+        assert!(!counts(200, false, r#"{"status":"cancelled","payment":{"paid":1000}}"#));
+        assert!(!counts(200, true, r#"{"status":"paid"}"#));
+        assert!(!counts(503, false, r#"{"status":"paid"}"#));
+    }
+}

@@ -1,0 +1,1 @@
+"""Runs Ciranda and its peers in turn, and compares the figures with their targets."""

@@ -1,0 +1,38 @@
+"""The benchmarks by name. Each yields its figures, and its docstring is its title."""
+
+from collections.abc import Callable, Iterable
+
+from ..bench import Bench
+from ..report import Figure
+from . import endurance, imports, large, speed, sweeps
+
+Row = Callable[[Bench], Iterable[Figure]]
+
+ROWS: dict[str, Row] = {
+    "saga": speed.saga,
+    "latency": speed.latency,
+    "flash-sale": speed.flash_sale,
+    "commands": speed.commands,
+    "commands-postgres": speed.commands_on_postgres,
+    "postgres": speed.on_postgres,
+    "kafka": speed.through_kafka,
+    "slow-gateway": speed.slow_gateway,
+    "reads": large.reads,
+    "replay": large.replay,
+    "scaling": large.scaling,
+    "million": large.million,
+    "hot-sku": large.hot_sku,
+    "import": imports.four_months,
+    "import-scaling": imports.ten_times,
+    "idle": endurance.idle,
+    "deadlines": endurance.deadlines,
+    "backlog": endurance.backlog,
+    "overload": endurance.overload,
+}
+
+# These have no target, and run only when named.
+SWEEPS: dict[str, Row] = {
+    "restate-settings": sweeps.restate_settings,
+    "restate-flash-settings": sweeps.restate_flash_settings,
+    "cqrs-settings": sweeps.cqrs_settings,
+}
