@@ -1,0 +1,174 @@
+//! Setting up librdkafka's clients, and keeping their blocking calls off the async threads.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ciranda_runtime::Interrupted;
+use parking_lot::Mutex;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::error::KafkaError;
+use rdkafka::producer::BaseProducer;
+use rdkafka::{ClientConfig, ClientContext};
+use tokio::sync::oneshot;
+
+use crate::{BadSetting, Settings};
+
+/// How long a question to the brokers may take.
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
+
+type Options = &'static [(&'static str, &'static str)];
+
+/// A kind of client: what a shop may override, and what the guarantees rest on.
+pub struct Role {
+    defaults: Options,
+    fixed: Options,
+}
+
+const EVERY_CLIENT: Role = Role {
+    defaults: &[
+        ("client.id", "ciranda"),
+        ("socket.nagle.disable", "true"),
+        ("reconnect.backoff.max.ms", "1000"),
+        ("topic.metadata.refresh.interval.ms", "10000"),
+    ],
+    // A broker would make them with one partition, and forget their records after a week.
+    fixed: &[("allow.auto.create.topics", "false")],
+};
+
+pub const ADMIN: Role = Role { defaults: &[], fixed: &[] };
+
+pub const PRODUCER: Role = Role {
+    // An order waits this long at each of its hops.
+    defaults: &[("linger.ms", "2"), ("message.timeout.ms", "0")],
+    fixed: &[
+        ("acks", "all"),
+        ("enable.idempotence", "true"),
+        // Stops at a record that the broker refuses, so that no later one overtakes it.
+        ("enable.gapless.guarantee", "true"),
+        ("partitioner", "murmur2_random"),
+    ],
+};
+
+pub const CONSUMER: Role = Role {
+    defaults: &[
+        // The broker answers as soon as it has a record, so this delays only a new assignment.
+        ("fetch.wait.max.ms", "200"),
+        ("fetch.queue.backoff.ms", "10"),
+        ("fetch.error.backoff.ms", "100"),
+        ("queued.max.messages.kbytes", "4096"),
+        ("session.timeout.ms", "8000"),
+        ("heartbeat.interval.ms", "500"),
+        ("auto.commit.interval.ms", "1000"),
+        ("auto.offset.reset", "earliest"),
+    ],
+    fixed: &[
+        ("enable.auto.offset.store", "false"),
+        // Members hand over all their partitions at once.
+        ("group.protocol", "classic"),
+        ("partition.assignment.strategy", "range"),
+    ],
+};
+
+/// Set elsewhere, or other names for what is fixed.
+const RESERVED: [&str; 5] = [
+    "bootstrap.servers",
+    "metadata.broker.list",
+    "group.id",
+    "request.required.acks",
+    "transactional.id",
+];
+
+impl Role {
+    pub fn config(&self, settings: &Settings) -> ClientConfig {
+        let mut config = self.unconnected(settings);
+        config.set("bootstrap.servers", &settings.brokers);
+        config
+    }
+
+    fn unconnected(&self, settings: &Settings) -> ClientConfig {
+        let chosen = settings.options.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let defaults = EVERY_CLIENT.defaults.iter().chain(self.defaults).copied();
+        let fixed = EVERY_CLIENT.fixed.iter().chain(self.fixed).copied();
+        let mut config = ClientConfig::new();
+        for (key, value) in defaults.chain(chosen).chain(fixed) {
+            config.set(key, value);
+        }
+        config.set_log_level(RDKafkaLogLevel::Debug);
+        config
+    }
+}
+
+/// Finds a wrong setting at the start, where it would otherwise look like an outage.
+pub fn check(settings: &Settings) -> Result<(), BadSetting> {
+    for broker in settings.brokers.split(',').map(str::trim) {
+        let address = broker.rsplit_once(':');
+        if !address.is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok()) {
+            return Err(BadSetting(format!("a Kafka broker is HOST:PORT, not {broker:?}")));
+        }
+    }
+    for (key, value) in &settings.options {
+        let mut fixed = [EVERY_CLIENT, PRODUCER, CONSUMER].into_iter().flat_map(|role| role.fixed);
+        if RESERVED.contains(&key.as_str()) || fixed.any(|fixed| fixed.0 == key && fixed.1 != value)
+        {
+            return Err(BadSetting(format!("the Kafka option {key} is Ciranda's own to set")));
+        }
+    }
+    let quiet = PRODUCER.unconnected(settings).set_log_level(RDKafkaLogLevel::Error).clone();
+    match quiet.create::<BaseProducer>() {
+        Ok(_) => Ok(()),
+        // The error's own text would show the value, which may be a password.
+        Err(KafkaError::ClientConfig(_, cause, key, _)) => {
+            Err(BadSetting(format!("the Kafka option {key} is wrong: {cause}")))
+        }
+        Err(error) => Err(BadSetting(format!("the Kafka options cannot be used: {error}"))),
+    }
+}
+
+/// Hears a client's complaints. librdkafka mends its own connections, so the last one is only kept
+/// to explain a wait.
+#[derive(Clone, Default)]
+pub struct Complaints(Arc<Mutex<Option<String>>>);
+
+impl Complaints {
+    pub fn explain(&self, wait: &str) -> String {
+        self.0.lock().as_ref().map_or_else(|| wait.into(), |cause| format!("{wait}: {cause}"))
+    }
+}
+
+impl ClientContext for Complaints {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        match (level, facility) {
+            // Every client is given every option, and each reports every failed connection.
+            (_, "CONFWARN" | "FAIL")
+            | (RDKafkaLogLevel::Notice | RDKafkaLogLevel::Info | RDKafkaLogLevel::Debug, _) => {
+                tracing::debug!(facility, "{message}");
+            }
+            _ => tracing::warn!(facility, "{message}"),
+        }
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        tracing::debug!(%error, reason, "Kafka");
+        // It follows each failed connection, and says less.
+        if error.rdkafka_error_code() != Some(rdkafka::types::RDKafkaErrorCode::AllBrokersDown) {
+            *self.0.lock() = Some(reason.into());
+        }
+    }
+}
+
+pub fn interrupted(error: impl std::fmt::Display) -> Interrupted {
+    Interrupted(format!("Kafka: {error}"))
+}
+
+/// Starts a blocking call at once. Unlike tokio's blocking pool, its thread does not keep a
+/// stopping process waiting for a broker that is down.
+pub fn off_thread<T: Send + 'static>(
+    call: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = Result<T, Interrupted>> {
+    let (reply, answer) = oneshot::channel();
+    let started = std::thread::Builder::new().spawn(move || drop(reply.send(call())));
+    async move {
+        started.map_err(interrupted)?;
+        answer.await.map_err(interrupted)
+    }
+}

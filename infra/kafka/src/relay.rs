@@ -1,0 +1,216 @@
+//! The outbox: follows the log, publishes each event, and saves its place only behind what the
+//! brokers have acknowledged. So a crash repeats records, and never loses one.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use ciranda_kernel::{Position, Recorded};
+use ciranda_log::{AppendError, Put};
+use ciranda_runtime::progress::Progress;
+use ciranda_runtime::{Backoff, HEARTBEAT, Interrupted, Lease, Runtime};
+use rdkafka::error::KafkaError;
+use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
+use rdkafka::types::RDKafkaErrorCode;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{sleep, timeout};
+
+use crate::client::{Complaints, PRODUCER, interrupted, off_thread};
+use crate::topics::Survey;
+use crate::{Kafka, record};
+
+/// The relay's name as a subscriber.
+pub const RELAY: &str = "relay";
+
+/// The key of the [`Outbox`].
+const OUTBOX: &str = "kafka/relay";
+const PAGE_EVENTS: usize = 1_024;
+/// With this many pages unacknowledged, the backlog waits in the log.
+const PAGES_IN_FLIGHT_MAX: usize = 8;
+/// Progress is saved this long after it is made, so that one write covers many events.
+const SAVE_DELAY: Duration = Duration::from_millis(40);
+/// A wait for the brokers is shown as trouble after this long, and given up on stopping.
+const PATIENCE: Duration = Duration::from_secs(2);
+const ROOM_POLL: Duration = Duration::from_millis(10);
+
+/// How far the log has been published, and where to. It outlasts a spell on the direct feed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Outbox {
+    cluster: String,
+    prefix: String,
+    position: Position,
+}
+
+struct Relay<'a> {
+    kafka: &'a Kafka,
+    runtime: &'a Runtime,
+    lease: Lease,
+    complaints: Complaints,
+    /// With what the relay is waiting out.
+    state: watch::Sender<(Outbox, Option<String>)>,
+}
+
+/// A page's records on their way, and the position that they reach.
+type Sent = (Vec<DeliveryFuture>, Position);
+
+impl Kafka {
+    /// Publishes the log whenever this process leads the relay.
+    pub fn relay(&self, runtime: &Runtime) {
+        let handles = (self.clone(), runtime.clone());
+        runtime.lead(RELAY, move |lease| {
+            let (kafka, runtime) = handles.clone();
+            async move {
+                let saved = runtime.reader().record(OUTBOX).await?;
+                let outbox = saved.map(|record| record.parse()).transpose()?.unwrap_or_default();
+                let (state, complaints) = (watch::Sender::new((outbox, None)), Default::default());
+                Relay { kafka: &kafka, runtime: &runtime, lease, complaints, state }.lead().await
+            }
+        });
+    }
+}
+
+impl Relay<'_> {
+    async fn lead(&self) -> Result<(), Interrupted> {
+        let keep_publishing = async {
+            let mut backoff = Backoff::OUTAGE;
+            while let Err(interruption) = self.publish().await {
+                self.note(Some(interruption.0));
+                self.runtime.until_stopped(backoff.pause(self.runtime.world())).await;
+            }
+        };
+        tokio::select! {
+            Err(deposed) = self.keep_saving() => Err(deposed),
+            () = keep_publishing => Ok(self.save().await?),
+        }
+    }
+
+    async fn keep_saving(&self) -> Result<Infallible, Interrupted> {
+        let mut changes = self.state.subscribe();
+        loop {
+            match self.save().await {
+                Err(AppendError::Store(error)) => tracing::warn!(%error, "progress was not saved"),
+                saved => saved?,
+            }
+            let _ = timeout(HEARTBEAT, changes.changed()).await;
+            sleep(SAVE_DELAY).await;
+            changes.mark_unchanged();
+        }
+    }
+
+    async fn save(&self) -> Result<(), AppendError> {
+        let (outbox, trouble) = self.state.borrow().clone();
+        let progress = Progress { position: outbox.position, trouble, paces_intake: false };
+        let puts = vec![progress.put(RELAY), Put::json(OUTBOX, &outbox)];
+        self.runtime.put(puts, Some(self.lease.fence().clone())).await
+    }
+
+    fn note(&self, trouble: Option<String>) {
+        self.state.send_if_modified(|(_, noted)| {
+            if let (None, Some(trouble)) = (&noted, &trouble) {
+                tracing::warn!(subscriber = RELAY, trouble, "waiting");
+            }
+            std::mem::replace(noted, trouble) != *noted
+        });
+    }
+
+    /// Returns `Ok` only on stopping.
+    async fn publish(&self) -> Result<(), Interrupted> {
+        let Some(prepared) = self.runtime.until_stopped(self.prepare()).await else {
+            return Ok(());
+        };
+        prepared?;
+        let config = PRODUCER.config(self.kafka.settings());
+        let producer = config.create_with_context(self.complaints.clone()).map_err(interrupted)?;
+        let (sent, in_flight) = mpsc::channel(PAGES_IN_FLIGHT_MAX);
+        let send_until_stopped = async {
+            self.runtime.until_stopped(self.send_log(&producer, sent)).await.transpose()?;
+            sleep(PATIENCE).await;
+            Ok(())
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = send_until_stopped => outcome,
+            outcome = self.follow_acknowledgements(in_flight) => outcome,
+        };
+        // Closing a client blocks.
+        drop(off_thread(move || drop(producer)));
+        outcome
+    }
+
+    /// Topics that are new to the relay get the whole log.
+    async fn prepare(&self) -> Result<(), Interrupted> {
+        let survey = Survey::take(self.kafka, &self.complaints).await;
+        let survey = survey.map_err(|error| Interrupted(self.complaints.explain(&error.0)))?;
+        let (cluster, prefix) = (survey.cluster.clone(), self.kafka.settings().prefix.clone());
+        let known = self.state.borrow().0.clone();
+        if !survey.missing.is_empty() || (&known.cluster, &known.prefix) != (&cluster, &prefix) {
+            let position = Position::START;
+            self.state.send_modify(|(outbox, _)| *outbox = Outbox { cluster, prefix, position });
+            // Saved first, because once the topics exist nothing shows that they are new.
+            self.save().await?;
+        }
+        survey.create_missing(self.kafka).await?;
+        self.note(None);
+        Ok(())
+    }
+
+    async fn send_log(
+        &self,
+        producer: &FutureProducer<Complaints>,
+        sent: mpsc::Sender<Sent>,
+    ) -> Result<Infallible, Interrupted> {
+        let (reader, mut after) = (self.runtime.reader(), self.state.borrow().0.position);
+        loop {
+            let room = sent.reserve().await.map_err(interrupted)?;
+            reader.wait_past(after).await;
+            let page = reader.read_after(after, PAGE_EVENTS).await?;
+            let mut deliveries = Vec::with_capacity(page.events.len());
+            for event in &page.events {
+                deliveries.extend(self.send(producer, event).await?);
+            }
+            after = page.through;
+            room.send((deliveries, after));
+        }
+    }
+
+    async fn send(
+        &self,
+        producer: &FutureProducer<Complaints>,
+        event: &Recorded,
+    ) -> Result<Option<DeliveryFuture>, Interrupted> {
+        let Some((topic, key)) = self.kafka.route(event) else { return Ok(None) };
+        // An event that this release cannot read goes out as stored, under its own schema version.
+        let mut record = FutureRecord::to(self.kafka.name(topic))
+            .key(key)
+            .headers(record::headers(event, key))
+            .payload(event.data.as_str());
+        loop {
+            record = match producer.send_result(record) {
+                Ok(delivery) => return Ok(Some(delivery)),
+                Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), unsent)) => unsent,
+                Err((error, _)) => return Err(interrupted(error)),
+            };
+            sleep(ROOM_POLL).await;
+        }
+    }
+
+    async fn follow_acknowledgements(
+        &self,
+        mut in_flight: mpsc::Receiver<Sent>,
+    ) -> Result<(), Interrupted> {
+        while let Some((deliveries, through)) = in_flight.recv().await {
+            for mut delivery in deliveries {
+                let outcome = loop {
+                    match timeout(PATIENCE, &mut delivery).await {
+                        Ok(outcome) => break outcome.map_err(interrupted)?,
+                        Err(_) => self.note(Some(self.complaints.explain("Kafka does not answer"))),
+                    }
+                };
+                outcome.map_err(|(error, _)| interrupted(error))?;
+            }
+            self.state
+                .send_modify(|(outbox, trouble)| (outbox.position, *trouble) = (through, None));
+        }
+        Ok(())
+    }
+}

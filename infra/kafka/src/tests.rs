@@ -1,0 +1,120 @@
+//! What needs no broker. The rest is tested on real servers, in `tests/product/cluster`.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use ciranda_kernel::{Catalog, Data, Event, Origin, Position, Recorded, Unreadable};
+use ciranda_log::MemoryStore;
+use ciranda_runtime::{Attempt, Failure, Handler, RealWorld, Runtime, Subscription};
+use rdkafka::Timestamp;
+use rdkafka::message::OwnedMessage;
+use uuid::Uuid;
+
+use crate::record::{self, Claim};
+use crate::{Kafka, Settings, Topic};
+
+pub fn recorded(stream: &str, position: u64) -> Recorded {
+    let event = Event {
+        id: Uuid::new_v4(),
+        stream: stream.into(),
+        version: 1,
+        kind: "Happened".into(),
+        schema_version: 1,
+        origin: Origin { order_id: Some("A1".into()), ..Origin::default() },
+        data: Data::new(r#"{"total":5}"#.into()),
+    };
+    let (recorded_at, commit) = Default::default();
+    Recorded { position: Position(position), recorded_at, commit, ends_commit: true, event }
+}
+
+pub async fn runtime() -> Runtime {
+    let store = Arc::new(MemoryStore::new(Uuid::new_v4()));
+    let (reader, writer) = ciranda_log::open(store, Catalog::default()).await.unwrap();
+    Runtime::new(reader, writer, Arc::new(RealWorld), 1)
+}
+
+pub fn subscription() -> Subscription {
+    struct Idle;
+
+    #[async_trait]
+    impl Handler for Idle {
+        fn wants(&self, _: &Recorded) -> Result<bool, Unreadable> {
+            Ok(false)
+        }
+
+        async fn handle(&self, _: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {
+            Ok(())
+        }
+    }
+
+    Subscription::new("test", Arc::new(Idle))
+}
+
+fn settings() -> Settings {
+    Settings {
+        brokers: "kafka-1.invalid:9092, kafka-2.invalid:9092".into(),
+        prefix: "shop".into(),
+        partitions: 6,
+        replication: None,
+        retention: None,
+        options: Vec::new(),
+        stock_category: "stock",
+    }
+}
+
+#[test]
+fn private_and_internal_streams_have_no_topic() {
+    let kafka = Kafka::new(settings()).unwrap();
+    for (stream, route) in [
+        ("payment-A1", Some((Topic::Orders, "A1"))),
+        ("numbering-2026", Some((Topic::Orders, "A1"))),
+        ("stock-RED-MUG", Some((Topic::Stock, "RED-MUG"))),
+        ("_deadletter-7", Some((Topic::DeadLetters, "A1"))),
+        ("private-A1", None),
+        ("_frozen-june", None),
+    ] {
+        assert_eq!(kafka.route(&recorded(stream, 1)), route, "{stream}");
+    }
+}
+
+#[test]
+fn a_record_is_its_event_after_a_restore_or_an_upcast_and_not_after_tampering() {
+    let event = recorded("order-A1", 7);
+    let message = |event: &Recorded, data: &str| {
+        let (data, headers) = (Some(data.into()), Some(record::headers(event, "A1")));
+        OwnedMessage::new(data, Some("A1".into()), "t".into(), Timestamp::now(), 0, 0, headers)
+    };
+    let genuine = message(&event, event.data.as_str());
+    let claim = Claim::of(&genuine).unwrap();
+    let changed = |change: fn(&mut Recorded)| {
+        let mut event = event.clone();
+        change(&mut event);
+        event
+    };
+    assert!(claim.is(&event));
+    assert!(claim.is(&changed(|e| e.position = Position(900))));
+    assert!(
+        claim
+            .is(&changed(|e| (e.event.schema_version, e.event.data) = (2, Data::new("{}".into()))))
+    );
+    assert!(!claim.is(&changed(|e| e.event.id = Uuid::new_v4())));
+    assert!(!Claim::of(&message(&event, r#"{"total":0}"#)).unwrap().is(&event));
+    assert!(Claim::of(&message(&recorded("private-A1", 7), "{}")).is_none());
+    assert!(Claim::of(&genuine.clone().replace_headers(None)).is_none());
+}
+
+#[test]
+fn a_wrong_setting_is_named_and_a_password_is_not() {
+    let refusal = |settings| Kafka::new(settings).err().unwrap().to_string();
+    let option = |key: &str, value: &str| Settings {
+        options: vec![(key.into(), value.into())],
+        ..settings()
+    };
+    assert!(refusal(Settings { prefix: "my shop".into(), ..settings() }).contains("prefix"));
+    assert!(refusal(Settings { brokers: "kafka".into(), ..settings() }).contains("HOST:PORT"));
+    assert!(refusal(option("acks", "1")).contains("acks is Ciranda's own"));
+    let misspelt = refusal(option("sasl.pasword", "hunter2"));
+    assert!(misspelt.contains("sasl.pasword") && !misspelt.contains("hunter2"), "{misspelt}");
+    assert!(Kafka::new(option("acks", "all")).is_ok());
+    assert!(Kafka::new(option("security.protocol", "ssl")).is_ok());
+}
