@@ -3,6 +3,7 @@
 //! restart takes it up again.
 
 mod sandbox;
+mod stripe;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,10 +13,11 @@ use ciranda_domain::money::Amount;
 use ciranda_domain::order::{Method, Private};
 pub use ciranda_domain::payment::GatewayAnswer;
 use ciranda_domain::payment::{Command, Payment, PaymentEvent, PaymentService};
-use ciranda_kernel::{Recorded, Service, Unreadable};
+use ciranda_kernel::{Recorded, Service, Timestamp, Unreadable};
 use ciranda_runtime::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription, load};
 
 pub use self::sandbox::Sandbox;
+pub use self::stripe::Stripe;
 
 pub(crate) const SUBSCRIBER: &str = "payment-gateway";
 
@@ -44,6 +46,8 @@ pub struct Call<'a> {
     pub order_id: &'a str,
     pub amount: Amount,
     pub currency: &'a str,
+    /// No call about this intent was made before this time.
+    pub requested_at: Timestamp,
     /// The call may have been made before, and the provider may have forgotten the key since.
     /// So find out what became of it before making it again.
     pub ask_first: bool,
@@ -116,7 +120,8 @@ impl Handler for Calls {
         let (reader, order_id) = (self.runtime.reader(), event.key());
         let is_old = event.recorded_at + KEY_TRUSTED_FOR < self.runtime.world().now();
         let ask_first = attempt.may_repeat || is_old;
-        let call = Call { key: event.id.to_string(), order_id, amount, currency, ask_first };
+        let (key, requested_at) = (event.id.to_string(), event.recorded_at);
+        let call = Call { key, order_id, amount, currency, requested_at, ask_first };
         let payment = load::<Payment>(reader, order_id).await?;
         let outcome = match (refund_id, payment.charge_reference()) {
             (None, _) if payment.is_charging() => {
