@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use ciranda_log::{AppendError, Fence, Put};
+use tokio::sync::watch;
 use tokio::time::Instant;
 use uuid::Uuid;
 
@@ -15,10 +16,19 @@ use crate::{Backoff, Interrupted, Runtime};
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A standby takes over after this long without a heartbeat.
 const SILENCE_MAX: Duration = Duration::from_secs(8);
+/// Progress is saved this long after it is made, so that one write covers many events.
+const SAVE_DELAY: Duration = Duration::from_millis(40);
 const STANDBY_POLL: Duration = Duration::from_millis(500);
 
 /// Starts the keys of leases. They mean nothing outside the store that holds them.
 pub const LEASES: &str = "lease/";
+
+/// Waits until it is time to save progress, because it was made or because a heartbeat is due.
+pub async fn next_to_save<T: Clone>(progress: &mut watch::Receiver<T>) -> T {
+    let _ = tokio::time::timeout(HEARTBEAT, progress.changed()).await;
+    tokio::time::sleep(SAVE_DELAY).await;
+    progress.borrow_and_update().clone()
+}
 
 #[derive(Clone)]
 pub struct Lease {

@@ -32,7 +32,7 @@ use crate::aggregates::Aggregates;
 pub use crate::aggregates::{LoadError, SNAPSHOTS, load};
 pub use crate::desk::{CommandError, Context, Desk, Done, EVENT_BYTES_MAX, Idempotency};
 pub use crate::intake::Intake;
-pub use crate::lease::{HEARTBEAT, LEASES, Lease};
+pub use crate::lease::{HEARTBEAT, LEASES, Lease, next_to_save};
 pub use crate::subscriber::{
     Attempt, Delivery, Failure, Feed, Handler, Interrupted, Item, Start, Subscription,
 };

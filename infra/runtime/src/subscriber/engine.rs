@@ -11,19 +11,17 @@ use foldhash::{HashMap, HashSet};
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::lane::{Lanes, Work};
 use super::marks::Marks;
 use super::{Delivery, Feed, Interrupted, Item, Subscription};
 use crate::dead_letter::{self, PER_SUBSCRIBER_MAX, REQUESTS, Request};
-use crate::{HEARTBEAT, Runtime};
+use crate::{Runtime, next_to_save};
 
 /// With this much taken on, the feed is left unread and the backlog waits in the log.
 const WORK_MAX: usize = 4_096;
 const WORK_BYTES_MAX: usize = 16 << 20;
-/// Progress is saved this long after it is made, so that one write covers many events.
-const SAVE_DELAY: Duration = Duration::from_millis(40);
 const REQUEST_POLL: Duration = Duration::from_millis(500);
 /// How long work in hand may take to finish on stopping. What is left is redone at the next start.
 const GRACE: Duration = Duration::from_secs(5);
@@ -51,9 +49,7 @@ impl Runtime {
         let (done, mut advanced) = watch::channel(None);
         let keep_saving = async {
             loop {
-                let _ = timeout(HEARTBEAT, advanced.changed()).await;
-                sleep(SAVE_DELAY).await;
-                let mark = advanced.borrow_and_update().clone();
+                let mark = next_to_save(&mut advanced).await;
                 feed.save(mark.as_ref(), lanes.trouble()).await?;
             }
         };

@@ -1,0 +1,210 @@
+//! Rebuilds. What should exist is written in the log's store and what does exist in the views'
+//! manifest. The projector works to make them agree, so it resumes after a crash by itself.
+
+use std::collections::BTreeSet;
+
+use ciranda_kernel::Position;
+use ciranda_log::Put;
+use ciranda_runtime::operations::{FROZEN, Frozen, REPLAYS, Rebuild, RebuildState, Replay};
+use ciranda_runtime::{Lease, Runtime};
+use ciranda_views::{LIVE, frozen_set};
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use crate::builder::Builder;
+use crate::verify::Comparison;
+use crate::{Halt, LOOK_EVERY};
+
+/// The set that will replace the live one.
+const NEXT: &str = "next";
+const RECORDS_AT_ONCE: usize = 1_000;
+
+pub(crate) struct Rebuilds<'a> {
+    runtime: &'a Runtime,
+    lease: &'a Lease,
+    job: Option<Job>,
+    /// When requests were last looked for or, during a job, its progress last reported.
+    looked_at: Option<Instant>,
+    /// Rebuilds that met an event which cannot be folded. A restart tries them again.
+    failed: BTreeSet<Uuid>,
+    reported: BTreeSet<Uuid>,
+}
+
+struct Job {
+    set: String,
+    report: Rebuild,
+    /// The key of the request to replace the live views.
+    request: Option<String>,
+    comparison: Option<Comparison>,
+}
+
+impl<'a> Rebuilds<'a> {
+    pub fn new(runtime: &'a Runtime, lease: &'a Lease) -> Self {
+        Self {
+            runtime,
+            lease,
+            job: None,
+            looked_at: None,
+            failed: BTreeSet::new(),
+            reported: BTreeSet::new(),
+        }
+    }
+
+    /// Does a little of whatever rebuild is wanted, and says whether it did anything.
+    pub async fn step(&mut self, builder: &mut Builder) -> Result<bool, Halt> {
+        if self.looked_at.is_none_or(|at| at.elapsed() >= LOOK_EVERY) {
+            match &self.job {
+                Some(job) => self.save(job, false).await?,
+                None => self.job = self.next_job(builder).await?,
+            }
+            self.looked_at = Some(Instant::now());
+        }
+        let Some(mut job) = self.job.take() else { return Ok(false) };
+        match self.work(&mut job, builder).await {
+            Ok(worked) if job.report.state == RebuildState::Running => {
+                self.job = Some(job);
+                return Ok(worked);
+            }
+            Ok(_) => {
+                tracing::debug!(id = %job.report.id, position = %job.report.position, "rebuilt")
+            }
+            // With nobody to tell that it failed, it shows as the projector's trouble instead.
+            Err(Halt::Stuck(why)) if !job.report.id.is_nil() => {
+                builder.drop(&job.set).await?;
+                self.failed.insert(job.report.id);
+                (job.report.state, job.report.error) = (RebuildState::Failed, Some(why));
+            }
+            Err(halt) => {
+                self.job = Some(job);
+                return Err(halt);
+            }
+        }
+        self.save(&job, true).await?;
+        if job.set != NEXT {
+            self.reported.insert(job.report.id);
+        }
+        self.looked_at = None;
+        Ok(true)
+    }
+
+    async fn work(&self, job: &mut Job, builder: &mut Builder) -> Result<bool, Halt> {
+        let replaces_live = job.set == NEXT;
+        let bound = match (replaces_live, builder.live_is_moving()) {
+            (false, _) => job.report.target,
+            (true, true) => builder.live().position,
+            (true, false) => self.runtime.reader().known_head(),
+        };
+        let advanced = builder.advance(&job.set, bound).await?;
+        // The set is gone if it was made live just before a crash.
+        let position = builder.state(&job.set).unwrap_or(builder.live()).position;
+        (job.report.position, job.report.target) = (position, job.report.target.max(bound));
+        if position < job.report.target {
+            return Ok(advanced);
+        }
+        if replaces_live && builder.state(NEXT).is_some() {
+            if let Some(comparison) =
+                job.comparison.as_mut().filter(|comparison| !comparison.is_done())
+            {
+                comparison.step(&builder.set(LIVE), &builder.set(NEXT)).await?;
+                return Ok(true);
+            }
+            if let Some(comparison) = &job.comparison {
+                job.report.differences = Some(comparison.differences);
+                job.report.first_differences.clone_from(&comparison.first_differences);
+                self.save(job, false).await?;
+            }
+            builder.make_live(NEXT).await?;
+        }
+        job.report.state = RebuildState::Done;
+        Ok(true)
+    }
+
+    async fn next_job(&self, builder: &mut Builder) -> Result<Option<Job>, Halt> {
+        let reader = self.runtime.reader();
+        let frozen = self.frozen().await?;
+        for set in builder.set_names() {
+            if set != LIVE
+                && set != NEXT
+                && !frozen.iter().any(|frozen| frozen_set(frozen.id) == set)
+            {
+                builder.drop(&set).await?;
+            }
+        }
+        if let Some(record) = reader.records(REPLAYS, None, 1).await?.pop() {
+            let Replay { id, verify } = record.parse()?;
+            let job = self.begin(builder, NEXT.into(), id, reader.known_head()).await?;
+            return Ok(Some(Job {
+                request: Some(record.key),
+                comparison: verify.then(Comparison::new),
+                ..job
+            }));
+        }
+        if !builder.is_current(builder.live()) {
+            tracing::info!("the views have changed since they were built; rebuilding them");
+            return Ok(Some(
+                self.begin(builder, NEXT.into(), Uuid::nil(), reader.known_head()).await?,
+            ));
+        }
+        for Frozen { id, position } in
+            frozen.into_iter().filter(|frozen| !self.failed.contains(&frozen.id))
+        {
+            let built = builder
+                .state(&frozen_set(id))
+                .is_some_and(|set| set.is_ready() && builder.is_current(set));
+            // A crash may have come between finishing the set and saying so.
+            if !built || !self.reported.contains(&id) {
+                return Ok(Some(self.begin(builder, frozen_set(id), id, position).await?));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Carries on with the set if this same rebuild began it, and otherwise starts it afresh.
+    async fn begin(
+        &self,
+        builder: &mut Builder,
+        set: String,
+        id: Uuid,
+        target: Position,
+    ) -> Result<Job, Halt> {
+        let is_its_own = |name| {
+            builder.state(name).is_some_and(|s| s.rebuild == Some(id) && builder.is_current(s))
+        };
+        if !is_its_own(&set) && !is_its_own(LIVE) {
+            builder.create(&set, target, Some(id)).await?;
+        }
+        let earlier =
+            self.runtime.reader().record(&Rebuild::key(id)).await?.map(|r| r.parse::<Rebuild>());
+        let mut report = Rebuild::running(id, Position::START, target);
+        if let Some(earlier) = earlier.transpose()? {
+            (report.differences, report.first_differences) =
+                (earlier.differences, earlier.first_differences);
+        }
+        report.position = builder.state(&set).map_or(target, |state| state.position);
+        Ok(Job { set, report, request: None, comparison: None })
+    }
+
+    async fn frozen(&self) -> Result<Vec<Frozen>, Halt> {
+        let (mut all, mut after) = (Vec::new(), None);
+        loop {
+            let records =
+                self.runtime.reader().records(FROZEN, after.as_deref(), RECORDS_AT_ONCE).await?;
+            for record in &records {
+                all.push(record.parse()?);
+            }
+            after = records.into_iter().nth(RECORDS_AT_ONCE - 1).map(|last| last.key);
+            if after.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+
+    async fn save(&self, job: &Job, finished: bool) -> Result<(), Halt> {
+        if job.report.id.is_nil() {
+            return Ok(());
+        }
+        let mut puts = vec![Put::json(Rebuild::key(job.report.id), &job.report)];
+        puts.extend(job.request.as_ref().filter(|_| finished).map(Put::delete));
+        Ok(self.runtime.put(puts, Some(self.lease.fence().clone())).await?)
+    }
+}

@@ -1,0 +1,133 @@
+use std::hash::BuildHasher;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use ciranda_kernel::Position;
+use tokio::sync::futures::Notified;
+use tokio::sync::{Notify, watch};
+use uuid::Uuid;
+
+use crate::{Action, LIVE, Manifest, Set, ViewError, ViewStore};
+
+/// A projector in another process is looked for often while it writes, and seldom when not.
+const POLL_MIN: Duration = Duration::from_millis(3);
+const POLL_MAX: Duration = Duration::from_millis(100);
+/// Waiters share this many signals by the hash of their key, so few are woken needlessly.
+const SIGNALS: usize = 4_096;
+
+/// One process's handle on the views: their sets, how fresh they are, and waiting for more.
+#[derive(Clone)]
+pub struct Views(Arc<Shared>);
+
+struct Shared {
+    store: Arc<dyn ViewStore>,
+    log: Uuid,
+    manifest: watch::Sender<Manifest>,
+    signals: Vec<Notify>,
+}
+
+impl Views {
+    /// Sets that were folded from any log but `log` count as absent.
+    pub async fn open(store: Arc<dyn ViewStore>, log: Uuid) -> Result<Self, ViewError> {
+        let signals = (0..SIGNALS).map(|_| Notify::new()).collect();
+        let views =
+            Self(Arc::new(Shared { store, log, manifest: watch::Sender::default(), signals }));
+        views.refresh().await?;
+        tokio::spawn(notice_other_writers(Arc::downgrade(&views.0)));
+        Ok(views)
+    }
+
+    pub fn set(&self, name: &str) -> Set {
+        Set::new(self.0.store.clone(), name)
+    }
+
+    /// Reads the manifest from the store.
+    pub async fn refresh(&self) -> Result<Manifest, ViewError> {
+        let (revision, text) = self.0.store.manifest().await?;
+        // What cannot be read is as good as absent, and the projector starts it afresh.
+        let manifest = Manifest { revision, ..serde_json::from_str(&text).unwrap_or_default() };
+        if self.learn(&manifest) {
+            self.0.signals.iter().for_each(Notify::notify_waiters);
+        }
+        Ok(manifest)
+    }
+
+    /// How far the live views have come, as last heard.
+    pub fn position(&self) -> Position {
+        let manifest = self.0.manifest.borrow();
+        let live = manifest.sets.get(LIVE).filter(|_| manifest.log == self.0.log);
+        live.map_or(Position::START, |live| live.position)
+    }
+
+    /// Whether the set is whole and includes `position`, as last heard.
+    pub fn includes(&self, set: &str, position: Position) -> bool {
+        self.holds(&self.0.manifest.borrow(), set, position)
+    }
+
+    /// Returns once [`Self::includes`] holds. The caller bounds the wait.
+    pub async fn wait_for(&self, set: &str, position: Position) {
+        // The sender lives in `self`, so the wait cannot fail.
+        let _ = self.0.manifest.subscribe().wait_for(|m| self.holds(m, set, position)).await;
+    }
+
+    /// Completes when what `key` names may have reached a new stage since this call.
+    pub fn moved(&self, key: &str) -> Notified<'_> {
+        self.signal(key).notified()
+    }
+
+    /// For the projector. Carries out the action and stores the manifest, whose revision it then
+    /// raises, unless another writer came first. Wakes those who wait on the keys in `moved`.
+    pub async fn write(
+        &self,
+        manifest: &mut Manifest,
+        action: Action,
+        moved: &[String],
+    ) -> Result<(), ViewError> {
+        let text =
+            serde_json::to_string(manifest).map_err(|e| ViewError::Damaged(e.to_string()))?;
+        let swaps = matches!(action, Action::Rename { .. });
+        self.0.store.write(manifest.revision, text, action).await?;
+        manifest.revision += 1;
+        self.learn(manifest);
+        moved.iter().for_each(|key| self.signal(key).notify_waiters());
+        if swaps {
+            self.0.signals.iter().for_each(Notify::notify_waiters);
+        }
+        Ok(())
+    }
+
+    pub async fn close(&self) -> Result<(), ViewError> {
+        self.0.store.close().await
+    }
+
+    fn holds(&self, manifest: &Manifest, set: &str, position: Position) -> bool {
+        let set = manifest.sets.get(set).filter(|_| manifest.log == self.0.log);
+        set.is_some_and(|set| set.is_ready() && set.position >= position)
+    }
+
+    fn learn(&self, manifest: &Manifest) -> bool {
+        self.0.manifest.send_if_modified(|known| {
+            let newer = manifest.revision > known.revision;
+            if newer {
+                known.clone_from(manifest);
+            }
+            newer
+        })
+    }
+
+    fn signal(&self, key: &str) -> &Notify {
+        &self.0.signals[foldhash::fast::FixedState::default().hash_one(key) as usize % SIGNALS]
+    }
+}
+
+async fn notice_other_writers(shared: Weak<Shared>) {
+    let mut pause = POLL_MAX;
+    loop {
+        tokio::time::sleep(pause).await;
+        let Some(views) = shared.upgrade().map(Views) else { return };
+        let known = views.0.manifest.borrow().revision;
+        // An outage is reported by whoever needs the views; the poll just tries again.
+        let changed = views.refresh().await.is_ok_and(|manifest| manifest.revision > known);
+        pause = if changed { POLL_MIN } else { POLL_MAX.min(pause * 5 / 4) };
+    }
+}

@@ -1,0 +1,33 @@
+//! The read models. A [`Projection`] folds events into documents and index entries, and a
+//! [`ViewStore`] keeps named sets of those: the live set, one being rebuilt, and frozen ones.
+//! All of it is disposable, and none of it can append to the log.
+
+#[cfg(test)]
+mod conformance;
+mod handle;
+mod manifest;
+mod memory;
+pub mod orders;
+mod projection;
+pub mod sales;
+mod set;
+mod sled;
+mod sqlite;
+pub mod stock;
+mod store;
+
+use std::sync::Arc;
+
+pub use self::handle::Views;
+pub use self::manifest::{LIVE, Manifest, SetState, Shape, frozen_set};
+pub use self::memory::MemoryViews;
+pub use self::projection::{FoldError, Folded, Projection, View, projection_of};
+pub use self::set::Set;
+pub use self::sled::SledViews;
+pub use self::sqlite::SqliteViews;
+pub use self::store::{Action, Change, Scan, Shelf, ViewError, ViewStore};
+
+/// The views that every shop has.
+pub fn projections() -> Vec<Arc<dyn Projection>> {
+    vec![Arc::new(orders::Orders), projection_of::<stock::StockView>()]
+}

@@ -1,0 +1,167 @@
+//! Filtering orders. Each filter is a list of order numbers, and the lists are walked downwards
+//! together, each leaping to the highest number that all the others could still agree on. So the
+//! cost follows the rarest filter, not the size of the shop.
+
+use std::collections::VecDeque;
+
+use chrono::TimeDelta;
+use ciranda_kernel::Timestamp;
+
+use super::{
+    BLOCK, BLOCK_ORDERS, Block, List, NUMBER_MAX, ORDER, OrderView, Status, Wait, number_ending,
+    split,
+};
+use crate::set::{key, parse};
+use crate::{Scan, Set, Shelf, ViewError};
+
+const LIST_STEP: usize = 128;
+const DOCUMENT_STEP: usize = 32;
+/// A page ends early, with a cursor, once it holds this much.
+const PAGE_BYTES_MAX: usize = 16 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub status: Option<Status>,
+    pub waiting_for: Option<Wait>,
+    pub customer_id: Option<String>,
+    pub sku: Option<String>,
+    pub tracking: Option<String>,
+    /// The earliest and latest `ordered_at`, both included.
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    /// Only orders that have waited for the same thing since this time or earlier.
+    pub stuck_since: Option<Timestamp>,
+}
+
+pub struct Found {
+    /// Each order's JSON, the last placed first.
+    pub orders: Vec<String>,
+    pub next: Option<u64>,
+}
+
+impl Filter {
+    fn lists(&self) -> Vec<List<'_>> {
+        let lists = [
+            self.tracking.as_deref().map(List::Tracking),
+            self.customer_id.as_deref().map(List::Customer),
+            self.sku.as_deref().map(List::Sku),
+            self.waiting_for.map(List::WaitingFor),
+            self.status.map(List::Status),
+            self.stuck_since.map(|_| List::Waiting),
+        ];
+        let lists: Vec<_> = lists.into_iter().flatten().collect();
+        if lists.is_empty() { vec![List::All] } else { lists }
+    }
+
+    /// The lists may have moved on since they were read, so the document has the last word.
+    fn admits(&self, order: &OrderView) -> bool {
+        self.status.is_none_or(|status| order.status == status)
+            && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))
+            && self.from.is_none_or(|from| order.ordered_at >= from)
+            && self.to.is_none_or(|to| order.ordered_at <= to)
+            && self
+                .stuck_since
+                .is_none_or(|limit| order.waiting_since.is_some_and(|since| since <= limit))
+    }
+
+    /// The blocks that may hold a match, in rising order, or `None` if any may.
+    async fn blocks(&self, set: &Set) -> Result<Option<Vec<u64>>, ViewError> {
+        if self.from.or(self.to).or(self.stuck_since).is_none() {
+            return Ok(None);
+        }
+        let mut blocks = Vec::new();
+        let all = Scan::prefixed(
+            Shelf::Documents,
+            &key(BLOCK, ""),
+            None,
+            (NUMBER_MAX / BLOCK_ORDERS) as usize,
+        );
+        for (key, json) in set.scan(&all).await? {
+            let block: Block = parse(&key, &json)?;
+            if self.from.is_none_or(|from| block.latest_ordered + TimeDelta::seconds(1) > from)
+                && self.to.is_none_or(|to| block.earliest_ordered <= to)
+                && self.stuck_since.is_none_or(|limit| block.first_created <= limit)
+            {
+                blocks.push(number_ending(&key)?);
+            }
+        }
+        Ok(Some(blocks))
+    }
+}
+
+struct Walk<'a> {
+    set: &'a Set,
+    /// Each list, with what has been read of it and not yet passed.
+    lists: Vec<(List<'a>, VecDeque<(u64, String)>)>,
+    blocks: Option<Vec<u64>>,
+    ceiling: u64,
+}
+
+impl Walk<'_> {
+    /// The id of the next order that is in every list.
+    async fn next(&mut self) -> Result<Option<String>, ViewError> {
+        'leap: while self.ceiling > 0 {
+            if let Some(blocks) = &self.blocks {
+                let reachable =
+                    &blocks[..blocks.partition_point(|&b| b <= self.ceiling / BLOCK_ORDERS)];
+                self.ceiling =
+                    self.ceiling.min(reachable.last().map_or(0, |b| (b + 1) * BLOCK_ORDERS - 1));
+            }
+            for (list, read) in &mut self.lists {
+                read.drain(..read.partition_point(|(number, _)| *number > self.ceiling));
+                if read.is_empty() {
+                    *read = list.read(self.set, self.ceiling, LIST_STEP).await?.into();
+                }
+                let highest = read.front().map_or(0, |(number, _)| *number);
+                if highest < self.ceiling || highest == 0 {
+                    self.ceiling = highest;
+                    continue 'leap;
+                }
+            }
+            self.ceiling -= 1;
+            return Ok(self.lists[0].1.pop_front().map(|(_, id)| id));
+        }
+        Ok(None)
+    }
+}
+
+impl Set {
+    /// One page of orders. `after` is the previous page's [`Found::next`].
+    pub async fn orders(
+        &self,
+        filter: &Filter,
+        after: Option<u64>,
+        limit: usize,
+    ) -> Result<Found, ViewError> {
+        let mut walk = Walk {
+            set: self,
+            lists: filter.lists().into_iter().map(|list| (list, VecDeque::new())).collect(),
+            blocks: filter.blocks(self).await?,
+            ceiling: after.map_or(NUMBER_MAX, |after| after.saturating_sub(1).min(NUMBER_MAX)),
+        };
+        let (mut orders, mut bytes, mut last) = (Vec::new(), 0, None);
+        loop {
+            let mut keys = Vec::new();
+            while keys.len() < DOCUMENT_STEP.min(limit + 1)
+                && let Some(id) = walk.next().await?
+            {
+                keys.push(key(ORDER, &id));
+            }
+            if keys.is_empty() {
+                return Ok(Found { orders, next: None });
+            }
+            for (key, document) in keys.iter().zip(self.documents(&keys).await?) {
+                let Some(document) = document else { continue };
+                let (number, json) = split(&document)?;
+                if !filter.admits(&parse(key, json)?) {
+                    continue;
+                }
+                if orders.len() == limit || bytes > PAGE_BYTES_MAX {
+                    return Ok(Found { orders, next: last });
+                }
+                (bytes, last) = (bytes + json.len(), Some(number));
+                orders.push(json.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! One order, as every service has left it. The fold is pure.
+
+use ciranda_domain::fraud::{Screening, ScreeningEvent};
+use ciranda_domain::inventory::{Reservation, ReservationEvent};
+use ciranda_domain::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::money::Amount;
+use ciranda_domain::order::{Cancellation, Line, Method, Order, OrderEvent, Terms, Units};
+use ciranda_domain::payment::{Payment, PaymentEvent};
+use ciranda_domain::shipping::{Shipment, ShipmentEvent};
+use ciranda_kernel::{Aggregate, Position, Recorded, Timestamp, Unreadable};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Order")]
+pub struct OrderView {
+    pub id: String,
+    pub status: Status,
+    pub waiting_for: Option<Wait>,
+    /// Since when it has waited for that.
+    pub waiting_since: Option<Timestamp>,
+    pub customer_id: Option<String>,
+    pub currency: String,
+    pub lines: Vec<LineView>,
+    pub shipping_fee: Amount,
+    pub total: Amount,
+    pub payment: PaymentView,
+    pub parcels: Vec<Parcel>,
+    pub invoice: Option<Number>,
+    /// Why the order, or the part of it that had not left, will not be sent.
+    pub cancellation: Option<Cancellation>,
+    pub ordered_at: Timestamp,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub position: Position,
+}
+
+/// In the order that `until` uses.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Paid,
+    PartiallyShipped,
+    Shipped,
+    Delivered,
+    Cancelled,
+}
+
+/// In the order that an order meets them.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Wait {
+    Stock,
+    Screening,
+    Review,
+    Payment,
+    Warehouse,
+    Carrier,
+    Cancellation,
+    Refund,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LineView {
+    pub line: u32,
+    pub sku: Option<String>,
+    pub name: Option<String>,
+    pub quantity: i64,
+    pub unit_price: Amount,
+    pub discount: Amount,
+    pub tax: Amount,
+    pub total: Amount,
+    pub shipped: i64,
+    pub returned: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PaymentView {
+    pub method: Method,
+    /// All that was received, refunds aside.
+    pub paid: Amount,
+    pub refunded: Amount,
+    /// Asked back, and not yet returned.
+    pub refund_due: Amount,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Parcel {
+    pub parcel: u32,
+    pub carrier: Option<String>,
+    pub tracking: Option<String>,
+    pub lines: Vec<Units>,
+    pub dispatched_at: Timestamp,
+    pub delivered_at: Option<Timestamp>,
+}
+
+impl OrderView {
+    pub(super) fn is_changed_by(event: &Recorded) -> bool {
+        let categories = [
+            Order::CATEGORY,
+            Reservation::CATEGORY,
+            Screening::CATEGORY,
+            Payment::CATEGORY,
+            Shipment::CATEGORY,
+            Invoice::CATEGORY,
+        ];
+        categories.contains(&event.stream.category())
+    }
+
+    /// Folds an order's events, in log order, onto its view so far.
+    pub fn fold<'a>(
+        mut view: Option<Self>,
+        events: impl IntoIterator<Item = &'a Recorded>,
+    ) -> Result<Option<Self>, Unreadable> {
+        for event in events.into_iter().filter(|event| Self::is_changed_by(event)) {
+            match (event.read::<Order>()?, &mut view) {
+                (Some(OrderEvent::OrderCreated(terms)), _) => view = Some(Self::new(event, terms)),
+                (_, Some(view)) => view.apply(event)?,
+                (_, None) => {
+                    return Err(event.unreadable("its order has no view; run `ciranda replay`"));
+                }
+            }
+        }
+        Ok(view)
+    }
+
+    fn new(created: &Recorded, terms: &Terms) -> Self {
+        Self {
+            id: created.stream.id().into(),
+            status: Status::Pending,
+            waiting_for: Some(Wait::Stock),
+            waiting_since: Some(created.recorded_at),
+            customer_id: terms.customer_id.clone(),
+            currency: terms.currency.clone(),
+            lines: terms
+                .numbered_lines()
+                .map(|(number, line)| LineView::new(number, line))
+                .collect(),
+            shipping_fee: terms.shipping_fee,
+            total: terms.total,
+            payment: PaymentView {
+                method: terms.payment.method,
+                paid: 0,
+                refunded: 0,
+                refund_due: 0,
+            },
+            parcels: Vec::new(),
+            invoice: None,
+            cancellation: None,
+            ordered_at: terms.ordered_at,
+            created_at: created.recorded_at,
+            updated_at: created.recorded_at,
+            position: created.position,
+        }
+    }
+
+    fn apply(&mut self, recorded: &Recorded) -> Result<(), Unreadable> {
+        let next = if let Some(event) = recorded.read::<Order>()? {
+            self.on_order(event)
+        } else if let Some(event) = recorded.read::<Reservation>()? {
+            self.on_reservation(event)
+        } else if let Some(event) = recorded.read::<Screening>()? {
+            Some(match event {
+                ScreeningEvent::FraudCleared(_) => Wait::Payment,
+                ScreeningEvent::FraudHeld(_) => Wait::Review,
+                ScreeningEvent::FraudRejected(_) => Wait::Cancellation,
+            })
+        } else if let Some(event) = recorded.read::<Payment>()? {
+            self.on_payment(event)
+        } else if let Some(event) = recorded.read::<Shipment>()? {
+            self.on_shipment(event, recorded.recorded_at)
+        } else {
+            if let Some(InvoiceEvent::InvoiceIssued { invoice, .. }) = recorded.read::<Invoice>()? {
+                self.invoice = Some(invoice.clone());
+            }
+            None
+        };
+        let waiting_for = match self.status {
+            // Services answer at their own pace, so a late step must not move the wait backwards.
+            Status::Pending | Status::Paid | Status::PartiallyShipped => self.waiting_for.max(next),
+            _ if self.payment.refund_due > 0 => Some(Wait::Refund),
+            Status::Shipped => Some(Wait::Carrier),
+            Status::Delivered | Status::Cancelled => None,
+        };
+        if waiting_for != self.waiting_for {
+            self.waiting_for = waiting_for;
+            self.waiting_since = waiting_for.map(|_| recorded.recorded_at);
+        }
+        (self.updated_at, self.position) = (recorded.recorded_at, recorded.position);
+        Ok(())
+    }
+
+    // Each of these returns what the order waits for next, if the event says.
+
+    fn on_order(&mut self, event: &OrderEvent) -> Option<Wait> {
+        match event {
+            OrderEvent::OrderCreated(_) => {}
+            OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
+            OrderEvent::OrderPaid {} => self.status = self.status.max(Status::Paid),
+            OrderEvent::OrderShipped {} => self.status = Status::Shipped,
+            OrderEvent::OrderDelivered {} => self.status = Status::Delivered,
+            OrderEvent::OrderCancelled(cause) => {
+                (self.status, self.cancellation) = (Status::Cancelled, Some(cause.clone()));
+            }
+        }
+        None
+    }
+
+    fn on_reservation(&mut self, event: &ReservationEvent) -> Option<Wait> {
+        match event {
+            ReservationEvent::StockReserved { .. } => Some(Wait::Screening),
+            ReservationEvent::StockRejected { .. } => Some(Wait::Cancellation),
+            ReservationEvent::StockReleased { cause, part_left: true, .. } => {
+                self.cancellation = Some(cause.clone());
+                None
+            }
+            ReservationEvent::StockReleased { .. }
+            | ReservationEvent::StockDispatched { .. }
+            | ReservationEvent::StockReturned { .. } => None,
+        }
+    }
+
+    fn on_payment(&mut self, event: &PaymentEvent) -> Option<Wait> {
+        match event {
+            PaymentEvent::PaymentFailed(_) => return Some(Wait::Cancellation),
+            PaymentEvent::PaymentReceived { amount, .. } => self.payment.paid += amount,
+            PaymentEvent::RefundRequested { amount, .. } => self.payment.refund_due += amount,
+            PaymentEvent::PaymentRefunded(payout) => {
+                self.payment.refund_due -= payout.amount;
+                self.payment.refunded += payout.amount;
+            }
+            // `warehouse` invites a dispatch, so it waits until shipping would accept one.
+            PaymentEvent::PaymentSucceeded { .. }
+            | PaymentEvent::PaymentRequested { .. }
+            | PaymentEvent::PaymentAbandoned {}
+            | PaymentEvent::RefundFailed { .. } => {}
+        }
+        None
+    }
+
+    fn on_shipment(&mut self, event: &ShipmentEvent, at: Timestamp) -> Option<Wait> {
+        match event.clone() {
+            ShipmentEvent::ShipmentRequested {} => return Some(Wait::Warehouse),
+            ShipmentEvent::ShipmentCancelled(_) | ShipmentEvent::ShipmentFailed(_) => {
+                return Some(Wait::Cancellation);
+            }
+            ShipmentEvent::ShipmentDispatched { parcel, carrier, tracking, lines, last } => {
+                lines.iter().for_each(|units| {
+                    self.on_line(units.line, |line| line.shipped += units.quantity)
+                });
+                self.parcels.push(Parcel {
+                    parcel,
+                    carrier,
+                    tracking,
+                    lines,
+                    dispatched_at: at,
+                    delivered_at: None,
+                });
+                if last {
+                    return Some(Wait::Carrier);
+                }
+                self.status = self.status.max(Status::PartiallyShipped);
+            }
+            ShipmentEvent::ShipmentDelivered { parcel } => {
+                let arrived = self.parcels.iter_mut().filter(|sent| sent.parcel == parcel);
+                arrived.for_each(|parcel| parcel.delivered_at = Some(at));
+            }
+            ShipmentEvent::ReturnReceived { lines, .. } => {
+                lines.iter().for_each(|back| {
+                    self.on_line(back.line, |line| line.returned += back.quantity)
+                });
+            }
+            ShipmentEvent::CancellationRefused {} => {}
+        }
+        None
+    }
+
+    fn on_line(&mut self, number: u32, change: impl FnOnce(&mut LineView)) {
+        if let Some(line) =
+            (number as usize).checked_sub(1).and_then(|index| self.lines.get_mut(index))
+        {
+            change(line);
+        }
+    }
+}
+
+impl LineView {
+    fn new(line: u32, ordered: &Line) -> Self {
+        let Line { sku, name, quantity, unit_price, discount, tax } = ordered.clone();
+        let total = ordered.total();
+        Self {
+            line,
+            sku,
+            name,
+            quantity,
+            unit_price,
+            discount,
+            tax,
+            total,
+            shipped: 0,
+            returned: 0,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use ciranda_kernel::{Recorded, Unreadable};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::set::key;
+use crate::{Change, Set, Shelf, ViewError};
+
+/// Keeps keys in the order first seen, so that a fold's output depends on its input alone.
+pub(crate) type Grouped<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
+
+/// Turns a run of events into the changes that bring a set up to date. The result must not depend
+/// on where the log was cut into runs. Most views need only implement [`View`].
+#[async_trait]
+pub trait Projection: Send + Sync + 'static {
+    fn name(&self) -> &'static str;
+
+    /// Raising it makes the projector rebuild the views by itself.
+    fn version(&self) -> u32;
+
+    async fn fold(
+        &self,
+        events: &[&Recorded],
+        set: &Set,
+        out: &mut Folded,
+    ) -> Result<(), FoldError>;
+}
+
+/// One document for each id, folded from the events that concern it.
+pub trait View: Default + Serialize + DeserializeOwned + Send + 'static {
+    const NAME: &str;
+    /// Raise it whenever the document or `apply` changes.
+    const VERSION: u32;
+
+    /// The id of the document that the event changes, if any. It must hold no control character.
+    fn id(event: &Recorded) -> Result<Option<&str>, Unreadable>;
+
+    fn apply(&mut self, event: &Recorded) -> Result<(), Unreadable>;
+}
+
+#[derive(Default)]
+pub struct Folded {
+    pub changes: Vec<Change>,
+    /// The ids whose waiters should look again.
+    pub moved: Vec<String>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum FoldError {
+    #[error(transparent)]
+    Unreadable(#[from] Unreadable),
+    #[error(transparent)]
+    Views(#[from] ViewError),
+}
+
+impl Folded {
+    pub(crate) fn document(
+        &mut self,
+        key: String,
+        document: &impl Serialize,
+    ) -> Result<(), ViewError> {
+        let json = serde_json::to_string(document).map_err(|_| ViewError::Damaged(key.clone()))?;
+        self.changes.push(Change { shelf: Shelf::Documents, key, value: Some(json) });
+        Ok(())
+    }
+}
+
+pub fn projection_of<V: View>() -> Arc<dyn Projection> {
+    Arc::new(Documents::<V>(PhantomData))
+}
+
+struct Documents<V>(PhantomData<fn() -> V>);
+
+#[async_trait]
+impl<V: View> Projection for Documents<V> {
+    fn name(&self) -> &'static str {
+        V::NAME
+    }
+
+    fn version(&self) -> u32 {
+        V::VERSION
+    }
+
+    async fn fold(
+        &self,
+        events: &[&Recorded],
+        set: &Set,
+        out: &mut Folded,
+    ) -> Result<(), FoldError> {
+        let mut by_id = Grouped::<&str, Vec<&Recorded>>::default();
+        for event in events {
+            if let Some(id) = V::id(event)? {
+                by_id.entry(id).or_default().push(event);
+            }
+        }
+        let keys: Vec<_> = by_id.keys().map(|id| key(V::NAME, id)).collect();
+        let stored = set.parsed::<V>(&keys).await?;
+        for ((key, view), events) in keys.into_iter().zip(stored).zip(by_id.values()) {
+            let mut view = view.unwrap_or_default();
+            events.iter().try_for_each(|event| view.apply(event))?;
+            out.document(key, &view)?;
+        }
+        Ok(())
+    }
+}

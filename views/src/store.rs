@@ -1,0 +1,104 @@
+use async_trait::async_trait;
+
+/// Keeps named sets of text by key, and one manifest that describes them. It knows nothing of what
+/// the text means, so filters and paging are written once, above it. Every store passes the suite
+/// in `conformance.rs`.
+///
+/// - A write is atomic, manifest included. No read sees part of one.
+/// - A write names the revision that it follows, so of two writers one is refused.
+/// - A crash may lose the last writes, but only whole ones, and never an earlier one alone.
+/// - Keys are ordered by their bytes, and hold no NUL. Set names are `[a-z0-9_]`, 40 at most.
+#[async_trait]
+pub trait ViewStore: Send + Sync + 'static {
+    /// The revision and the manifest. Before the first write, 0 and an empty text.
+    async fn manifest(&self) -> Result<(u64, String), ViewError>;
+
+    /// The document under each key, as of one moment.
+    async fn documents(&self, set: &str, keys: &[String])
+    -> Result<Vec<Option<String>>, ViewError>;
+
+    async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError>;
+
+    /// Carries out the action, and stores the manifest as the revision after `revision`.
+    async fn write(&self, revision: u64, manifest: String, action: Action)
+    -> Result<(), ViewError>;
+
+    /// Tidies up before a clean stop.
+    async fn close(&self) -> Result<(), ViewError> {
+        Ok(())
+    }
+}
+
+/// Each set has two key spaces, so that a store can lay out each as suits it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shelf {
+    /// Large values, mostly fetched by key.
+    Documents,
+    /// Small values, only ever scanned.
+    Index,
+}
+
+/// Up to `limit` entries with keys in `from..until`.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub shelf: Shelf,
+    pub from: String,
+    pub until: String,
+    pub descending: bool,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub shelf: Shelf,
+    pub key: String,
+    /// `None` deletes.
+    pub value: Option<String>,
+}
+
+#[derive(Debug)]
+pub enum Action {
+    /// Writes the manifest alone.
+    None,
+    /// Makes an empty set, in place of any of that name.
+    Create(String),
+    /// At most one change for each key of a shelf.
+    Apply(String, Vec<Change>),
+    Drop(String),
+    /// Gives a set another name, in place of any of that name. A reader of that name sees the
+    /// old set or the new, and never an error.
+    Rename {
+        from: String,
+        to: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ViewError {
+    #[error("the views are unavailable: {0}")]
+    Unavailable(String),
+    #[error("there is no set of views called {0}")]
+    NoSuchSet(String),
+    #[error("another process has written the views")]
+    Superseded,
+    #[error("the views are damaged at {0}; run `ciranda replay`")]
+    Damaged(String),
+}
+
+impl Scan {
+    /// Ascending through the keys that start with `prefix` and sort after `prefix` + `after`.
+    pub fn prefixed(shelf: Shelf, prefix: &str, after: Option<&str>, limit: usize) -> Self {
+        let from = after.map_or_else(|| prefix.into(), |after| format!("{prefix}{after}\u{1}"));
+        Self { shelf, from, until: format!("{prefix}{}", char::MAX), descending: false, limit }
+    }
+
+    /// Applies the direction and the limit to the entries of the range.
+    pub(crate) fn take<T>(
+        &self,
+        mut range: impl DoubleEndedIterator<Item = T>,
+    ) -> impl Iterator<Item = T> {
+        let descending = self.descending;
+        std::iter::from_fn(move || if descending { range.next_back() } else { range.next() })
+            .take(self.limit)
+    }
+}
