@@ -8,6 +8,8 @@ mod handle;
 mod manifest;
 mod memory;
 pub mod orders;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod projection;
 pub mod sales;
 mod set;
@@ -21,6 +23,8 @@ use std::sync::Arc;
 pub use self::handle::Views;
 pub use self::manifest::{LIVE, Manifest, SetState, Shape, frozen_set};
 pub use self::memory::MemoryViews;
+#[cfg(feature = "postgres")]
+pub use self::postgres::PostgresViews;
 pub use self::projection::{FoldError, Folded, Projection, View, projection_of};
 pub use self::set::Set;
 pub use self::sled::SledViews;

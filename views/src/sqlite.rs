@@ -30,10 +30,6 @@ impl SqliteViews {
     }
 }
 
-fn table(set: &str, shelf: Shelf) -> String {
-    [set, if shelf == Shelf::Documents { "_documents" } else { "_index" }].concat()
-}
-
 #[async_trait]
 impl ViewStore for SqliteViews {
     async fn manifest(&self) -> Result<(u64, String), ViewError> {
@@ -48,7 +44,7 @@ impl ViewStore for SqliteViews {
         set: &str,
         keys: &[String],
     ) -> Result<Vec<Option<String>>, ViewError> {
-        let sql = format!("SELECT value FROM {} WHERE key = ?", table(set, Shelf::Documents));
+        let sql = format!("SELECT value FROM {} WHERE key = ?", Shelf::Documents.table(set));
         let read = |db: &Connection| {
             let mut select = db.prepare_cached(&sql)?;
             keys.iter().map(|key| select.query_row([key], |row| row.get(0)).optional()).collect()
@@ -58,7 +54,7 @@ impl ViewStore for SqliteViews {
 
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
         let (table, direction) =
-            (table(set, scan.shelf), if scan.descending { "DESC" } else { "ASC" });
+            (scan.shelf.table(set), if scan.descending { "DESC" } else { "ASC" });
         let sql = format!(
             "SELECT key, value FROM {table} WHERE key >= ? AND key < ? ORDER BY key {direction}"
         );
@@ -115,7 +111,7 @@ fn act(db: &Connection, action: Action) -> rusqlite::Result<()> {
 
 fn apply(db: &Connection, set: &str, changes: Vec<Change>) -> rusqlite::Result<()> {
     for shelf in [Shelf::Documents, Shelf::Index] {
-        let table = table(set, shelf);
+        let table = shelf.table(set);
         let mut put = db.prepare_cached(&format!(
             "INSERT OR FAIL INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
         ))?;

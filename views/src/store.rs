@@ -85,6 +85,13 @@ pub enum ViewError {
     Damaged(String),
 }
 
+impl Shelf {
+    /// The name that a SQL store gives this shelf of a set.
+    pub(crate) fn table(self, set: &str) -> String {
+        [set, if self == Self::Documents { "_documents" } else { "_index" }].concat()
+    }
+}
+
 impl Scan {
     /// Ascending through the keys that start with `prefix` and sort after `prefix` + `after`.
     pub fn prefixed(shelf: Shelf, prefix: &str, after: Option<&str>, limit: usize) -> Self {

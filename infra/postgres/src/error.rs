@@ -1,6 +1,6 @@
 use std::error::Error as _;
 
-use tokio_postgres::error::Severity;
+use tokio_postgres::error::{Severity, SqlState};
 
 /// Sorted by what the caller does next. No message holds a password or the contents of a row.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +14,9 @@ pub enum Error {
     /// Trying again will not help.
     #[error("{0}")]
     Unusable(String),
+    /// Nor will it here.
+    #[error("{0}")]
+    NoSuchTable(String),
 }
 
 /// The classes of SQLSTATE that time or an operator can cure: connections, a read-only standby,
@@ -33,6 +36,8 @@ impl Error {
     pub(crate) fn connecting(error: &tokio_postgres::Error) -> Self {
         if may_pass(error) {
             Self::Unavailable(describe(error))
+        } else if error.code() == Some(&SqlState::UNDEFINED_TABLE) {
+            Self::NoSuchTable(describe(error))
         } else {
             Self::Unusable(describe(error))
         }

@@ -29,6 +29,8 @@ pub use self::text::Text;
 /// Opened only as they are needed.
 const READERS_MAX: usize = 8;
 const WRITERS_MAX: usize = 2;
+/// For each connection. Statements that name a dropped table would otherwise pile up.
+const STATEMENTS_MAX: usize = 128;
 const POOL_WAIT_MAX: Duration = Duration::from_secs(5);
 /// Longer than the server's own `statement_timeout`, whose answer says that nothing was written.
 const ANSWER_WAIT_MAX: Duration = Duration::from_secs(20);
@@ -94,6 +96,9 @@ impl Database {
             PoolError::Backend(error) => Error::Unavailable(error::describe(&error)),
             other => Error::Unavailable(format!("PostgreSQL: {other}")),
         })?;
+        if client.statement_cache.size() > STATEMENTS_MAX {
+            client.statement_cache.clear();
+        }
         let answer = bounded(async {
             let statement = client.prepare_cached(sql).await;
             let statement = statement.map_err(|error| Error::from(error).harmless())?;

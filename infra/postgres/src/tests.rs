@@ -105,7 +105,8 @@ async fn failures_are_sorted_by_whether_anything_may_have_been_written() {
     assert!(matches!(database.write(cancel, &[]).await, Err(Error::Unavailable(_))));
     assert!(matches!(database.write(cut_off, &[]).await, Err(Error::Unanswered(_))));
     assert!(matches!(database.read(cut_off, &[]).await, Err(Error::Unavailable(_))));
-    assert_unusable(database.write("DELETE FROM missing", &[]).await, "missing");
+    assert!(matches!(database.write("DELETE FROM missing", &[]).await, Err(Error::NoSuchTable(_))));
+    assert_unusable(database.write("UPDATE notes SET missing = 1", &[]).await, "missing");
     database.write("INSERT INTO notes VALUES (1)", &[]).await.unwrap();
     assert_eq!(database.read("SELECT * FROM notes", &[]).await.unwrap().len(), 1);
 }

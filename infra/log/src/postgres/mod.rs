@@ -97,7 +97,7 @@ impl From<Error> for StoreError {
         match error {
             Error::Unavailable(cause) => Self::Unavailable(cause),
             Error::Unanswered(cause) => Self::OutcomeUnknown(cause),
-            Error::Unusable(cause) => Self::Unusable(cause),
+            Error::Unusable(cause) | Error::NoSuchTable(cause) => Self::Unusable(cause),
         }
     }
 }
