@@ -15,6 +15,9 @@ use uuid::Uuid;
 use crate::operations::sortable;
 use crate::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription};
 
+/// Starts the keys of deadlines. The service, the time and the order follow, with `/` between.
+pub const DEADLINES: &str = "deadline/";
+
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const FIRED_AT_ONCE_MAX: usize = 256;
 /// A deadline whose decision fails steps aside for this long, so that later ones can fire.
@@ -66,7 +69,7 @@ impl<S: Service> Handler for Deadlines<S> {
 
 impl<S: Service> Deadlines<S> {
     fn prefix() -> String {
-        format!("deadline/{}/", S::NAME)
+        format!("{DEADLINES}{}/", S::NAME)
     }
 
     fn index(deadline: &Deadline) -> Put {

@@ -30,6 +30,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::aggregates::Aggregates;
 pub use crate::aggregates::{LoadError, SNAPSHOTS, load};
+pub use crate::deadlines::DEADLINES;
 pub use crate::desk::{CommandError, Context, Desk, Done, EVENT_BYTES_MAX, Idempotency};
 pub use crate::intake::Intake;
 pub use crate::lease::{HEARTBEAT, LEASES, Lease, next_to_save};

@@ -1,0 +1,197 @@
+//! The audit's own reading of the events: only the fields that it checks.
+
+use ciranda_kernel::{Event, Unreadable};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::de::value::{MapAccessDeserializer, MapDeserializer};
+
+/// Wide enough that no sum over a damaged log overflows.
+pub type Sum = i128;
+
+pub fn read<T: DeserializeOwned>(event: &Event) -> Result<T, Unreadable> {
+    let tagged = MapDeserializer::new([(event.kind.as_str(), event.json()?)].into_iter());
+    T::deserialize(MapAccessDeserializer::new(tagged)).map_err(|error| event.unreadable(error))
+}
+
+#[derive(Deserialize)]
+pub enum OrderFact {
+    OrderCreated(Terms),
+    CancellationRequested {},
+    OrderPaid {},
+    OrderShipped {},
+    OrderDelivered {},
+    OrderCancelled {},
+}
+
+#[derive(Deserialize)]
+pub enum ReservationFact {
+    #[serde(rename = "StockReserved")]
+    Reserved { items: Vec<Item> },
+    #[serde(rename = "StockRejected")]
+    Rejected {},
+    #[serde(rename = "StockReleased")]
+    Released { items: Vec<Item> },
+    #[serde(rename = "StockDispatched")]
+    Dispatched { parcel: u64, items: Vec<Item> },
+    #[serde(rename = "StockReturned")]
+    Returned { return_id: u64, items: Vec<Item> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Verdict {
+    #[serde(rename = "FraudCleared")]
+    Cleared {},
+    #[serde(rename = "FraudHeld")]
+    Held {},
+    #[serde(rename = "FraudRejected")]
+    Rejected {},
+}
+
+#[derive(Deserialize)]
+pub enum PaymentFact {
+    PaymentRequested {},
+    PaymentReceived { amount: i64, reference: Option<String> },
+    PaymentSucceeded {},
+    PaymentFailed {},
+    PaymentAbandoned {},
+    RefundRequested { refund_id: u64, amount: i64, cause: Cause, lines: Vec<Valued> },
+    PaymentRefunded { payout: u64, refund_id: u64, amount: i64 },
+    RefundFailed { refund_id: u64 },
+}
+
+#[derive(Deserialize)]
+pub enum ShipmentFact {
+    ShipmentRequested {},
+    ShipmentDispatched { parcel: u64, lines: Vec<Units> },
+    ShipmentDelivered { parcel: u64 },
+    ShipmentCancelled {},
+    ShipmentFailed {},
+    CancellationRefused {},
+    ReturnReceived { return_id: u64, lines: Vec<Units> },
+}
+
+#[derive(Deserialize)]
+pub enum InvoiceFact {
+    InvoiceIssued { invoice: Number, amount: i64 },
+    CreditNoteIssued { credit_note: Number, amount: i64, payout: u64 },
+}
+
+#[derive(Deserialize)]
+pub enum NotificationFact {
+    NotificationSent(Occasion),
+}
+
+#[derive(Deserialize)]
+pub enum StockFact {
+    StockReceived(Movement),
+    StockCounted(Movement),
+    UnitsHeld(Movement),
+    UnitsReleased(Movement),
+    UnitsDispatched(Movement),
+    UnitsRestocked(Movement),
+}
+
+#[derive(Deserialize)]
+pub enum NumberingFact {
+    NumberTaken { number: u64 },
+}
+
+#[derive(Default, Deserialize)]
+pub struct Terms {
+    pub lines: Vec<Line>,
+    pub shipping_fee: i64,
+    pub total: i64,
+    pub payment: Tender,
+    pub notify: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Line {
+    pub sku: Option<String>,
+    pub quantity: i64,
+    unit_price: i64,
+    #[serde(default)]
+    discount: i64,
+    #[serde(default)]
+    tax: i64,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Tender {
+    method: String,
+}
+
+#[derive(Deserialize)]
+pub struct Item {
+    pub sku: String,
+    pub quantity: i64,
+}
+
+#[derive(Deserialize)]
+pub struct Units {
+    pub line: usize,
+    pub quantity: i64,
+    #[serde(default)]
+    pub restock: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Valued {
+    pub line: usize,
+    pub quantity: i64,
+    pub amount: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Surplus,
+    Unwanted,
+    NotShipped,
+    Requested,
+}
+
+#[derive(Deserialize)]
+pub struct Number {
+    pub series: String,
+    pub number: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(tag = "occasion", rename_all = "snake_case")]
+pub enum Occasion {
+    Created,
+    Paid,
+    Dispatched { parcel: u64 },
+    Cancelled,
+    Refunded { payout: u64 },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Movement {
+    pub quantity: i64,
+    pub on_hand: i64,
+    pub reserved: i64,
+}
+
+impl Terms {
+    pub fn line(&self, number: usize) -> Option<&Line> {
+        self.lines.get(number.checked_sub(1)?)
+    }
+
+    pub fn is_card(&self) -> bool {
+        self.payment.method == "card"
+    }
+}
+
+impl Line {
+    pub fn total(&self) -> Sum {
+        Sum::from(self.quantity) * Sum::from(self.unit_price) - Sum::from(self.discount)
+            + Sum::from(self.tax)
+    }
+
+    /// What the first `units` of the line are worth.
+    pub fn worth(&self, units: Sum) -> Sum {
+        self.total().saturating_mul(units).checked_div(self.quantity.into()).unwrap_or(0)
+    }
+}

@@ -1,0 +1,259 @@
+//! Walks one order's events from every service, in log order, and checks each against those before.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ciranda_kernel::{Position, Recorded, Unreadable};
+
+use crate::facts::{
+    Item, Line, NotificationFact, Occasion, OrderFact, PaymentFact, ReservationFact, ShipmentFact,
+    Sum, Terms, Units, Verdict, read,
+};
+use crate::money::Money;
+use crate::report::{Findings, Rule};
+
+/// Units by SKU. None is zero.
+type Basket = BTreeMap<String, Sum>;
+
+#[derive(Default)]
+pub struct Order {
+    pub last: Position,
+    pub terms: Terms,
+    placed: bool,
+    pub cancellation_requested: bool,
+    pub paid: bool,
+    pub shipped: bool,
+    pub delivered: bool,
+    pub cancelled: bool,
+    pub verdict: Option<Verdict>,
+    pub stock: Stock,
+    pub money: Money,
+    pub shipment: Shipment,
+    unmailed: BTreeSet<Occasion>,
+}
+
+#[derive(Default)]
+pub struct Stock {
+    pub reserved: bool,
+    pub rejected: bool,
+    pub released: bool,
+    pub held: Basket,
+    pub dispatched: Basket,
+    pub restocked: Basket,
+}
+
+#[derive(Default)]
+pub struct Shipment {
+    pub requested: bool,
+    pub stopped: bool,
+    pub refused_to_stop: bool,
+    pub parcels: u64,
+    pub in_transit: BTreeSet<u64>,
+    /// By line.
+    left: BTreeMap<usize, Sum>,
+    came_back: BTreeMap<usize, Sum>,
+    /// The parcels and returns that inventory has yet to book.
+    pub unbooked_parcels: BTreeMap<u64, Basket>,
+    pub unbooked_returns: BTreeMap<u64, Basket>,
+}
+
+impl Order {
+    pub fn check(history: &[&Recorded], found: &mut Findings<'_>) -> Self {
+        let (mut order, mut versions) = (Self::default(), BTreeMap::new());
+        for event in history {
+            let version = versions.entry(&event.stream).or_default();
+            let what = format_args!("in {}, version", event.stream);
+            found.next(version, event.version, Rule::History, what);
+            if let Err(unreadable) = order.take(event, found) {
+                found.fault(Rule::History, unreadable);
+            }
+        }
+        if history.iter().any(|event| event.kind == "ContactErased") {
+            let kept = history.iter().any(|e| e.stream.is_private() && e.data.as_str() != "{}");
+            found.require(!kept, Rule::Erasure, "personal data outlived its erasure");
+        }
+        order
+    }
+
+    pub fn has_all_left(&self) -> bool {
+        let left = |number| self.shipment.left.get(&number).copied().unwrap_or(0);
+        (1..).zip(&self.terms.lines).all(|(number, line)| left(number) >= line.quantity.into())
+    }
+
+    fn take(&mut self, event: &Recorded, found: &mut Findings<'_>) -> Result<(), Unreadable> {
+        match event.stream.category() {
+            "order" => self.milestone(read(event)?, found),
+            "reservation" => self.reservation(read(event)?, found),
+            "screening" => {
+                let earlier = self.verdict.replace(read(event)?);
+                let open = earlier.is_none_or(|v| v == Verdict::Held {} && earlier != self.verdict);
+                found.require(open, Rule::History, "it was screened twice");
+            }
+            "payment" => {
+                let fact = read(event)?;
+                if let PaymentFact::PaymentRefunded { payout, .. } = fact {
+                    self.unmailed.insert(Occasion::Refunded { payout });
+                }
+                self.payment(fact, found);
+            }
+            "shipment" => self.shipping(read(event)?, found),
+            "invoice" => self.invoice(read(event)?, found),
+            // No service acts on the rest, so they do not move `last`.
+            "notification" => {
+                let NotificationFact::NotificationSent(occasion) = read(event)?;
+                let due = self.terms.notify && self.unmailed.remove(&occasion);
+                found.require(due, Rule::History, format_args!("no mail was due: {occasion:?}"));
+                return Ok(());
+            }
+            _ => return Ok(()),
+        }
+        self.last = event.position;
+        Ok(())
+    }
+
+    fn milestone(&mut self, fact: OrderFact, found: &mut Findings<'_>) {
+        match fact {
+            OrderFact::OrderCreated(terms) => {
+                found.once(&mut self.placed, Rule::History, "it was placed twice");
+                let lines = terms.lines.iter().map(Line::total);
+                let sum = lines.fold(terms.shipping_fee.into(), Sum::saturating_add);
+                let message =
+                    format_args!("its total is {}, and its parts make {sum}", terms.total);
+                found.require(sum == terms.total.into(), Rule::Money, message);
+                self.terms = terms;
+                self.unmailed.insert(Occasion::Created);
+            }
+            OrderFact::CancellationRequested {} => self.cancellation_requested = true,
+            OrderFact::OrderPaid {} => {
+                let due = self.money.succeeded && !self.paid;
+                found.require(due, Rule::History, "it was marked paid without cause");
+                self.paid = true;
+                self.unmailed.insert(Occasion::Paid);
+            }
+            OrderFact::OrderShipped {} => {
+                let done = self.has_all_left() || self.shipment.stopped;
+                let due = done && self.shipment.parcels > 0 && !self.shipped;
+                found.require(due, Rule::History, "it was marked shipped without cause");
+                self.shipped = true;
+            }
+            OrderFact::OrderDelivered {} => {
+                let due = self.shipped && self.shipment.in_transit.is_empty() && !self.delivered;
+                found.require(due, Rule::History, "it was marked delivered without cause");
+                self.delivered = true;
+            }
+            OrderFact::OrderCancelled {} => {
+                found.once(&mut self.cancelled, Rule::History, "it was cancelled twice");
+                let unsent = self.shipment.parcels == 0;
+                found.require(unsent, Rule::Dispatch, "it was cancelled after a parcel had left");
+                let empty = self.stock.held.is_empty();
+                found.require(empty, Rule::Cancellation, "it was cancelled and still holds stock");
+                self.unmailed.insert(Occasion::Cancelled);
+            }
+        }
+    }
+
+    fn reservation(&mut self, fact: ReservationFact, found: &mut Findings<'_>) {
+        let (stock, shipment) = (&mut self.stock, &mut self.shipment);
+        let unanswered = !(stock.reserved || stock.rejected || stock.released);
+        match fact {
+            ReservationFact::Reserved { items } => {
+                found.require(unanswered, Rule::Stock, "it reserved twice, or after its end");
+                let lines = self.terms.lines.iter();
+                let wanted = basket(lines.filter_map(|l| Some((l.sku.as_ref()?, l.quantity))));
+                let exact = listed(&items) == wanted;
+                found.require(exact, Rule::Stock, "what it reserved is not what was ordered");
+                stock.reserved = true;
+                add(&mut stock.held, &items, 1);
+            }
+            ReservationFact::Rejected {} => {
+                found.require(unanswered, Rule::Stock, "it was refused stock after an answer");
+                stock.rejected = true;
+            }
+            ReservationFact::Released { items } => {
+                found.once(&mut stock.released, Rule::Stock, "its stock was released twice");
+                let exact = listed(&items) == stock.held;
+                found.require(exact, Rule::Stock, "what it released is not what it held");
+                add(&mut stock.held, &items, -1);
+            }
+            ReservationFact::Dispatched { parcel, items } => {
+                let exact = shipment.unbooked_parcels.remove(&parcel) == Some(listed(&items));
+                let message = format_args!("the stock booked out does not match parcel {parcel}");
+                found.require(exact, Rule::Stock, message);
+                add(&mut stock.held, &items, -1);
+                add(&mut stock.dispatched, &items, 1);
+            }
+            ReservationFact::Returned { return_id, items } => {
+                let exact = shipment.unbooked_returns.remove(&return_id) == Some(listed(&items));
+                let message = format_args!("the stock booked in does not match return {return_id}");
+                found.require(exact, Rule::Stock, message);
+                add(&mut stock.restocked, &items, 1);
+            }
+        }
+    }
+
+    fn shipping(&mut self, fact: ShipmentFact, found: &mut Findings<'_>) {
+        use ShipmentFact::*;
+        let (shipment, terms) = (&mut self.shipment, &self.terms);
+        let sku = |units: &Units| Some((terms.line(units.line)?.sku.as_ref()?, units.quantity));
+        match fact {
+            ShipmentRequested {} => {
+                found.once(&mut shipment.requested, Rule::Dispatch, "shipping was requested twice");
+            }
+            ShipmentDispatched { parcel, lines } => {
+                found.require(self.money.succeeded, Rule::Dispatch, "it was dispatched unpaid");
+                let wanted = !(shipment.stopped || self.cancelled);
+                found.require(wanted, Rule::Dispatch, "it was dispatched after being stopped");
+                let held = self.stock.reserved && !self.stock.released;
+                found.require(held, Rule::Dispatch, "it was dispatched without holding stock");
+                found.next(&mut shipment.parcels, parcel, Rule::Dispatch, "parcel");
+                for &Units { line, quantity, .. } in &lines {
+                    let left = shipment.left.entry(line).or_default();
+                    *left += Sum::from(quantity);
+                    let ordered = terms.line(line).map_or(0, |line| line.quantity);
+                    let message = format_args!("{left} of line {line} left, of {ordered} ordered");
+                    found.require(*left <= ordered.into(), Rule::Dispatch, message);
+                }
+                shipment.in_transit.insert(parcel);
+                shipment.unbooked_parcels.insert(parcel, basket(lines.iter().filter_map(sku)));
+                self.unmailed.insert(Occasion::Dispatched { parcel });
+            }
+            ShipmentDelivered { parcel } => {
+                let message = format_args!("parcel {parcel} arrived without being on its way");
+                found.require(shipment.in_transit.remove(&parcel), Rule::History, message);
+            }
+            ShipmentCancelled {} | ShipmentFailed {} => {
+                found.once(&mut shipment.stopped, Rule::History, "its shipment was stopped twice");
+            }
+            CancellationRefused {} => shipment.refused_to_stop = true,
+            ReturnReceived { return_id, lines } => {
+                for &Units { line, quantity, .. } in &lines {
+                    let back = shipment.came_back.entry(line).or_default();
+                    *back += Sum::from(quantity);
+                    let left = shipment.left.get(&line).copied().unwrap_or(0);
+                    let message = format_args!("{back} of line {line} came back, of {left} sent");
+                    found.require(*back <= left, Rule::Dispatch, message);
+                }
+                let restocked = lines.iter().filter(|units| units.restock).filter_map(sku);
+                shipment.unbooked_returns.insert(return_id, basket(restocked));
+            }
+        }
+    }
+}
+
+fn basket<'a>(units: impl Iterator<Item = (&'a String, i64)>) -> Basket {
+    let mut basket = Basket::new();
+    for (sku, quantity) in units {
+        *basket.entry(sku.clone()).or_default() += Sum::from(quantity);
+    }
+    basket
+}
+
+fn listed(items: &[Item]) -> Basket {
+    basket(items.iter().map(|item| (&item.sku, item.quantity)))
+}
+
+fn add(to: &mut Basket, items: &[Item], sign: Sum) {
+    for (sku, quantity) in listed(items) {
+        *to.entry(sku).or_default() += sign * quantity;
+    }
+    to.retain(|_, quantity| *quantity != 0);
+}
