@@ -5,7 +5,7 @@ use std::path::Path;
 use ciranda_domain::check::{Checks, Invalid};
 use ciranda_domain::money::{self, Amount};
 use ciranda_domain::order::{Line, Method, PaymentChoice, Placement};
-use ciranda_kernel::Timestamp;
+use ciranda_kernel::{EVENT_BYTES_MAX, Timestamp};
 use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
@@ -113,12 +113,18 @@ impl<'a> Rows<'a> {
         if let Some(invalid) = checks.into_faults().first() {
             return Err(self.locate(invalid));
         }
+        // The order's first event is its request in all but a few bytes.
+        let body = serde_json::to_vec(&placement).expect("a placement is plain data");
+        if body.len() > EVENT_BYTES_MAX {
+            let problem = format!("the order's text comes to over {} KiB", EVENT_BYTES_MAX >> 10);
+            return Err(Fault(self.places[0], problem));
+        }
         let total =
             placement.lines.iter().map(Line::total).sum::<Amount>() + placement.shipping_fee;
         Ok(Some(Request {
             path: "/v1/orders".into(),
             idempotency_key: None,
-            body: serde_json::to_vec(&placement).expect("a placement is plain data"),
+            body,
             units: placement.lines.iter().map(|line| line.quantity).sum(),
             value: Some((placement.currency, total)),
             group,

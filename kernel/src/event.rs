@@ -12,6 +12,9 @@ use uuid::Uuid;
 
 use crate::{Aggregate, Payload, StreamName};
 
+/// So that Kafka, with its default limits, takes every event.
+pub const EVENT_BYTES_MAX: usize = 900 << 10;
+
 /// The log keeps times to the microsecond.
 pub type Timestamp = chrono::DateTime<chrono::Utc>;
 

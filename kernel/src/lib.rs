@@ -13,7 +13,8 @@ mod streams;
 pub use aggregate::{Aggregate, Loaded, Payload, State};
 pub use catalog::{Catalog, Upcaster};
 pub use event::{
-    Data, Event, EventRef, Origin, Position, Published, Recorded, Timestamp, Unreadable,
+    Data, EVENT_BYTES_MAX, Event, EventRef, Origin, Position, Published, Recorded, Timestamp,
+    Unreadable,
 };
 pub use service::Service;
 pub use smol_str::SmolStr;

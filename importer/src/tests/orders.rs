@@ -29,6 +29,8 @@ fn the_servers_limits_on_a_whole_order_apply() {
     assert_eq!(read(lines(5_000)).ids(), ["1"]);
     read(lines(5_001)).assert_refuses(2, "1", "5000 lines");
     read(format!("{HEADER}\n1,A,1000000000,1000000")).assert_refuses(2, "1", "total must be");
+    let wordy = format!("1,A,1,1,{}\n", "n".repeat(2_000)).repeat(460);
+    read(format!("{HEADER},name\n{wordy}")).assert_refuses(2, "1", "over 900 KiB");
     read(format!("{HEADER}\nno good,A,1,1")).assert_refuses(2, "no good", "id must be");
 }
 

@@ -11,6 +11,7 @@ mod idempotency;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use ciranda_kernel::EVENT_BYTES_MAX;
 use ciranda_kernel::{Loaded, Origin, Position, Service, StreamName, Unreadable};
 use ciranda_log::{AppendError, Fence, Rejection, StoreError};
 use foldhash::HashMap;
@@ -19,9 +20,6 @@ use tokio::sync::{mpsc, oneshot};
 use self::batch::Batch;
 pub use self::idempotency::Idempotency;
 use crate::{Backoff, Runtime};
-
-/// So that Kafka, with its default limits, takes every event.
-pub const EVENT_BYTES_MAX: usize = 900 << 10;
 
 /// Commands that may wait at one desk. Past this, a client is told to come back later.
 const QUEUE_MAX: usize = 2_048;
