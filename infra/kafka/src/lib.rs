@@ -17,8 +17,6 @@ use std::time::Duration;
 use ciranda_kernel::Event;
 use ciranda_runtime::dead_letter::NOTICE_CATEGORY;
 
-pub use crate::relay::RELAY;
-
 /// Kafka allows a topic 249 characters, and a prefix is followed by a subscriber's name at most.
 const PREFIX_CHARS_MAX: usize = 200;
 

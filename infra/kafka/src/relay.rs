@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use ciranda_kernel::{Position, Recorded};
 use ciranda_log::{AppendError, Put};
-use ciranda_runtime::progress::Progress;
-use ciranda_runtime::{Backoff, HEARTBEAT, Interrupted, Lease, Runtime};
+use ciranda_runtime::progress::{Progress, RELAY};
+use ciranda_runtime::{Backoff, Interrupted, Lease, Runtime, next_to_save};
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
 use rdkafka::types::RDKafkaErrorCode;
@@ -19,16 +19,11 @@ use crate::client::{Complaints, PRODUCER, interrupted, off_thread};
 use crate::topics::Survey;
 use crate::{Kafka, record};
 
-/// The relay's name as a subscriber.
-pub const RELAY: &str = "relay";
-
 /// The key of the [`Outbox`].
 const OUTBOX: &str = "kafka/relay";
 const PAGE_EVENTS: usize = 1_024;
 /// With this many pages unacknowledged, the backlog waits in the log.
 const PAGES_IN_FLIGHT_MAX: usize = 8;
-/// Progress is saved this long after it is made, so that one write covers many events.
-const SAVE_DELAY: Duration = Duration::from_millis(40);
 /// A wait for the brokers is shown as trouble after this long, and given up on stopping.
 const PATIENCE: Duration = Duration::from_secs(2);
 const ROOM_POLL: Duration = Duration::from_millis(10);
@@ -91,9 +86,7 @@ impl Relay<'_> {
                 Err(AppendError::Store(error)) => tracing::warn!(%error, "progress was not saved"),
                 saved => saved?,
             }
-            let _ = timeout(HEARTBEAT, changes.changed()).await;
-            sleep(SAVE_DELAY).await;
-            changes.mark_unchanged();
+            next_to_save(&mut changes).await;
         }
     }
 

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 /// Starts the keys of checkpoints. The subscriber's name follows.
 pub const PREFIX: &str = "progress/";
+/// The subscriber that publishes the log to a broker, in a shop that has one.
+pub const RELAY: &str = "relay";
 const SUBSCRIBERS_MAX: usize = 1_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,7 +13,6 @@ use rdkafka::message::BorrowedMessage;
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::{Member, Share};
-use crate::RELAY;
 use crate::record::Claim;
 
 const BATCH_RECORDS_MAX: usize = 512;
@@ -126,7 +125,7 @@ impl Share<'_> {
         };
         self.heard.notify_one();
         let relay = match awaited {
-            Some(_) => progress::of(runtime.reader(), RELAY).await.ok().flatten(),
+            Some(_) => progress::of(runtime.reader(), progress::RELAY).await.ok().flatten(),
             None => None,
         };
         Look { awaited, published: relay.unwrap_or_default().position }
