@@ -1,0 +1,159 @@
+//! What every command has in common: its body, its idempotency key, and how it is answered.
+
+use std::pin::Pin;
+
+use actix_web::http::StatusCode;
+use actix_web::{FromRequest, HttpRequest, HttpResponse, dev, web};
+use ciranda_domain::check::{Checks, Invalid};
+use ciranda_kernel::{Origin, Position, Service};
+use ciranda_runtime::{CommandError, Context, Desk, Done, Idempotency, operations};
+use ciranda_web::{FieldError, Problem, Reply};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::bodies::Body;
+
+const KEY_BYTES_MAX: usize = 255;
+
+/// Who acted, in a shop that has no API keys.
+const ANONYMOUS: &str = "api";
+
+/// A command's request, parsed and within its limits.
+pub struct Call<B> {
+    pub body: B,
+    pub to: Target,
+}
+
+/// Whom a command is about, and who sent it.
+pub struct Target {
+    /// From the path, or empty.
+    pub id: String,
+    context: Context,
+}
+
+/// The answer to a command that is durable.
+#[derive(Serialize, JsonSchema)]
+pub struct Accepted<A> {
+    #[serde(flatten)]
+    answer: A,
+    /// Pass it as `min_position` to read your own write.
+    position: Position,
+}
+
+impl<B: Body> FromRequest for Call<B> {
+    type Error = actix_web::Error;
+    type Future = Pin<Box<dyn Future<Output = Result<Self, Self::Error>>>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
+        let (request, payload) = (request.clone(), web::Payload::from_request(request, payload));
+        Box::pin(async move {
+            let bytes = ciranda_web::read_body(&request, payload.await?).await?;
+            let body = ciranda_web::parse_json(&bytes, faults_of)?;
+            let id = ciranda_web::path_id(&request)?;
+            let origin = Origin { actor: ANONYMOUS.into(), ..Origin::default() };
+            let idempotency = idempotency(&request, &origin.actor, &id, &body)?;
+            Ok(Self {
+                body,
+                to: Target { id, context: Context { origin, idempotency, fence: None } },
+            })
+        })
+    }
+}
+
+fn faults_of<B: Body>(body: &B) -> Vec<FieldError> {
+    let mut checks = Checks::default();
+    body.check(&mut checks);
+    checks
+        .into_faults()
+        .into_iter()
+        .map(|Invalid { field, message }| FieldError { field, message })
+        .collect()
+}
+
+fn idempotency(
+    request: &HttpRequest,
+    caller: &str,
+    id: &str,
+    body: &impl Body,
+) -> Result<Option<Idempotency>, Problem> {
+    let Some(key) = request.headers().get("idempotency-key") else { return Ok(None) };
+    // The IETF's draft quotes the key, and most clients do not.
+    let key = key.as_bytes();
+    let key = key.strip_prefix(b"\"").and_then(|key| key.strip_suffix(b"\"")).unwrap_or(key);
+    if !(1..=KEY_BYTES_MAX).contains(&key.len()) {
+        return Err(Problem::invalid_field(
+            "Idempotency-Key",
+            format!("must be 1 to {KEY_BYTES_MAX} bytes"),
+        ));
+    }
+    // As parsed, so that the spacing and the order of fields do not make it another request.
+    let body = serde_json::to_vec(body).map_err(Problem::unreadable)?;
+    let route = request.match_pattern().unwrap_or_default();
+    Ok(Some(Idempotency::new(caller, key, &[route.as_bytes(), id.as_bytes(), &body])))
+}
+
+impl Target {
+    /// Sends a command about the order that the path names.
+    pub async fn order<S: Service<Refusal: Into<Refused>>>(
+        self,
+        desk: &Desk<S>,
+        command: S::Command,
+    ) -> Reply {
+        self.about_order().submit(desk, command).await.map(accepted)
+    }
+
+    pub fn about_order(mut self) -> Self {
+        self.context.origin.order_id = Some(self.id.as_str().into());
+        self
+    }
+
+    pub async fn submit<S: Service<Refusal: Into<Refused>>>(
+        self,
+        desk: &Desk<S>,
+        command: S::Command,
+    ) -> Result<Done<S::Answer>, Problem> {
+        desk.offer(&self.id, command, self.context).await.map_err(|error| match error {
+            CommandError::Refused(refusal) => refusal.into().0,
+            CommandError::KeyReused => {
+                Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
+            }
+            CommandError::TooLarge => Problem::too_large(error),
+            CommandError::Busy => Problem::overloaded(),
+            CommandError::Unavailable(_) | CommandError::Fenced => {
+                Problem::unavailable("log_unavailable", error)
+            }
+            CommandError::Broken(_) => Problem::broken("internal", error),
+        })
+    }
+}
+
+pub fn accepted<A: Serialize>(Done { answer, position, repeat }: Done<A>) -> HttpResponse {
+    let mut response = HttpResponse::Accepted();
+    if repeat {
+        response.insert_header(("idempotent-replayed", "true"));
+    }
+    response.json(Accepted { answer, position })
+}
+
+/// A service's refusal, with the status that HTTP gives it.
+pub struct Refused(Problem);
+
+impl From<ciranda_domain::Refusal> for Refused {
+    fn from(refusal: ciranda_domain::Refusal) -> Self {
+        use ciranda_domain::Refusal::{NoSuchLine, OrderNotFound};
+        Self(match refusal {
+            OrderNotFound => Problem::not_found(refusal.code(), refusal),
+            NoSuchLine(_) => Problem::invalid_field("lines", refusal),
+            _ => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal),
+        })
+    }
+}
+
+impl From<operations::Refusal> for Refused {
+    fn from(refusal: operations::Refusal) -> Self {
+        use operations::Refusal::{DeadLetterNotFound, ViewNotFound};
+        let absent = matches!(refusal, DeadLetterNotFound | ViewNotFound);
+        let status = if absent { StatusCode::NOT_FOUND } else { StatusCode::CONFLICT };
+        Self(Problem::new(status, (&refusal).into(), refusal))
+    }
+}

@@ -1,0 +1,59 @@
+//! An operator's commands: rebuilds, frozen sets and dead letters.
+
+use actix_web::web::Data;
+use ciranda_runtime::dead_letter::{self, Action};
+use ciranda_runtime::operations::{Command, Frozen, Replay};
+use ciranda_web::{Problem, Reply};
+
+use crate::CommandApi;
+use crate::bodies::{Empty, Rebuild, RetryAll};
+use crate::call::{Call, Target, accepted};
+
+/// Several subscribers' worth. The answer says how many were taken.
+const RETRIED_AT_ONCE_MAX: usize = 5 * dead_letter::PER_SUBSCRIBER_MAX;
+
+type Api = Data<CommandApi>;
+
+pub async fn rebuild(api: Api, Call { body, mut to }: Call<Rebuild>) -> Reply {
+    let (reader, id) = (api.runtime.reader(), api.runtime.world().new_id());
+    let head = reader.head().await?;
+    let command = match (body.at, body.as_of) {
+        (Some(at), _) if at > head => {
+            return Err(Problem::invalid_field("at", format!("the log ends at {head}")));
+        }
+        (Some(at), _) => Command::Freeze(Frozen { id, position: reader.commit_end(at).await? }),
+        (_, Some(time)) => {
+            Command::Freeze(Frozen { id, position: reader.position_at(time).await? })
+        }
+        (None, None) => Command::Replay { replay: Replay { id, verify: body.verify }, head },
+    };
+    to.id = body.name.unwrap_or_default();
+    send(&api, to, command).await
+}
+
+pub async fn drop_view(api: Api, call: Call<Empty>) -> Reply {
+    send(&api, call.to, Command::Drop).await
+}
+
+pub async fn retry(api: Api, call: Call<Empty>) -> Reply {
+    about_letter(&api, call.to, Action::Retry).await
+}
+
+pub async fn discard(api: Api, call: Call<Empty>) -> Reply {
+    about_letter(&api, call.to, Action::Discard).await
+}
+
+pub async fn retry_all(api: Api, Call { body, to }: Call<RetryAll>) -> Reply {
+    let letters =
+        dead_letter::list(api.runtime.reader(), body.service.as_deref(), None, RETRIED_AT_ONCE_MAX);
+    send(&api, to, Command::RetryAll(letters.await?)).await
+}
+
+async fn about_letter(api: &Api, to: Target, action: Action) -> Reply {
+    let letter = dead_letter::find(api.runtime.reader(), &to.id).await?;
+    send(api, to, Command::DeadLetter(action, letter)).await
+}
+
+async fn send(api: &Api, to: Target, command: Command) -> Reply {
+    to.submit(&api.operations, command).await.map(accepted)
+}

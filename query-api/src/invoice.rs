@@ -1,0 +1,144 @@
+//! An order's invoice and credit notes, as JSON or as a page to print.
+
+use actix_web::http::header::{self, CacheControl, CacheDirective, ContentType};
+use actix_web::{HttpRequest, HttpResponse};
+use ciranda_domain::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::money::{self, Amount};
+use ciranda_domain::order::Contact;
+use ciranda_domain::payment::RefundedUnits;
+use ciranda_kernel::{Recorded, Timestamp};
+use ciranda_views::orders::OrderView;
+use ciranda_web::{Problem, Reply, accepts};
+use minijinja::value::Serde;
+use minijinja::{Environment, context};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::params::{NoParams, Query};
+use crate::{Api, no_such_order, unreadable};
+
+/// Who issues the invoices.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Seller {
+    pub name: Option<String>,
+    pub address: Option<String>,
+    pub tax_id: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Invoice")]
+pub struct Document {
+    order_id: String,
+    #[serde(flatten)]
+    number: Number,
+    issued_at: Timestamp,
+    seller: Seller,
+    currency: String,
+    lines: Vec<InvoiceLine>,
+    shipping_fee: Amount,
+    /// The part of the total that is tax.
+    tax: i128,
+    total: Amount,
+    credit_notes: Vec<CreditNote>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct InvoiceLine {
+    line: u32,
+    sku: Option<String>,
+    name: Option<String>,
+    quantity: i64,
+    unit_price: Amount,
+    discount: Amount,
+    tax: Amount,
+    total: Amount,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CreditNote {
+    #[serde(flatten)]
+    number: Number,
+    issued_at: Timestamp,
+    refund_id: u32,
+    /// Empty for a refund by amount.
+    lines: Vec<RefundedUnits>,
+    total: Amount,
+}
+
+pub async fn show(api: Api, request: HttpRequest, Query { id, .. }: Query<NoParams>) -> Reply {
+    let document = assemble(&api.own_events(&id).await?, &api.settings.seller)?;
+    if !accepts(&request, "text/html") {
+        return Ok(HttpResponse::Ok().json(document));
+    }
+    let buyer = api.private(&id).await?.contact.clone();
+    let page = render(&document, buyer).map_err(|error| Problem::broken("internal", error))?;
+    Ok(HttpResponse::Ok()
+        .content_type(ContentType::html())
+        .insert_header((
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; style-src 'unsafe-inline'",
+        ))
+        .insert_header(CacheControl(vec![CacheDirective::NoStore]))
+        .body(page))
+}
+
+fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
+    let order = OrderView::fold(None, events).map_err(unreadable)?.ok_or_else(no_such_order)?;
+    let (mut issued, mut credit_notes) = (None, Vec::new());
+    for event in events {
+        let issued_at = event.recorded_at;
+        match event.read::<Invoice>().map_err(unreadable)?.cloned() {
+            Some(InvoiceEvent::InvoiceIssued { invoice, .. }) => {
+                issued = Some((invoice, issued_at))
+            }
+            Some(InvoiceEvent::CreditNoteIssued {
+                credit_note, amount, refund_id, lines, ..
+            }) => {
+                credit_notes.push(CreditNote {
+                    number: credit_note,
+                    issued_at,
+                    refund_id,
+                    lines,
+                    total: amount,
+                });
+            }
+            None => {}
+        }
+    }
+    let (number, issued_at) = issued
+        .ok_or_else(|| Problem::not_found("invoice_not_found", "the order has no invoice yet"))?;
+    let tax = order.lines.iter().map(|line| i128::from(line.tax)).sum();
+    let lines = order.lines.into_iter().map(|l| InvoiceLine {
+        line: l.line,
+        sku: l.sku,
+        name: l.name,
+        quantity: l.quantity,
+        unit_price: l.unit_price,
+        discount: l.discount,
+        tax: l.tax,
+        total: l.total,
+    });
+    Ok(Document {
+        order_id: order.id,
+        number,
+        issued_at,
+        seller: seller.clone(),
+        currency: order.currency,
+        lines: lines.collect(),
+        shipping_fee: order.shipping_fee,
+        tax,
+        total: order.total,
+        credit_notes,
+    })
+}
+
+fn render(invoice: &Document, buyer: Option<Contact>) -> Result<String, minijinja::Error> {
+    let (mut templates, currency) = (Environment::new(), invoice.currency.clone());
+    templates.add_filter("money", move |amount: Amount| money::display(amount, &currency));
+    // The name's ending is what turns escaping on.
+    templates.render_named_str(
+        "invoice.html",
+        include_str!("invoice.html"),
+        context! { invoice => Serde(invoice), buyer => Serde(buyer) },
+    )
+}

@@ -1,0 +1,168 @@
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use actix_web::http::header::{CacheControl, CacheDirective};
+use ciranda_domain::order::{Order, Private};
+use ciranda_kernel::{EventRef, Position, Recorded, Timestamp};
+use ciranda_runtime::{LoadError, load};
+use ciranda_views::Set;
+use ciranda_views::orders::{Filter, OrderView, Status, Wait};
+use ciranda_web::{Problem, Reply};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::paging::{Listing, verbatim};
+use crate::params::{Age, Label, Limit, Moment, NoParams, Query, Timeout};
+use crate::{Api, QueryApi, no_such_order, unreadable, views_failed};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct One {
+    /// Waits for this status or a later one, and on time-out answers with what there is.
+    until: Option<Status>,
+    at: Option<Position>,
+    as_of: Option<Moment>,
+    view: Option<Label>,
+    min_position: Option<Position>,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Many {
+    status: Option<Status>,
+    waiting_for: Option<Wait>,
+    customer_id: Option<Label>,
+    sku: Option<Label>,
+    tracking: Option<Label>,
+    /// The earliest `ordered_at`.
+    from: Option<Moment>,
+    /// The latest `ordered_at`, itself included.
+    to: Option<Moment>,
+    /// Only orders that have waited at least this long for the same thing.
+    stuck_for: Option<Age>,
+    after: Option<u64>,
+    #[serde(default)]
+    limit: Limit,
+    view: Option<Label>,
+    min_position: Option<Position>,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+pub async fn one(api: Api, Query { id, params }: Query<One>) -> Reply {
+    if let Some(position) = api.past(params.at, params.as_of, &params.view).await? {
+        let history = api.own_events(&id).await?;
+        let order =
+            OrderView::fold(None, history.iter().take_while(|event| event.position <= position));
+        return Ok(HttpResponse::Ok().json(order.map_err(unreadable)?.ok_or_else(no_such_order)?));
+    }
+    let deadline = params.timeout.deadline();
+    let set = api.set(&params.view, params.min_position, deadline).await?;
+    let order = match params.view {
+        Some(_) => set.order(&id).await.map_err(views_failed)?.ok_or_else(no_such_order)?,
+        None => await_order(&api, &set, &id, params.until, deadline).await?,
+    };
+    Ok(verbatim(order))
+}
+
+/// Waits for an order that is in the log to be projected, and then for its status.
+async fn await_order(
+    api: &Api,
+    set: &Set,
+    id: &str,
+    until: Option<Status>,
+    deadline: Instant,
+) -> Result<String, Problem> {
+    #[derive(Deserialize)]
+    struct Stage {
+        status: Status,
+    }
+    let (mut exists, mut waiting) = (false, true);
+    loop {
+        // Listening starts before looking, so that a change between the two is not missed.
+        let moved = api.views.moved(id);
+        match set.order(id).await.map_err(views_failed)? {
+            Some(order) => {
+                let short = |until| {
+                    serde_json::from_str::<Stage>(&order).is_ok_and(|now| now.status < until)
+                };
+                if !waiting || !until.is_some_and(short) {
+                    return Ok(order);
+                }
+            }
+            None if !waiting => {
+                return Err(Problem::unavailable(
+                    "view_behind",
+                    "the order is placed, and not yet in the views",
+                ));
+            }
+            None if !exists => {
+                api.require_order(id).await?;
+                exists = true;
+            }
+            None => {}
+        }
+        waiting = api.in_time(deadline, moved).await;
+    }
+}
+
+pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
+    let set = api.set(&params.view, params.min_position, params.timeout.deadline()).await?;
+    let ago = |Age(age)| chrono::Utc::now().checked_sub_signed(age).unwrap_or(Timestamp::MIN_UTC);
+    let filter = Filter {
+        status: params.status,
+        waiting_for: params.waiting_for,
+        customer_id: params.customer_id.map(|label| label.0),
+        sku: params.sku.map(|label| label.0),
+        tracking: params.tracking.map(|label| label.0),
+        from: params.from.map(|moment| moment.start),
+        to: params.to.map(|moment| moment.end),
+        stuck_since: params.stuck_for.map(ago),
+    };
+    let found = set.orders(&filter, params.after, params.limit.0).await.map_err(views_failed)?;
+    Listing { items: found.orders, next: found.next }.verbatim()
+}
+
+pub async fn contact(api: Api, Query { id, .. }: Query<NoParams>) -> Reply {
+    api.require_order(&id).await?;
+    let private = api.private(&id).await?;
+    if private.erased {
+        let refusal = ciranda_domain::Refusal::ContactErased;
+        return Err(Problem::new(StatusCode::GONE, refusal.code(), refusal));
+    }
+    let contact = private
+        .contact
+        .as_ref()
+        .ok_or_else(|| Problem::not_found("contact_not_found", "the order has no contact"))?;
+    Ok(HttpResponse::Ok().insert_header(CacheControl(vec![CacheDirective::NoStore])).json(contact))
+}
+
+impl QueryApi {
+    /// The events of each service's stream for one order, in log order.
+    pub(crate) async fn own_events(&self, id: &str) -> Result<Vec<Recorded>, Problem> {
+        let mut streams = ciranda_domain::streams_of_order(id).to_vec();
+        streams.extend(
+            self.settings
+                .order_categories
+                .iter()
+                .map(|category| ciranda_kernel::StreamName::new(category, id)),
+        );
+        let events = self.reader.read_merged(&streams).await?;
+        if events.is_empty() { Err(no_such_order()) } else { Ok(events) }
+    }
+
+    pub(crate) async fn private(&self, id: &str) -> Result<std::sync::Arc<Private>, Problem> {
+        load(&self.reader, id).await.map_err(|error| match error {
+            LoadError::Store(error) => error.into(),
+            LoadError::Unreadable(error) => unreadable(error),
+        })
+    }
+
+    pub(crate) async fn is_placed(&self, id: &str) -> Result<bool, Problem> {
+        Ok(self.reader.read_event(&EventRef::new::<Order>(id, 1)).await?.is_some())
+    }
+
+    async fn require_order(&self, id: &str) -> Result<(), Problem> {
+        self.is_placed(id).await?.then_some(()).ok_or_else(no_such_order)
+    }
+}

@@ -1,0 +1,145 @@
+//! The values that query strings carry. Each type refuses what is out of its range.
+
+use std::time::Duration;
+
+use actix_web::{FromRequest, HttpRequest, dev};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta};
+use ciranda_kernel::Timestamp;
+use ciranda_web::Problem;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+/// A request's query string, and the `{id}` of its path.
+pub struct Query<P> {
+    pub id: String,
+    pub params: P,
+}
+
+impl<P: DeserializeOwned> FromRequest for Query<P> {
+    type Error = Problem;
+    type Future = std::future::Ready<Result<Self, Problem>>;
+
+    fn from_request(request: &HttpRequest, _: &mut dev::Payload) -> Self::Future {
+        let parse = || {
+            Ok(Self {
+                id: ciranda_web::path_id(request)?,
+                params: ciranda_web::parse_query(request.query_string())?,
+            })
+        };
+        std::future::ready(parse())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct NoParams {}
+
+/// How many items a page may hold: 100 unless said, and 1,000 at most.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "usize")]
+#[schemars(extend("minimum" = 1, "maximum" = 1000))]
+pub struct Limit(pub usize);
+
+impl Default for Limit {
+    fn default() -> Self {
+        Self(100)
+    }
+}
+
+impl TryFrom<usize> for Limit {
+    type Error = &'static str;
+
+    fn try_from(limit: usize) -> Result<Self, Self::Error> {
+        (1..=1_000).contains(&limit).then_some(Self(limit)).ok_or("must be from 1 to 1000")
+    }
+}
+
+/// How many seconds a wait may last: 5 unless said, and 60 at most.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(extend("minimum" = 0, "maximum" = 60))]
+pub struct Timeout(pub Duration);
+
+impl Default for Timeout {
+    fn default() -> Self {
+        Self(Duration::from_secs(5))
+    }
+}
+
+impl TryFrom<f64> for Timeout {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        (0.0..=60.0)
+            .contains(&seconds)
+            .then(|| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("must be from 0 to 60")
+    }
+}
+
+/// An RFC 3339 time with any offset, or a date, which stands for that whole day in UTC.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Moment {
+    pub start: Timestamp,
+    pub end: Timestamp,
+}
+
+impl TryFrom<String> for Moment {
+    type Error = &'static str;
+
+    fn try_from(mut text: String) -> Result<Self, Self::Error> {
+        // An offset's `+` arrives as a space unless the client encoded it.
+        if let Some(sign) =
+            text.len().checked_sub("+00:00".len()).filter(|&at| text.as_bytes()[at] == b' ')
+        {
+            text.replace_range(sign..=sign, "+");
+        }
+        let (start, length) = match (DateTime::parse_from_rfc3339(&text), text.parse::<NaiveDate>())
+        {
+            (Ok(time), _) => (time.to_utc(), TimeDelta::zero()),
+            (_, Ok(day)) => (
+                day.and_time(NaiveTime::MIN).and_utc(),
+                TimeDelta::days(1) - TimeDelta::nanoseconds(1),
+            ),
+            _ => {
+                return Err(
+                    "must be a date, or an RFC 3339 time with an offset, such as 2026-01-31T18:00:00Z",
+                );
+            }
+        };
+        let in_range = (0..=9999).contains(&start.year());
+        in_range
+            .then(|| Self { start, end: start + length })
+            .ok_or("must be in the years 0 to 9999, in UTC")
+    }
+}
+
+/// A length of time, such as `15m` or `2h`.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Age(pub TimeDelta);
+
+impl TryFrom<String> for Age {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let age =
+            humantime::parse_duration(&text).ok().and_then(|age| TimeDelta::from_std(age).ok());
+        age.map(Self).ok_or("must be a length of time, such as 15m or 2h")
+    }
+}
+
+/// Something that can be looked up: a SKU, a customer's id, a tracking number.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Label(pub String);
+
+impl TryFrom<String> for Label {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let holds = ciranda_domain::check::is_label(&text);
+        holds.then_some(Self(text)).ok_or("must be 1 to 128 printable characters")
+    }
+}

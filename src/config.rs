@@ -1,0 +1,73 @@
+//! Where settings come from. A *setting* is any flag that has a `CIRANDA_*` variable. The file's
+//! values become the flags' defaults, so clap applies the precedence and the checks to all alike.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Arg, Args, Command, Parser};
+use toml::{Table, Value};
+
+type Defaults = BTreeMap<String, Vec<String>>;
+
+pub fn parse<C: Parser>() -> Result<C> {
+    let mut command = C::command();
+    let first_look = command.clone().ignore_errors(true).try_get_matches().unwrap_or_default();
+    // The demo must never be pointed at a real shop by what it inherits.
+    if first_look.subcommand_name().is_some_and(|name| name != "demo")
+        && let Some(path) = first_look.get_one::<PathBuf>("config")
+    {
+        let defaults =
+            read(path, &command).with_context(|| format!("cannot use {}", path.display()))?;
+        command = with_defaults(command, &defaults);
+    }
+    Ok(C::from_arg_matches(&command.get_matches())?)
+}
+
+/// Settings made from these flags alone, whatever the environment holds.
+pub fn from_flags<A: Args>(flags: &[&str]) -> Result<A> {
+    let command = A::augment_args(Command::new("ciranda").no_binary_name(true));
+    Ok(A::from_arg_matches(&command.mut_args(|arg| arg.env(None)).try_get_matches_from(flags)?)?)
+}
+
+fn read(path: &Path, command: &Command) -> Result<Defaults> {
+    let text = std::fs::read_to_string(path)?;
+    // The parser's own report quotes the line, which may hold a secret.
+    let table = text.parse::<Table>().map_err(|error| {
+        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        anyhow::anyhow!("line {line}: {}", error.message())
+    })?;
+    let (mut defaults, known) = (Defaults::new(), settings(command));
+    for (key, value) in table {
+        let name = key.replace('_', "-");
+        if !known.iter().any(|setting| setting.get_long() == Some(&name)) {
+            bail!("there is no setting called `{key}`; `ciranda serve --help` lists them");
+        }
+        let values = if let Value::Array(values) = value { values } else { vec![value] };
+        let texts = values.into_iter().map(|value| match value {
+            Value::String(text) => Ok(text),
+            Value::Array(_) | Value::Table(_) => {
+                bail!("`{key}` must be written as its flag is, or as a list of those")
+            }
+            other => Ok(other.to_string()),
+        });
+        defaults.insert(name, texts.collect::<Result<_>>()?);
+    }
+    Ok(defaults)
+}
+
+fn settings(command: &Command) -> Vec<&Arg> {
+    let own = command.get_arguments().filter(|arg| arg.get_env().is_some());
+    own.chain(command.get_subcommands().flat_map(settings)).collect()
+}
+
+fn with_defaults(command: Command, defaults: &Defaults) -> Command {
+    command
+        .mut_args(|arg| {
+            match arg.get_env().and(arg.get_long()).and_then(|name| defaults.get(name)) {
+                Some(values) => arg.default_values(values).hide_default_value(true),
+                None => arg,
+            }
+        })
+        .mut_subcommands(|subcommand| with_defaults(subcommand, defaults))
+}

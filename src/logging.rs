@@ -1,0 +1,45 @@
+use std::io::{IsTerminal, stderr};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use tracing_subscriber::EnvFilter;
+
+#[derive(Args)]
+#[command(next_help_heading = "Observability")]
+pub struct LogSettings {
+    /// What to log: a level, or directives such as info,ciranda_runtime=debug
+    #[arg(
+        long,
+        env = "CIRANDA_LOG_LEVEL",
+        default_value = "info,actix_server=warn",
+        value_name = "FILTER"
+    )]
+    log_level: String,
+
+    /// How log lines are written, on standard error
+    #[arg(long, env = "CIRANDA_LOG_FORMAT", default_value = "text")]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl LogSettings {
+    pub fn install(&self) -> Result<()> {
+        let filter =
+            EnvFilter::try_new(&self.log_level).context("--log-level is not understood")?;
+        // With its disk full, a log line must be lost rather than cause a panic.
+        let logs = tracing_subscriber::fmt()
+            .with_writer(stderr)
+            .log_internal_errors(false)
+            .with_env_filter(filter);
+        match self.log_format {
+            Format::Text => logs.with_ansi(stderr().is_terminal()).init(),
+            Format::Json => logs.json().init(),
+        }
+        Ok(())
+    }
+}

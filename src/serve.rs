@@ -1,0 +1,150 @@
+//! Starts the parts that a process was asked to run, and stops them cleanly.
+
+use std::net::{SocketAddr, TcpListener};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ciranda_command_api::{CommandApi, Desks};
+use ciranda_log::Store;
+use ciranda_query_api::QueryApi;
+use ciranda_reactors::{Saga, SagaService};
+use ciranda_runtime::{RealWorld, Runtime, Subscription};
+use ciranda_views::Views;
+use tokio_util::sync::CancellationToken;
+
+use crate::http::{self, Apis};
+use crate::output::say;
+use crate::roles::Role;
+use crate::settings::Settings;
+use crate::stores::IfAbsent;
+
+/// How long subscribers may take to stop. With the log unreachable they might never.
+const STOP_WAIT: Duration = Duration::from_secs(15);
+
+pub async fn run(settings: Settings) -> Result<ExitCode> {
+    settings.logging.install()?;
+    let stop_signal = stop_signal()?;
+    let shop = Shop::start(&settings).await?;
+    say!("listening on http://{}", shop.address)?;
+    stop_signal.await;
+    shop.stop().await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// One running process of the shop.
+pub struct Shop {
+    pub address: SocketAddr,
+    http: actix_web::dev::ServerHandle,
+    closing: CancellationToken,
+    runtime: Runtime,
+    store: Arc<dyn Store>,
+    views: Option<Views>,
+}
+
+impl Shop {
+    pub async fn start(settings: &Settings) -> Result<Self> {
+        let (projects, answers) = (settings.runs(Role::Projector), settings.runs(Role::QueryApi));
+        ensure!(
+            projects == answers || !settings.views.admits_one_process(),
+            "sled admits one process, so `projector` and `query-api` must run together; \
+             to split them, use --views sqlite"
+        );
+        let (rules, gateway) = (settings.shop.rules()?, settings.gateway.open()?);
+        let listener = TcpListener::bind(settings.listen).with_context(|| {
+            format!("cannot listen on {}; choose another address with --listen", settings.listen)
+        })?;
+
+        let store = settings.log.open(IfAbsent::Create).await?;
+        let (reader, writer) = ciranda_log::open(store.clone(), ciranda_domain::catalog()).await?;
+        let runtime =
+            Runtime::new(reader.clone(), writer, Arc::new(RealWorld), settings.retry_attempts);
+        let mut views = None;
+        if projects || answers {
+            views = Some(
+                Views::open(settings.views.open(&settings.log).await?, reader.log_id()).await?,
+            );
+        }
+
+        let saga = Saga::new(&runtime, rules);
+        let services: Vec<SagaService> = settings.roles().filter_map(Role::saga_service).collect();
+        let subscriptions: Vec<_> =
+            services.into_iter().flat_map(|service| saga.start(service, &gateway)).collect();
+        feed(&runtime, subscriptions).await?;
+        if let Some(views) = views.clone().filter(|_| projects) {
+            ciranda_projector::start(&runtime, views, ciranda_views::projections());
+        }
+
+        let closing = CancellationToken::new();
+        let commands = settings.runs(Role::CommandApi).then(|| {
+            let Saga { order, inventory, fraud, payment, shipping, .. } = saga;
+            CommandApi::new(
+                &runtime,
+                Desks { order, inventory, fraud, payment, shipping },
+                settings.gateway.takes_cards(),
+            )
+        });
+        let queries = views.clone().filter(|_| answers).map(|views| {
+            let settings = ciranda_query_api::Settings {
+                subscribers: Saga::SUBSCRIBERS.map(String::from).into(),
+                projector: ciranda_projector::NAME,
+                order_categories: Vec::new(),
+                seller: settings.shop.seller(),
+                stopping: closing.clone(),
+            };
+            QueryApi::new(reader.clone(), views, settings)
+        });
+        let address = listener.local_addr()?;
+        let http = http::start(listener, Apis { commands, queries, reader, views: views.clone() })?;
+        tracing::info!(%address, roles = ?settings.roles().collect::<Vec<_>>(), "started");
+        Ok(Self { address, http, closing, runtime, store, views })
+    }
+
+    /// Answers the requests in hand, lets subscribers save their progress, and closes the stores.
+    pub async fn stop(self) -> Result<()> {
+        tracing::info!("stopping");
+        self.closing.cancel();
+        self.http.stop(true).await;
+        if tokio::time::timeout(STOP_WAIT, self.runtime.stop()).await.is_err() {
+            tracing::warn!(
+                "some progress was not saved; that work will be checked again at the next start"
+            );
+        }
+        self.store.close().await?;
+        if let Some(views) = self.views {
+            views.close().await?;
+        }
+        Ok(())
+    }
+}
+
+async fn feed(runtime: &Runtime, subscriptions: Vec<Subscription>) -> Result<()> {
+    for subscription in subscriptions {
+        runtime.enrol(&subscription).await?;
+        runtime.subscribe(subscription);
+    }
+    Ok(())
+}
+
+/// Listens from now on for Ctrl-C and SIGTERM.
+#[cfg(unix)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

@@ -1,0 +1,171 @@
+//! The settings of `ciranda serve`.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use ciranda_domain::check::is_label;
+use ciranda_domain::fraud::{FraudService, ORDERS_REMEMBERED_MAX, Velocity};
+use ciranda_domain::invoice::InvoiceService;
+use ciranda_domain::money::{self, Amount};
+use ciranda_domain::payment::PaymentService;
+use ciranda_query_api::Seller;
+use ciranda_reactors::Rules;
+use clap::{Args, ValueEnum};
+
+use crate::gateway::GatewaySettings;
+use crate::logging::LogSettings;
+use crate::roles::Role;
+use crate::stores::{LogLocation, ViewsLocation};
+
+/// Keeps every deadline far inside the range of a timestamp.
+const DURATION_MAX: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+#[derive(Args)]
+pub struct Settings {
+    /// The address to serve HTTP on
+    #[arg(long, env = "CIRANDA_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS", value_parser = address)]
+    pub listen: SocketAddr,
+
+    /// The parts that this process runs [default: all that are set up]
+    #[arg(long, env = "CIRANDA_ROLES", value_delimiter = ',', value_name = "ROLE,…")]
+    roles: Vec<Role>,
+
+    /// How often a failure that may pass is tried before it becomes a dead letter
+    #[arg(long, env = "CIRANDA_RETRY_ATTEMPTS", default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub retry_attempts: u32,
+
+    #[command(flatten)]
+    pub log: LogLocation,
+
+    #[command(flatten)]
+    pub views: ViewsLocation,
+
+    #[command(flatten)]
+    pub logging: LogSettings,
+
+    #[command(flatten)]
+    pub gateway: GatewaySettings,
+
+    #[command(flatten)]
+    pub shop: ShopSettings,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The shop's rules")]
+pub struct ShopSettings {
+    /// How long external money is awaited once an order is cleared
+    #[arg(long, env = "CIRANDA_PAYMENT_DEADLINE", default_value = "30m", value_name = "TIME", value_parser = duration)]
+    payment_deadline: Duration,
+
+    /// How long a held order waits for a review before it is rejected
+    #[arg(long, env = "CIRANDA_REVIEW_DEADLINE", default_value = "72h", value_name = "TIME", value_parser = duration)]
+    review_deadline: Duration,
+
+    /// Hold orders whose total is over this, in minor units: GBP:50000 is £500
+    #[arg(long, env = "CIRANDA_REVIEW_OVER", value_delimiter = ',', value_name = "CURRENCY:AMOUNT,…", value_parser = threshold)]
+    review_over: Vec<(String, Amount)>,
+
+    /// Hold an order that makes more than this many from one customer in this time: 5/1h
+    #[arg(long, env = "CIRANDA_REVIEW_VELOCITY", value_name = "ORDERS/TIME", value_parser = velocity)]
+    review_velocity: Option<Velocity>,
+
+    /// Reject these customers' orders
+    #[arg(long, env = "CIRANDA_BLOCKED_CUSTOMERS", value_delimiter = ',', value_name = "ID,…")]
+    blocked_customers: Vec<String>,
+
+    /// The series that invoices are numbered in
+    #[arg(long, env = "CIRANDA_INVOICE_SERIES", default_value = "INV", value_name = "NAME")]
+    invoice_series: String,
+
+    /// The series that credit notes are numbered in
+    #[arg(long, env = "CIRANDA_CREDIT_NOTE_SERIES", default_value = "CN", value_name = "NAME")]
+    credit_note_series: String,
+
+    /// The seller's name, for invoices
+    #[arg(long, env = "CIRANDA_SELLER_NAME", value_name = "TEXT")]
+    seller_name: Option<String>,
+
+    /// The seller's address, for invoices
+    #[arg(long, env = "CIRANDA_SELLER_ADDRESS", value_name = "TEXT")]
+    seller_address: Option<String>,
+
+    /// The seller's tax id, for invoices
+    #[arg(long, env = "CIRANDA_SELLER_TAX_ID", value_name = "TEXT")]
+    seller_tax_id: Option<String>,
+}
+
+impl Settings {
+    pub fn runs(&self, role: Role) -> bool {
+        self.roles.is_empty() || self.names(role)
+    }
+
+    /// Whether the role was asked for by name, and not merely by default.
+    pub fn names(&self, role: Role) -> bool {
+        self.roles.contains(&role)
+    }
+
+    pub fn roles(&self) -> impl Iterator<Item = Role> {
+        Role::value_variants().iter().copied().filter(|role| self.runs(*role))
+    }
+}
+
+impl ShopSettings {
+    pub fn rules(&self) -> Result<Rules> {
+        let (invoice_series, credit_note_series) =
+            (self.invoice_series.clone(), self.credit_note_series.clone());
+        ensure!(
+            is_label(&invoice_series)
+                && is_label(&credit_note_series)
+                && invoice_series != credit_note_series,
+            "--invoice-series and --credit-note-series must be two different names"
+        );
+        let fraud = FraudService {
+            review_over: self.review_over.iter().cloned().collect(),
+            velocity: self.review_velocity,
+            blocked_customers: self.blocked_customers.iter().map(|id| id.trim().into()).collect(),
+            review_deadline: self.review_deadline,
+        };
+        let payment = PaymentService { deadline: self.payment_deadline };
+        Ok(Rules { fraud, payment, invoice: InvoiceService { invoice_series, credit_note_series } })
+    }
+
+    pub fn seller(&self) -> Seller {
+        Seller {
+            name: self.seller_name.clone(),
+            address: self.seller_address.clone(),
+            tax_id: self.seller_tax_id.clone(),
+        }
+    }
+}
+
+pub fn address(text: &str) -> Result<SocketAddr, String> {
+    let first = std::net::ToSocketAddrs::to_socket_addrs(text).ok().and_then(|mut all| all.next());
+    first.ok_or_else(|| "write a host and a port, such as 127.0.0.1:8080".into())
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let duration =
+        humantime::parse_duration(text).ok().filter(|duration| *duration <= DURATION_MAX);
+    duration.ok_or_else(|| "write a length of time up to 100 years, such as 90s, 30m or 72h".into())
+}
+
+fn threshold(text: &str) -> Result<(String, Amount), String> {
+    let parsed = text.trim().split_once(':').and_then(|(currency, amount)| {
+        let (currency, amount) =
+            (currency.to_uppercase(), amount.parse().ok().filter(|amount| *amount >= 0)?);
+        money::decimals(&currency).map(|_| (currency, amount))
+    });
+    parsed.ok_or_else(|| {
+        "write a currency and a whole number of its minor unit: GBP:50000 is £500".into()
+    })
+}
+
+fn velocity(text: &str) -> Result<Velocity, String> {
+    let (orders, window) =
+        text.split_once('/').ok_or("write a number of orders and a time, such as 5/1h")?;
+    let orders = orders.parse().ok().filter(|orders| (1..=ORDERS_REMEMBERED_MAX).contains(orders));
+    let orders =
+        orders.ok_or(format!("the number of orders must be from 1 to {ORDERS_REMEMBERED_MAX}"))?;
+    Ok(Velocity { orders, window: duration(window)? })
+}

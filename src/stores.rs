@@ -1,0 +1,85 @@
+//! Opening the log and the views where the settings say they are.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use ciranda_log::{DataFolder, SqliteStore, Store};
+use ciranda_views::{SledViews, SqliteViews, ViewStore};
+use clap::Args;
+
+#[derive(Args)]
+#[command(next_help_heading = "Storage")]
+pub struct LogLocation {
+    /// The folder that holds whatever is not on a server
+    #[arg(long, env = "CIRANDA_DATA", default_value = "ciranda-data", value_name = "DIR")]
+    data: PathBuf,
+
+    /// Where the event log is: sqlite, postgres://… or kurrentdb://…
+    #[arg(
+        long,
+        env = "CIRANDA_LOG",
+        hide_env_values = true,
+        default_value = "sqlite",
+        value_name = "URL"
+    )]
+    log: String,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Storage")]
+pub struct ViewsLocation {
+    /// Where the views are: sqlite, sled or postgres://…
+    #[arg(
+        long,
+        env = "CIRANDA_VIEWS",
+        hide_env_values = true,
+        default_value = "sqlite",
+        value_name = "URL"
+    )]
+    views: String,
+}
+
+/// What to do where there is no shop yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfAbsent {
+    Create,
+    #[expect(dead_code)]
+    Refuse,
+}
+
+impl LogLocation {
+    pub async fn open(&self, if_absent: IfAbsent) -> Result<Arc<dyn Store>> {
+        Ok(match scheme(&self.log) {
+            "sqlite" => Arc::new(SqliteStore::open(&self.folder(if_absent)?)?),
+            _ => bail!("--log must be sqlite, postgres://… or kurrentdb://…"),
+        })
+    }
+
+    fn folder(&self, if_absent: IfAbsent) -> Result<DataFolder> {
+        Ok(if if_absent == IfAbsent::Create {
+            DataFolder::create(&self.data)
+        } else {
+            DataFolder::open(&self.data)
+        }?)
+    }
+}
+
+impl ViewsLocation {
+    pub fn admits_one_process(&self) -> bool {
+        self.views == "sled"
+    }
+
+    pub async fn open(&self, log: &LogLocation) -> Result<Arc<dyn ViewStore>> {
+        Ok(match scheme(&self.views) {
+            "sqlite" => Arc::new(SqliteViews::open(log.folder(IfAbsent::Create)?.path())?),
+            "sled" => Arc::new(SledViews::open(log.folder(IfAbsent::Create)?.path())?),
+            _ => bail!("--views must be sqlite, sled or postgres://…"),
+        })
+    }
+}
+
+/// `sqlite`, or `postgres://` for any such URL.
+fn scheme(location: &str) -> &str {
+    location.find("://").map_or(location, |end| &location[..end + "://".len()])
+}
