@@ -83,9 +83,8 @@ class Process:
         return int(self.output().partition("listening on http://127.0.0.1:")[2].split()[0])
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
-        user_ticks, system_ticks = int(fields[11]), int(fields[12])
-        return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK")
+        # What clock_getcpuclockid gives on Linux. The ticks in /proc are too coarse for an idle process.
+        return time.clock_gettime(~self.child.pid << 3 | 2)
 
     def resident_mib(self) -> float:
         return self._mib("VmRSS:")

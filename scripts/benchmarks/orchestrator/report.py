@@ -31,7 +31,7 @@ class Figure:
         for word, target in (("least", self.at_least), ("most", self.at_most)):
             if target is not None:
                 notes.append(f"target at {word} {target:,.10g}: {'MISSED' if self.missed else 'met'}")
-        return f"  {self.label:<52}{_number(self.value):>11} {self.unit:<11}{'  '.join(notes)}".rstrip()
+        return f"  {self.label:<52}{_number(self.value):>11} {self.unit:<12}{'  '.join(notes)}".rstrip()
 
 
 def _number(value: float) -> str:

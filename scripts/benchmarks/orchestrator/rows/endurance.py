@@ -10,7 +10,7 @@ from ..report import Figure, rate
 from ..shop import Server
 from .speed import Ciranda, measure
 
-ALL_BUT_INVENTORY = "command-api,query-api,projector,order,fraud,payment,shipping,invoice,notification"
+ALL_BUT_INVENTORY = "command-api,query-api,projector,order,fraud,payment,shipping,invoice"
 
 
 def _cpu_at_rest(bench: Bench, server: Server, label: str) -> Figure:

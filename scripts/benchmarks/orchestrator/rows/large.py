@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from random import randrange
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from .. import tools
 from ..bench import FILL_SEED, Bench, Filled
@@ -106,12 +106,14 @@ def _filters(filled: Filled, customer: str) -> list[dict[str, str]]:
 
 def _pages(bench: Bench, server: Server, filled: Filled) -> Iterator[Figure]:
     customer = server.ask("orders?limit=1")["items"][0]["customer_id"]
-    for query in map(urlencode, _filters(filled, customer)):
+    for filters in _filters(filled, customer):
+        query = urlencode(filters)
         paths = [f"orders?{query}"]
         if cursor := server.ask(paths[0])["next"]:
             paths.append(f"orders?{query}&{urlencode({'after': cursor})}")
         slower = [max(map(server.milliseconds, paths)) for _ in range(max(bench.runs, 3))]
-        yield Figure(f"page of orders?{query}"[:51], slower, "ms", at_most=20)
+        label = unquote(query).replace(filled.opening_time, "OPENING")
+        yield Figure(f"orders?{label}", slower, "ms", at_most=20)
 
 
 def million(bench: Bench) -> Iterator[Figure]:
