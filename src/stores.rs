@@ -52,6 +52,15 @@ impl LogLocation {
     pub async fn open(&self, if_absent: IfAbsent) -> Result<Arc<dyn Store>> {
         Ok(match scheme(&self.log) {
             "sqlite" => Arc::new(SqliteStore::open(&self.folder(if_absent)?)?),
+            #[cfg(feature = "postgres")]
+            "postgres://" | "postgresql://" => Arc::new(match if_absent {
+                IfAbsent::Create => ciranda_log::PostgresStore::open(&self.log).await?,
+                IfAbsent::Refuse => ciranda_log::PostgresStore::open_existing(&self.log).await?,
+            }),
+            #[cfg(not(feature = "postgres"))]
+            "postgres://" | "postgresql://" => {
+                bail!("--log needs a build with the postgres feature")
+            }
             _ => bail!("--log must be sqlite, postgres://… or kurrentdb://…"),
         })
     }
@@ -74,6 +83,14 @@ impl ViewsLocation {
         Ok(match scheme(&self.views) {
             "sqlite" => Arc::new(SqliteViews::open(log.folder(IfAbsent::Create)?.path())?),
             "sled" => Arc::new(SledViews::open(log.folder(IfAbsent::Create)?.path())?),
+            #[cfg(feature = "postgres")]
+            "postgres://" | "postgresql://" => {
+                Arc::new(ciranda_views::PostgresViews::open(&self.views).await?)
+            }
+            #[cfg(not(feature = "postgres"))]
+            "postgres://" | "postgresql://" => {
+                bail!("--views needs a build with the postgres feature")
+            }
             _ => bail!("--views must be sqlite, sled or postgres://…"),
         })
     }
