@@ -1,9 +1,10 @@
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ciranda_kernel::{Catalog, EventRef, Position, Recorded, StreamName};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::Notify;
 use uuid::Uuid;
 
 use crate::tail::Tail;
@@ -26,7 +27,9 @@ struct Shared {
     tail: Mutex<Tail>,
     /// Held while fetching the events after the tail, so that subscribers share one read.
     extending: tokio::sync::Mutex<()>,
-    head: watch::Sender<Position>,
+    head: AtomicU64,
+    /// Not a `watch`, which wakes its waiters in a random order that no seed could repeat.
+    advanced: Notify,
 }
 
 /// A run of whole commits, without their private events.
@@ -59,7 +62,8 @@ impl Reader {
             catalog,
             tail: Mutex::new(Tail::at(head)),
             extending: tokio::sync::Mutex::default(),
-            head: watch::Sender::new(head),
+            head: AtomicU64::new(head.0),
+            advanced: Notify::new(),
         });
         tokio::spawn(notice_other_writers(Arc::downgrade(&shared)));
         Ok(Self(shared))
@@ -83,13 +87,19 @@ impl Reader {
 
     /// The newest position that this process has heard of.
     pub fn known_head(&self) -> Position {
-        *self.0.head.borrow()
+        Position(self.0.head.load(SeqCst))
     }
 
     /// Returns once the log has grown past `position`. The caller bounds the wait.
     pub async fn wait_past(&self, position: Position) {
-        // The sender lives in `self`, so the wait cannot fail.
-        let _ = self.0.head.subscribe().wait_for(|head| *head > position).await;
+        loop {
+            // Made before the look, so that an advance in between is not missed.
+            let advanced = self.0.advanced.notified();
+            if self.known_head() > position {
+                return;
+            }
+            advanced.await;
+        }
     }
 
     /// The commits after `after`: about `limit` events, and more only to finish a commit.
@@ -187,11 +197,11 @@ impl Reader {
     }
 
     pub(crate) fn advance(&self, position: Position) -> bool {
-        self.0.head.send_if_modified(|head| {
-            let advanced = position > *head;
-            *head = position.max(*head);
-            advanced
-        })
+        let advanced = self.0.head.fetch_max(position.0, SeqCst) < position.0;
+        if advanced {
+            self.0.advanced.notify_waiters();
+        }
+        advanced
     }
 
     pub(crate) async fn read_commits(
