@@ -1,7 +1,9 @@
-use ciranda_kernel::{Event, StreamName, Timestamp};
+use ciranda_kernel::{Data, Event, StreamName, Timestamp};
 use foldhash::{HashSet, HashSetExt};
 use serde::Serialize;
 use uuid::Uuid;
+
+use crate::store::ERASED;
 
 /// One service's local transaction: all of it is stored, or none.
 #[derive(Clone, Debug)]
@@ -49,6 +51,14 @@ pub enum Rejection {
 impl Commit {
     pub fn new(id: Uuid, at: Timestamp) -> Self {
         Self { id, at, events: Vec::new(), puts: Vec::new(), erasures: Vec::new(), fence: None }
+    }
+
+    /// Erases a private stream: what the store holds of it, and what this commit holds so far.
+    pub fn erase(&mut self, stream: StreamName) {
+        for event in self.events.iter_mut().filter(|event| event.stream == stream) {
+            event.data = Data::new(ERASED.into());
+        }
+        self.erasures.push(stream);
     }
 
     pub fn is_empty(&self) -> bool {

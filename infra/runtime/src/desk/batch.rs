@@ -147,6 +147,7 @@ fn decide_one<S: Service>(
 }
 
 fn add(runtime: &Runtime, commit: &mut Commit, decision: Decision, origin: &Origin) {
+    decision.erasures.into_iter().for_each(|stream| commit.erase(stream));
     commit.events.extend(decision.events.into_iter().map(|draft| Event {
         id: runtime.world().new_id(),
         stream: draft.at.stream,
@@ -156,7 +157,6 @@ fn add(runtime: &Runtime, commit: &mut Commit, decision: Decision, origin: &Orig
         origin: origin.clone(),
         data: draft.data,
     }));
-    commit.erasures.extend(decision.erasures);
     if !decision.records.is_empty() {
         let keys: foldhash::HashSet<_> = decision.records.iter().map(|(key, _)| key).collect();
         commit.puts.retain(|put| !keys.contains(&put.key));

@@ -146,3 +146,47 @@ async fn old_events_are_upcast_on_every_path_and_newer_ones_are_an_error() {
     let outcome = desk.submit("newer", 1, about("o")).await;
     assert!(matches!(outcome, Err(CommandError::Broken(why)) if why.contains("newer release")));
 }
+
+/// A tank that counts as personal data.
+#[derive(Clone, Default)]
+struct PrivateTank;
+
+impl Aggregate for PrivateTank {
+    const CATEGORY: &str = ciranda_kernel::StreamName::PRIVATE;
+    type Event = TankEvent;
+
+    fn evolve(&mut self, _: &TankEvent) {}
+}
+
+/// Records a change, or with none erases them all.
+struct Forgetful;
+
+impl Service for Forgetful {
+    const NAME: &str = "forgetful";
+    type Command = Option<i64>;
+    type Answer = ();
+    type Refusal = Dry;
+
+    fn react(&self, _: &Recorded) -> Result<Option<Option<i64>>, Unreadable> {
+        Ok(None)
+    }
+
+    fn decide(&self, id: &str, by: &Option<i64>, streams: &mut Streams<'_>) -> Result<(), Dry> {
+        match *by {
+            Some(by) => drop(streams.append::<PrivateTank>(id, TankEvent::Changed { by })),
+            None => streams.erase_private(id),
+        }
+        Ok(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erasure_reaches_what_was_decided_before_it_in_the_same_batch() {
+    let log = new_log();
+    let desk = process(&log).await.0.desk(Forgetful);
+    let commands = [Some(1), None, Some(2)].map(|by| desk.submit("t", by, about("t")));
+    assert!(join_all(commands).await.iter().all(Result::is_ok));
+    let events = log.read_all(Position::START, 9).await.unwrap();
+    assert_eq!(events[0].commit, events[1].commit);
+    assert_eq!([events[0].data.as_str(), events[1].data.as_str()], ["{}", r#"{"by":2}"#]);
+}
