@@ -203,7 +203,10 @@ impl<'a> Rebuilds<'a> {
         if job.report.id.is_nil() {
             return Ok(());
         }
-        let mut puts = vec![Put::json(Rebuild::key(job.report.id), &job.report)];
+        // A save whose outcome was unknown may land later, and must not undo a newer one.
+        let key = Rebuild::key(job.report.id);
+        let version = self.runtime.reader().record(&key).await?.map_or(0, |record| record.version);
+        let mut puts = vec![Put::json(key, &job.report).expecting(version)];
         puts.extend(job.request.as_ref().filter(|_| finished).map(Put::delete));
         Ok(self.runtime.put(puts, Some(self.lease.fence().clone())).await?)
     }
