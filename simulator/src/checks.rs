@@ -1,0 +1,200 @@
+//! Compares the accounts of a run: the log's, the views', the client's and the gateway's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use ciranda_domain::invoice::{Invoice, InvoiceEvent};
+use ciranda_domain::notification::Occasion;
+use ciranda_domain::order::{Method, Order, OrderEvent, Reason};
+use ciranda_domain::payment::{Payment, PaymentEvent};
+use ciranda_kernel::Recorded;
+use ciranda_log::Reader;
+use ciranda_runtime::operations::{REBUILDS, Rebuild, RebuildState};
+use ciranda_views::orders::{Filter, OrderView, Status, Wait};
+use ciranda_views::stock::StockView;
+use ciranda_views::{Action, Folded, LIVE, MemoryViews, Scan, Set, Shelf, ViewStore, Views};
+
+use crate::action::{Effect, SECRET};
+use crate::client::Sent;
+use crate::counts::Ending;
+use crate::scenario::Outcome;
+use crate::shop::Shop;
+
+/// More than any run has of anything.
+const ALL: usize = 100_000;
+
+pub struct Inspector<'a> {
+    shop: &'a Shop,
+    reader: &'a Reader,
+    live: Set,
+}
+
+impl<'a> Inspector<'a> {
+    pub async fn new(shop: &'a Shop, reader: &'a Reader) -> Outcome<Self> {
+        let live = Views::open(shop.views.clone(), reader.log_id()).await?.set(LIVE);
+        Ok(Self { shop, reader, live })
+    }
+
+    pub async fn audit(&self, quiet: bool) -> Outcome {
+        let report = ciranda_audit::audit(self.reader).await?;
+        report.faults.iter().for_each(|fault| self.shop.violation(format_args!("audit: {fault}")));
+        let unfinished = report.in_flight + report.parked;
+        self.shop.require(!quiet || unfinished == 0, || {
+            format!("audit: the shop is quiet, and {unfinished} orders lack a step")
+        });
+        Ok(())
+    }
+
+    pub async fn orders(&self) -> Outcome<Vec<OrderView>> {
+        let found = self.live.orders(&Filter::default(), None, ALL).await?;
+        Ok(found.orders.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?)
+    }
+
+    /// For when every order has been seen to its end.
+    pub async fn books(&self, sent: &[Sent]) -> Outcome {
+        let events = self.shop.events().await;
+        let mut histories = BTreeMap::<_, Vec<_>>::new();
+        for event in &events {
+            histories.entry(event.key()).or_default().push(event);
+            let leaks = !event.stream.is_private() && event.data.as_str().contains(SECRET);
+            self.shop.require(!leaks, || format!("event {} holds personal data", event.position));
+        }
+        let history = |id: &str| histories.get(id).map_or(&[][..], Vec::as_slice);
+        sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
+        self.replay(&events).await?;
+
+        let orders = self.orders().await?;
+        let placed = events.iter().filter(|event| event.kind == "OrderCreated").count();
+        self.shop.require(orders.len() == placed, || "an order has no view".into());
+        let mut invoiced = 0;
+        for order in &orders {
+            invoiced += self.order(order, history(&order.id))?;
+        }
+        // The rest follows only if the orders did end.
+        if self.shop.violations().is_empty() {
+            let sales = self.live.sales(None, None, None, ALL).await?;
+            let kept: i128 = sales.iter().map(|row| row.paid - row.refunded).sum();
+            self.shop.require(kept == invoiced.into(), || {
+                format!("sales come to {kept}, and invoices less credit notes to {invoiced}")
+            });
+            for (sku, json) in self.live.list::<StockView>(None, ALL).await? {
+                let StockView { reserved, .. } = serde_json::from_str(&json)?;
+                self.shop.require(reserved == 0, || format!("{reserved} of {sku} stay reserved"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Every acknowledged command is in the log, once, and a refused one is not.
+    fn acknowledgement(&self, sent: &Sent, history: &[&Recorded]) {
+        let Sent { actor, id, action, position, tried_once } = sent;
+        let complain = |what: &str| format!("{} of {id} by {actor} {what}", <&str>::from(action));
+        let own = || history.iter().filter(|event| event.origin.actor == *actor);
+        let Some(position) = *position else {
+            let recorded = *tried_once && own().next().is_some();
+            return self.shop.require(!recorded, || complain("was refused, and is in the log"));
+        };
+        let work = own().filter(|event| event.kind != "RequestAnswered");
+        let commits: BTreeSet<_> = work.map(|event| event.commit).collect();
+        self.shop.require(commits.len() <= 1, || complain("is in the log twice"));
+        let found = match action.effect() {
+            Effect::Own(kind) => {
+                own().filter(|e| e.kind == kind).map(|e| e.position).eq([position])
+            }
+            Effect::Shared(kinds) => history.iter().any(|event| {
+                let in_time = event.position <= position || event.stream.is_private();
+                in_time && kinds.contains(&event.kind.as_str())
+            }),
+        };
+        self.shop.require(found, || complain("was acknowledged, and is not in the log once"));
+    }
+
+    /// Checks one order against the gateway, and returns its invoice less its credit notes.
+    fn order(&self, order: &OrderView, history: &[&Recorded]) -> Outcome<i64> {
+        let (shop, id) = (self.shop, &order.id);
+        let (mut invoiced, mut by_gateway, mut notify, mut unmailed) = (0, 0, false, 0);
+        for event in history {
+            match event.read::<Invoice>()? {
+                Some(InvoiceEvent::InvoiceIssued { amount, .. }) => invoiced += amount,
+                Some(InvoiceEvent::CreditNoteIssued { amount, .. }) => invoiced -= amount,
+                None => {}
+            }
+            if let Some(PaymentEvent::PaymentRefunded(payout)) = event.read::<Payment>()? {
+                by_gateway += if payout.settled { 0 } else { payout.amount };
+            }
+            if let Some(OrderEvent::OrderCreated(terms)) = event.read::<Order>()? {
+                notify = terms.notify;
+            }
+            unmailed += i32::from(notify && Occasion::of(event)?.is_some());
+            unmailed -= i32::from(event.kind == "NotificationSent");
+        }
+        shop.require(unmailed == 0, || format!("order {id} is short of {unmailed} mails"));
+
+        let (charges, refunds): (Vec<_>, Vec<_>) =
+            shop.ledger.lock().movements(id).partition(|amount| *amount > 0);
+        let by_card = if order.payment.method == Method::Card { order.payment.paid } else { 0 };
+        let agrees = charges.len() <= 1
+            && charges.iter().sum::<i64>() == by_card
+            && refunds.iter().sum::<i64>() == -by_gateway;
+        shop.require(agrees, || {
+            format!(
+                "for order {id} the gateway moved {charges:?} and {refunds:?}; \
+                 the shop took {by_card} and gave back {by_gateway}"
+            )
+        });
+        let ended = matches!(order.status, Status::Delivered | Status::Cancelled)
+            && order.payment.refund_due == 0;
+        shop.require(ended || order.waiting_for.is_some(), || {
+            format!("order {id} has not ended, and waits for nothing")
+        });
+        Ok(invoiced)
+    }
+
+    /// The views equal the whole log folded in one go, and every rebuild found as much.
+    async fn replay(&self, events: &[Recorded]) -> Outcome {
+        let store = Arc::new(MemoryViews::default());
+        store.write(0, String::new(), Action::Create(LIVE.into())).await?;
+        let fresh = Views::open(store.clone(), self.reader.log_id()).await?.set(LIVE);
+        let public: Vec<_> = events.iter().filter(|event| event.stream.is_public()).collect();
+        let mut folded = Folded::default();
+        for projection in ciranda_views::projections() {
+            projection.fold(&public, &fresh, &mut folded).await?;
+        }
+        store.write(1, String::new(), Action::Apply(LIVE.into(), folded.changes)).await?;
+        for shelf in [Shelf::Documents, Shelf::Index] {
+            let all = Scan::prefixed(shelf, "", None, ALL);
+            let (live, fresh) = (self.live.scan(&all).await?, fresh.scan(&all).await?);
+            self.shop.require(live == fresh, || {
+                let first = live.iter().zip(&fresh).find(|(live, fresh)| live != fresh);
+                format!("the views differ from a replay: {first:?}")
+            });
+        }
+        for record in self.reader.records(REBUILDS, None, ALL).await? {
+            let rebuild: Rebuild = record.parse()?;
+            let clean = rebuild.state == RebuildState::Done && rebuild.differences == Some(0);
+            self.shop.require(clean, || format!("a rebuild ended badly: {rebuild:?}"));
+        }
+        Ok(())
+    }
+}
+
+pub fn ending(order: &OrderView) -> Option<Ending> {
+    Some(match (order.waiting_for, &order.cancellation) {
+        (Some(Wait::Review), _) => Ending::WaitingForReview,
+        (Some(Wait::Payment), _) => Ending::WaitingForPayment,
+        (Some(Wait::Warehouse), _) => Ending::WaitingForWarehouse,
+        (Some(Wait::Carrier), _) => Ending::WaitingForCarrier,
+        (Some(Wait::Refund), _) => Ending::WaitingForRefund,
+        (Some(Wait::Stock | Wait::Screening | Wait::Cancellation), _) => return None,
+        (None, None) => Ending::Delivered,
+        (None, Some(_)) if order.status == Status::Delivered => Ending::RestStoppedAfterPartLeft,
+        (None, Some(cancellation)) => match cancellation.reason {
+            Reason::OutOfStock => Ending::OutOfStock,
+            Reason::Fraud => Ending::Fraud,
+            Reason::PaymentDeclined => Ending::PaymentDeclined,
+            Reason::PaymentExpired => Ending::PaymentExpired,
+            Reason::ShipmentFailed => Ending::ShipmentFailed,
+            Reason::Requested => Ending::CancelledOnRequest,
+        },
+    })
+}

@@ -1,0 +1,124 @@
+//! A careful client: it repeats a command until it has an answer, and keeps its own list of them.
+
+use std::sync::Arc;
+
+use ciranda_domain::Answer;
+use ciranda_kernel::{Origin, Position, SmolStr};
+use ciranda_runtime::{CommandError, Context, Done, Idempotency};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+
+use crate::action::{self, Action, Effect, SKUS};
+use crate::cluster::Cluster;
+use crate::counts::Fault;
+
+pub struct Client {
+    pub cluster: Arc<Cluster>,
+    pub sent: Mutex<Vec<Sent>>,
+}
+
+pub struct Sent {
+    /// Unique to the command, and so tells its events from all others.
+    pub actor: SmolStr,
+    pub id: String,
+    pub action: Action,
+    /// The position that was acknowledged, or `None` for a refusal.
+    pub position: Option<Position>,
+    /// Whether one attempt was all that could have reached the log.
+    pub tried_once: bool,
+}
+
+impl Client {
+    /// Returns whether the command was accepted.
+    pub async fn send(&self, id: &str, action: Action) -> bool {
+        let shop = &self.cluster.shop;
+        let actor = SmolStr::from(format!("client-{:x}", shop.dice.number(0..=1 << 60)));
+        let keyed = matches!(action.effect(), Effect::Own(_)) || shop.dice.one_in(4);
+        let order_id = (!SKUS.contains(&id)).then(|| id.into());
+        let context = Context {
+            origin: Origin { order_id, actor: actor.clone(), ..Origin::default() },
+            idempotency: keyed.then(|| Idempotency::new("client", actor.as_bytes(), &[])),
+            fence: None,
+        };
+        let copies = if shop.dice.strikes(Fault::DuplicateRequest) { 2 } else { 1 };
+        let answers = join_all((0..copies).map(|_| self.insist(id, &action, &context))).await;
+        let tried_once = matches!(answers[..], [(_, 1)]);
+        let accepted: Vec<(Answer, Position)> = (answers.into_iter())
+            .filter_map(|(done, _)| done.map(|done| (done.answer, done.position)))
+            .collect();
+        shop.require(!keyed || accepted.first() == accepted.last(), || {
+            format!("{actor} got two answers under one key: {accepted:?}")
+        });
+        let position = accepted.iter().map(|(_, position)| *position).min();
+        if let (Action::Confirm(..), Some(_)) = (&action, position)
+            && shop.has_seen(id, "OrderCancelled")
+        {
+            shop.dice.count(Fault::LateMoney);
+        }
+        self.sent.lock().push(Sent { actor, id: id.into(), action, position, tried_once });
+        position.is_some()
+    }
+
+    /// Returns the final answer, and how many attempts it took.
+    async fn insist(
+        &self,
+        id: &str,
+        action: &Action,
+        context: &Context,
+    ) -> (Option<Done<Answer>>, u32) {
+        let (shop, mut attempts) = (&self.cluster.shop, 0);
+        loop {
+            attempts += 1;
+            let (action, context) = (action.clone(), context.clone());
+            let attempt = self
+                .cluster
+                .visit(|node| async move { action.submit(&node.saga, id, context).await });
+            match attempt.await {
+                Some(Ok(done)) => return (Some(done), attempts),
+                Some(Err(CommandError::Refused(_))) => return (None, attempts),
+                None | Some(Err(CommandError::Unavailable(_) | CommandError::Busy)) => {}
+                Some(Err(error)) => {
+                    shop.violation(format_args!("a command about {id} broke: {error}"));
+                    return (None, attempts);
+                }
+            }
+            shop.dice.pause(10..=150).await;
+        }
+    }
+
+    /// Places an order, and then does things to it for a while.
+    pub async fn buy(self: Arc<Self>, id: String) {
+        let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
+        // In bursts, so that orders share batches.
+        let start = dice.pick(&[0, 0, 150, 400]);
+        dice.pause(start..=start + 3).await;
+        let placement = action::placement(shop);
+        let placed = self.send(&id, Action::Place(Box::new(placement.clone()))).await;
+        shop.require(placed, || format!("order {id} was refused"));
+        let mut actions = dice.number(0..=7);
+        for _ in 0..12 {
+            if actions <= 0 {
+                break;
+            }
+            dice.pause(0..=200).await;
+            let Some(first) = Action::choose(shop, &id, &placement) else { continue };
+            let rival = dice
+                .strikes(Fault::RacingCommands)
+                .then(|| Action::choose(shop, &id, &placement).unwrap_or(Action::Cancel));
+            join_all([first].into_iter().chain(rival).map(|action| self.send(&id, action))).await;
+            actions -= 1;
+        }
+    }
+
+    /// Receives and counts one SKU while orders compete for it.
+    pub async fn keep_shelf(self: Arc<Self>, sku: &'static str) {
+        let dice = &self.cluster.shop.dice;
+        for _ in 0..dice.number(0..=3) {
+            let start = dice.pick(&[0, 150, 250]);
+            dice.pause(start..=start + 10).await;
+            let quantity = dice.number(1..=8);
+            self.send(sku, dice.pick(&[Action::Receive(quantity), Action::Count(quantity - 1)]))
+                .await;
+        }
+    }
+}

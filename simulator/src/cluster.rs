@@ -1,0 +1,162 @@
+//! One to three processes with their roles, each started again whenever it ends.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ciranda_domain::fraud::{FraudService, Velocity};
+use ciranda_domain::invoice::InvoiceService;
+use ciranda_domain::payment::PaymentService;
+use ciranda_log::Store;
+use ciranda_reactors::gateway::Gateway;
+use ciranda_reactors::{Rules, Saga, SagaService};
+use ciranda_runtime::operations::Operations;
+use ciranda_runtime::{Desk, Runtime};
+use ciranda_views::Views;
+use parking_lot::Mutex;
+use strum::VariantArray;
+
+use crate::counts::Fault;
+use crate::dice::Dice;
+use crate::handlers;
+use crate::process::Process;
+use crate::shop::Shop;
+
+pub const BLOCKED_CUSTOMER: &str = "blocked";
+/// A deadline that no run reaches.
+pub const FAR_OFF: Duration = Duration::from_secs(365 * 24 * 3_600);
+
+#[derive(Clone, Copy)]
+enum Role {
+    Service(SagaService),
+    Mail,
+    Projector,
+}
+
+pub struct Cluster {
+    pub shop: Arc<Shop>,
+    rules: Rules,
+    retry_attempts: u32,
+    slots: Vec<Slot>,
+}
+
+#[derive(Default)]
+struct Slot {
+    roles: Vec<Role>,
+    process: Mutex<Option<Arc<Process>>>,
+    node: Mutex<Option<Arc<Node>>>,
+}
+
+/// A process that has started. Every one takes commands.
+pub struct Node {
+    pub process: Arc<Process>,
+    pub saga: Saga,
+    pub operations: Desk<Operations>,
+}
+
+impl Cluster {
+    pub fn start(shop: &Arc<Shop>) -> Arc<Self> {
+        let dice = &shop.dice;
+        let mut slots: Vec<_> = (0..dice.pick(&[1, 2, 2, 3])).map(|_| Slot::default()).collect();
+        let services = SagaService::VARIANTS.iter().copied().map(Role::Service);
+        for role in services.chain([Role::Mail, Role::Projector]) {
+            let home = dice.index(slots.len());
+            for (index, slot) in slots.iter_mut().enumerate() {
+                slot.roles.extend((index == home || dice.one_in(3)).then_some(role));
+            }
+        }
+        let (rules, retry_attempts) = (rules(dice), dice.pick(&[1, 2, 3]));
+        let cluster = Arc::new(Self { shop: shop.clone(), rules, retry_attempts, slots });
+        for index in 0..cluster.slots.len() {
+            tokio::spawn(cluster.clone().supervise(index));
+        }
+        cluster
+    }
+
+    /// Does something in one of the processes. `None` if that one is down, or dies meanwhile.
+    pub async fn visit<T, F: Future<Output = T>>(
+        &self,
+        work: impl FnOnce(Arc<Node>) -> F,
+    ) -> Option<T> {
+        let node = self.slots[self.shop.dice.index(self.slots.len())].node.lock().clone()?;
+        let death = node.process.death.clone();
+        tokio::select! {
+            biased;
+            () = death.cancelled() => None,
+            output = work(node) => Some(output),
+        }
+    }
+
+    pub fn end_all(&self) {
+        self.slots.iter().filter_map(|slot| slot.process.lock().clone()).for_each(|p| p.end());
+    }
+
+    async fn supervise(self: Arc<Self>, index: usize) {
+        let slot = &self.slots[index];
+        loop {
+            let process = Process::new(&self.shop);
+            *slot.process.lock() = Some(process.clone());
+            tokio::select! {
+                biased;
+                () = process.death.cancelled() => {}
+                // A process that cannot reach the log when it starts gives up, as the real one does.
+                _ = self.live(slot, &process) => process.end(),
+            }
+            *slot.node.lock() = None;
+            self.shop.dice.pause(5..=400).await;
+        }
+    }
+
+    async fn live(
+        &self,
+        slot: &Slot,
+        process: &Arc<Process>,
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let (reader, writer) =
+            ciranda_log::open(process.clone(), ciranda_domain::catalog()).await?;
+        let runtime = Runtime::new(reader, writer, process.clone(), self.retry_attempts);
+        let saga = Saga::new(&runtime, self.rules.clone());
+        let gateway: Arc<dyn Gateway> = process.clone();
+        for role in &slot.roles {
+            let subscriptions = match *role {
+                Role::Service(service) => saga.start(service, &gateway),
+                Role::Mail => vec![handlers::mail(&runtime)],
+                Role::Projector => {
+                    let views = Views::open(process.clone(), self.shop.log.id()).await?;
+                    ciranda_projector::start(&runtime, views, ciranda_views::projections());
+                    Vec::new()
+                }
+            };
+            for subscription in subscriptions {
+                runtime.subscribe(handlers::unreliable(&self.shop, subscription));
+            }
+        }
+        let operations = runtime.desk(Operations);
+        let node = Node { process: process.clone(), saga, operations };
+        *slot.node.lock() = Some(Arc::new(node));
+        loop {
+            self.shop.dice.pause(100..=900).await;
+            if self.shop.dice.strikes(Fault::CleanStop) {
+                *slot.node.lock() = None;
+                runtime.stop().await;
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Deadlines are about as long as the clients' pauses, so that the two race.
+fn rules(dice: &Dice) -> Rules {
+    let deadline = || if dice.one_in(3) { FAR_OFF } else { dice.millis(20..=600) };
+    let velocity = Velocity { orders: 2, window: Duration::from_secs(60) };
+    Rules {
+        fraud: FraudService {
+            review_over: [("GBP".into(), dice.number(800..=4_000))].into(),
+            velocity: dice.one_in(3).then_some(velocity),
+            blocked_customers: [BLOCKED_CUSTOMER.into()].into(),
+            review_deadline: deadline(),
+        },
+        payment: PaymentService { deadline: deadline() },
+        invoice: InvoiceService { invoice_series: "INV".into(), credit_note_series: "CN".into() },
+    }
+}

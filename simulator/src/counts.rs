@@ -1,0 +1,102 @@
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use strum::{EnumCount, IntoStaticStr, VariantArray, VariantNames};
+
+#[derive(Clone, Copy, EnumCount, IntoStaticStr, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fault {
+    Crash,
+    /// The others find out only from the silence.
+    SilentCrash,
+    CleanStop,
+    /// The process stands still, may be deposed, and then carries on.
+    Freeze,
+    /// Every process is down for a day.
+    Blackout,
+    CheckpointRewound,
+    Redelivery,
+    LaggingService,
+    HandlerFailed,
+    HandlerPanicked,
+    DeadLetterRetried,
+    LogOutage,
+    ReadFailed,
+    SlowRead,
+    CommitFailed,
+    CommitConflicted,
+    CommitFenced,
+    UnknownCommitStored,
+    UnknownCommitLost,
+    UnknownCommitStoredLate,
+    ViewWriteFailed,
+    ViewWriteUnacknowledged,
+    Rebuild,
+    GatewayDown,
+    GatewayReplyLost,
+    GatewayPending,
+    GatewayForgotKey,
+    RefundRefused,
+    RacingCommands,
+    DuplicateRequest,
+    LateMoney,
+}
+
+/// Where an order stands once the shop has healed and gone quiet.
+#[derive(Clone, Copy, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Ending {
+    Delivered,
+    RestStoppedAfterPartLeft,
+    OutOfStock,
+    Fraud,
+    PaymentDeclined,
+    PaymentExpired,
+    ShipmentFailed,
+    CancelledOnRequest,
+    WaitingForReview,
+    WaitingForPayment,
+    WaitingForWarehouse,
+    WaitingForCarrier,
+    WaitingForRefund,
+}
+
+type Tally = BTreeMap<&'static str, u64>;
+
+/// How often each fault, ending and type of event was reached. Those never reached show as zero.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Counts {
+    pub faults: Tally,
+    pub endings: Tally,
+    pub events: Tally,
+}
+
+impl Default for Counts {
+    fn default() -> Self {
+        let zeros = |names: &[&'static str]| names.iter().map(|name| (*name, 0)).collect();
+        Self {
+            faults: zeros(<Fault as VariantNames>::VARIANTS),
+            endings: zeros(Ending::VARIANTS),
+            events: ciranda_domain::catalog().kinds().map(|(_, kind)| (kind, 0)).collect(),
+        }
+    }
+}
+
+impl Counts {
+    pub fn tallies(&self) -> [(&'static str, &Tally); 3] {
+        [("faults", &self.faults), ("endings", &self.endings), ("events", &self.events)]
+    }
+
+    pub(crate) fn event(&mut self, kind: &str) {
+        if let Some(count) = self.events.get_mut(kind) {
+            *count += 1;
+        }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        let own = [&mut self.faults, &mut self.endings, &mut self.events];
+        for (own, (_, other)) in own.into_iter().zip(other.tallies()) {
+            other.iter().for_each(|(name, count)| *own.entry(name).or_default() += count);
+        }
+    }
+}

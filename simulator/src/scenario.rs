@@ -1,0 +1,228 @@
+//! The plot of a run: trade under faults, heal, check, see every order to its end, check again.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ciranda_domain::notification::NotificationService;
+use ciranda_kernel::{Service, Timestamp};
+use ciranda_log::{Commit, Put, Reader, Store};
+use ciranda_reactors::Saga;
+use ciranda_runtime::operations::{Command, REPLAYS, Replay};
+use ciranda_runtime::{Context, DEADLINES, Idempotency, dead_letter, progress};
+use ciranda_views::orders::{OrderView, Wait};
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::action::{Action, SKUS};
+use crate::checks::{self, Inspector};
+use crate::client::Client;
+use crate::cluster::{Cluster, FAR_OFF, Node};
+use crate::counts::Fault;
+use crate::shop::Shop;
+
+pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+
+/// All in simulated time.
+const FAULTS_LAST_MAX: Duration = Duration::from_secs(3);
+const RECOVERY_MAX: Duration = Duration::from_secs(120);
+const BLACKOUT: Duration = Duration::from_secs(25 * 3_600);
+const LOOK_EVERY: Duration = Duration::from_millis(60);
+/// Review, payment, warehouse, carrier and refund, and a look at the result.
+const WAITS_MAX: usize = 6;
+
+struct Scenario {
+    shop: Arc<Shop>,
+    cluster: Arc<Cluster>,
+    client: Arc<Client>,
+    /// Reads the log without faults.
+    reader: Reader,
+}
+
+pub async fn play(shop: &Arc<Shop>) -> Outcome {
+    let (reader, _) =
+        ciranda_log::open(Arc::new(shop.log.clone()), ciranda_domain::catalog()).await?;
+    let cluster = Cluster::start(shop);
+    let client = Arc::new(Client { cluster: cluster.clone(), sent: Mutex::default() });
+    let scenario = Scenario { shop: shop.clone(), cluster, client, reader };
+    let inspector = Inspector::new(shop, &scenario.reader).await?;
+
+    let trade = timeout(RECOVERY_MAX, scenario.trade(&inspector));
+    trade.await.map_err(|_| "a command was never answered")??;
+    scenario.until_quiet().await?;
+    inspector.audit(true).await?;
+    let orders = inspector.orders().await?;
+    orders.iter().filter_map(checks::ending).for_each(|ending| shop.dice.count_ending(ending));
+    if shop.violations().is_empty() {
+        scenario.finish(&inspector, orders).await?;
+        inspector.audit(true).await?;
+    }
+    let sent = std::mem::take(&mut *scenario.client.sent.lock());
+    inspector.books(&sent).await
+}
+
+impl Scenario {
+    async fn trade(&self, inspector: &Inspector<'_>) -> Outcome {
+        let (client, dice) = (self.client.clone(), &self.shop.dice);
+        let mut clients = JoinSet::new();
+        clients.spawn(async move {
+            let dice = &client.cluster.shop.dice;
+            // Now and then a stream is made long enough to be snapshotted.
+            let counts = if dice.one_in(20) { 60 } else { 0 };
+            join_all((0..counts).map(|_| client.send(SKUS[0], Action::Count(0)))).await;
+            join_all(SKUS.map(|sku| client.send(sku, Action::Receive(dice.number(3..=16))))).await;
+            let mut all = JoinSet::new();
+            for number in 1..=dice.number(4..=10) {
+                all.spawn(client.clone().buy(format!("o{number}")));
+            }
+            for sku in SKUS {
+                all.spawn(client.clone().keep_shelf(sku));
+            }
+            all.join_all().await;
+        });
+        let (heal_at, audit_at) = (Instant::now() + FAULTS_LAST_MAX, dice.number(0..=6));
+        let mut round = 0;
+        while Instant::now() < heal_at && clients.try_join_next().transpose()?.is_none() {
+            dice.pause(50..=400).await;
+            self.meddle().await?;
+            if round == audit_at {
+                inspector.audit(false).await?;
+            }
+            round += 1;
+        }
+        dice.heal();
+        clients.join_all().await;
+        Ok(())
+    }
+
+    /// What operators and power companies do.
+    async fn meddle(&self) -> Outcome {
+        let (shop, dice) = (&self.shop, &self.shop.dice);
+        if dice.strikes(Fault::Blackout) {
+            self.cluster.end_all();
+            shop.state.lock().skipped += BLACKOUT;
+            let forgotten = shop.ledger.lock().forget_keys();
+            (0..forgotten).for_each(|_| dice.count(Fault::GatewayForgotKey));
+            if dice.strikes(Fault::CheckpointRewound) {
+                let mut rewind = Commit::new(dice.id(), shop.now());
+                rewind.puts = Saga::SUBSCRIBERS.map(|name| Put::delete(progress::key(name))).into();
+                shop.log.append(Arc::new(vec![rewind])).await?;
+            }
+        }
+        if dice.strikes(Fault::Rebuild) {
+            let (replay, head) =
+                (Replay { id: dice.id(), verify: true }, self.reader.head().await?);
+            self.operate(Command::Replay { replay, head }).await;
+        }
+        if dice.one_in(3) {
+            self.retry_dead_letters().await?;
+        }
+        Ok(())
+    }
+
+    /// Tried once. Whoever needs it done looks again.
+    async fn operate(&self, command: Command) {
+        let key = Idempotency::new("operator", self.shop.dice.id().as_bytes(), &[]);
+        let context = Context { idempotency: Some(key), ..Context::default() };
+        let submit =
+            |node: Arc<Node>| async move { node.operations.submit("", command, context).await };
+        self.cluster.visit(submit).await;
+    }
+
+    /// Says whether there were any.
+    async fn retry_dead_letters(&self) -> Outcome<bool> {
+        let letters = dead_letter::list(&self.reader, None, None, usize::MAX).await?;
+        let (any, mut unasked) = (!letters.is_empty(), Vec::new());
+        for letter in letters {
+            let request = format!("{}{}", dead_letter::REQUESTS, letter.id());
+            if self.reader.record(&request).await?.is_none() {
+                self.shop.dice.count(Fault::DeadLetterRetried);
+                unasked.push(letter);
+            }
+        }
+        if !unasked.is_empty() {
+            self.operate(Command::RetryAll(unasked)).await;
+        }
+        Ok(any)
+    }
+
+    async fn until_quiet(&self) -> Outcome {
+        let limit = Instant::now() + RECOVERY_MAX;
+        while let Some(why) = self.unrest().await? {
+            if Instant::now() > limit {
+                return Err(format!("the shop never went quiet: {why}").into());
+            }
+            sleep(LOOK_EVERY).await;
+        }
+        Ok(())
+    }
+
+    /// Why something may yet happen without a further command.
+    async fn unrest(&self) -> Outcome<Option<String>> {
+        #[derive(Deserialize)]
+        struct Deadline {
+            due: Timestamp,
+        }
+        let reader = &self.reader;
+        if self.retry_dead_letters().await? {
+            return Ok(Some("there are dead letters".into()));
+        }
+        if self.shop.state.lock().unsettled_until >= Instant::now() {
+            return Ok(Some("a commit is on its way".into()));
+        }
+        let head = reader.head().await?;
+        let others = [NotificationService::NAME, ciranda_projector::NAME];
+        for name in others.into_iter().chain(Saga::SUBSCRIBERS) {
+            let progress = progress::of(reader, name).await?.unwrap_or_default();
+            if progress.position < head {
+                return Ok(Some(format!("{name} is short of {head}: {progress:?}")));
+            }
+        }
+        for record in reader.records(DEADLINES, None, usize::MAX).await? {
+            if record.parse::<Deadline>()?.due < self.shop.now() + FAR_OFF / 2 {
+                return Ok(Some(format!("{} has not fired", record.key)));
+            }
+        }
+        let rebuilding = !reader.records(REPLAYS, None, 1).await?.is_empty();
+        Ok(rebuilding.then(|| "a rebuild has not finished".into()))
+    }
+
+    /// `waiting_for` is true if doing what it names is accepted, and moves the order on.
+    async fn finish(&self, inspector: &Inspector<'_>, mut orders: Vec<OrderView>) -> Outcome {
+        for _ in 0..WAITS_MAX {
+            if orders.iter().all(|order| order.waiting_for.is_none()) {
+                return Ok(());
+            }
+            join_all(orders.iter().map(|order| self.oblige(order))).await;
+            self.until_quiet().await?;
+            let later = inspector.orders().await?;
+            for (before, after) in orders.iter().zip(&later) {
+                if let Some(wait) = before.waiting_for.filter(|w| after.waiting_for == Some(*w)) {
+                    return Err(format!("order {} still waits for {wait:?}", after.id).into());
+                }
+            }
+            orders = later;
+        }
+        Err("an order never stopped waiting".into())
+    }
+
+    async fn oblige(&self, order: &OrderView) {
+        let (id, Some(wait)) = (&order.id, order.waiting_for) else { return };
+        let action = match wait {
+            Wait::Review => Action::Review(true),
+            Wait::Payment => Action::Confirm(order.total - order.payment.paid, 0),
+            Wait::Warehouse => Action::Dispatch(None),
+            Wait::Carrier => Action::Deliver(None),
+            Wait::Refund => {
+                Action::Settle(order.payment.refund_due, self.shop.dice.number(9..=1 << 60))
+            }
+            // These wait on a service, and every service has finished.
+            Wait::Stock | Wait::Screening | Wait::Cancellation => return,
+        };
+        let accepted = self.client.send(id, action).await;
+        self.shop.require(accepted, || format!("order {id} waits for {wait:?}, and refuses it"));
+    }
+}

@@ -1,0 +1,100 @@
+//! All that outlives a process: the stores, the gateway, the clock, and what the run has seen.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ciranda_kernel::{Position, Recorded, SmolStr, Timestamp};
+use ciranda_log::{MemoryStore, Store};
+use ciranda_views::MemoryViews;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use uuid::Uuid;
+
+use crate::dice::Dice;
+use crate::gateway::Ledger;
+use crate::handlers::Deliveries;
+
+/// Late on the last day of 2029, so that a blackout crosses a day and a year.
+const OPENING: Duration = Duration::from_secs(1_893_455_000);
+
+pub struct Shop {
+    pub dice: Dice,
+    pub log: MemoryStore,
+    pub views: Arc<MemoryViews>,
+    pub ledger: Mutex<Ledger>,
+    pub deliveries: Mutex<Deliveries>,
+    pub state: Mutex<State>,
+    opened: Instant,
+    violations: Mutex<Vec<String>>,
+}
+
+pub struct State {
+    /// Time that passed while nothing ran, and so costs nothing to simulate.
+    pub skipped: Duration,
+    pub log_down_until: Instant,
+    /// Until then a frozen process or a delayed commit may still act.
+    pub unsettled_until: Instant,
+    /// The processes that the store says have ended, rightly or not.
+    pub ended: BTreeSet<Uuid>,
+    /// The types of event that each order has, for clients to choose likely commands by.
+    pub seen: BTreeMap<SmolStr, BTreeSet<SmolStr>>,
+    pub views_position: Position,
+}
+
+impl Shop {
+    pub fn new(dice: Dice) -> Arc<Self> {
+        let opened = Instant::now();
+        Arc::new(Self {
+            log: MemoryStore::new(dice.id()),
+            dice,
+            views: Arc::default(),
+            ledger: Mutex::default(),
+            deliveries: Mutex::default(),
+            state: Mutex::new(State {
+                skipped: Duration::ZERO,
+                log_down_until: opened,
+                unsettled_until: opened,
+                ended: BTreeSet::new(),
+                seen: BTreeMap::new(),
+                views_position: Position::START,
+            }),
+            opened,
+            violations: Mutex::default(),
+        })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        Timestamp::UNIX_EPOCH + OPENING + self.opened.elapsed() + self.state.lock().skipped
+    }
+
+    /// Notes that something may happen this much later, and returns when.
+    pub fn unsettle(&self, delay: Duration) -> Instant {
+        let (at, mut state) = (Instant::now() + delay, self.state.lock());
+        state.unsettled_until = state.unsettled_until.max(at);
+        at
+    }
+
+    pub fn has_seen(&self, order: &str, kind: &str) -> bool {
+        self.state.lock().seen.get(order).is_some_and(|kinds| kinds.contains(kind))
+    }
+
+    pub async fn events(&self) -> Vec<Recorded> {
+        self.log.read_all(Position::START, usize::MAX).await.expect("memory can be read")
+    }
+
+    pub fn require(&self, holds: bool, otherwise: impl FnOnce() -> String) {
+        if !holds {
+            self.violation(otherwise());
+        }
+    }
+
+    pub fn violation(&self, what: impl Display) {
+        self.violations.lock().push(what.to_string());
+    }
+
+    pub fn violations(&self) -> Vec<String> {
+        self.violations.lock().clone()
+    }
+}
