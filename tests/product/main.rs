@@ -3,5 +3,15 @@
 // clippy exempts test functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod api;
+mod command_line;
+mod crash;
+mod disk;
+mod live;
+mod processes;
+mod rebuilds;
 mod saga;
 mod shop;
+mod time_travel;
+mod traffic;
+mod waiting;

@@ -1,0 +1,87 @@
+use std::fs;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use crate::shop::*;
+
+#[tokio::test]
+async fn a_flag_beats_a_variable_which_beats_the_file() {
+    let site = Site::new();
+    let file = site.scratch().join("shop.toml");
+    let settings = "seller_name = 'file'\nseller-address = 'file'\nseller_tax_id = 'file'\nreview_over = ['EUR:1', 'GBP:300']\nretry_attempts = 3";
+    fs::write(&file, format!("\u{feff}{}", settings.replace('\n', "\r\n"))).unwrap();
+    let mut serve = site.serve(&["--config", file.to_str().unwrap(), "--seller-name", "flag"]);
+    serve.env("CIRANDA_SELLER_NAME", "variable").env("CIRANDA_SELLER_ADDRESS", "variable");
+    let shop = site.launch(serve).await;
+    shop.receive("A", 3).await;
+    shop.send("orders", order("1", "A", 1)).await;
+    shop.send("orders", order("2", "A", 2)).await;
+    assert_eq!(shop.settled("2").await["waiting_for"], "review");
+    let seller = json!({"name": "flag", "address": "variable", "tax_id": "file"});
+    assert_eq!(shop.read("orders/1/invoice").await["seller"], seller);
+
+    fs::write(&file, "paymnet_deadline = '1m'").unwrap();
+    run(site.serve(&[]).env("CIRANDA_CONFIG", &file)).await.failed_with("paymnet_deadline");
+    fs::write(&file, "payment_deadline = 'soon'").unwrap();
+    run(site.serve(&[]).env("CIRANDA_CONFIG", &file)).await.failed_with("--payment-deadline");
+}
+
+#[tokio::test]
+async fn history_status_and_replay_ask_the_running_shop() {
+    let shop = Shop::start(&[]).await;
+    shop.receive("A%20B", 1).await;
+    shop.send("orders", by_card(order("1", "A B", 1), DECLINED)).await;
+    shop.idle().await;
+
+    let history = shop.cli(&["history", "1"]).await.success();
+    assert!(
+        history.lines().any(|row| row.contains("StockReleased") && row.contains("PaymentFailed")),
+        "{history}"
+    );
+    let stream: Value = serde_json::from_str(
+        &shop.cli(&["history", "--stream", "stock-A B", "--json"]).await.success(),
+    )
+    .unwrap();
+    assert_eq!(stream["items"][2]["type"], "UnitsReleased");
+    shop.cli(&["history", "2"]).await.failed_with("no such order");
+    assert!(shop.cli(&["status"]).await.success().contains("idle"));
+    assert!(shop.cli(&["replay", "--verify"]).await.success().contains("0 differences"));
+    shop.cli(&["replay", "--name", "first", "--at", "1"]).await.success();
+    assert_eq!(shop.all("views").await, [json!({"name": "first", "position": 1})]);
+
+    let gone = shop.api.clone();
+    shop.stop().await;
+    gone.cli(&["status"]).await.failed_with("ciranda serve");
+}
+
+#[tokio::test]
+async fn the_demo_tells_its_stories_and_ignores_inherited_settings() {
+    let site = Site::new();
+    let mut demo = ciranda(&["demo", "--listen", "127.0.0.1:0"]);
+    demo.env("CIRANDA_DATA", site.data())
+        .env("CIRANDA_CONFIG", "absent.toml")
+        .env("CIRANDA_ROLES", "order");
+    let mut demo = demo.env("TMPDIR", site.scratch()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut lines, mut told) =
+        (BufReader::new(demo.stdout.take().unwrap()).lines(), String::new());
+    while !told.contains("/v1/reports/sales") {
+        told += &(lines.next_line().await.unwrap().expect("the demo ended early") + "\n");
+    }
+    for words in
+        ["OrderDelivered", "PaymentFailed", "StockReleased", "StockRejected", " 0 differences"]
+    {
+        assert!(told.contains(words), "{words} is not in {told}");
+    }
+    let origin = told.split_whitespace().find(|word| word.starts_with("http://")).unwrap();
+    assert_eq!(
+        Api::at(origin.trim_end_matches([',', '/'])).read("orders/1001").await["status"],
+        "delivered"
+    );
+
+    let interrupt = format!("kill -INT {}", demo.id().unwrap());
+    run(tokio::process::Command::new("sh").args(["-c", &interrupt])).await.success();
+    assert!(demo.wait().await.unwrap().success());
+    assert_eq!(fs::read_dir(site.scratch()).unwrap().count(), 0, "the demo left files behind");
+}

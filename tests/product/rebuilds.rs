@@ -1,0 +1,141 @@
+//! Rebuilding the views beside the live ones, and killing the projector while it works.
+
+use std::cell::Cell;
+
+use fastrand::Rng;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use crate::shop::*;
+use crate::traffic;
+
+/// Enough events that a replay takes several of the projector's pages.
+async fn fill(shop: &Api, orders: usize) {
+    let lines: Vec<_> =
+        (0..200).map(|n| json!({"sku": format!("S{n}"), "quantity": 1, "unit_price": 1})).collect();
+    stream::iter(0..200)
+        .for_each_concurrent(32, async |n| shop.receive(&format!("S{n}"), 1_000).await)
+        .await;
+    for n in 0..orders {
+        let order = with(order(&format!("bulk{n}"), "", 0), json!({"lines": lines}));
+        eventually("the order is taken", async || {
+            (shop.post("orders", order.clone()).await.status == 202).then_some(())
+        })
+        .await;
+    }
+    shop.idle().await;
+}
+
+/// Until `done`, checks that every answer is whole and no older than the one before.
+async fn check_readers(queries: &Api, old_order: &Value, done: &Cell<bool>) {
+    let (mut orders, mut position) = (0, 0);
+    while !done.get() {
+        assert_eq!(&queries.read("orders/bulk0").await, old_order);
+        let stock = queries.all("stock").await;
+        let counted = queries
+            .all("reports/sales")
+            .await
+            .iter()
+            .map(|row| row["orders"].as_u64().unwrap())
+            .sum();
+        let newest = stock.iter().map(|sku| sku["position"].as_u64().unwrap()).max().unwrap();
+        assert!(
+            stock.len() >= 200 && counted >= orders && newest >= position,
+            "the views went backwards"
+        );
+        (orders, position) = (counted, newest);
+    }
+}
+
+#[tokio::test]
+async fn a_rebuild_under_load_resumes_after_kills_and_no_reader_notices() {
+    let site = Site::new();
+    let shop = site.start(&["--roles", &format!("command-api,query-api,{SAGA_ROLES}")]).await;
+    let mut projector = site.start(&["--roles", "projector"]).await;
+    fill(&shop, 200).await;
+    let (old_order, done) = (shop.read("orders/bulk0").await, Cell::new(false));
+    let progress_of_rebuild = || -> Option<u64> {
+        let views = rusqlite::Connection::open(site.data().join("views.sqlite")).unwrap();
+        views
+            .query_row("SELECT json ->> '$.sets.next.position' FROM manifest", [], |row| row.get(0))
+            .unwrap()
+    };
+
+    let rebuild = async {
+        let id = shop.send("rebuilds", json!({"verify": true})).await["id"].clone();
+        eventually("the rebuild is under way", async || progress_of_rebuild().filter(|at| *at > 0))
+            .await;
+        projector.kill().await;
+        let reached = progress_of_rebuild().expect("the rebuild ended before it could be killed");
+        projector = site.start(&["--roles", "projector"]).await;
+        eventually("the rebuild goes on", async || {
+            let now = progress_of_rebuild();
+            assert!(now.is_none_or(|now| now >= reached), "the rebuild started again");
+            (now != Some(reached)).then_some(())
+        })
+        .await;
+        assert_eq!(shop.rebuilt(&id).await["differences"], 0);
+
+        for round in 0..5 {
+            tokio::join!(
+                traffic::send(&shop, &mut Rng::with_seed(round), &format!("k{round}-"), 24),
+                async {
+                    projector.kill().await;
+                }
+            );
+            projector = site.start(&["--roles", "projector"]).await;
+        }
+        assert_eq!(shop.rebuild(json!({"verify": true})).await["differences"], 0);
+        done.set(true);
+    };
+    let load = async {
+        for round in (100..2_000).take_while(|_| !done.get()) {
+            traffic::send(&shop, &mut Rng::with_seed(round), &format!("l{round}-"), 8).await;
+        }
+    };
+    tokio::join!(rebuild, load, check_readers(&shop, &old_order, &done));
+}
+
+#[tokio::test]
+async fn verify_names_what_differs_and_the_replay_mends_it() {
+    let shop = Shop::start(&[]).await;
+    fill(&shop, 3).await;
+    let right = shop.answers().await;
+    shop.site.sql(
+        "views.sqlite",
+        "UPDATE live_documents SET value = replace(value, '997', '5') WHERE key = 'stock\tS7';
+         DELETE FROM live_index WHERE key LIKE 'sku\tS99\t%2';",
+    );
+    let verified = shop.rebuild(json!({"verify": true})).await;
+    assert_eq!(verified["differences"], 2);
+    assert_eq!(
+        verified["first_differences"],
+        json!(["stock S7 differed", "sku S99 0000000002 was missing"])
+    );
+    assert_eq!(shop.answers().await, right);
+}
+
+#[tokio::test]
+async fn views_of_another_version_or_another_log_are_rebuilt_unasked() {
+    let site = Site::new();
+    for change in [
+        "json_set(json, '$.sets.live.shape.stock', 0)",
+        "json_set(json, '$.log', '00000000-0000-4000-8000-000000000001')",
+    ] {
+        let shop = site.start(&[]).await;
+        shop.receive("A", 1).await;
+        shop.idle().await;
+        let right = shop.stock("A").await;
+        shop.stop().await;
+        site.sql(
+            "views.sqlite",
+            &format!("UPDATE manifest SET json = {change}; DELETE FROM live_documents"),
+        );
+        let shop = site.start(&[]).await;
+        eventually("the views are rebuilt", async || {
+            (shop.get("stock/A").await.status == 200).then_some(())
+        })
+        .await;
+        assert_eq!(shop.stock("A").await, right);
+    }
+}
