@@ -33,6 +33,10 @@ pub enum Command {
     Replay(replay::Args),
     /// List, retry or discard events that a service could not handle
     DeadLetters(dead_letters::Args),
+    /// Back up a shop, running or not, to one file
+    Export(crate::backup::Args),
+    /// Restore a backup into an empty store of any kind
+    Restore(crate::backup::Args),
 }
 
 impl Command {
@@ -44,6 +48,8 @@ impl Command {
             Self::Status(args) => status::run(args).await,
             Self::Replay(args) => replay::run(args).await,
             Self::DeadLetters(args) => dead_letters::run(args).await,
+            Self::Export(args) => crate::backup::export(args).await,
+            Self::Restore(args) => crate::backup::restore(args).await,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The `ciranda` program: settings, wiring and client commands. It holds no business rules.
 
+mod backup;
 mod cli;
 mod client;
 mod commands;

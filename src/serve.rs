@@ -57,6 +57,7 @@ impl Shop {
         })?;
 
         let store = settings.log.open(IfAbsent::Create).await?;
+        ciranda_backup::require_whole(&*store).await?;
         let (reader, writer) = ciranda_log::open(store.clone(), ciranda_domain::catalog()).await?;
         let runtime =
             Runtime::new(reader.clone(), writer, Arc::new(RealWorld), settings.retry_attempts);

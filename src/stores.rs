@@ -44,7 +44,7 @@ pub struct ViewsLocation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfAbsent {
     Create,
-    #[expect(dead_code)]
+
     Refuse,
 }
 

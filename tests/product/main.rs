@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod api;
+mod backup;
 mod command_line;
 mod crash;
 mod disk;

@@ -1,0 +1,83 @@
+use std::io::Write;
+
+use ciranda_kernel::Position;
+use ciranda_log::{Record, Store, StoreError};
+use ciranda_runtime::operations::FROZEN;
+use ciranda_runtime::{LEASES, SNAPSHOTS, progress};
+
+use crate::file::{Entry, LineWriter, SavedRecord};
+use crate::{BackupError, Counts, after, beyond, require_whole};
+
+const STEP: usize = 2_048;
+const FROZEN_SETS_MAX: usize = 100_000;
+const TRIES_FOR_A_STILL_MOMENT: usize = 100;
+
+/// Records that can be made again, or that describe this store's views or broker.
+const LEFT_OUT: [&str; 5] = [SNAPSHOTS, LEASES, "kafka/", "progress/relay", "progress/projector"];
+
+/// Writes a consistent backup of a store that may be in use.
+///
+/// It needs no snapshot, because of the order in which it reads: checkpoints, other records, and
+/// then the events. What a checkpoint has passed is in what is read after it, and what it has not
+/// passed is handled again, which is harmless.
+pub async fn export(store: &dyn Store, out: impl Write) -> Result<Counts, BackupError> {
+    require_whole(store).await?;
+    let mut file = LineWriter::start(out)?;
+    copy_records(store, progress::PREFIX, &[], &mut file).await?;
+    copy_records(store, "", &[progress::PREFIX, FROZEN], &mut file).await?;
+    let (frozen, head) = frozen_sets_and_head(store).await?;
+    frozen.iter().try_for_each(|record| write_record(record, &mut file))?;
+
+    let mut position = Position::START;
+    while position < head {
+        let events = store.read_all(position, STEP).await?;
+        position = events
+            .last()
+            .ok_or_else(|| StoreError::Unusable("it ends before its head".into()))?
+            .position;
+        for event in events.into_iter().take_while(|event| event.position <= head) {
+            file.write(Entry::Event(event))?;
+        }
+    }
+    file.finish()
+}
+
+async fn copy_records(
+    store: &dyn Store,
+    prefix: &str,
+    except: &[&str],
+    file: &mut LineWriter<impl Write>,
+) -> Result<(), BackupError> {
+    let is_left_out = |key: &str| {
+        LEFT_OUT
+            .iter()
+            .chain(except)
+            .any(|name| key == *name || name.ends_with('/') && key.starts_with(name))
+    };
+    let mut from = prefix.to_owned();
+    loop {
+        let records = store.read_records(&from, &beyond(prefix), STEP).await?;
+        let Some(last) = records.last() else { return Ok(()) };
+        from = after(&last.key);
+        records
+            .iter()
+            .filter(|record| !is_left_out(&record.key))
+            .try_for_each(|record| write_record(record, file))?;
+    }
+}
+
+fn write_record(record: &Record, file: &mut LineWriter<impl Write>) -> Result<(), BackupError> {
+    file.write(Entry::Record(SavedRecord { key: record.key.clone(), value: record.parse()? }))
+}
+
+/// A set's name is both a record and an event, so the two must be read as of one moment.
+async fn frozen_sets_and_head(store: &dyn Store) -> Result<(Vec<Record>, Position), StoreError> {
+    let read = async || store.read_records(FROZEN, &beyond(FROZEN), FROZEN_SETS_MAX).await;
+    for _ in 0..TRIES_FOR_A_STILL_MOMENT {
+        let (before, head) = (read().await?, store.head().await?);
+        if read().await? == before {
+            return Ok((before, head));
+        }
+    }
+    Err(StoreError::Unavailable("the frozen sets keep changing".into()))
+}

@@ -1,0 +1,232 @@
+//! The file: a header, records, events, and a last line that counts and seals the rest.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+
+use ciranda_kernel::{
+    Data, Event, Origin, Position, Recorded, SmolStr, StreamName, Timestamp, Unreadable,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
+use crate::{BackupError, Counts};
+
+const FORMAT: u32 = 1;
+/// Several times the largest event or record.
+const LINE_BYTES_MAX: u64 = 16 << 20;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    CirandaBackup { format: u32 },
+    Record(SavedRecord),
+    Event(SavedEvent),
+    End { events: u64, records: u64, blake3: String },
+}
+
+pub enum Entry {
+    Record(SavedRecord),
+    Event(Recorded),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedRecord {
+    pub key: String,
+    pub value: Box<RawValue>,
+}
+
+/// As stored, and not upcast, so that a backup loses nothing to the release that made it.
+#[derive(Serialize, Deserialize)]
+struct SavedEvent {
+    position: Position,
+    commit: Uuid,
+    ends_commit: bool,
+    recorded_at: Timestamp,
+    id: Uuid,
+    stream: StreamName,
+    version: u64,
+    r#type: SmolStr,
+    schema_version: u32,
+    order_id: Option<SmolStr>,
+    caused_by: Option<Uuid>,
+    actor: SmolStr,
+    traceparent: Option<SmolStr>,
+    data: Box<RawValue>,
+}
+
+impl TryFrom<Recorded> for SavedEvent {
+    type Error = Unreadable;
+
+    fn try_from(recorded: Recorded) -> Result<Self, Unreadable> {
+        let data = recorded.json()?.to_owned();
+        let Recorded { position, recorded_at, commit, ends_commit, event } = recorded;
+        let Event { id, stream, version, kind, schema_version, origin, .. } = event;
+        let Origin { order_id, caused_by, actor, traceparent } = origin;
+        Ok(Self {
+            position,
+            commit,
+            ends_commit,
+            recorded_at,
+            id,
+            stream,
+            version,
+            r#type: kind,
+            schema_version,
+            order_id,
+            caused_by,
+            actor,
+            traceparent,
+            data,
+        })
+    }
+}
+
+impl From<SavedEvent> for Recorded {
+    fn from(saved: SavedEvent) -> Self {
+        let SavedEvent {
+            position,
+            commit,
+            ends_commit,
+            recorded_at,
+            id,
+            stream,
+            version,
+            schema_version,
+            order_id,
+            caused_by,
+            actor,
+            traceparent,
+            ..
+        } = saved;
+        let origin = Origin { order_id, caused_by, actor, traceparent };
+        let data = Data::new(Box::<str>::from(saved.data).into());
+        let event = Event { id, stream, version, kind: saved.r#type, schema_version, origin, data };
+        Self { position, recorded_at, commit, ends_commit, event }
+    }
+}
+
+/// What has passed so far, which the last line must agree with.
+#[derive(Default)]
+struct Seal {
+    counts: Counts,
+    hasher: blake3::Hasher,
+}
+
+impl Seal {
+    fn add(&mut self, line: &Line, bytes: &[u8]) {
+        self.counts.events += u64::from(matches!(line, Line::Event(_)));
+        self.counts.records += u64::from(matches!(line, Line::Record(_)));
+        self.hasher.update(bytes);
+    }
+
+    fn checksum(&self) -> String {
+        self.hasher.finalize().to_string()
+    }
+}
+
+pub struct LineWriter<W> {
+    out: W,
+    seal: Seal,
+}
+
+impl<W: Write> LineWriter<W> {
+    pub fn start(out: W) -> Result<Self, BackupError> {
+        let mut writer = Self { out, seal: Seal::default() };
+        writer.line(&Line::CirandaBackup { format: FORMAT })?;
+        Ok(writer)
+    }
+
+    pub fn write(&mut self, entry: Entry) -> Result<(), BackupError> {
+        self.line(&match entry {
+            Entry::Record(record) => Line::Record(record),
+            Entry::Event(event) => Line::Event(event.try_into()?),
+        })
+    }
+
+    pub fn finish(mut self) -> Result<Counts, BackupError> {
+        let Counts { events, records } = self.seal.counts;
+        self.line(&Line::End { events, records, blake3: self.seal.checksum() })?;
+        self.out.flush()?;
+        Ok(self.seal.counts)
+    }
+
+    fn line(&mut self, line: &Line) -> Result<(), BackupError> {
+        let mut bytes = serde_json::to_vec(line).map_err(std::io::Error::from)?;
+        bytes.push(b'\n');
+        self.seal.add(line, &bytes);
+        Ok(self.out.write_all(&bytes)?)
+    }
+}
+
+pub struct LineReader {
+    file: BufReader<File>,
+    bytes: Vec<u8>,
+    line: u64,
+    seal: Seal,
+}
+
+impl LineReader {
+    pub fn open(path: &Path) -> Result<Self, BackupError> {
+        let file = BufReader::with_capacity(1 << 20, File::open(path)?);
+        let mut reader = Self { file, bytes: Vec::new(), line: 0, seal: Seal::default() };
+        match reader.line() {
+            Ok(Line::CirandaBackup { format: FORMAT }) => Ok(reader),
+            Ok(Line::CirandaBackup { format }) if format > FORMAT => {
+                Err(BackupError::Newer(format))
+            }
+            Err(BackupError::Io(error)) => Err(error.into()),
+            _ => Err(reader.damaged("this is not a backup made by `ciranda export`")),
+        }
+    }
+
+    /// `None` once the last line has vouched for all the others.
+    pub fn next(&mut self) -> Result<Option<Entry>, BackupError> {
+        match self.line()? {
+            Line::Record(record) if self.seal.counts.events == 0 => Ok(Some(Entry::Record(record))),
+            Line::Event(event) => Ok(Some(Entry::Event(event.into()))),
+            Line::End { events, records, blake3 } => {
+                let sealed =
+                    self.seal.counts == Counts { events, records } && blake3 == self.checksum();
+                if !sealed || !self.file.fill_buf()?.is_empty() {
+                    return Err(self.damaged("the file has been altered since it was exported"));
+                }
+                Ok(None)
+            }
+            Line::Record(_) | Line::CirandaBackup { .. } => {
+                Err(self.damaged("this line is out of place"))
+            }
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.seal.counts
+    }
+
+    pub fn checksum(&self) -> String {
+        self.seal.checksum()
+    }
+
+    pub fn damaged(&self, cause: &str) -> BackupError {
+        BackupError::Damaged { line: self.line, cause: cause.into() }
+    }
+
+    fn line(&mut self) -> Result<Line, BackupError> {
+        self.bytes.clear();
+        self.line += 1;
+        (&mut self.file).take(LINE_BYTES_MAX).read_until(b'\n', &mut self.bytes)?;
+        // The parser's own words could quote personal data.
+        let line = serde_json::from_slice(&self.bytes).map_err(|error| {
+            self.damaged(if error.is_eof() {
+                "the file is truncated"
+            } else {
+                "the file has been altered or damaged"
+            })
+        })?;
+        if !matches!(line, Line::End { .. }) {
+            self.seal.add(&line, &self.bytes);
+        }
+        Ok(line)
+    }
+}

@@ -1,0 +1,173 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ciranda_kernel::{Catalog, EventRef, Position, Timestamp};
+use ciranda_log::{Commit, Put, Store, StoreError};
+use ciranda_runtime::operations::{FROZEN, REBUILDS};
+use ciranda_runtime::{LEASES, progress};
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::file::{Entry, LineReader, SavedRecord};
+use crate::{BackupError, Counts, RESTORING, beyond, restoring};
+
+/// About this much goes into each flush.
+const GROUP_ITEMS: usize = 8_192;
+const GROUP_BYTES: usize = 4 << 20;
+
+/// The records that hold positions, and the fields in which they do.
+const POSITIONED: [&str; 3] = [progress::PREFIX, FROZEN, REBUILDS];
+const POSITION_FIELDS: [&str; 2] = ["position", "target"];
+
+/// A file that has been read to its end and found whole.
+pub struct Backup {
+    path: PathBuf,
+    checksum: String,
+    counts: Counts,
+    /// For each position that a record holds, the last event at or before it.
+    landmarks: BTreeMap<u64, EventRef>,
+}
+
+impl Backup {
+    pub fn check(path: &Path) -> Result<Self, BackupError> {
+        let mut file = LineReader::open(path)?;
+        let (mut wanted, mut landmarks) = (BTreeSet::new(), BTreeMap::new());
+        let (mut last, mut in_commit) = (None, false);
+        let mut pass = |wanted: &mut BTreeSet<u64>, until: u64, last: &Option<EventRef>| {
+            while wanted.first().is_some_and(|first| *first < until) {
+                landmarks.extend(wanted.pop_first().zip(last.clone()));
+            }
+        };
+        while let Some(entry) = file.next()? {
+            match entry {
+                Entry::Record(record) => drop(map_positions(&record, |position| {
+                    wanted.insert(position);
+                    position
+                })),
+                Entry::Event(event) => {
+                    pass(&mut wanted, event.position.0, &last);
+                    (last, in_commit) = (Some(event.reference()), !event.ends_commit);
+                }
+            }
+        }
+        pass(&mut wanted, u64::MAX, &last);
+        if in_commit {
+            return Err(file.damaged("the last commit has no end"));
+        }
+        Ok(Self { path: path.into(), checksum: file.checksum(), counts: file.counts(), landmarks })
+    }
+
+    /// Writes the backup into an empty store, or into one where writing it was interrupted.
+    pub async fn restore(&self, store: Arc<dyn Store>) -> Result<Counts, BackupError> {
+        let marker = Put::json(RESTORING, &self.checksum).expecting(0);
+        match restoring(&*store).await? {
+            Some(begun) if Some(&begun) == marker.value.as_ref() => {}
+            Some(_) => return Err(BackupError::Unfinished),
+            None if is_empty(&*store).await? => put(&*store, vec![marker]).await?,
+            None => return Err(BackupError::NotEmpty),
+        }
+        self.copy_events(&*store).await?;
+        self.copy_records(&store).await?;
+        put(&*store, vec![Put::delete(RESTORING)]).await?;
+        Ok(self.counts)
+    }
+
+    async fn copy_events(&self, store: &dyn Store) -> Result<(), BackupError> {
+        let head = store.head().await?;
+        let mut written_through = store
+            .read_all(Position(head.0.saturating_sub(1)), 1)
+            .await?
+            .pop()
+            .map(|last| last.commit);
+        let mut file = LineReader::open(&self.path)?;
+        let (mut group, mut events, mut size) = (Vec::new(), Vec::new(), (0, 0));
+        while let Some(entry) = file.next()? {
+            let Entry::Event(recorded) = entry else { continue };
+            if written_through.is_some() {
+                written_through
+                    .take_if(|commit| *commit == recorded.commit && recorded.ends_commit);
+                continue;
+            }
+            size = (size.0 + 1, size.1 + recorded.data.as_str().len());
+            events.push(recorded.event);
+            if recorded.ends_commit {
+                group.push(Commit {
+                    events: mem::take(&mut events),
+                    ..Commit::new(recorded.commit, recorded.recorded_at)
+                });
+                if size.0 >= GROUP_ITEMS || size.1 >= GROUP_BYTES {
+                    append(store, mem::take(&mut group)).await?;
+                    size = (0, 0);
+                }
+            }
+        }
+        if file.checksum() != self.checksum {
+            return Err(file.damaged("the file changed while it was being restored"));
+        }
+        if written_through.is_some() {
+            return Err(BackupError::NotEmpty);
+        }
+        append(store, group).await
+    }
+
+    async fn copy_records(&self, store: &Arc<dyn Store>) -> Result<(), BackupError> {
+        let (reader, _) = ciranda_log::open(store.clone(), Catalog::default()).await?;
+        let mut translated = BTreeMap::new();
+        for (old, landmark) in &self.landmarks {
+            let event = reader.read_event(landmark).await?.ok_or(BackupError::Unfinished)?;
+            // A store may order a commit's events its own way.
+            translated.insert(*old, reader.commit_end(event.position).await?.0);
+        }
+        let (mut file, mut puts) = (LineReader::open(&self.path)?, Vec::new());
+        while let Some(Entry::Record(record)) = file.next()? {
+            puts.push(map_positions(&record, |old| translated.get(&old).copied().unwrap_or(0)));
+            if puts.len() >= GROUP_ITEMS {
+                put(&**store, mem::take(&mut puts)).await?;
+            }
+        }
+        put(&**store, puts).await
+    }
+}
+
+fn map_positions(record: &SavedRecord, mut map: impl FnMut(u64) -> u64) -> Put {
+    let positioned = POSITIONED.iter().any(|family| record.key.starts_with(family));
+    let Some(mut value) =
+        positioned.then(|| serde_json::from_str::<Value>(record.value.get()).ok()).flatten()
+    else {
+        return Put::json(&record.key, &record.value);
+    };
+    for field in POSITION_FIELDS {
+        if let Some(old) = value.get(field).and_then(Value::as_u64) {
+            value[field] = map(old).into();
+        }
+    }
+    Put::json(&record.key, &value)
+}
+
+/// A shop that was started and stopped again, and took no command, is as good as none.
+async fn is_empty(store: &dyn Store) -> Result<bool, StoreError> {
+    for lease in store.read_records(LEASES, &beyond(LEASES), GROUP_ITEMS).await? {
+        if let Ok(holder) = lease.parse()
+            && !store.has_ended(holder).await
+        {
+            return Ok(false);
+        }
+    }
+    Ok(store.head().await? == Position::START)
+}
+
+async fn put(store: &dyn Store, puts: Vec<Put>) -> Result<(), BackupError> {
+    append(store, vec![Commit { puts, ..Commit::new(Uuid::new_v4(), Timestamp::UNIX_EPOCH) }]).await
+}
+
+async fn append(store: &dyn Store, mut group: Vec<Commit>) -> Result<(), BackupError> {
+    group.retain(|commit| !commit.is_empty());
+    if group.is_empty() {
+        return Ok(());
+    }
+    // The file is sound, so a rejection means that something else is writing.
+    let outcomes = store.append(Arc::new(group)).await?.outcomes;
+    outcomes.iter().all(Result::is_ok).then_some(()).ok_or(BackupError::NotEmpty)
+}
