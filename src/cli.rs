@@ -5,7 +5,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{dead_letters, history, replay, status};
 use crate::settings::Settings;
-use crate::{demo, serve};
+use crate::{audit, demo, serve, simulate};
 
 /// An order-fulfilment backend: stock, fraud screening, payment, shipping and invoices.
 #[derive(Parser)]
@@ -37,6 +37,10 @@ pub enum Command {
     Export(crate::backup::Args),
     /// Restore a backup into an empty store of any kind
     Restore(crate::backup::Args),
+    /// Check the log: nothing oversold, charged twice, sent unpaid or left behind
+    Audit(audit::Args),
+    /// Run simulated shops through crashes and faults, and check what must always hold
+    Simulate(simulate::Args),
 }
 
 impl Command {
@@ -50,6 +54,8 @@ impl Command {
             Self::DeadLetters(args) => dead_letters::run(args).await,
             Self::Export(args) => crate::backup::export(args).await,
             Self::Restore(args) => crate::backup::restore(args).await,
+            Self::Audit(args) => audit::run(args).await,
+            Self::Simulate(args) => simulate::run(args).await,
         }
     }
 }

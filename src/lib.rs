@@ -1,6 +1,7 @@
 //! The `ciranda` program: settings, wiring and client commands. It holds no business rules.
 
 mod backup;
+mod audit;
 mod cli;
 mod client;
 mod commands;
@@ -13,6 +14,7 @@ mod output;
 mod roles;
 mod serve;
 mod settings;
+mod simulate;
 mod stores;
 
 use std::process::ExitCode;

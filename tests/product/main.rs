@@ -11,6 +11,7 @@ mod disk;
 mod live;
 mod processes;
 mod rebuilds;
+mod audit;
 mod saga;
 mod shop;
 mod time_travel;
