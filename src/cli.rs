@@ -6,6 +6,7 @@ use clap::{Parser, Subcommand};
 use crate::commands::{dead_letters, history, replay, status};
 use crate::settings::Settings;
 use crate::{audit, demo, serve, simulate};
+use crate::{demo, import, serve};
 
 /// An order-fulfilment backend: stock, fraud screening, payment, shipping and invoices.
 #[derive(Parser)]
@@ -25,6 +26,8 @@ pub enum Command {
     Demo(demo::Args),
     /// Run the shop, or some of its parts
     Serve(Box<Settings>),
+    /// Send stock counts or paid orders from CSV files to a running shop
+    Import(import::Args),
     /// Show an order's events from every service, or one stream's
     History(history::Args),
     /// Show how far each subscriber has come
@@ -48,6 +51,7 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(args).await,
             Self::Serve(settings) => serve::run(*settings).await,
+            Self::Import(args) => import::run(args).await,
             Self::History(args) => history::run(args).await,
             Self::Status(args) => status::run(args).await,
             Self::Replay(args) => replay::run(args).await,

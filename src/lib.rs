@@ -9,6 +9,7 @@ mod config;
 mod demo;
 mod gateway;
 mod http;
+mod import;
 mod logging;
 mod output;
 mod roles;

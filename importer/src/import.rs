@@ -40,6 +40,7 @@ pub enum Entry {
 /// A `POST` that is safe to repeat.
 #[derive(Debug, PartialEq)]
 pub struct Request {
+    /// What follows `/v1/`.
     pub path: String,
     pub idempotency_key: Option<String>,
     /// JSON.
@@ -145,6 +146,13 @@ impl Import {
         let (sheet, row) = place.within(&self.sheets);
         let file = sheet.table.path.display().to_string();
         Refusal { file, row: row.number, id: id.into(), problem, place, group }
+    }
+}
+
+impl Refusal {
+    /// Sorts refusals as they lie in the files.
+    pub fn place(&self) -> impl Ord + use<> {
+        self.place
     }
 }
 

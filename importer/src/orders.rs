@@ -122,7 +122,7 @@ impl<'a> Rows<'a> {
         let total =
             placement.lines.iter().map(Line::total).sum::<Amount>() + placement.shipping_fee;
         Ok(Some(Request {
-            path: "/v1/orders".into(),
+            path: "orders".into(),
             idempotency_key: None,
             body,
             units: placement.lines.iter().map(|line| line.quantity).sum(),

@@ -69,8 +69,7 @@ pub fn entry(
             return Err(Fault(place, sheet.fault(row, Field::OnHand, &problem)));
         }
     }
-    let path =
-        format!("/v1/stock/{}/count", utf8_percent_encode(id(sheet, first), NON_ALPHANUMERIC));
+    let path = format!("stock/{}/count", utf8_percent_encode(id(sheet, first), NON_ALPHANUMERIC));
     let key = blake3::keyed_hash(fingerprint.as_bytes(), format!("{path} {on_hand}").as_bytes());
     Ok(Entry::Send(Request {
         path,

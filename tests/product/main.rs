@@ -12,6 +12,8 @@ mod live;
 mod processes;
 mod rebuilds;
 mod audit;
+mod import;
+mod real_data;
 mod saga;
 mod shop;
 mod time_travel;

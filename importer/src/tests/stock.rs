@@ -17,11 +17,8 @@ fn requests(content: &str, attempt: &[u8]) -> Vec<Request> {
 fn each_sku_is_counted_once_under_its_exact_name() {
     let requests = requests("sku,on_hand\nA/b c,5\na/B c,0\n007,1 200\nA/b c,5.0", b"");
     let counts: Vec<_> = requests.iter().map(|sent| (sent.path.as_str(), sent.units)).collect();
-    let expected = [
-        ("/v1/stock/A%2Fb%20c/count", 5),
-        ("/v1/stock/a%2FB%20c/count", 0),
-        ("/v1/stock/007/count", 1200),
-    ];
+    let expected =
+        [("stock/A%2Fb%20c/count", 5), ("stock/a%2FB%20c/count", 0), ("stock/007/count", 1200)];
     assert_eq!(counts, expected);
     assert_eq!(requests[0].body, br#"{"on_hand":5,"reason":"import"}"#);
 }
