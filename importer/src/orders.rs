@@ -7,12 +7,11 @@ use ciranda_domain::money::{self, Amount};
 use ciranda_domain::order::{Line, Method, PaymentChoice, Placement};
 use ciranda_kernel::{EVENT_BYTES_MAX, Timestamp};
 use foldhash::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::columns::{Field, Schema};
 use crate::grid::Row;
 use crate::import::{Entry, Fault, Place, Request};
-use crate::sheet::Sheet;
+use crate::sheet::{Sheet, plain};
 use crate::table::Table;
 use crate::{FileError, Options, quoted};
 
@@ -103,7 +102,7 @@ impl<'a> Rows<'a> {
     /// `None` for a credit note.
     fn request(&self, group: usize, currency: &str) -> Result<Option<Request>, Fault> {
         let sheet = self.sheet;
-        self.each(|row| sheet.table.check_width(row))?;
+        self.each(|row| sheet.table.check_shape(row))?;
         if self.rows().all(|(_, row)| sheet.is_negative(row, Field::Quantity)) {
             return Ok(None);
         }
@@ -240,17 +239,11 @@ fn line(sheet: &Sheet, row: Row, currency: &str) -> Result<Line, String> {
     let extra = |field| filled(field).map_or(Ok(0), |_| sheet.amount(row, field, currency));
     sheet.check_intact(row, Field::Sku)?;
     Ok(Line {
-        sku: filled(Field::Sku).map(Into::into),
-        name: filled(Field::Name).map(plain),
+        sku: filled(Field::Sku).map(|sku| plain(sku).into()),
+        name: filled(Field::Name).map(|name| plain(name).into()),
         quantity: sheet.count(row, Field::Quantity)?,
         unit_price: sheet.amount(row, Field::Price, currency)?,
         discount: extra(Field::Discount)?,
         tax: extra(Field::Tax)?,
     })
-}
-
-/// The same name, whichever system saved it. SKUs are keys, and are left exactly as they are.
-fn plain(name: &str) -> String {
-    let name = name.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
-    if name.is_ascii() { name } else { name.nfc().collect() }
 }

@@ -1,8 +1,11 @@
 //! A table's cells as values: counts, money, times and identifiers.
 
+use std::borrow::Cow;
+
 use ciranda_domain::money::{self, Amount};
 use ciranda_kernel::Timestamp;
 use iso_currency::Currency;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::columns::Field;
 use crate::date::{self, DateOrder};
@@ -117,11 +120,19 @@ impl Sheet {
     }
 }
 
+/// A name or a SKU as it reads, whichever system saved it.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.contains('\r') {
+        return text.into();
+    }
+    text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ").nfc().collect()
+}
+
 /// A column's cells with their row numbers, less those that repeat the one above.
 fn distinct(table: &Table, field: Field) -> impl Iterator<Item = (u32, &str)> {
     let rows = table.columns.of(field).into_iter().flat_map(|_| table.rows());
     let mut above = "";
-    rows.filter(|&(_, row)| table.check_width(row).is_ok())
+    rows.filter(|&(_, row)| table.check_shape(row).is_ok())
         .map(move |(_, row)| (row.number, table.cell(row, field)))
         .filter(move |&(_, cell)| std::mem::replace(&mut above, cell) != cell)
 }

@@ -9,7 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::columns::{Field, Schema};
 use crate::grid::Row;
 use crate::import::{Entry, Fault, Place, Request};
-use crate::sheet::Sheet;
+use crate::sheet::{Sheet, plain};
 use crate::table::Table;
 use crate::{FileError, Options};
 
@@ -35,7 +35,7 @@ pub fn group(sheets: &[Sheet]) -> Vec<Vec<Place>> {
     for (place, sheet, row) in Place::all(sheets) {
         let sku = id(sheet, row);
         // Rows with no SKU have nothing to do with each other.
-        groups.entry((sku, sku.is_empty().then_some(place.index))).or_default().push(place);
+        groups.entry((plain(sku), sku.is_empty().then_some(place.index))).or_default().push(place);
     }
     groups.into_values().collect()
 }
@@ -69,7 +69,8 @@ pub fn entry(
             return Err(Fault(place, sheet.fault(row, Field::OnHand, &problem)));
         }
     }
-    let path = format!("stock/{}/count", utf8_percent_encode(id(sheet, first), NON_ALPHANUMERIC));
+    let path =
+        format!("stock/{}/count", utf8_percent_encode(&plain(id(sheet, first)), NON_ALPHANUMERIC));
     let key = blake3::keyed_hash(fingerprint.as_bytes(), format!("{path} {on_hand}").as_bytes());
     Ok(Entry::Send(Request {
         path,
@@ -82,7 +83,7 @@ pub fn entry(
 }
 
 fn count(sheet: &Sheet, row: Row) -> Result<i64, String> {
-    sheet.table.check_width(row)?;
+    sheet.table.check_shape(row)?;
     sheet.check_intact(row, Field::Sku)?;
     let sku = id(sheet, row);
     if matches!(sku, "" | "." | "..") {

@@ -68,11 +68,14 @@ impl Table {
         self.columns.of(field).map_or("", |column| crate::refused::unguard(row.cell(column)))
     }
 
-    /// A row with a cell too many or too few has its values under the wrong headers.
-    pub fn check_width(&self, row: Row) -> Result<(), String> {
+    /// A row with a cell too many or too few has its values under the wrong headers, and the sum
+    /// at the foot of a report would pass for an order or a SKU.
+    pub fn check_shape(&self, row: Row) -> Result<(), String> {
         let ((least, most), width) = (self.widths, row.width());
         let overflows = (self.header().width()..width).any(|column| !row.cell(column).is_empty());
-        if width < least {
+        if row.number == self.grid.row(self.grid.len() - 1).number && is_sum(row) {
+            Err("the last row looks like a sum; delete it, or move it up if it is not one".into())
+        } else if width < least {
             Err(format!("the row has only {width} of the header's {least} cells"))
         } else if width > most || overflows {
             Err(format!(
@@ -93,6 +96,11 @@ impl Table {
             .map(|(_, name)| name)
             .filter(|name| !name.is_empty() && *name != crate::refused::PROBLEM)
     }
+}
+
+fn is_sum(row: Row) -> bool {
+    let label = row.cells().find(|cell| !cell.is_empty()).unwrap_or("").to_lowercase();
+    matches!(label.trim_end_matches(':'), "total" | "totals" | "grand total" | "sum")
 }
 
 fn load(path: &Path) -> io::Result<Vec<u8>> {

@@ -217,6 +217,11 @@ fn cells_out_of_place_are_not_read_as_other_columns() {
 }
 
 #[test]
+fn the_sum_under_a_table_is_not_an_order() {
+    read("order_id,sku,quantity,price\n1,A,2,3\nTotal,,2,3").assert_refuses(3, "Total", "a sum");
+}
+
+#[test]
 fn what_a_spreadsheet_has_mangled_is_refused() {
     read(CLEAN.replace("PIN", "5.06E+12")).assert_refuses(4, "1002", "save that column as text");
     read(CLEAN.replace(",77", ",\"17,850\"")).assert_refuses(2, "1001", "save that column as text");

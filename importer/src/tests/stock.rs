@@ -24,6 +24,12 @@ fn each_sku_is_counted_once_under_its_exact_name() {
 }
 
 #[test]
+fn a_sku_is_the_same_from_a_mac_or_a_web_page() {
+    let requests = requests("sku,on_hand\ne\u{301}\u{a0}1,5\né 1,5", b"");
+    assert_eq!((requests.len(), requests[0].path.as_str()), (1, "stock/%C3%A9%201/count"));
+}
+
+#[test]
 fn keys_follow_the_content_and_not_how_it_was_saved() {
     let key = |content, attempt| requests(content, attempt).remove(0).idempotency_key.unwrap();
     let clean = "sku,on_hand\nA,5\nB,5\n";
@@ -47,6 +53,7 @@ fn a_bad_count_is_refused_and_the_rest_go_in() {
         ("B,1,234", 3, "B", "3 cells"),
         ("B,1\nB,2", 4, "B", "differs from 1 in row 3"),
         (",1", 3, "", "sku is missing"),
+        ("Total:,1", 3, "Total:", "looks like a sum"),
         ("..,1", 3, "..", "URL"),
     ] {
         let outcome = Outcome::of(&stock(&format!("Stock code,Qty\nA,1\n{rows}"), b"").unwrap());
