@@ -60,6 +60,8 @@ impl LogLocation {
             #[cfg(not(feature = "postgres"))]
             "postgres://" | "postgresql://" => {
                 bail!("--log needs a build with the postgres feature")
+            "kurrentdb://" | "kurrentdb+discover://" | "esdb://" | "esdb+discover://" => {
+                open_kurrentdb(&self.log, if_absent).await?
             }
             _ => bail!("--log must be sqlite, postgres://… or kurrentdb://…"),
         })
@@ -94,6 +96,19 @@ impl ViewsLocation {
             _ => bail!("--views must be sqlite, sled or postgres://…"),
         })
     }
+}
+
+#[cfg(feature = "kurrentdb")]
+async fn open_kurrentdb(url: &str, if_absent: IfAbsent) -> Result<Arc<dyn Store>> {
+    Ok(Arc::new(match if_absent {
+        IfAbsent::Create => ciranda_log::KurrentStore::open(url).await?,
+        IfAbsent::Refuse => ciranda_log::KurrentStore::open_existing(url).await?,
+    }))
+}
+
+#[cfg(not(feature = "kurrentdb"))]
+async fn open_kurrentdb(_: &str, _: IfAbsent) -> Result<Arc<dyn Store>> {
+    bail!("--log needs a build with the kurrentdb feature")
 }
 
 /// `sqlite`, or `postgres://` for any such URL.

@@ -14,6 +14,8 @@ mod rebuilds;
 mod audit;
 mod import;
 mod real_data;
+#[cfg(feature = "kurrentdb")]
+mod kurrentdb;
 mod saga;
 mod shop;
 mod time_travel;

@@ -50,21 +50,34 @@ pub struct KurrentStore {
 impl KurrentStore {
     /// Takes a connection string of KurrentDB's, and starts a log there if it finds none.
     pub async fn open(url: &str) -> Result<Self, StoreError> {
+        let store = Self::unidentified(url)?;
+        if store.current_ledger().await?.id().is_none() {
+            store.write(&[]).await?;
+        }
+        store.identify().await
+    }
+
+    /// Like [`Self::open`], but refuses a server that holds no log.
+    pub async fn open_existing(url: &str) -> Result<Self, StoreError> {
+        Self::unidentified(url)?.identify().await
+    }
+
+    fn unidentified(url: &str) -> Result<Self, StoreError> {
         let settings = Settings::parse(url)?;
-        let store = Self {
+        Ok(Self {
             id: Uuid::nil(),
             instance: Uuid::new_v4(),
             layout: Layout::new(&settings.stream_prefix),
             server: Server::new(settings),
             ledger: Mutex::default(),
             erase_at: Instant::now().into(),
-        };
-        if store.current_ledger().await?.id().is_none() {
-            store.write(&[]).await?;
-        }
-        let id = store.current_ledger().await?.id();
-        let id = id.ok_or_else(|| StoreError::Unusable("its ledger has been deleted".into()))?;
-        Ok(Self { id, ..store })
+        })
+    }
+
+    async fn identify(self) -> Result<Self, StoreError> {
+        let id = self.current_ledger().await?.id();
+        let absent = || format!("KurrentDB has no log: there is no stream {}", self.layout.ledger);
+        Ok(Self { id: id.ok_or_else(|| StoreError::Unusable(absent()))?, ..self })
     }
 
     /// The ledger, as this process last knew it.

@@ -1,10 +1,10 @@
 use std::process::Command;
 
 use super::double::Double;
-use super::{append, open};
+use super::{append, fresh_url, open};
 use crate::conformance::{commit, event};
 use crate::kurrent::settings::Settings;
-use crate::{KurrentStore, StoreError};
+use crate::{KurrentStore, Store, StoreError};
 
 async fn refusal(url: &str) -> String {
     KurrentStore::open(url).await.err().unwrap().to_string()
@@ -24,6 +24,18 @@ fn a_bad_connection_string_is_refused_by_its_cause_and_never_shows_the_password(
         let Err(StoreError::Unusable(message)) = Settings::parse(&url) else { panic!("{url}") };
         assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs KurrentDB"]
+async fn opening_an_existing_log_never_starts_one() {
+    let url = fresh_url();
+    for _ in 0..2 {
+        let refusal = KurrentStore::open_existing(&url).await.err().unwrap().to_string();
+        assert!(refusal.contains("KurrentDB has no log"), "{refusal}");
+    }
+    let id = open(&url).await.id();
+    assert_eq!(KurrentStore::open_existing(&url).await.unwrap().id(), id);
 }
 
 #[tokio::test(flavor = "multi_thread")]

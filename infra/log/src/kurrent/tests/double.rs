@@ -1,7 +1,15 @@
+//! The whole-product tests include this file too.
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/kurrentdb/double.py");
+/// Runs one of the programs in `scripts/kurrentdb`.
+pub fn python(program: &str) -> Command {
+    let python = std::env::var("CIRANDA_TEST_PYTHON").expect("CIRANDA_TEST_PYTHON is not set");
+    let mut command = Command::new(python);
+    command.args(["-m", program]);
+    command
+}
 
 /// A running stand-in for KurrentDB. Its script lists what it can be told.
 pub struct Double {
@@ -12,9 +20,8 @@ pub struct Double {
 
 impl Double {
     pub fn start(arguments: &[&str]) -> Self {
-        let python = std::env::var("CIRANDA_TEST_PYTHON").expect("CIRANDA_TEST_PYTHON is not set");
-        let mut command = Command::new(python);
-        command.arg(SCRIPT).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut command = python("double");
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn().unwrap();
         let answers = BufReader::new(process.stdout.take().unwrap());
         let mut double = Self { process, answers, port: String::new() };
