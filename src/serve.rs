@@ -10,10 +10,11 @@ use ciranda_command_api::{CommandApi, Desks};
 use ciranda_log::Store;
 use ciranda_query_api::QueryApi;
 use ciranda_reactors::{Saga, SagaService};
-use ciranda_runtime::{RealWorld, Runtime, Subscription};
+use ciranda_runtime::{RealWorld, Runtime};
 use ciranda_views::Views;
 use tokio_util::sync::CancellationToken;
 
+use crate::feed::Feed;
 use crate::http::{self, Apis};
 use crate::output::say;
 use crate::roles::Role;
@@ -52,6 +53,7 @@ impl Shop {
              to split them, use --views sqlite"
         );
         let (rules, gateway) = (settings.shop.rules()?, settings.gateway.open()?);
+        let feed = Feed::choose(settings)?;
         let listener = TcpListener::bind(settings.listen).with_context(|| {
             format!("cannot listen on {}; choose another address with --listen", settings.listen)
         })?;
@@ -72,7 +74,7 @@ impl Shop {
         let services: Vec<SagaService> = settings.roles().filter_map(Role::saga_service).collect();
         let subscriptions: Vec<_> =
             services.into_iter().flat_map(|service| saga.start(service, &gateway)).collect();
-        feed(&runtime, subscriptions).await?;
+        feed.start(&runtime, subscriptions, settings.runs(Role::Relay)).await?;
         if let Some(views) = views.clone().filter(|_| projects) {
             ciranda_projector::start(&runtime, views, ciranda_views::projections());
         }
@@ -118,14 +120,6 @@ impl Shop {
         }
         Ok(())
     }
-}
-
-async fn feed(runtime: &Runtime, subscriptions: Vec<Subscription>) -> Result<()> {
-    for subscription in subscriptions {
-        runtime.enrol(&subscription).await?;
-        runtime.subscribe(subscription);
-    }
-    Ok(())
 }
 
 /// Listens from now on for Ctrl-C and SIGTERM.

@@ -13,6 +13,7 @@ use ciranda_query_api::Seller;
 use ciranda_reactors::Rules;
 use clap::{Args, ValueEnum};
 
+use crate::feed::KafkaSettings;
 use crate::gateway::GatewaySettings;
 use crate::logging::LogSettings;
 use crate::roles::Role;
@@ -40,6 +41,9 @@ pub struct Settings {
 
     #[command(flatten)]
     pub views: ViewsLocation,
+
+    #[command(flatten)]
+    pub kafka: KafkaSettings,
 
     #[command(flatten)]
     pub logging: LogSettings,
