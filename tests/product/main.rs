@@ -16,6 +16,7 @@ mod import;
 mod real_data;
 #[cfg(feature = "kurrentdb")]
 mod kurrentdb;
+mod cluster;
 mod saga;
 mod shop;
 mod time_travel;
