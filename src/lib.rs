@@ -12,6 +12,7 @@ mod gateway;
 mod http;
 mod import;
 mod logging;
+mod messengers;
 mod output;
 mod roles;
 mod serve;

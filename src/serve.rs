@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::feed::Feed;
 use crate::http::{self, Apis};
+use crate::messengers::Messengers;
 use crate::output::say;
 use crate::roles::Role;
 use crate::settings::Settings;
@@ -54,6 +55,9 @@ impl Shop {
         );
         let (rules, gateway) = (settings.shop.rules()?, settings.gateway.open()?);
         let feed = Feed::choose(settings)?;
+        let (rules, gateway) =
+            (settings.shop.rules()?, settings.gateway.open(settings.runs(Role::Payment))?);
+        let messengers = Messengers::check(settings)?;
         let listener = TcpListener::bind(settings.listen).with_context(|| {
             format!("cannot listen on {}; choose another address with --listen", settings.listen)
         })?;
@@ -75,6 +79,11 @@ impl Shop {
         let subscriptions: Vec<_> =
             services.into_iter().flat_map(|service| saga.start(service, &gateway)).collect();
         feed.start(&runtime, subscriptions, settings.runs(Role::Relay)).await?;
+        // Messengers come first: they start at the head, and must not miss what the saga does next.
+        let mut subscriptions = messengers.start(&runtime).await?;
+        subscriptions
+            .extend(services.into_iter().flat_map(|service| saga.start(service, &gateway)));
+        feed(&runtime, subscriptions).await?;
         if let Some(views) = views.clone().filter(|_| projects) {
             ciranda_projector::start(&runtime, views, ciranda_views::projections());
         }

@@ -16,6 +16,7 @@ use clap::{Args, ValueEnum};
 use crate::feed::KafkaSettings;
 use crate::gateway::GatewaySettings;
 use crate::logging::LogSettings;
+use crate::messengers::MessengerSettings;
 use crate::roles::Role;
 use crate::stores::{LogLocation, ViewsLocation};
 
@@ -50,6 +51,9 @@ pub struct Settings {
 
     #[command(flatten)]
     pub gateway: GatewaySettings,
+
+    #[command(flatten)]
+    pub messengers: MessengerSettings,
 
     #[command(flatten)]
     pub shop: ShopSettings,
@@ -141,6 +145,11 @@ impl ShopSettings {
             tax_id: self.seller_tax_id.clone(),
         }
     }
+}
+
+/// A variable that is set to nothing, as container tools set them, counts as absent.
+pub fn given(setting: &Option<String>) -> Option<&str> {
+    setting.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
 pub fn address(text: &str) -> Result<SocketAddr, String> {

@@ -17,6 +17,7 @@ mod real_data;
 #[cfg(feature = "kurrentdb")]
 mod kurrentdb;
 mod cluster;
+mod effects;
 mod saga;
 mod shop;
 mod time_travel;

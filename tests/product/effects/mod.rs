@@ -1,0 +1,153 @@
+//! Money, mail and webhooks, counted where they arrive. Each story takes a [`Live`] shop, so that
+//! any store and any number of replicas can run it.
+
+mod contacts;
+mod doubles;
+mod gateway;
+mod invoices;
+mod mail;
+mod providers;
+mod repeats;
+mod settings;
+mod webhooks;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use self::doubles::{Gateway, MAIL_FROM, Outside, WEBHOOK_SECRET};
+use crate::shop::*;
+
+/// Makes each story a test of one process on SQLite.
+macro_rules! on_sqlite {
+    ($($story:ident),* $(,)?) => {
+        mod on_sqlite {
+            $(#[tokio::test]
+            async fn $story() {
+                let site = $crate::shop::Site::new();
+                super::$story(&mut $crate::effects::Live::open(site, 1).await).await;
+            })*
+        }
+    };
+}
+use on_sqlite;
+
+const SKU: &str = "mug";
+
+/// A shop in stock of [`SKU`], whose replicas all talk to one set of doubles.
+struct Live {
+    site: Site,
+    outside: Outside,
+    replicas: Vec<Shop>,
+    replica_count: usize,
+    /// Whether mail and webhooks are on at the next start.
+    sends_messages: bool,
+}
+
+impl Live {
+    async fn open(site: Site, replica_count: usize) -> Self {
+        let (outside, replicas) = (Outside::start(), Vec::new());
+        let mut live = Self { site, outside, replicas, replica_count, sends_messages: true };
+        live.start().await;
+        live.receive(SKU, 1_000_000).await;
+        live
+    }
+
+    async fn start(&mut self) {
+        self.start_with(&[]).await;
+    }
+
+    /// Starts the replicas that are not running. The flags override the usual settings.
+    async fn start_with(&mut self, flags: &[&str]) {
+        let Outside { gateway, mailbox, receiver } = &self.outside;
+        let launch = |_| {
+            let mut command = self.site.serve(flags);
+            command.env("CIRANDA_GATEWAY", "stripe").env("CIRANDA_RETRY_ATTEMPTS", "3");
+            command
+                .env("CIRANDA_STRIPE_URL", gateway.url())
+                .env("CIRANDA_STRIPE_KEY", Gateway::KEY);
+            command
+                .env("CIRANDA_MAIL_FROM", MAIL_FROM)
+                .env("CIRANDA_WEBHOOK_SECRET", WEBHOOK_SECRET);
+            if self.sends_messages {
+                command.env("CIRANDA_SMTP_URL", mailbox.url());
+                command.env("CIRANDA_WEBHOOK_URL", receiver.url());
+            }
+            self.site.launch(command)
+        };
+        let started = join_all((self.replicas.len()..self.replica_count).map(launch)).await;
+        self.replicas.extend(started);
+    }
+
+    async fn kill(&mut self) {
+        join_all(self.replicas.drain(..).map(Shop::kill)).await;
+    }
+
+    /// Returns what they logged.
+    async fn stop(&mut self) -> String {
+        join_all(self.replicas.drain(..).map(Shop::stop)).await.concat()
+    }
+
+    /// The replicas in turn.
+    fn replica(&self, turn: usize) -> &Api {
+        &self.replicas[turn % self.replicas.len()]
+    }
+
+    /// Sends commands many at a time, spread over the replicas.
+    async fn send_all(&self, commands: impl IntoIterator<Item = (String, Value)>) {
+        let send = |(turn, (path, body)): (_, (String, _))| async move {
+            self.replica(turn).send(&path, body).await;
+        };
+        stream::iter(commands.into_iter().enumerate()).for_each_concurrent(16, send).await;
+    }
+
+    /// Places a [`purchase`] for each of the ids that it returns.
+    async fn place(&self, prefix: &str, count: usize) -> Vec<String> {
+        let ids: Vec<_> = (0..count).map(|n| format!("{prefix}-{n}")).collect();
+        self.send_all(ids.iter().map(|id| ("orders".into(), purchase(id)))).await;
+        ids
+    }
+
+    /// Checks that all ends with no dead letter, and that the audit agrees.
+    async fn ends_well(&self) {
+        self.idle().await;
+        assert_eq!(self.all("dead-letters").await, [] as [Value; 0]);
+        self.site.run(&["audit"]).await.success();
+    }
+}
+
+impl std::ops::Deref for Live {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        self.replica(0)
+    }
+}
+
+/// Four mugs for 1,000 pence, by card, from a buyer with an address of their own.
+fn purchase(id: &str) -> Value {
+    with(order(id, SKU, 4), json!({"contact": {"name": "A. Buyer", "email": email(id)}}))
+}
+
+fn email(id: &str) -> String {
+    format!("{id}@buyer.example")
+}
+
+fn units(line: usize, quantity: i64) -> Value {
+    json!({"lines": [{"line": line, "quantity": quantity}]})
+}
+
+async fn until_true(what: &str, holds: impl Fn() -> bool) {
+    eventually(what, async || holds().then_some(())).await;
+}
+
+/// Waits until `status` shows a subscriber in trouble, in words that include these.
+async fn trouble(shop: &Api, subscriber: &str, words: &str) -> String {
+    eventually(&format!("{subscriber} shows `{words}`"), async || {
+        let status = shop.read("status").await;
+        let mut all = status["subscribers"].as_array().unwrap().iter();
+        let trouble = all.find(|s| s["name"] == subscriber)?["trouble"].as_str()?;
+        trouble.contains(words).then(|| trouble.to_owned())
+    })
+    .await
+}
