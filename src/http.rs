@@ -1,77 +1,124 @@
 //! The HTTP server that every process has, with whichever APIs it runs.
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
 use actix_web::dev::ServerHandle;
-use actix_web::web::{self, Data};
-use actix_web::{App, HttpResponse, HttpServer};
+use actix_web::web::Data;
+use actix_web::{App, HttpServer};
+use anyhow::{Context, Result, ensure};
 use ciranda_command_api::CommandApi;
-use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_query_api::QueryApi;
-use ciranda_views::{LIVE, Views};
-use ciranda_web::{Problem, Reply};
-use serde_json::json;
+use ciranda_views::Views;
+use ciranda_web::{Keys, Route, Router};
+use clap::Args;
+use prometheus::Registry;
+
+use crate::process::{self, Process};
+use crate::settings::address;
 
 /// For each thread. Further clients wait in the system's queue.
 const CONNECTIONS_MAX: usize = 4_096;
 const STOP_WAIT_SECONDS: u64 = 5;
 /// Longer than the minute for which proxies commonly keep an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
+const HEAD_TIME_MAX: Duration = Duration::from_secs(5);
+/// How long the rest of a refused body is read and dropped, so that its sender sees the refusal.
+const LINGER: Duration = Duration::from_secs(2);
+
+#[derive(Args)]
+pub struct HttpSettings {
+    /// The address to serve HTTP on. Any but a loopback address needs API keys
+    #[arg(long, env = "CIRANDA_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS", value_parser = address)]
+    listen: SocketAddr,
+
+    /// Who may call the API, with the scopes storefront, warehouse, read or admin. Prefer the
+    /// variable or the file, which other users cannot see
+    #[arg(
+        long,
+        env = "CIRANDA_API_KEYS",
+        hide_env_values = true,
+        value_delimiter = ',',
+        value_name = "NAME:SCOPE+SCOPE:SECRET,…"
+    )]
+    api_keys: Vec<String>,
+}
+
+/// A socket that is bound, and the keys that guard it.
+pub struct Listener {
+    pub address: SocketAddr,
+    socket: TcpListener,
+    keys: Keys,
+}
 
 pub struct Apis {
     pub commands: Option<Data<CommandApi>>,
     pub queries: Option<Data<QueryApi>>,
+    /// An extending program's own. Their handlers hold whatever they need.
+    pub added: Vec<Route>,
     pub reader: Reader,
     pub views: Option<Views>,
 }
 
-pub fn start(listener: TcpListener, apis: Apis) -> std::io::Result<ServerHandle> {
-    let apis = Data::new(apis);
+impl HttpSettings {
+    pub fn bind(&self) -> Result<Listener> {
+        let listen = self.listen;
+        let keys = Keys::parse(self.api_keys.iter().map(String::as_str))
+            .context("CIRANDA_API_KEYS is not understood")?;
+        ensure!(
+            listen.ip().to_canonical().is_loopback() || !keys.is_empty(),
+            "without API keys a shop listens on loopback only; to listen on {listen}, \
+             set CIRANDA_API_KEYS=\"owner:admin:$(openssl rand -hex 24)\""
+        );
+        let socket = TcpListener::bind(listen).with_context(|| {
+            format!("cannot listen on {listen}; choose another address with --listen")
+        })?;
+        // Has the kernel close any connection whose client stops reading. actix would wait for ever.
+        #[cfg(target_os = "linux")]
+        socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(15)))?;
+        Ok(Listener { address: socket.local_addr()?, socket, keys })
+    }
+}
+
+pub fn start(listener: Listener, apis: Apis) -> Result<ServerHandle> {
+    let Apis { commands, queries, added, reader, views } = apis;
+    let tables = [
+        (queries.is_some(), ciranda_query_api::routes()),
+        (commands.is_some(), ciranda_command_api::routes()),
+        (true, process::routes()),
+        (true, added),
+    ];
+    // A proxy may split the API between processes, so each describes the whole of it.
+    let openapi = crate::documents::openapi(tables.iter().flat_map(|(_, routes)| routes))?;
+    let served = tables.into_iter().filter(|(runs, _)| *runs).flat_map(|(_, routes)| routes);
+    let metrics = Registry::new();
+    let router = Data::new(Router::new(served.collect(), listener.keys, &metrics)?);
+    let process = Data::new(Process { reader, views, queries, metrics, openapi: openapi.into() });
+
     let app = move || {
-        App::new()
-            .configure(|config| {
-                if let Some(api) = &apis.queries {
-                    ciranda_query_api::routes(config, api.clone());
-                }
-                if let Some(api) = &apis.commands {
-                    ciranda_command_api::routes(config, api.clone());
-                }
-            })
-            .app_data(apis.clone())
-            .route(
-                "/healthz",
-                web::get().to(async || HttpResponse::Ok().json(json!({"status": "alive"}))),
-            )
-            .route("/readyz", web::get().to(ready))
-            .default_service(web::to(ciranda_web::no_route))
+        App::new().app_data(process.clone()).configure(|config| {
+            if let Some(api) = &process.queries {
+                config.app_data(api.clone());
+            }
+            if let Some(api) = &commands {
+                config.app_data(api.clone());
+            }
+            router.configure(config);
+        })
     };
     let server = HttpServer::new(app)
         .workers(crate::half_the_cores())
         .max_connections(CONNECTIONS_MAX)
         .keep_alive(KEEP_ALIVE)
+        .client_request_timeout(HEAD_TIME_MAX)
+        .client_disconnect_timeout(LINGER)
         .tcp_nodelay(true)
         .shutdown_timeout(STOP_WAIT_SECONDS)
         .disable_signals()
-        .listen(listener)?
+        .listen(listener.socket)?
         .run();
     let handle = server.handle();
     tokio::spawn(server);
     Ok(handle)
-}
-
-/// Whether the stores that this process needs can be reached, and its queries be answered.
-async fn ready(apis: Data<Apis>) -> Reply {
-    apis.reader.head().await?;
-    if let Some(views) = &apis.views {
-        views.refresh().await.map_err(|error| Problem::unavailable("views_unavailable", error))?;
-        // Until a projector first runs there is nothing to wait for.
-        let is_building =
-            views.position() > Position::START && !views.includes(LIVE, Position::START);
-        if apis.queries.is_some() && is_building {
-            return Err(Problem::unavailable("view_behind", "the views are being built"));
-        }
-    }
-    Ok(HttpResponse::Ok().json(json!({"status": "ready"})))
 }

@@ -1,11 +1,11 @@
 //! Starts the parts that a process was asked to run, and stops them cleanly.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ciranda_command_api::{CommandApi, Desks};
 use ciranda_log::Store;
 use ciranda_query_api::QueryApi;
@@ -61,6 +61,7 @@ impl Shop {
         let listener = TcpListener::bind(settings.listen).with_context(|| {
             format!("cannot listen on {}; choose another address with --listen", settings.listen)
         })?;
+        let listener = settings.http.bind()?;
 
         let store = settings.log.open(IfAbsent::Create).await?;
         ciranda_backup::require_whole(&*store).await?;
@@ -107,8 +108,11 @@ impl Shop {
             };
             QueryApi::new(reader.clone(), views, settings)
         });
-        let address = listener.local_addr()?;
-        let http = http::start(listener, Apis { commands, queries, reader, views: views.clone() })?;
+        let address = listener.address;
+        let http = http::start(
+            listener,
+            Apis { commands, queries, added: Vec::new(), reader, views: views.clone() },
+        )?;
         tracing::info!(%address, roles = ?settings.roles().collect::<Vec<_>>(), "started");
         Ok(Self { address, http, closing, runtime, store, views })
     }

@@ -15,6 +15,7 @@ use clap::{Args, ValueEnum};
 
 use crate::feed::KafkaSettings;
 use crate::gateway::GatewaySettings;
+use crate::http::HttpSettings;
 use crate::logging::LogSettings;
 use crate::messengers::MessengerSettings;
 use crate::roles::Role;
@@ -25,9 +26,8 @@ const DURATION_MAX: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 #[derive(Args)]
 pub struct Settings {
-    /// The address to serve HTTP on
-    #[arg(long, env = "CIRANDA_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS", value_parser = address)]
-    pub listen: SocketAddr,
+    #[command(flatten)]
+    pub http: HttpSettings,
 
     /// The parts that this process runs [default: all that are set up]
     #[arg(long, env = "CIRANDA_ROLES", value_delimiter = ',', value_name = "ROLE,…")]

@@ -3,20 +3,23 @@
 use std::pin::Pin;
 
 use actix_web::http::StatusCode;
-use actix_web::{FromRequest, HttpRequest, HttpResponse, dev, web};
+use actix_web::{FromRequest, HttpRequest, HttpResponse, dev};
 use ciranda_domain::check::{Checks, Invalid};
 use ciranda_kernel::{Origin, Position, Service};
 use ciranda_runtime::{CommandError, Context, Desk, Done, Idempotency, operations};
-use ciranda_web::{FieldError, Problem, Reply};
-use schemars::JsonSchema;
+use ciranda_web::{Caller, Describe, FieldError, Operation, Parameter, Problem, Reply, Room};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 
 use crate::bodies::Body;
 
 const KEY_BYTES_MAX: usize = 255;
 
-/// Who acted, in a shop that has no API keys.
-const ANONYMOUS: &str = "api";
+const IDEMPOTENCY_KEY: Parameter = Parameter {
+    name: "Idempotency-Key",
+    description: "Up to 255 bytes. The same request with the same key gets the first answer.",
+    example: "checkout-536365",
+};
 
 /// A command's request, parsed and within its limits.
 pub struct Call<B> {
@@ -29,10 +32,12 @@ pub struct Target {
     /// From the path, or empty.
     pub id: String,
     context: Context,
+    _room: Room,
 }
 
 /// The answer to a command that is durable.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Accepted{A}")]
 pub struct Accepted<A> {
     #[serde(flatten)]
     answer: A,
@@ -45,18 +50,25 @@ impl<B: Body> FromRequest for Call<B> {
     type Future = Pin<Box<dyn Future<Output = Result<Self, Self::Error>>>>;
 
     fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), web::Payload::from_request(request, payload));
+        let (request, payload) = (request.clone(), payload.take());
         Box::pin(async move {
-            let bytes = ciranda_web::read_body(&request, payload.await?).await?;
+            let caller = Caller::of(&request)?;
+            let (bytes, _room) = ciranda_web::read_body(&request, payload).await?;
             let body = ciranda_web::parse_json(&bytes, faults_of)?;
             let id = ciranda_web::path_id(&request)?;
-            let origin = Origin { actor: ANONYMOUS.into(), ..Origin::default() };
-            let idempotency = idempotency(&request, &origin.actor, &id, &body)?;
-            Ok(Self {
-                body,
-                to: Target { id, context: Context { origin, idempotency, fence: None } },
-            })
+            let origin = Origin { actor: caller.name().into(), ..Origin::default() };
+            let idempotency = idempotency(&request, &caller, &id, &body)?;
+            let context = Context { origin, idempotency, fence: None };
+            Ok(Self { body, to: Target { id, context, _room } })
         })
+    }
+}
+
+impl<B: Body> Describe for Call<B> {
+    fn describe(operation: &mut Operation) {
+        operation.body = Some(SchemaGenerator::subschema_for::<B>);
+        operation.headers.push(IDEMPOTENCY_KEY);
+        operation.problems.extend([400, 404, 408, 409, 413, 422, 429, 500, 503]);
     }
 }
 
@@ -72,7 +84,7 @@ fn faults_of<B: Body>(body: &B) -> Vec<FieldError> {
 
 fn idempotency(
     request: &HttpRequest,
-    caller: &str,
+    caller: &Caller,
     id: &str,
     body: &impl Body,
 ) -> Result<Option<Idempotency>, Problem> {
@@ -88,8 +100,8 @@ fn idempotency(
     }
     // As parsed, so that the spacing and the order of fields do not make it another request.
     let body = serde_json::to_vec(body).map_err(Problem::unreadable)?;
-    let route = request.match_pattern().unwrap_or_default();
-    Ok(Some(Idempotency::new(caller, key, &[route.as_bytes(), id.as_bytes(), &body])))
+    let request = [caller.route.as_bytes(), id.as_bytes(), &body];
+    Ok(Some(Idempotency::new(caller.name(), key, &request)))
 }
 
 impl Target {
@@ -137,6 +149,12 @@ pub fn accepted<A: Serialize>(Done { answer, position, repeat }: Done<A>) -> Htt
 
 /// A service's refusal, with the status that HTTP gives it.
 pub struct Refused(Problem);
+
+impl From<Problem> for Refused {
+    fn from(problem: Problem) -> Self {
+        Self(problem)
+    }
+}
 
 impl From<ciranda_domain::Refusal> for Refused {
     fn from(refusal: ciranda_domain::Refusal) -> Self {

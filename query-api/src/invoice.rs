@@ -8,13 +8,14 @@ use ciranda_domain::order::Contact;
 use ciranda_domain::payment::RefundedUnits;
 use ciranda_kernel::{Recorded, Timestamp};
 use ciranda_views::orders::OrderView;
-use ciranda_web::{Problem, Reply, accepts};
+use ciranda_web::{Caller, Problem, Reply, accepts};
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::params::{NoParams, Query};
+use crate::routes::CONTACTS;
 use crate::{Api, no_such_order, unreadable};
 
 /// Who issues the invoices.
@@ -70,7 +71,10 @@ pub async fn show(api: Api, request: HttpRequest, Query { id, .. }: Query<NoPara
     if !accepts(&request, "text/html") {
         return Ok(HttpResponse::Ok().json(document));
     }
-    let buyer = api.private(&id).await?.contact.clone();
+    let mut buyer = None;
+    if Caller::of(&request)?.holds_any(CONTACTS) {
+        buyer = api.private(&id).await?.contact.clone();
+    }
     let page = render(&document, buyer).map_err(|error| Problem::broken("internal", error))?;
     Ok(HttpResponse::Ok()
         .content_type(ContentType::html())

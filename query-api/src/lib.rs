@@ -8,12 +8,13 @@ mod operations;
 mod orders;
 mod paging;
 mod params;
+mod routes;
 mod sales;
 mod stock;
 
 use std::sync::Arc;
 
-use actix_web::web::{self, Data, ServiceConfig};
+use actix_web::web::Data;
 use ciranda_kernel::Unreadable;
 use ciranda_log::Reader;
 use ciranda_views::{ViewError, Views};
@@ -22,6 +23,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use crate::invoice::Seller;
+pub use crate::params::{NoParams, Query};
+pub use crate::routes::routes;
 
 pub struct QueryApi {
     reader: Reader,
@@ -54,25 +57,6 @@ impl QueryApi {
 }
 
 type Api = Data<QueryApi>;
-
-pub fn routes(config: &mut ServiceConfig, api: Api) {
-    config
-        .app_data(api)
-        .route("/v1/orders/{id}", web::get().to(orders::one))
-        .route("/v1/orders", web::get().to(orders::list))
-        .route("/v1/orders/{id}/history", web::get().to(events::history))
-        .route("/v1/orders/{id}/contact", web::get().to(orders::contact))
-        .route("/v1/orders/{id}/invoice", web::get().to(invoice::show))
-        .route("/v1/stock", web::get().to(stock::list))
-        .route("/v1/stock/{id}", web::get().to(stock::one))
-        .route("/v1/streams/{id}", web::get().to(events::stream))
-        .route("/v1/events", web::get().to(events::log))
-        .route("/v1/reports/sales", web::get().to(sales::report))
-        .route("/v1/rebuilds/{id}", web::get().to(operations::rebuild))
-        .route("/v1/views", web::get().to(operations::frozen_sets))
-        .route("/v1/dead-letters", web::get().to(operations::dead_letters))
-        .route("/v1/status", web::get().to(operations::status));
-}
 
 fn unreadable(error: Unreadable) -> Problem {
     Problem::broken("unreadable_event", error)

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 /// One page of a list.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
 pub struct Listing<T, C> {
     pub items: Vec<T>,
     /// Pass it as `after` for the next page. Null on the last.

@@ -5,12 +5,12 @@ use std::time::Duration;
 use actix_web::{FromRequest, HttpRequest, dev};
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta};
 use ciranda_kernel::Timestamp;
-use ciranda_web::Problem;
+use ciranda_web::{Describe, Operation, Problem};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-/// A request's query string, and the `{id}` of its path.
+/// A request's query string, and the parameter in its path.
 pub struct Query<P> {
     pub id: String,
     pub params: P,
@@ -28,6 +28,13 @@ impl<P: DeserializeOwned> FromRequest for Query<P> {
             })
         };
         std::future::ready(parse())
+    }
+}
+
+impl<P: JsonSchema> Describe for Query<P> {
+    fn describe(operation: &mut Operation) {
+        operation.query = Some(P::json_schema);
+        operation.problems.extend([400, 404, 422, 500, 503]);
     }
 }
 

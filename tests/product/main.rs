@@ -18,6 +18,8 @@ mod real_data;
 mod kurrentdb;
 mod cluster;
 mod effects;
+mod keys;
+mod limits;
 mod saga;
 mod shop;
 mod time_travel;

@@ -191,6 +191,7 @@ pub struct Api {
     /// Where queries go.
     pub query_url: String,
     http: reqwest::Client,
+    key: Option<String>,
 }
 
 #[derive(Debug)]
@@ -236,7 +237,12 @@ impl Answer {
 impl Api {
     pub fn at(url: &str) -> Self {
         let http = reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
-        Self { url: url.into(), query_url: url.into(), http }
+        Self { url: url.into(), query_url: url.into(), http, key: None }
+    }
+
+    /// The same shop, called with an API key.
+    pub fn with_key(&self, secret: &str) -> Self {
+        Self { key: Some(secret.into()), ..self.clone() }
     }
 
     /// As a proxy would: commands go here, and queries to the other.
@@ -247,7 +253,8 @@ impl Api {
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let origin = if method == Method::GET { &self.query_url } else { &self.url };
         let prefix = if path.starts_with('/') { "" } else { "/v1/" };
-        self.http.request(method, format!("{origin}{prefix}{path}"))
+        let request = self.http.request(method, format!("{origin}{prefix}{path}"));
+        self.key.iter().fold(request, RequestBuilder::bearer_auth)
     }
 
     pub async fn get(&self, path: &str) -> Answer {

@@ -2,19 +2,16 @@
 
 use std::fmt::Display;
 
-use actix_web::web::{Bytes, Payload};
-use actix_web::{HttpRequest, http::header};
+use actix_web::HttpRequest;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{FieldError, Problem};
 
-pub const BODY_BYTES_MAX: usize = 1 << 20;
-
-/// The path's `{id}`, decoded, or an empty text if the route has none.
+/// The path's parameter, decoded, or an empty text if the route has none.
 pub fn path_id(request: &HttpRequest) -> Result<String, Problem> {
-    if request.match_info().get("id").is_none() {
+    if request.match_info().segment_count() == 0 {
         return Ok(String::new());
     }
     let id: String = request.match_info().load().map_err(Problem::unreadable)?;
@@ -22,22 +19,6 @@ pub fn path_id(request: &HttpRequest) -> Result<String, Problem> {
         return Err(Problem::invalid_field("path", "must hold only printable characters"));
     }
     Ok(id)
-}
-
-pub async fn read_body(request: &HttpRequest, payload: Payload) -> Result<Bytes, Problem> {
-    let too_large = || Problem::too_large(format!("a body may be at most {BODY_BYTES_MAX} bytes"));
-    let declared = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|n| n.to_str().ok()?.parse::<usize>().ok());
-    if declared.is_some_and(|length| length > BODY_BYTES_MAX) {
-        return Err(too_large());
-    }
-    payload
-        .to_bytes_limited(BODY_BYTES_MAX)
-        .await
-        .map_err(|_| too_large())?
-        .map_err(Problem::unreadable)
 }
 
 /// Parses a JSON object, taking no body as an empty one. `check` finds what else is wrong with it.

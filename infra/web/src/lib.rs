@@ -1,23 +1,26 @@
 //! HTTP plumbing that the command and query APIs share. It knows nothing of orders.
 
+mod access;
+mod body;
 mod input;
+mod keys;
+mod openapi;
 mod problem;
+mod route;
+mod router;
 
 use actix_web::{HttpRequest, HttpResponse};
 
-pub use crate::input::{BODY_BYTES_MAX, parse_json, parse_query, path_id, read_body};
+pub use crate::access::Caller;
+pub use crate::body::{BODY_BYTES_MAX, Room, read_body};
+pub use crate::input::{parse_json, parse_query, path_id};
+pub use crate::keys::{BadKey, Keys, Scope};
+pub use crate::openapi::openapi;
 pub use crate::problem::{FieldError, Problem};
+pub use crate::route::{Describe, Operation, Parameter, Route};
+pub use crate::router::Router;
 
 pub type Reply = Result<HttpResponse, Problem>;
-
-/// Answers every request that no route takes.
-pub async fn no_route(request: HttpRequest) -> Reply {
-    let (method, path) = (request.method(), request.path());
-    Err(Problem::not_found(
-        "route_not_found",
-        format!("this process does not serve {method} {path}"),
-    ))
-}
 
 /// Whether the request's `Accept` header names this media type.
 pub fn accepts(request: &HttpRequest, media_type: &str) -> bool {

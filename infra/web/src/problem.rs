@@ -77,6 +77,11 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail)
     }
 
+    /// Whether an answer with this status says when to try again.
+    pub(crate) fn may_pass(status: StatusCode) -> bool {
+        matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE)
+    }
+
     /// Something that trying again will not mend, and that the operator must hear of.
     pub fn broken(code: &'static str, detail: impl Display) -> Self {
         tracing::error!(code, %detail, "a request failed");
@@ -104,8 +109,11 @@ impl ResponseError for Problem {
     fn error_response(&self) -> HttpResponse {
         let status = self.status_code();
         let mut response = HttpResponse::build(status);
-        if matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) {
+        if Self::may_pass(status) {
             response.insert_header((header::RETRY_AFTER, 1));
+        }
+        if status == StatusCode::UNAUTHORIZED {
+            response.insert_header((header::WWW_AUTHENTICATE, "Bearer"));
         }
         response.content_type("application/problem+json").json(self)
     }

@@ -1,0 +1,51 @@
+//! Receiving a request's body, within bounds on its size, its time and the process's memory.
+
+use std::time::Duration;
+
+use actix_web::http::{StatusCode, header};
+use actix_web::{HttpRequest, dev};
+use futures_util::StreamExt;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::Problem;
+
+pub const BODY_BYTES_MAX: usize = 1 << 20;
+const BODY_TIME_MAX: Duration = Duration::from_secs(10);
+/// Of all the requests that are being received or carried out.
+const ALL_BODIES_BYTES_MAX: usize = 32 << 20;
+
+static MEMORY: Semaphore = Semaphore::const_new(ALL_BODIES_BYTES_MAX);
+
+/// A body's share of memory. Keep it for as long as whatever was made from the body.
+pub struct Room(SemaphorePermit<'static>);
+
+pub async fn read_body(
+    request: &HttpRequest,
+    mut payload: dev::Payload,
+) -> Result<(Vec<u8>, Room), Problem> {
+    let too_large = || Problem::too_large(format!("a body may be at most {BODY_BYTES_MAX} bytes"));
+    let declared = (request.headers().get(header::CONTENT_LENGTH))
+        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    if declared.is_some_and(|length| length > BODY_BYTES_MAX) {
+        return Err(too_large());
+    }
+    // Room is taken as bytes arrive, so that a client cannot use it up by merely promising them.
+    let take =
+        |bytes: usize| MEMORY.try_acquire_many(bytes as u32).map_err(|_| Problem::overloaded());
+    let receive = async {
+        let (mut body, mut room) = (Vec::new(), Room(take(0)?));
+        while let Some(chunk) = payload.next().await {
+            let chunk = chunk.map_err(Problem::unreadable)?;
+            if body.len() + chunk.len() > BODY_BYTES_MAX {
+                return Err(too_large());
+            }
+            room.0.merge(take(chunk.len())?);
+            body.extend_from_slice(&chunk);
+        }
+        Ok((body, room))
+    };
+    tokio::time::timeout(BODY_TIME_MAX, receive).await.unwrap_or_else(|_| {
+        let detail = format!("a body must arrive within {} seconds", BODY_TIME_MAX.as_secs());
+        Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "too_slow", detail))
+    })
+}

@@ -1,0 +1,176 @@
+//! One row of an API's table. Routing, scopes, metrics and the OpenAPI document all come from it.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use actix_web::http::Method;
+use actix_web::{FromRequest, Handler, HttpRequest, HttpResponse, ResponseError, web};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+
+use crate::router::Door;
+use crate::{Reply, Scope};
+
+pub type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
+
+/// A handler, with where it is served, who may call it and what it answers.
+///
+/// ```ignore
+/// Route::get("/v1/points/{id}", points)
+///     .allow(&[Scope::Storefront, Scope::Read])
+///     .named("getPoints", "Read a customer's loyalty points")
+///     .answers::<Points>()
+/// ```
+pub struct Route {
+    pub(crate) method: Method,
+    pub(crate) path: &'static str,
+    /// `None` if it needs no key.
+    pub(crate) scopes: Option<&'static [Scope]>,
+    pub(crate) operation: Operation,
+    pub(crate) mount: Box<dyn Fn(Door) -> actix_web::Route + Send + Sync>,
+}
+
+/// What the OpenAPI document says of a route.
+#[derive(Default)]
+pub struct Operation {
+    /// The operation's id and its summary.
+    pub(crate) name: Option<(&'static str, &'static str)>,
+    pub(crate) subject: Option<Parameter>,
+    pub(crate) answer: Option<SchemaOf>,
+    pub(crate) media_types: Vec<&'static str>,
+    pub headers: Vec<Parameter>,
+    /// Must give the object's schema itself, and not a reference to it.
+    pub query: Option<SchemaOf>,
+    pub body: Option<SchemaOf>,
+    /// The statuses of the problems that it may answer with.
+    pub problems: Vec<u16>,
+}
+
+/// A part of a path, or a header.
+#[derive(Clone, Copy)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub example: &'static str,
+}
+
+/// A handler's argument, which says what it takes from the request.
+pub trait Describe {
+    fn describe(_operation: &mut Operation) {}
+}
+
+impl Describe for HttpRequest {}
+
+impl<T> Describe for web::Data<T> {}
+
+impl<T> Describe for web::Path<T> {}
+
+macro_rules! describe_arguments {
+    ($(($($argument:ident),*)),*) => {$(
+        impl<$($argument: Describe),*> Describe for ($($argument,)*) {
+            fn describe(_operation: &mut Operation) {
+                $($argument::describe(_operation);)*
+            }
+        }
+    )*};
+}
+
+describe_arguments!((), (A), (A, B), (A, B, C), (A, B, C, D));
+
+impl Route {
+    /// A query. Only `admin` may call it, until [`Self::allow`] says otherwise.
+    pub fn get<A: FromRequest + Describe + 'static>(
+        path: &'static str,
+        handler: impl Handler<A, Output = Reply> + Send + Sync,
+    ) -> Self {
+        Self::new(Method::GET, path, handler)
+    }
+
+    /// A command. Only `admin` may call it, until [`Self::allow`] says otherwise.
+    pub fn post<A: FromRequest + Describe + 'static>(
+        path: &'static str,
+        handler: impl Handler<A, Output = Reply> + Send + Sync,
+    ) -> Self {
+        Self::new(Method::POST, path, handler)
+    }
+
+    fn new<A: FromRequest + Describe + 'static>(
+        method: Method,
+        path: &'static str,
+        handler: impl Handler<A, Output = Reply> + Send + Sync,
+    ) -> Self {
+        let mut operation = Operation::default();
+        A::describe(&mut operation);
+        // The door is part of the handler's own future, because each middleware would box another.
+        let mount = move |door: Door| {
+            let shared = Rc::new((door, handler.clone()));
+            web::to(move |request: HttpRequest, payload: web::Payload| {
+                let shared = shared.clone();
+                async move { serve(&shared.0, &shared.1, &request, payload).await }
+            })
+        };
+        Self { method, path, scopes: Some(&[]), operation, mount: Box::new(mount) }
+    }
+
+    #[must_use]
+    pub fn allow(self, scopes: &'static [Scope]) -> Self {
+        Self { scopes: Some(scopes), ..self }
+    }
+
+    /// Anyone may call it, so it must tell nothing of the shop.
+    #[must_use]
+    pub fn public(self) -> Self {
+        Self { scopes: None, ..self }
+    }
+
+    /// Lists it in the OpenAPI document. Generated clients name their method after `id`.
+    #[must_use]
+    pub fn named(mut self, id: &'static str, summary: &'static str) -> Self {
+        self.operation.name = Some((id, summary));
+        self
+    }
+
+    /// Says what the path's parameter is.
+    #[must_use]
+    pub fn about(mut self, subject: Parameter) -> Self {
+        self.operation.subject = Some(subject);
+        self
+    }
+
+    #[must_use]
+    pub fn answers<T: JsonSchema>(mut self) -> Self {
+        self.operation.answer = Some(SchemaGenerator::subschema_for::<T>);
+        self
+    }
+
+    /// Text that it answers with, when `Accept` asks or it has no JSON.
+    #[must_use]
+    pub fn answers_text(mut self, media_type: &'static str) -> Self {
+        self.operation.media_types.push(media_type);
+        self
+    }
+
+    /// A status beyond those that its arguments account for.
+    #[must_use]
+    pub fn may_refuse(mut self, status: u16) -> Self {
+        self.operation.problems.push(status);
+        self
+    }
+}
+
+async fn serve<A: FromRequest>(
+    door: &Door,
+    handler: &impl Handler<A, Output = Reply>,
+    request: &HttpRequest,
+    payload: web::Payload,
+) -> HttpResponse {
+    let started = Instant::now();
+    let response = match door.admit(request) {
+        Err(problem) => problem.error_response(),
+        Ok(()) => match A::from_request(request, &mut payload.into_inner()).await {
+            Err(error) => error.into().error_response(),
+            Ok(arguments) => handler.call(arguments).await.unwrap_or_else(|p| p.error_response()),
+        },
+    };
+    door.count(response.status(), started.elapsed());
+    response
+}

@@ -1,0 +1,109 @@
+//! Every query: its path, its handler, who besides `admin` may ask, and what it answers.
+
+use ciranda_domain::order::Contact;
+use ciranda_kernel::Published;
+use ciranda_runtime::dead_letter::Summary;
+use ciranda_runtime::operations::Rebuild;
+use ciranda_views::orders::OrderView;
+use ciranda_views::sales::Sales;
+use ciranda_views::stock::StockView;
+use ciranda_web::Scope::{self, Read, Storefront, Warehouse};
+use ciranda_web::{Parameter, Route};
+
+use crate::paging::{Cursor, Listing};
+use crate::{events, invoice, operations, orders, sales, stock};
+
+/// Who may see personal data.
+pub const CONTACTS: &[Scope] = &[Warehouse];
+
+const ORDER: Parameter = Parameter { name: "id", description: "The order.", example: "536365" };
+const SKU: Parameter = Parameter { name: "sku", description: "The SKU.", example: "85123A" };
+const STREAM: Parameter =
+    Parameter { name: "stream", description: "The stream.", example: "payment-536365" };
+const REBUILD: Parameter = Parameter {
+    name: "id",
+    description: "The rebuild.",
+    example: "0b9c6c1e-5f0a-4f43-9d6b-2a7c1e8d4f10",
+};
+
+type Events = Listing<Published<'static>, u64>;
+
+/// They need a [`crate::QueryApi`] among the application's data.
+pub fn routes() -> Vec<Route> {
+    let orders = about_orders().map(|route| route.about(ORDER));
+    let stock = about_stock().map(|route| route.allow(&[Storefront, Warehouse, Read]));
+    let rest = about_the_shop().into_iter().map(|route| route.allow(&[Read]));
+    orders.into_iter().chain(stock).chain(rest).collect()
+}
+
+fn about_orders() -> [Route; 5] {
+    [
+        Route::get("/v1/orders/{id}", orders::one)
+            .allow(&[Storefront, Warehouse, Read])
+            .named("getOrder", "Read an order, wait for its status, or see it as it once was")
+            .answers::<OrderView>(),
+        Route::get("/v1/orders", orders::list)
+            .allow(&[Warehouse, Read])
+            .named("listOrders", "Search the orders, the last placed first")
+            .answers::<Listing<OrderView, u64>>(),
+        Route::get("/v1/orders/{id}/history", events::history)
+            .allow(&[Warehouse, Read])
+            .named("getHistory", "Read or follow an order's events from every service")
+            .answers::<Events>()
+            .answers_text("text/event-stream")
+            .may_refuse(429),
+        Route::get("/v1/orders/{id}/contact", orders::contact)
+            .allow(CONTACTS)
+            .named("getContact", "Read an order's personal data")
+            .answers::<Contact>()
+            .may_refuse(410),
+        Route::get("/v1/orders/{id}/invoice", invoice::show)
+            .allow(&[Warehouse, Read])
+            .named("getInvoice", "Read an order's invoice and credit notes")
+            .answers::<invoice::Document>()
+            .answers_text("text/html"),
+    ]
+}
+
+fn about_stock() -> [Route; 2] {
+    [
+        Route::get("/v1/stock", stock::list)
+            .named("listStock", "List every SKU's stock")
+            .answers::<Listing<StockView, Cursor>>(),
+        Route::get("/v1/stock/{sku}", stock::one)
+            .about(SKU)
+            .named("getStock", "Read a SKU's stock, now or as it once was")
+            .answers::<StockView>(),
+    ]
+}
+
+fn about_the_shop() -> Vec<Route> {
+    vec![
+        Route::get("/v1/streams/{stream}", events::stream)
+            .about(STREAM)
+            .named("getStream", "Read one aggregate's events")
+            .answers::<Events>(),
+        Route::get("/v1/events", events::log)
+            .named("listEvents", "Read or follow the log")
+            .answers::<Events>()
+            .answers_text("text/event-stream")
+            .may_refuse(429),
+        Route::get("/v1/reports/sales", sales::report)
+            .named("getSales", "Sales for each day and currency")
+            .answers::<Listing<Sales, Cursor>>()
+            .answers_text("text/csv"),
+        Route::get("/v1/rebuilds/{id}", operations::rebuild)
+            .about(REBUILD)
+            .named("getRebuild", "See how a rebuild is going")
+            .answers::<Rebuild>(),
+        Route::get("/v1/views", operations::frozen_sets)
+            .named("listFrozenSets", "List the frozen sets")
+            .answers::<Listing<operations::FrozenSet, Cursor>>(),
+        Route::get("/v1/dead-letters", operations::dead_letters)
+            .named("listDeadLetters", "List the events that a service could not handle")
+            .answers::<Listing<Summary, Cursor>>(),
+        Route::get("/v1/status", operations::status)
+            .named("getStatus", "See how far each subscriber has come")
+            .answers::<operations::Status>(),
+    ]
+}

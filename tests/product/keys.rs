@@ -1,0 +1,232 @@
+//! Who may call what, with API keys and without.
+
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::shop::*;
+
+const SCOPES: [&str; 4] = ["storefront", "warehouse", "read", "admin"];
+
+/// Every route that needs a key, with the scopes besides `admin` that may call it.
+const GUARDED: &str = "
+    POST /v1/orders                     storefront
+    POST /v1/orders/{id}/cancel         storefront
+    POST /v1/orders/{id}/contact        storefront
+    POST /v1/orders/{id}/contact/erase
+    POST /v1/stock/{sku}/receive        warehouse
+    POST /v1/stock/{sku}/count          warehouse
+    POST /v1/screenings/{id}/review
+    POST /v1/payments/{id}/confirm      storefront
+    POST /v1/payments/{id}/refund
+    POST /v1/payments/{id}/settle
+    POST /v1/shipments/{id}/dispatch    warehouse
+    POST /v1/shipments/{id}/deliver     warehouse
+    POST /v1/shipments/{id}/fail        warehouse
+    POST /v1/shipments/{id}/return      warehouse
+    POST /v1/rebuilds
+    POST /v1/views/{name}/drop
+    POST /v1/dead-letters/retry
+    POST /v1/dead-letters/{id}/retry
+    POST /v1/dead-letters/{id}/discard
+    GET  /v1/orders                     warehouse read
+    GET  /v1/orders/{id}                storefront warehouse read
+    GET  /v1/orders/{id}/history        warehouse read
+    GET  /v1/orders/{id}/contact        warehouse
+    GET  /v1/orders/{id}/invoice        warehouse read
+    GET  /v1/stock                      storefront warehouse read
+    GET  /v1/stock/{sku}                storefront warehouse read
+    GET  /v1/streams/{stream}           read
+    GET  /v1/events                     read
+    GET  /v1/reports/sales              read
+    GET  /v1/rebuilds/{id}              read
+    GET  /v1/views                      read
+    GET  /v1/dead-letters               read
+    GET  /v1/status                     read
+    GET  /metrics                       read";
+
+const PUBLIC: [&str; 3] = ["/healthz", "/readyz", "/openapi.json"];
+
+fn secret(scope: &str) -> String {
+    format!("secret:of-{scope}-0123456789")
+}
+
+/// A shop with a key for each scope, named `SCOPE-key`.
+async fn guarded_shop(flags: &[&str]) -> Shop {
+    let keys = SCOPES.map(|scope| format!("{scope}-key:{scope}:{}", secret(scope))).join(", ");
+    let site = Site::new();
+    let mut serve = site.serve(flags);
+    serve.env("CIRANDA_API_KEYS", keys);
+    site.launch(serve).await
+}
+
+async fn ask(shop: &Api, method: Method, path: &str, headers: &[(&str, &str)]) -> Answer {
+    let request = shop.request(method, path);
+    Answer::to(headers.iter().fold(request, |r, (name, value)| r.header(*name, *value)))
+        .await
+        .unwrap()
+}
+
+#[tokio::test]
+async fn every_route_admits_exactly_its_scopes() {
+    let shop = guarded_shop(&["--log-level", "trace"]).await;
+    let mut walked = BTreeSet::new();
+    for row in GUARDED.trim().lines() {
+        let words: Vec<_> = row.split_whitespace().collect();
+        let [method, route, allowed @ ..] = &words[..] else { panic!("{row}") };
+        walked.insert(format!("{method} {route}"));
+        let (method, path) = (method.parse::<Method>().unwrap(), route.replace(['{', '}'], ""));
+
+        let refused = ask(&shop, method.clone(), &path, &[]).await;
+        assert_eq!(refused.headers["www-authenticate"], "Bearer", "{row}");
+        refused.refused(401, "unauthorized");
+        for scope in SCOPES {
+            let answer = ask(&shop.with_key(&secret(scope)), method.clone(), &path, &[]).await;
+            if scope == "admin" || allowed.contains(&scope) {
+                assert!([200, 202, 404, 422].contains(&answer.status), "{scope}: {row} {answer:?}");
+                assert_ne!(answer.body["code"], "route_not_found", "{row}");
+            } else {
+                assert_eq!(answer.status, 403, "{scope}: {row}");
+                answer.refused(403, "forbidden");
+            }
+        }
+    }
+    for path in PUBLIC {
+        shop.read(path).await;
+        ask(&shop, Method::HEAD, path, &[]).await.is(200);
+        walked.insert(format!("GET {path}"));
+    }
+
+    let document = shop.read("/openapi.json").await;
+    let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
+        methods.as_object().unwrap().keys().map(move |m| format!("{} {path}", m.to_uppercase()))
+    });
+    assert_eq!(walked, documented.collect());
+    assert!(!shop.stop().await.contains("0123456789"), "a secret was logged");
+}
+
+#[tokio::test]
+async fn only_the_whole_secret_as_a_bearer_token_is_a_key() {
+    let (shop, right) = (guarded_shop(&[]).await, secret("read"));
+    let status = async |value: &str| {
+        ask(&shop, Method::GET, "status", &[("authorization", value)]).await.status
+    };
+    assert_eq!(status(&format!("bearer  {right}")).await, 200);
+    let (shorter, longer) = (format!("Bearer {}", &right[1..]), format!("Bearer {right}0"));
+    for wrong in ["Bearer", "Bearer read-key", &right, &format!("Basic {right}"), &shorter, &longer]
+    {
+        assert_eq!(status(wrong).await, 401, "{wrong}");
+    }
+    let mut client = ciranda(&["status", "--server", &shop.url]);
+    run(&mut client).await.failed_with("CIRANDA_API_KEY");
+    run(client.env("CIRANDA_API_KEY", &right)).await.success();
+}
+
+#[tokio::test]
+async fn a_key_is_the_actor_and_has_its_own_idempotency_keys() {
+    let shop = guarded_shop(&[]).await;
+    let [storefront, warehouse, read, admin] = SCOPES.map(|scope| shop.with_key(&secret(scope)));
+    for caller in [&warehouse, &admin, &warehouse] {
+        let request = caller.request(Method::POST, "stock/A/receive").json(&json!({"quantity": 5}));
+        Answer::to(request.header("idempotency-key", "same")).await.unwrap().is(202);
+    }
+    let actors = |events: Vec<Value>| events.iter().map(|e| e["actor"].clone()).collect::<Vec<_>>();
+    assert_eq!(actors(read.all("streams/stock-A").await), ["warehouse-key", "admin-key"]);
+
+    storefront.send("orders", order("1", "A", 1)).await;
+    storefront.until("1", "paid").await;
+    assert_eq!(actors(read.all("orders/1/history").await)[..2], ["storefront-key", "inventory"]);
+}
+
+#[tokio::test]
+async fn the_invoice_page_names_the_buyer_only_to_those_who_may_read_contacts() {
+    let shop = guarded_shop(&[]).await;
+    let admin = shop.with_key(&secret("admin"));
+    admin.receive("A", 1).await;
+    admin.send("orders", with(order("1", "A", 1), json!({"contact": {"name": "A. Buyer"}}))).await;
+    admin.idle().await;
+    for (scope, named) in [("admin", true), ("warehouse", true), ("read", false)] {
+        let (caller, html) = (shop.with_key(&secret(scope)), [("accept", "text/html")]);
+        let page = ask(&caller, Method::GET, "orders/1/invoice", &html).await.is(200).to_string();
+        assert!(page.contains("Invoice INV-1"), "{page}");
+        assert_eq!(page.contains("A. Buyer"), named, "{scope}");
+    }
+}
+
+#[tokio::test]
+async fn keys_come_from_a_file_too_and_may_have_several_scopes() {
+    let site = Site::new();
+    let file = site.scratch().join("shop.toml");
+    std::fs::write(&file, r#"api-keys = ["a:read+warehouse:old", "a:read:new"]"#).unwrap();
+    let shop = site.start(&["--config", file.to_str().unwrap()]).await;
+    shop.with_key("old").receive("A", 1).await;
+    shop.with_key("old").read("status").await;
+    shop.with_key("new").read("status").await;
+    shop.get("status").await.refused(401, "unauthorized");
+}
+
+#[tokio::test]
+async fn a_mistyped_key_is_refused_without_being_quoted() {
+    for (keys, cause) in [
+        ("hunter2", "key 1 must be written name:scope+scope:secret"),
+        ("a:admin:x,b:hunter2:admin", "key 2 has a scope that is not"),
+        ("a b:admin:hunter2", "needs a name"),
+        ("a:admin:", "needs a secret"),
+        ("a:admin:hunter2 b:read:x", "commas part the keys"),
+        ("a:admin:hunter2,b:read:hunter2", "the same secret"),
+    ] {
+        let ran = run(&mut Site::new().serve(&["--api-keys", keys])).await;
+        ran.failed_with(cause);
+        assert!(!ran.err.contains("hunter2"), "{}", ran.err);
+    }
+    let help = run(ciranda(&["serve", "--help"]).env("CIRANDA_API_KEYS", "a:admin:hunter2")).await;
+    assert!(!help.success().contains("hunter2"));
+}
+
+#[tokio::test]
+async fn without_keys_only_loopback_is_listened_on() {
+    let site = Site::new();
+    // An address for documentation, which nothing could bind even if the check failed.
+    let mut serve = ciranda(&["serve", "--listen", "192.0.2.1:0"]);
+    serve.env("CIRANDA_DATA", site.data());
+    run(&mut serve).await.failed_with("loopback only");
+    run(serve.env("CIRANDA_API_KEYS", " ")).await.failed_with("loopback only");
+    assert!(!site.data().exists());
+}
+
+#[tokio::test]
+async fn without_keys_other_sites_can_neither_send_nor_read() {
+    let shop = Shop::start(&[]).await;
+    let strangers = [
+        (("origin", "https://elsewhere.example"), "cross_site"),
+        (("origin", "http://127.0.0.1:1"), "cross_site"),
+        (("origin", "null"), "cross_site"),
+        (("sec-fetch-site", "cross-site"), "cross_site"),
+        (("sec-fetch-site", "same-site"), "cross_site"),
+        (("host", "rebound.example:8080"), "host_not_allowed"),
+        (("host", "127.0.0.1.rebound.example"), "host_not_allowed"),
+        (("host", "localhost.rebound.example"), "host_not_allowed"),
+    ];
+    for (header, code) in strangers {
+        ask(&shop, Method::GET, "orders", &[header]).await.refused(403, code);
+        ask(&shop, Method::POST, "rebuilds", &[header]).await.refused(403, code);
+    }
+    let own = [
+        ("origin", shop.url.as_str()),
+        ("sec-fetch-site", "same-origin"),
+        ("sec-fetch-site", "none"),
+        ("host", "LOCALHOST:8080"),
+        ("host", "[::1]:8080"),
+    ];
+    for header in own {
+        ask(&shop, Method::GET, "orders", &[header]).await.is(200);
+    }
+    // As `curl -d` and `curl --data-binary` with its header removed would send it.
+    let receive = || shop.request(Method::POST, "stock/A/receive").body(r#"{"quantity": 1}"#);
+    let as_form = receive().header("content-type", "application/x-www-form-urlencoded");
+    for request in [receive(), as_form] {
+        Answer::to(request).await.unwrap().is(202);
+    }
+    assert_eq!(shop.all("streams/stock-A").await[0]["actor"], "api");
+}
