@@ -5,8 +5,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{dead_letters, history, replay, status};
 use crate::settings::Settings;
-use crate::{audit, demo, serve, simulate};
-use crate::{demo, import, serve};
+use crate::{audit, demo, import, serve, simulate};
 
 /// An order-fulfilment backend: stock, fraud screening, payment, shipping and invoices.
 #[derive(Parser)]

@@ -1,14 +1,14 @@
 //! The `ciranda` program: settings, wiring and client commands. It holds no business rules.
 
-mod backup;
 mod audit;
+mod backup;
 mod cli;
 mod client;
 mod commands;
 mod config;
 mod demo;
-mod feed;
 mod documents;
+mod feed;
 mod gateway;
 mod http;
 mod import;

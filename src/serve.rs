@@ -53,14 +53,10 @@ impl Shop {
             "sled admits one process, so `projector` and `query-api` must run together; \
              to split them, use --views sqlite"
         );
-        let (rules, gateway) = (settings.shop.rules()?, settings.gateway.open()?);
         let feed = Feed::choose(settings)?;
         let (rules, gateway) =
             (settings.shop.rules()?, settings.gateway.open(settings.runs(Role::Payment))?);
         let messengers = Messengers::check(settings)?;
-        let listener = TcpListener::bind(settings.listen).with_context(|| {
-            format!("cannot listen on {}; choose another address with --listen", settings.listen)
-        })?;
         let listener = settings.http.bind()?;
 
         let store = settings.log.open(IfAbsent::Create).await?;
@@ -77,14 +73,11 @@ impl Shop {
 
         let saga = Saga::new(&runtime, rules);
         let services: Vec<SagaService> = settings.roles().filter_map(Role::saga_service).collect();
-        let subscriptions: Vec<_> =
-            services.into_iter().flat_map(|service| saga.start(service, &gateway)).collect();
-        feed.start(&runtime, subscriptions, settings.runs(Role::Relay)).await?;
         // Messengers come first: they start at the head, and must not miss what the saga does next.
         let mut subscriptions = messengers.start(&runtime).await?;
         subscriptions
             .extend(services.into_iter().flat_map(|service| saga.start(service, &gateway)));
-        feed(&runtime, subscriptions).await?;
+        feed.start(&runtime, subscriptions, settings.runs(Role::Relay)).await?;
         if let Some(views) = views.clone().filter(|_| projects) {
             ciranda_projector::start(&runtime, views, ciranda_views::projections());
         }

@@ -44,7 +44,6 @@ pub struct ViewsLocation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfAbsent {
     Create,
-
     Refuse,
 }
 
@@ -60,6 +59,7 @@ impl LogLocation {
             #[cfg(not(feature = "postgres"))]
             "postgres://" | "postgresql://" => {
                 bail!("--log needs a build with the postgres feature")
+            }
             "kurrentdb://" | "kurrentdb+discover://" | "esdb://" | "esdb+discover://" => {
                 open_kurrentdb(&self.log, if_absent).await?
             }

@@ -4,22 +4,22 @@
 #![allow(clippy::unwrap_used)]
 
 mod api;
+mod audit;
 mod backup;
+mod cluster;
 mod command_line;
 mod crash;
 mod disk;
-mod live;
-mod processes;
-mod rebuilds;
-mod audit;
+mod effects;
 mod import;
-mod real_data;
+mod keys;
 #[cfg(feature = "kurrentdb")]
 mod kurrentdb;
-mod cluster;
-mod effects;
-mod keys;
 mod limits;
+mod live;
+mod processes;
+mod real_data;
+mod rebuilds;
 mod saga;
 mod shop;
 mod time_travel;

@@ -34,7 +34,8 @@ impl Api {
 #[tokio::test]
 async fn the_past_a_frozen_set_and_what_the_live_view_showed_are_equal() {
     for (seed, views) in [(1, "sqlite"), (2, "sled"), (3, "sqlite")] {
-        the_three_pasts_agree(&Shop::start(&["--views", views]).await, seed).await;
+        let shop = Shop::start(&["--views", views]).await;
+ the_three_pasts_agree(&shop, seed).await;
     }
 }
 
