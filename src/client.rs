@@ -14,7 +14,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(90);
 #[derive(Args)]
 pub struct ClientArgs {
     /// The running shop
-    #[arg(long, global = true, env = "CIRANDA_SERVER", default_value = "http://127.0.0.1:8080", value_name = "URL", value_parser = server)]
+    #[arg(long, global = true, env = "CIRANDA_SERVER", default_value = "http://127.0.0.1:8080", value_name = "URL", value_parser = web_url)]
     server: Url,
 
     /// The API key to send. Prefer the variable, which other users cannot see
@@ -40,7 +40,7 @@ pub struct Client {
     api_key: Option<String>,
 }
 
-fn server(text: &str) -> Result<Url, &'static str> {
+pub fn web_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("write a URL, such as http://127.0.0.1:8080")
 }

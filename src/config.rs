@@ -5,23 +5,50 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::{Arg, Args, Command, Parser};
+use clap::{Arg, ArgMatches, Args, Command};
 use toml::{Table, Value};
 
 type Defaults = BTreeMap<String, Vec<String>>;
 
-pub fn parse<C: Parser>() -> Result<C> {
-    let mut command = C::command();
+const PREFIX: &str = "CIRANDA_";
+
+pub fn parse(mut command: Command) -> Result<ArgMatches> {
     let first_look = command.clone().ignore_errors(true).try_get_matches().unwrap_or_default();
     // The demo must never be pointed at a real shop by what it inherits.
-    if first_look.subcommand_name().is_some_and(|name| name != "demo")
-        && let Some(path) = first_look.get_one::<PathBuf>("config")
-    {
-        let defaults =
-            read(path, &command).with_context(|| format!("cannot use {}", path.display()))?;
-        command = with_defaults(command, &defaults);
+    if first_look.subcommand_name().is_some_and(|name| name != "demo") {
+        check_variables(&command)?;
+        if let Some(path) = first_look.get_one::<PathBuf>("config") {
+            let defaults =
+                read(path, &command).with_context(|| format!("cannot use {}", path.display()))?;
+            command = with_defaults(command, &defaults);
+        }
     }
-    Ok(C::from_arg_matches(&command.get_matches())?)
+    Ok(command.get_matches())
+}
+
+fn check_variables(command: &Command) -> Result<()> {
+    let known: Vec<_> =
+        settings(command).iter().filter_map(|arg| arg.get_env()?.to_str()).collect();
+    for (name, value) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        // Kubernetes announces each service whose name starts with `ciranda` in such variables.
+        let is_a_link = name.contains("_SERVICE_")
+            || name.contains("_PORT_")
+            || value.as_encoded_bytes().starts_with(b"tcp://");
+        if name.starts_with(PREFIX) && !name.starts_with("CIRANDA_TEST_") && !is_a_link {
+            require_known(&name, &known)?;
+        }
+    }
+    Ok(())
+}
+
+fn require_known(name: &str, known: &[&str]) -> Result<()> {
+    let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
+    match nearest {
+        Some((0, _)) => Ok(()),
+        Some((..=3, near)) => bail!("there is no setting called `{name}`; did you mean `{near}`?"),
+        _ => bail!("there is no setting called `{name}`; `ciranda serve --help` lists them"),
+    }
 }
 
 /// Settings made from these flags alone, whatever the environment holds.
@@ -37,12 +64,11 @@ fn read(path: &Path, command: &Command) -> Result<Defaults> {
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
         anyhow::anyhow!("line {line}: {}", error.message())
     })?;
-    let (mut defaults, known) = (Defaults::new(), settings(command));
+    let mut defaults = Defaults::new();
+    let known: Vec<_> = settings(command).into_iter().filter_map(Arg::get_long).collect();
     for (key, value) in table {
         let name = key.replace('_', "-");
-        if !known.iter().any(|setting| setting.get_long() == Some(&name)) {
-            bail!("there is no setting called `{key}`; `ciranda serve --help` lists them");
-        }
+        require_known(&name, &known)?;
         let values = if let Value::Array(values) = value { values } else { vec![value] };
         let texts = values.into_iter().map(|value| match value {
             Value::String(text) => Ok(text),

@@ -89,6 +89,10 @@ impl Feed {
 }
 
 impl KafkaSettings {
+    pub fn prefix(&self) -> &str {
+        &self.kafka_prefix
+    }
+
     #[cfg(feature = "kafka")]
     fn open(&self) -> Result<Feed> {
         use anyhow::Context;
@@ -114,8 +118,6 @@ impl KafkaSettings {
 
     #[cfg(not(feature = "kafka"))]
     fn open(&self) -> Result<Feed> {
-        anyhow::bail!(
-            "--kafka needs the `kafka` feature: build with `cargo build --features kafka`"
-        )
+        anyhow::bail!("--kafka needs a build with the kafka feature")
     }
 }

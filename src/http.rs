@@ -15,6 +15,7 @@ use ciranda_web::{Keys, Route, Router};
 use clap::Args;
 use prometheus::Registry;
 
+use crate::documents;
 use crate::process::{self, Process};
 use crate::settings::address;
 
@@ -52,13 +53,14 @@ pub struct Listener {
     keys: Keys,
 }
 
-pub struct Apis {
+pub struct Apis<'a> {
     pub commands: Option<Data<CommandApi>>,
     pub queries: Option<Data<QueryApi>>,
-    /// An extending program's own. Their handlers hold whatever they need.
+    /// The queries that a program has added.
     pub added: Vec<Route>,
     pub reader: Reader,
     pub views: Option<Views>,
+    pub topic_prefix: &'a str,
 }
 
 impl HttpSettings {
@@ -81,20 +83,21 @@ impl HttpSettings {
     }
 }
 
-pub fn start(listener: Listener, apis: Apis) -> Result<ServerHandle> {
-    let Apis { commands, queries, added, reader, views } = apis;
+pub fn start(listener: Listener, apis: Apis<'_>) -> Result<ServerHandle> {
+    let Apis { commands, queries, added, reader, views, topic_prefix } = apis;
     let tables = [
         (queries.is_some(), ciranda_query_api::routes()),
         (commands.is_some(), ciranda_command_api::routes()),
+        (queries.is_some(), added),
         (true, process::routes()),
-        (true, added),
     ];
     // A proxy may split the API between processes, so each describes the whole of it.
-    let openapi = crate::documents::openapi(tables.iter().flat_map(|(_, routes)| routes))?;
+    let openapi = documents::openapi(tables.iter().flat_map(|(_, routes)| routes))?.into();
+    let asyncapi = documents::asyncapi(topic_prefix)?.into();
     let served = tables.into_iter().filter(|(runs, _)| *runs).flat_map(|(_, routes)| routes);
     let metrics = Registry::new();
     let router = Data::new(Router::new(served.collect(), listener.keys, &metrics)?);
-    let process = Data::new(Process { reader, views, queries, metrics, openapi: openapi.into() });
+    let process = Data::new(Process { reader, views, queries, metrics, openapi, asyncapi });
 
     let app = move || {
         App::new().app_data(process.clone()).configure(|config| {

@@ -1,7 +1,8 @@
 //! The `ciranda` program: settings, wiring and client commands. It holds no business rules.
+//!
+//! What this crate exports is all that a program needs to add services and views of its own, and
+//! all of Ciranda's Rust that later releases keep. Start from [`Program`].
 
-mod audit;
-mod backup;
 mod cli;
 mod client;
 mod commands;
@@ -11,39 +12,36 @@ mod documents;
 mod feed;
 mod gateway;
 mod http;
-mod import;
 mod logging;
 mod messengers;
 mod output;
 mod process;
+mod program;
 mod roles;
 mod serve;
 mod settings;
-mod simulate;
 mod stores;
+mod traces;
 
-use std::process::ExitCode;
+pub use ciranda_kernel::{
+    Aggregate, Position, Recorded, Service, Streams, Timestamp, Unreadable, Upcaster,
+};
+pub use ciranda_views::View;
 
-/// Runs the command line.
-pub fn main() -> ExitCode {
-    match run() {
-        Ok(code) => code,
-        // Whoever read the output, such as `head`, has had enough.
-        Err(error) if error.downcast_ref().is_some_and(output::is_closed_pipe) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
-}
+pub use crate::program::Program;
 
-fn run() -> anyhow::Result<ExitCode> {
-    let cli: cli::Cli = config::parse()?;
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(half_the_cores())
-        .enable_all()
-        .build()?;
-    runtime.block_on(cli.command.run())
+/// The shop's aggregates and their events, for [`Recorded`] events to be `read` as.
+///
+/// A later release may add types of event, and fields to them. So end each pattern with `..`, and
+/// each `match` with `_`.
+pub mod shop {
+    pub use ciranda_domain::Refusal;
+    pub use ciranda_domain::fraud::{Screening, ScreeningEvent};
+    pub use ciranda_domain::inventory::{Reservation, ReservationEvent, Stock, StockEvent};
+    pub use ciranda_domain::invoice::{Invoice, InvoiceEvent};
+    pub use ciranda_domain::order::{Order, OrderEvent, Reason, Terms, terms};
+    pub use ciranda_domain::payment::{Payment, PaymentEvent};
+    pub use ciranda_domain::shipping::{Shipment, ShipmentEvent};
 }
 
 /// The saga gets this many threads and HTTP as many, besides those that write the stores.

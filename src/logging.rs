@@ -1,5 +1,6 @@
-use std::io::{IsTerminal, stderr};
+use std::io::stderr;
 
+use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use tracing_subscriber::EnvFilter;
@@ -37,7 +38,9 @@ impl LogSettings {
             .log_internal_errors(false)
             .with_env_filter(filter);
         match self.log_format {
-            Format::Text => logs.with_ansi(stderr().is_terminal()).init(),
+            Format::Text => {
+                logs.with_ansi(AutoStream::choice(&stderr()) != ColorChoice::Never).init()
+            }
             Format::Json => logs.json().init(),
         }
         Ok(())

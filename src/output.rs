@@ -1,17 +1,27 @@
 //! Writing to the terminal.
 
-use std::io;
+use std::io::{self, Write};
 
+use anstyle::{AnsiColor, Style};
 use comfy_table::{Table, presets};
 
-/// As `println!`, but a closed pipe is an error and not a panic.
+pub const BOLD: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+
+/// As `println!`, but a closed pipe is an error and not a panic, and only a terminal gets styles.
 macro_rules! say {
     ($($text:tt)*) => {{
-        use std::io::Write;
-        writeln!(std::io::stdout(), $($text)*)
+        let line = format!($($text)*) + "\n";
+        std::io::Write::write_all(&mut anstream::stdout(), line.as_bytes())
     }};
 }
 pub(crate) use say;
+
+pub fn complain(error: &anyhow::Error) {
+    anstream::eprintln!("{BAD}error:{BAD:#} {error:#}");
+}
 
 pub fn is_closed_pipe(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::BrokenPipe
@@ -28,11 +38,13 @@ pub fn table<const N: usize>(
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
-    say!("{}", table.trim_fmt())
+    let text = table.trim_fmt();
+    let (header, rows) = text.split_at(text.find('\n').unwrap_or(text.len()));
+    say!("{BOLD}{header}{BOLD:#}{rows}")
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(say!("{}", serde_json::to_string_pretty(value)?)?)
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
 }
 
 /// A JSON value as a table's cell.

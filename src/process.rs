@@ -17,6 +17,7 @@ pub struct Process {
     pub queries: Option<Data<QueryApi>>,
     pub metrics: Registry,
     pub openapi: Bytes,
+    pub asyncapi: Bytes,
 }
 
 type Object = Map<String, Value>;
@@ -40,6 +41,10 @@ pub fn routes() -> Vec<Route> {
             .public()
             .named("getOpenApi", "This document")
             .answers::<Object>(),
+        Route::get("/asyncapi.json", asyncapi)
+            .public()
+            .named("getAsyncApi", "The events, as Kafka records and webhooks")
+            .answers::<Object>(),
     ]
 }
 
@@ -60,11 +65,18 @@ async fn ready(process: Data<Process>) -> Reply {
 
 async fn metrics(process: Data<Process>) -> Reply {
     let broken = |error| Problem::broken("internal", error);
-    let families = process.metrics.gather();
+    let mut families = process.metrics.gather();
+    if let Some(queries) = &process.queries {
+        families.extend(queries.metrics().await?);
+    }
     let text = TextEncoder.encode_to_string(&families).map_err(broken)?;
     Ok(HttpResponse::Ok().content_type(prometheus::TEXT_FORMAT).body(text))
 }
 
 async fn openapi(process: Data<Process>) -> Reply {
     Ok(HttpResponse::Ok().content_type(ContentType::json()).body(process.openapi.clone()))
+}
+
+async fn asyncapi(process: Data<Process>) -> Reply {
+    Ok(HttpResponse::Ok().content_type(ContentType::json()).body(process.asyncapi.clone()))
 }

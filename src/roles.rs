@@ -1,8 +1,9 @@
 use ciranda_reactors::SagaService;
-use clap::ValueEnum;
+use strum::{IntoStaticStr, VariantArray};
 
 /// A part of the shop that a process can run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Role {
     CommandApi,
     QueryApi,
@@ -19,6 +20,10 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Self::VARIANTS.iter().map(Into::into)
+    }
+
     pub fn saga_service(self) -> Option<SagaService> {
         match self {
             Self::Order => Some(SagaService::Order),

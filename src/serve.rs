@@ -14,6 +14,7 @@ use ciranda_runtime::{RealWorld, Runtime};
 use ciranda_views::Views;
 use tokio_util::sync::CancellationToken;
 
+use crate::Program;
 use crate::feed::Feed;
 use crate::http::{self, Apis};
 use crate::messengers::Messengers;
@@ -25,13 +26,15 @@ use crate::stores::IfAbsent;
 /// How long subscribers may take to stop. With the log unreachable they might never.
 const STOP_WAIT: Duration = Duration::from_secs(15);
 
-pub async fn run(settings: Settings) -> Result<ExitCode> {
+pub async fn run(settings: Settings, program: Program) -> Result<ExitCode> {
     settings.logging.install()?;
     let stop_signal = stop_signal()?;
-    let shop = Shop::start(&settings).await?;
+    let traces = settings.traces.start()?;
+    let shop = Shop::start(&settings, program).await?;
     say!("listening on http://{}", shop.address)?;
     stop_signal.await;
     shop.stop().await?;
+    traces.flush();
     Ok(ExitCode::SUCCESS)
 }
 
@@ -46,7 +49,8 @@ pub struct Shop {
 }
 
 impl Shop {
-    pub async fn start(settings: &Settings) -> Result<Self> {
+    pub async fn start(settings: &Settings, program: Program) -> Result<Self> {
+        let Program { catalog, order_categories, services: added, projections, routes } = program;
         let (projects, answers) = (settings.runs(Role::Projector), settings.runs(Role::QueryApi));
         ensure!(
             projects == answers || !settings.views.admits_one_process(),
@@ -61,7 +65,7 @@ impl Shop {
 
         let store = settings.log.open(IfAbsent::Create).await?;
         ciranda_backup::require_whole(&*store).await?;
-        let (reader, writer) = ciranda_log::open(store.clone(), ciranda_domain::catalog()).await?;
+        let (reader, writer) = ciranda_log::open(store.clone(), catalog).await?;
         let runtime =
             Runtime::new(reader.clone(), writer, Arc::new(RealWorld), settings.retry_attempts);
         let mut views = None;
@@ -77,9 +81,13 @@ impl Shop {
         let mut subscriptions = messengers.start(&runtime).await?;
         subscriptions
             .extend(services.into_iter().flat_map(|service| saga.start(service, &gateway)));
+        let subscribers = Saga::SUBSCRIBERS.into_iter().chain(added.iter().map(|(name, _)| *name));
+        let subscribers = subscribers.map(String::from).collect();
+        let added = added.into_iter().filter(|(role, _)| settings.runs(*role));
+        subscriptions.extend(added.flat_map(|(_, start)| start(&runtime)));
         feed.start(&runtime, subscriptions, settings.runs(Role::Relay)).await?;
         if let Some(views) = views.clone().filter(|_| projects) {
-            ciranda_projector::start(&runtime, views, ciranda_views::projections());
+            ciranda_projector::start(&runtime, views, projections);
         }
 
         let closing = CancellationToken::new();
@@ -93,9 +101,9 @@ impl Shop {
         });
         let queries = views.clone().filter(|_| answers).map(|views| {
             let settings = ciranda_query_api::Settings {
-                subscribers: Saga::SUBSCRIBERS.map(String::from).into(),
+                subscribers,
                 projector: ciranda_projector::NAME,
-                order_categories: Vec::new(),
+                order_categories,
                 seller: settings.shop.seller(),
                 stopping: closing.clone(),
             };
@@ -104,7 +112,14 @@ impl Shop {
         let address = listener.address;
         let http = http::start(
             listener,
-            Apis { commands, queries, added: Vec::new(), reader, views: views.clone() },
+            Apis {
+                commands,
+                queries,
+                added: routes,
+                reader,
+                views: views.clone(),
+                topic_prefix: settings.kafka.prefix(),
+            },
         )?;
         tracing::info!(%address, roles = ?settings.roles().collect::<Vec<_>>(), "started");
         Ok(Self { address, http, closing, runtime, store, views })

@@ -11,7 +11,8 @@ use ciranda_domain::money::{self, Amount};
 use ciranda_domain::payment::PaymentService;
 use ciranda_query_api::Seller;
 use ciranda_reactors::Rules;
-use clap::{Args, ValueEnum};
+use clap::Args;
+use strum::VariantArray;
 
 use crate::feed::KafkaSettings;
 use crate::gateway::GatewaySettings;
@@ -20,6 +21,7 @@ use crate::logging::LogSettings;
 use crate::messengers::MessengerSettings;
 use crate::roles::Role;
 use crate::stores::{LogLocation, ViewsLocation};
+use crate::traces::TraceSettings;
 
 /// Keeps every deadline far inside the range of a timestamp.
 const DURATION_MAX: Duration = Duration::from_secs(100 * 365 * 86_400);
@@ -31,7 +33,7 @@ pub struct Settings {
 
     /// The parts that this process runs [default: all that are set up]
     #[arg(long, env = "CIRANDA_ROLES", value_delimiter = ',', value_name = "ROLE,…")]
-    roles: Vec<Role>,
+    roles: Vec<String>,
 
     /// How often a failure that may pass is tried before it becomes a dead letter
     #[arg(long, env = "CIRANDA_RETRY_ATTEMPTS", default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -48,6 +50,9 @@ pub struct Settings {
 
     #[command(flatten)]
     pub logging: LogSettings,
+
+    #[command(flatten)]
+    pub traces: TraceSettings,
 
     #[command(flatten)]
     pub gateway: GatewaySettings,
@@ -104,17 +109,17 @@ pub struct ShopSettings {
 }
 
 impl Settings {
-    pub fn runs(&self, role: Role) -> bool {
+    pub fn runs(&self, role: impl Into<&'static str>) -> bool {
         self.roles.is_empty() || self.names(role)
     }
 
     /// Whether the role was asked for by name, and not merely by default.
-    pub fn names(&self, role: Role) -> bool {
-        self.roles.contains(&role)
+    pub fn names(&self, role: impl Into<&'static str>) -> bool {
+        self.roles.contains(&role.into().to_owned())
     }
 
     pub fn roles(&self) -> impl Iterator<Item = Role> {
-        Role::value_variants().iter().copied().filter(|role| self.runs(*role))
+        Role::VARIANTS.iter().copied().filter(|role| self.runs(*role))
     }
 }
 

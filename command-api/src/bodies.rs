@@ -31,6 +31,7 @@ pub struct Empty {}
 impl Body for Empty {}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"reason": "ordered by mistake"}]))]
 pub struct Cancel {
     pub reason: Option<String>,
 }
@@ -42,6 +43,7 @@ impl Body for Cancel {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"quantity": 100}]))]
 pub struct Receive {
     #[schemars(range(min = 1, max = QUANTITY_MAX))]
     pub quantity: i64,
@@ -54,6 +56,7 @@ impl Body for Receive {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"on_hand": 98, "reason": "two were broken"}]))]
 pub struct Count {
     /// What is on the shelf, reserved or not.
     #[schemars(range(min = 0, max = QUANTITY_MAX))]
@@ -69,6 +72,7 @@ impl Body for Count {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"decision": "approve", "note": "a known customer"}]))]
 pub struct Review {
     pub decision: Decision,
     pub note: Option<String>,
@@ -89,6 +93,7 @@ impl Body for Review {
 
 /// Money that moved outside the gateway.
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"amount": 1925, "reference": "transfer 8841"}]))]
 pub struct Transfer {
     #[schemars(range(min = 1, max = AMOUNT_MAX))]
     pub amount: Amount,
@@ -106,6 +111,7 @@ impl Body for Transfer {
 
 /// Either an amount or lines.
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"amount": 500, "reason": "late"}, {"lines": [{"line": 1, "quantity": 2}]}]))]
 pub struct Refund {
     #[schemars(range(min = 1, max = AMOUNT_MAX))]
     pub amount: Option<Amount>,
@@ -125,6 +131,7 @@ impl Body for Refund {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"carrier": "Post", "tracking": "LT536365", "lines": [{"line": 1, "quantity": 4}]}]))]
 pub struct Dispatch {
     pub carrier: Option<String>,
     pub tracking: Option<String>,
@@ -143,6 +150,7 @@ impl Body for Dispatch {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"parcel": 1}]))]
 pub struct Deliver {
     /// Every parcel that has left, if absent.
     pub parcel: Option<u32>,
@@ -151,6 +159,7 @@ pub struct Deliver {
 impl Body for Deliver {}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"reason": "the last one was broken"}]))]
 pub struct Fail {
     pub reason: String,
 }
@@ -162,6 +171,7 @@ impl Body for Fail {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"lines": [{"line": 1, "quantity": 2, "restock": true}]}]))]
 pub struct Return {
     pub lines: Vec<Returned>,
 }
@@ -175,6 +185,7 @@ impl Body for Return {
 /// With a name and a moment, builds a frozen set. Otherwise replaces the live views.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "RebuildRequest")]
+#[schemars(extend("examples" = [{"verify": true}, {"name": "2010", "as_of": "2010-12-31T23:59:59Z"}]))]
 pub struct Rebuild {
     /// Whether to count the differences from the live views first.
     #[serde(default)]
@@ -201,6 +212,7 @@ impl Body for Rebuild {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"service": "webhooks"}]))]
 pub struct RetryAll {
     /// Every service's, if absent.
     pub service: Option<String>,

@@ -5,8 +5,9 @@ use std::pin::Pin;
 use actix_web::http::StatusCode;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, dev};
 use ciranda_domain::check::{Checks, Invalid};
-use ciranda_kernel::{Origin, Position, Service};
-use ciranda_runtime::{CommandError, Context, Desk, Done, Idempotency, operations};
+use ciranda_domain::order::Order;
+use ciranda_kernel::{EventRef, Origin, Position, Service, SmolStr};
+use ciranda_runtime::{CommandError, Context, Desk, Done, Idempotency, Runtime, operations, trace};
 use ciranda_web::{Caller, Describe, FieldError, Operation, Parameter, Problem, Reply, Room};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
@@ -31,6 +32,7 @@ pub struct Call<B> {
 pub struct Target {
     /// From the path, or empty.
     pub id: String,
+    route: &'static str,
     context: Context,
     _room: Room,
 }
@@ -56,10 +58,14 @@ impl<B: Body> FromRequest for Call<B> {
             let (bytes, _room) = ciranda_web::read_body(&request, payload).await?;
             let body = ciranda_web::parse_json(&bytes, faults_of)?;
             let id = ciranda_web::path_id(&request)?;
-            let origin = Origin { actor: caller.name().into(), ..Origin::default() };
+            let traceparent = request
+                .headers()
+                .get(trace::HEADER)
+                .and_then(|header| trace::checked(header.to_str().ok()?));
+            let origin = Origin { actor: caller.name().into(), traceparent, ..Origin::default() };
             let idempotency = idempotency(&request, &caller, &id, &body)?;
             let context = Context { origin, idempotency, fence: None };
-            Ok(Self { body, to: Target { id, context, _room } })
+            Ok(Self { body, to: Target { id, route: caller.route, context, _room } })
         })
     }
 }
@@ -120,22 +126,34 @@ impl Target {
     }
 
     pub async fn submit<S: Service<Refusal: Into<Refused>>>(
-        self,
+        mut self,
         desk: &Desk<S>,
         command: S::Command,
     ) -> Result<Done<S::Answer>, Problem> {
-        desk.offer(&self.id, command, self.context).await.map_err(|error| match error {
-            CommandError::Refused(refusal) => refusal.into().0,
-            CommandError::KeyReused => {
-                Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
+        let link = self.join_order_trace(desk.runtime()).await;
+        let origin = self.context.origin.clone();
+        let offer = async { desk.offer(&self.id, command, self.context.traced()).await };
+        trace::request(self.route, &origin, link.as_deref(), offer).await.map_err(|error| {
+            match error {
+                CommandError::Refused(refusal) => refusal.into().0,
+                CommandError::KeyReused => {
+                    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
+                }
+                CommandError::TooLarge => Problem::too_large(error),
+                CommandError::Busy => Problem::overloaded(),
+                CommandError::Unavailable(_) | CommandError::Fenced => {
+                    Problem::unavailable("log_unavailable", error)
+                }
+                CommandError::Broken(_) => Problem::broken("internal", error),
             }
-            CommandError::TooLarge => Problem::too_large(error),
-            CommandError::Busy => Problem::overloaded(),
-            CommandError::Unavailable(_) | CommandError::Fenced => {
-                Problem::unavailable("log_unavailable", error)
-            }
-            CommandError::Broken(_) => Problem::broken("internal", error),
         })
+    }
+
+    /// One order is one trace, the one that placed it. Returns the caller's own, to link to.
+    async fn join_order_trace(&mut self, runtime: &Runtime) -> Option<SmolStr> {
+        let id = self.context.origin.order_id.as_ref().filter(|_| trace::is_on())?;
+        let placed = runtime.reader().read_event(&EventRef::new::<Order>(id, 1)).await.ok()??;
+        self.context.origin.traceparent.replace(placed.event.origin.traceparent?)
     }
 }
 

@@ -15,8 +15,6 @@ use ciranda_domain::shipping::ShippingService;
 use ciranda_runtime::operations::Operations;
 use ciranda_runtime::{Desk, Intake, Runtime};
 
-pub use crate::bodies::Body;
-pub use crate::call::{Accepted, Call, Refused, Target, accepted};
 pub use crate::routes::routes;
 
 /// The desks that take commands from outside.

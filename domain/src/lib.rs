@@ -35,6 +35,9 @@ pub struct Answer {
     pub refund_id: Option<u32>,
 }
 
+/// One event of each type, as it is stored. A test holds the types to it.
+pub const EXAMPLES: &str = include_str!("golden.json");
+
 /// Every event of the shop.
 pub fn catalog() -> Catalog {
     Catalog::default()

@@ -1,9 +1,12 @@
 //! Answers each `GET` from the views or from the log. It holds no writer, so it cannot append.
 
+mod console;
+mod documents;
 mod events;
 mod freshness;
 mod invoice;
 mod live;
+mod metrics;
 mod operations;
 mod orders;
 mod paging;
@@ -23,8 +26,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use crate::invoice::Seller;
-pub use crate::params::{NoParams, Query};
-pub use crate::routes::routes;
+pub use crate::routes::{routes, view_route};
 
 pub struct QueryApi {
     reader: Reader,

@@ -16,21 +16,21 @@ use crate::{Api, QueryApi};
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "ShopStatus")]
 pub struct Status {
-    head: Position,
+    pub head: Position,
     /// Every subscriber has handled or parked all that was acknowledged before this request and
     /// all that followed from it, and no gateway call is open.
     idle: bool,
-    subscribers: Vec<Subscriber>,
+    pub subscribers: Vec<Subscriber>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Subscriber {
-    name: String,
+    pub name: String,
     /// How many positions it is behind the head.
-    lag: u64,
-    dead_letters: usize,
+    pub lag: u64,
+    pub dead_letters: usize,
     /// What it is waiting out, or why it has stopped.
-    trouble: Option<String>,
+    pub trouble: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,7 +61,7 @@ pub async fn status(api: Api, _: Query<NoParams>) -> Reply {
 impl QueryApi {
     /// Reads requests, then checkpoints, then the head. Whatever one of them caused was committed
     /// before it was marked done, so a later read cannot miss it.
-    async fn status(&self) -> Result<Status, Problem> {
+    pub(crate) async fn status(&self) -> Result<Status, Problem> {
         let requested = !self.reader.records(dead_letter::REQUESTS, None, 1).await?.is_empty();
         let mut all = progress::all(&self.reader).await?;
         for name in &self.settings.subscribers {

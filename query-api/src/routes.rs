@@ -4,14 +4,16 @@ use ciranda_domain::order::Contact;
 use ciranda_kernel::Published;
 use ciranda_runtime::dead_letter::Summary;
 use ciranda_runtime::operations::Rebuild;
+use ciranda_views::View;
 use ciranda_views::orders::OrderView;
 use ciranda_views::sales::Sales;
 use ciranda_views::stock::StockView;
+use ciranda_views::summary::Summary as ShopSummary;
 use ciranda_web::Scope::{self, Read, Storefront, Warehouse};
 use ciranda_web::{Parameter, Route};
 
 use crate::paging::{Cursor, Listing};
-use crate::{events, invoice, operations, orders, sales, stock};
+use crate::{console, documents, events, invoice, operations, orders, sales, stock};
 
 /// Who may see personal data.
 pub const CONTACTS: &[Scope] = &[Warehouse];
@@ -33,7 +35,16 @@ pub fn routes() -> Vec<Route> {
     let orders = about_orders().map(|route| route.about(ORDER));
     let stock = about_stock().map(|route| route.allow(&[Storefront, Warehouse, Read]));
     let rest = about_the_shop().into_iter().map(|route| route.allow(&[Read]));
-    orders.into_iter().chain(stock).chain(rest).collect()
+    let console = [Route::get("/", console::page), Route::get("/console/{name}", console::file)];
+    orders.into_iter().chain(stock).chain(rest).chain(console.map(Route::public)).collect()
+}
+
+/// Serves the documents of a view that a program has added. The path has one parameter, their id.
+pub fn view_route<V: View>(path: &'static str) -> Route {
+    Route::get(path, documents::added::<V>)
+        .allow(&[Read])
+        .named(V::NAME, "Read a document of an added view")
+        .answers::<serde_json::Value>()
 }
 
 fn about_orders() -> [Route; 5] {
@@ -92,6 +103,9 @@ fn about_the_shop() -> Vec<Route> {
             .named("getSales", "Sales for each day and currency")
             .answers::<Listing<Sales, Cursor>>()
             .answers_text("text/csv"),
+        Route::get("/v1/reports/summary", documents::summary)
+            .named("getSummary", "Count the orders at each stage, and the money owed")
+            .answers::<ShopSummary>(),
         Route::get("/v1/rebuilds/{id}", operations::rebuild)
             .about(REBUILD)
             .named("getRebuild", "See how a rebuild is going")

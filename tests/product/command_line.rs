@@ -23,7 +23,9 @@ async fn a_flag_beats_a_variable_which_beats_the_file() {
     assert_eq!(shop.read("orders/1/invoice").await["seller"], seller);
 
     fs::write(&file, "paymnet_deadline = '1m'").unwrap();
-    run(site.serve(&[]).env("CIRANDA_CONFIG", &file)).await.failed_with("paymnet_deadline");
+    run(site.serve(&[]).env("CIRANDA_CONFIG", &file))
+        .await
+        .failed_with("`paymnet-deadline`; did you mean `payment-deadline`");
     fs::write(&file, "payment_deadline = 'soon'").unwrap();
     run(site.serve(&[]).env("CIRANDA_CONFIG", &file)).await.failed_with("--payment-deadline");
 }

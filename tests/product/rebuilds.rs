@@ -78,7 +78,7 @@ async fn a_rebuild_under_load_resumes_after_kills_and_no_reader_notices() {
 
         for round in 0..5 {
             let (mut rng, prefix) = (Rng::with_seed(round), format!("k{round}-"));
-tokio::join!(traffic::send(&shop, &mut rng, &prefix, 24), projector.kill());
+            tokio::join!(traffic::send(&shop, &mut rng, &prefix, 24), projector.kill());
             projector = site.start(&["--roles", "projector"]).await;
         }
         assert_eq!(shop.rebuild(json!({"verify": true})).await["differences"], 0);

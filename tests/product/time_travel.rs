@@ -35,7 +35,7 @@ impl Api {
 async fn the_past_a_frozen_set_and_what_the_live_view_showed_are_equal() {
     for (seed, views) in [(1, "sqlite"), (2, "sled"), (3, "sqlite")] {
         let shop = Shop::start(&["--views", views]).await;
- the_three_pasts_agree(&shop, seed).await;
+        the_three_pasts_agree(&shop, seed).await;
     }
 }
 

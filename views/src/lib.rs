@@ -17,6 +17,7 @@ mod sled;
 mod sqlite;
 pub mod stock;
 mod store;
+pub mod summary;
 
 use std::sync::Arc;
 
@@ -30,6 +31,9 @@ pub use self::set::Set;
 pub use self::sled::SledViews;
 pub use self::sqlite::SqliteViews;
 pub use self::store::{Action, Change, Scan, Shelf, ViewError, ViewStore};
+
+/// The kinds of document that the orders' projection keeps besides orders.
+pub const RESERVED: [&str; 3] = [orders::BLOCK, sales::KIND, summary::KIND];
 
 /// The views that every shop has.
 pub fn projections() -> Vec<Arc<dyn Projection>> {

@@ -9,9 +9,10 @@ use crate::projection::Grouped;
 use crate::set::{key, parse};
 use crate::{Folded, Scan, Set, Shelf, ViewError};
 
-const KIND: &str = "sales";
+pub(crate) const KIND: &str = "sales";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"day": "2010-12-01", "currency": "GBP", "orders": 13, "cancelled": 1, "paid": 25025, "refunded": 1925}]))]
 pub struct Sales {
     /// The UTC day on which the orders were placed, whenever their money moved.
     pub day: NaiveDate,

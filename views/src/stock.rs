@@ -8,6 +8,7 @@ use crate::View;
 /// One SKU. Each of its events carries the balances, so the last one alone gives the view.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Stock")]
+#[schemars(extend("examples" = [{"sku": "85123A", "on_hand": 100, "reserved": 6, "available": 94, "position": 44}]))]
 pub struct StockView {
     pub sku: String,
     pub on_hand: i64,

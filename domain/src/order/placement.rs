@@ -10,6 +10,12 @@ const TOKEN_BYTES_MAX: usize = 512;
 
 /// A priced order, as a storefront sends it. It has no `Debug`, because it holds personal data.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{
+    "id": "536365", "customer_id": "17850", "currency": "GBP", "shipping_fee": 395, "total": 1925,
+    "lines": [{"sku": "85123A", "name": "Heart T-light holder", "quantity": 6, "unit_price": 255}],
+    "payment": {"method": "card", "token": "pm_card_visa"},
+    "contact": {"name": "A. Buyer", "email": "buyer@example.com"}
+}]))]
 pub struct Placement {
     /// The shop's own order number; a UUID if absent.
     #[serde(skip_serializing_if = "Option::is_none")]

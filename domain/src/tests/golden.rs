@@ -61,7 +61,6 @@ fn every_event_keeps_its_stored_form() {
     }
     let kinds: BTreeSet<_> = crate::catalog().kinds().map(|(_, kind)| kind.to_owned()).collect();
     assert_eq!(written.keys().cloned().collect::<BTreeSet<_>>(), kinds);
-    let golden: BTreeMap<String, Value> =
-        serde_json::from_str(include_str!("golden.json")).unwrap();
+    let golden: BTreeMap<String, Value> = serde_json::from_str(crate::EXAMPLES).unwrap();
     assert_eq!(written, golden);
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::operations::sortable;
-use crate::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription};
+use crate::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription, trace};
 
 /// Starts the keys of deadlines. The service, the time and the order follow, with `/` between.
 pub const DEADLINES: &str = "deadline/";
@@ -126,8 +126,11 @@ impl<S: Service> Deadlines<S> {
             actor: S::NAME.into(),
             traceparent: deadline.traceparent.clone(),
         };
-        let context = Context { origin, ..Context::default() };
-        match self.desk.submit(&deadline.order_id, command, context).await.map_err(Failure::from) {
+        let decide = async {
+            let context = Context { origin: origin.clone(), ..Context::default() };
+            self.desk.submit(&deadline.order_id, command, context.traced()).await
+        };
+        match trace::reaction((S::NAME, "deadline"), &origin, decide).await.map_err(Failure::from) {
             Ok(_) => vec![remove],
             Err(Failure::Outage(_)) => Vec::new(),
             Err(failure) => {

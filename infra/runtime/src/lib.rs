@@ -19,6 +19,7 @@ mod reactions;
 mod subscriber;
 #[cfg(test)]
 mod tests;
+pub mod trace;
 mod world;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use ciranda_kernel::{Origin, Recorded, Service, Unreadable};
 
-use crate::{Attempt, CommandError, Context, Desk, Failure, Handler, Subscription};
+use crate::{Attempt, CommandError, Context, Desk, Failure, Handler, Subscription, trace};
 
 impl<S: Service> Desk<S> {
     /// The subscription that hands the service the events that it reacts to.
@@ -19,7 +19,14 @@ impl Context {
     pub fn caused_by(cause: &Recorded, actor: &str) -> Self {
         let origin =
             Origin { caused_by: Some(cause.id), actor: actor.into(), ..cause.origin.clone() };
-        Self { origin, ..Self::default() }
+        Self { origin, ..Self::default() }.traced()
+    }
+
+    /// Has the command's events name the span that the caller runs in, if there is one.
+    #[must_use]
+    pub fn traced(mut self) -> Self {
+        self.origin.traceparent = trace::current().or(self.origin.traceparent);
+        self
     }
 }
 

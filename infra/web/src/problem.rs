@@ -11,6 +11,7 @@ const FIELDS_IN_DETAIL_MAX: usize = 10;
 
 /// An error as RFC 9457 has it.
 #[derive(Debug, Serialize, JsonSchema)]
+#[schemars(extend("examples" = [{"title": "Not Found", "status": 404, "code": "order_not_found", "detail": "there is no such order"}]))]
 pub struct Problem {
     title: &'static str,
     status: u16,

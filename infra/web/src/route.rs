@@ -13,13 +13,6 @@ use crate::{Reply, Scope};
 pub type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
 /// A handler, with where it is served, who may call it and what it answers.
-///
-/// ```ignore
-/// Route::get("/v1/points/{id}", points)
-///     .allow(&[Scope::Storefront, Scope::Read])
-///     .named("getPoints", "Read a customer's loyalty points")
-///     .answers::<Points>()
-/// ```
 pub struct Route {
     pub(crate) method: Method,
     pub(crate) path: &'static str,

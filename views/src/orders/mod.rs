@@ -17,10 +17,11 @@ pub use self::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
 use crate::projection::Grouped;
 use crate::sales::Increments;
 use crate::set::{key, parse};
+use crate::summary::Summary;
 use crate::{Change, FoldError, Folded, Projection, Scan, Set, Shelf, ViewError};
 
 const ORDER: &str = "order";
-const BLOCK: &str = "block";
+pub(crate) const BLOCK: &str = "block";
 /// Orders to a block. A filter by time reads every block's summary, and only some blocks' orders.
 const BLOCK_ORDERS: u64 = 512;
 
@@ -153,7 +154,8 @@ impl Projection for Orders {
             last_number =
                 List::All.read(set, NUMBER_MAX, 1).await?.pop().map_or(0, |(number, _)| number);
         }
-        let (mut sales, mut blocks) = (Increments::default(), BTreeMap::new());
+        let (mut sales, mut summary, mut blocks) =
+            (Increments::default(), Summary::default(), BTreeMap::new());
         for (id, events) in by_order {
             let key = key(ORDER, id);
             let (number, before) =
@@ -170,8 +172,12 @@ impl Projection for Orders {
             let Some(after) = OrderView::fold(before.clone(), events)? else { continue };
             relist(number, before.as_ref(), &after, out);
             sales.count(&after, 1);
+            summary.count(&after, 1);
             match &before {
-                Some(before) => sales.count(before, -1),
+                Some(before) => {
+                    sales.count(before, -1);
+                    summary.count(before, -1);
+                }
                 None => {
                     let (created, ordered) = (after.created_at, after.ordered_at);
                     let own = Block {
@@ -197,6 +203,7 @@ impl Projection for Orders {
             });
         }
         fold_blocks(blocks, set, out).await?;
+        summary.fold(set, out).await?;
         Ok(sales.fold(set, out).await?)
     }
 }

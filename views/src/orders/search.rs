@@ -16,6 +16,8 @@ use crate::{Scan, Set, Shelf, ViewError};
 
 const LIST_STEP: usize = 128;
 const DOCUMENT_STEP: usize = 32;
+/// How many orders are looked at to find the longest wait.
+const EARLIEST_WAITING: usize = 128;
 /// A page ends early, with a cursor, once it holds this much.
 const PAGE_BYTES_MAX: usize = 16 << 20;
 
@@ -126,6 +128,21 @@ impl Walk<'_> {
 }
 
 impl Set {
+    /// When the longest wait for this began, among the earliest placed of those that wait for it.
+    pub async fn waiting_since(&self, wait: Wait) -> Result<Option<Timestamp>, ViewError> {
+        let list = List::WaitingFor(wait);
+        let (from, until) = (list.entry(0), list.entry(NUMBER_MAX + 1));
+        let scan =
+            Scan { shelf: Shelf::Index, from, until, descending: false, limit: EARLIEST_WAITING };
+        let keys: Vec<_> = self.scan(&scan).await?.iter().map(|(_, id)| key(ORDER, id)).collect();
+        let mut times = Vec::new();
+        for document in self.documents(&keys).await?.into_iter().flatten() {
+            let order: OrderView = parse(ORDER, split(&document)?.1)?;
+            times.extend(order.waiting_since.filter(|_| order.waiting_for == Some(wait)));
+        }
+        Ok(times.into_iter().min())
+    }
+
     /// One page of orders. `after` is the previous page's [`Found::next`].
     pub async fn orders(
         &self,

@@ -10,10 +10,20 @@ use ciranda_domain::shipping::{Shipment, ShipmentEvent};
 use ciranda_kernel::{Aggregate, Position, Recorded, Timestamp, Unreadable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::IntoStaticStr;
+use strum::{IntoStaticStr, VariantArray};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Order")]
+#[schemars(rename = "Order", extend("examples" = [{
+    "id": "536365", "status": "paid", "waiting_for": "warehouse", "waiting_since": "2010-12-01T08:26:02Z",
+    "customer_id": "17850", "currency": "GBP", "shipping_fee": 395, "total": 1925,
+    "lines": [{
+        "line": 1, "sku": "85123A", "name": "Heart T-light holder", "quantity": 6, "unit_price": 255,
+        "discount": 0, "tax": 0, "total": 1530, "shipped": 0, "returned": 0
+    }],
+    "payment": {"method": "card", "paid": 1925, "refunded": 0, "refund_due": 0},
+    "parcels": [], "invoice": {"series": "INV", "number": 1}, "cancellation": null, "position": 51,
+    "ordered_at": "2010-12-01T08:26:00Z", "created_at": "2010-12-01T08:26:01Z", "updated_at": "2010-12-01T08:26:02Z"
+}]))]
 pub struct OrderView {
     pub id: String,
     pub status: Status,
@@ -49,6 +59,7 @@ pub struct OrderView {
     Deserialize,
     JsonSchema,
     IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -74,6 +85,7 @@ pub enum Status {
     Deserialize,
     JsonSchema,
     IntoStaticStr,
+    VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

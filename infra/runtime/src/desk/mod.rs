@@ -90,13 +90,18 @@ impl<S: Service> Job<S> {
 
 /// Where one service's commands are handed in.
 pub struct Desk<S: Service> {
+    runtime: Runtime,
     service: Arc<S>,
     queue: mpsc::Sender<Job<S>>,
 }
 
 impl<S: Service> Clone for Desk<S> {
     fn clone(&self) -> Self {
-        Self { service: self.service.clone(), queue: self.queue.clone() }
+        Self {
+            runtime: self.runtime.clone(),
+            service: self.service.clone(),
+            queue: self.queue.clone(),
+        }
     }
 }
 
@@ -104,8 +109,14 @@ impl<S: Service> Desk<S> {
     pub(crate) fn open(runtime: Runtime, service: S) -> Self {
         let service = Arc::new(service);
         let (queue, waiting) = mpsc::channel(QUEUE_MAX);
-        tokio::spawn(Clerk { runtime, service: service.clone(), wary: 0 }.work(waiting));
-        Self { service, queue }
+        tokio::spawn(
+            Clerk { runtime: runtime.clone(), service: service.clone(), wary: 0 }.work(waiting),
+        );
+        Self { runtime, service, queue }
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
     }
 
     pub fn service(&self) -> &S {

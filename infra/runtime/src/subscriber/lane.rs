@@ -16,7 +16,7 @@ use super::{Attempt, Failure, Interrupted, Subscription, describe_panic};
 use crate::dead_letter::{
     self, Action, DeadLetter, LETTERS, NOTICE_CATEGORY, Parked, REQUESTS, Request,
 };
-use crate::{Backoff, Runtime};
+use crate::{Backoff, Runtime, trace};
 
 const PENDING: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(30));
 const ERROR_CHARS_MAX: usize = 1_000;
@@ -137,6 +137,8 @@ impl<'a> Lanes<'a> {
             let handle = async {
                 if handler.wants(event)? { handler.handle(event, &attempt).await } else { Ok(()) }
             };
+            let handle =
+                trace::reaction((&self.subscription.name, &event.kind), &event.origin, handle);
             let failure = match AssertUnwindSafe(handle).catch_unwind().await {
                 Ok(Ok(())) => return Ok(()),
                 Ok(Err(failure)) => failure,

@@ -1,9 +1,6 @@
-//! A throwaway shop that takes a few orders over real HTTP, and shows what became of them.
+//! Three orders, with each event printed as it happens.
 
 use std::collections::HashMap;
-use std::net::{SocketAddr, TcpListener};
-use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use reqwest::Method;
@@ -11,56 +8,9 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::commands::replay::rebuild;
-use crate::config;
-use crate::output::{cell, say};
-use crate::serve::{Shop, stop_signal};
-use crate::settings::{Settings, address};
+use crate::output::{BOLD, FAINT, cell, say};
 
-const USUAL_ADDRESS: &str = "127.0.0.1:8080";
-const STORY_TIME_MAX: Duration = Duration::from_secs(60);
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// The address to serve on [default: 127.0.0.1:8080, or a free port if that is taken]
-    #[arg(long, value_name = "ADDRESS", value_parser = address)]
-    listen: Option<SocketAddr>,
-}
-
-pub async fn run(args: Args) -> Result<ExitCode> {
-    let stop_signal = stop_signal()?;
-    let folder = tempfile::Builder::new().prefix("ciranda-demo-").tempdir()?;
-    let usual = || {
-        if TcpListener::bind(USUAL_ADDRESS).is_ok() { USUAL_ADDRESS } else { "127.0.0.1:0" }.into()
-    };
-    let (data, listen) = (
-        folder.path().to_string_lossy(),
-        args.listen.map_or_else(usual, |given| given.to_string()),
-    );
-    let settings: Settings = config::from_flags(&[
-        "--data",
-        &data,
-        "--listen",
-        &listen,
-        "--gateway",
-        "sandbox",
-        "--log-level",
-        "warn",
-    ])?;
-    settings.logging.install()?;
-    let shop = Shop::start(&settings).await?;
-    let client = Client::new(&format!("http://{}", shop.address), None)?;
-    say!("A shop is listening on {}, with its data in a temporary folder.", client.origin)?;
-
-    tokio::time::timeout(STORY_TIME_MAX, tell(&client))
-        .await
-        .context("the demo's orders did not finish")??;
-    suggest(&client.origin)?;
-    stop_signal.await;
-    shop.stop().await?;
-    Ok(ExitCode::SUCCESS)
-}
-
-async fn tell(client: &Client) -> Result<()> {
+pub async fn tell(client: &Client) -> Result<()> {
     client.post("stock/LANTERN/receive", &json!({"quantity": 10})).await?;
     say!("Ten lanterns are on the shelf.")?;
 
@@ -110,7 +60,7 @@ impl Watch {
         quantity: u32,
         token: &str,
     ) -> Result<Self> {
-        say!("\nOrder {id}: {story}")?;
+        say!("\n{BOLD}Order {id}: {story}{BOLD:#}")?;
         let feed = client
             .request(Method::GET, &format!("events?order_id={id}"))
             .header("accept", "text/event-stream");
@@ -140,22 +90,8 @@ impl Watch {
         let [id, stream, kind, cause] =
             ["id", "stream", "type", "caused_by"].map(|field| cell(&event[field]));
         let cause = self.seen.get(&cause).map_or("an HTTP command", String::as_str);
-        say!("  {stream:<18} {kind:<20} ← {cause}")?;
+        say!("  {stream:<18} {kind:<20} {FAINT}← {cause}{FAINT:#}")?;
         self.seen.insert(id, kind);
         Ok(())
     }
-}
-
-fn suggest(origin: &str) -> std::io::Result<()> {
-    let order = r#"{"id":"2001","currency":"GBP","lines":[{"sku":"LANTERN","quantity":1,"unit_price":339}],"payment":{"method":"card","token":"pm_card_visa"}}"#;
-    say!(
-        "
-The shop keeps serving until Ctrl-C. Try:
-
-  curl {origin}/v1/orders --json '{order}'
-  curl '{origin}/v1/orders/2001?until=paid'
-  curl -X POST {origin}/v1/orders/2001/cancel
-  curl {origin}/v1/orders/2001/history
-  curl {origin}/v1/reports/sales"
-    )
 }

@@ -9,10 +9,6 @@ use clap::{Subcommand, value_parser};
 use crate::client::ClientArgs;
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  ciranda import stock stock.csv
-  ciranda import orders 2024-*.csv --currency EUR --dry-run
-  ciranda import orders export.csv --map sku=Artikel --dates day-first --refused refused.csv")]
 pub struct Args {
     #[command(subcommand)]
     pub files: Files,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use ciranda_audit::Report;
 
-use crate::output::{self, printable, say};
+use crate::output::{self, GOOD, printable, say};
 use crate::stores::{IfAbsent, LogLocation};
 
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ fn print(report: &Report) -> Result<()> {
     say!("Audited up to position {head}. Events: {events}, orders: {orders}, SKUs: {skus}.")?;
     say!("Orders in flight: {in_flight}, behind a dead letter: {parked}.")?;
     Ok(match *fault_count {
-        0 => say!("No faults."),
+        0 => say!("{GOOD}No faults.{GOOD:#}"),
         count if count > faults.len() as u64 => say!("Faults: {count}, {} listed.", faults.len()),
         count => say!("Faults: {count}."),
     }?)

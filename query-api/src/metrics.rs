@@ -1,0 +1,73 @@
+//! The state of the whole shop as Prometheus gauges, read afresh at each scrape.
+
+use ciranda_views::LIVE;
+use ciranda_views::orders::{Status, Wait};
+use ciranda_web::Problem;
+use prometheus::proto::MetricFamily;
+use prometheus::{Gauge, Opts, Registry};
+use strum::VariantArray;
+
+use crate::{QueryApi, views_failed};
+
+/// A gauge's name after `ciranda_`, its label, and its help.
+type Kind = (&'static str, &'static str, &'static str);
+
+const READABLE: Kind = ("store_readable", "store", "Whether the log, or the views, could be read.");
+const HEAD: Kind = ("log_head_position", "", "The position of the newest event.");
+const LAG: Kind = ("subscriber_lag_positions", "subscriber", "How far it is behind the head.");
+const TROUBLED: Kind = ("subscriber_troubled", "subscriber", "Whether it is waiting out a fault.");
+const LETTERS: Kind = ("dead_letters", "subscriber", "Events that it could not handle.");
+const ORDERS: Kind = ("orders", "status", "Orders in each status.");
+const WAITING: Kind = ("orders_waiting", "waiting_for", "Orders that wait for each thing.");
+const LONGEST: Kind = ("longest_wait_seconds", "waiting_for", "How long the oldest has waited.");
+const OWED: Kind = ("refund_due_minor_units", "currency", "Money owed to buyers.");
+
+struct Gauges(Registry);
+
+impl Gauges {
+    fn set(&self, (name, label, help): Kind, of: &str, value: f64) -> Result<(), Problem> {
+        let labels = (!label.is_empty()).then(|| (label.into(), of.into())).into_iter().collect();
+        let gauge =
+            Gauge::with_opts(Opts::new(name, help).namespace("ciranda").const_labels(labels));
+        let registered = gauge.and_then(|gauge| {
+            gauge.set(value);
+            self.0.register(Box::new(gauge))
+        });
+        registered.map_err(|error| Problem::broken("internal", error))
+    }
+}
+
+impl QueryApi {
+    /// Leaves out what cannot be read, because a scrape matters most during an outage.
+    pub async fn metrics(&self) -> Result<Vec<MetricFamily>, Problem> {
+        let gauges = Gauges(Registry::new());
+        gauges.set(READABLE, "log", self.measure_log(&gauges).await.is_ok().into())?;
+        gauges.set(READABLE, "views", self.measure_views(&gauges).await.is_ok().into())?;
+        Ok(gauges.0.gather())
+    }
+
+    async fn measure_log(&self, gauges: &Gauges) -> Result<(), Problem> {
+        let status = self.status().await?;
+        for subscriber in &status.subscribers {
+            gauges.set(LAG, &subscriber.name, subscriber.lag as f64)?;
+            gauges.set(TROUBLED, &subscriber.name, subscriber.trouble.is_some().into())?;
+            gauges.set(LETTERS, &subscriber.name, subscriber.dead_letters as f64)?;
+        }
+        gauges.set(HEAD, "", status.head.0 as f64)
+    }
+
+    async fn measure_views(&self, gauges: &Gauges) -> Result<(), Problem> {
+        let (set, now) = (self.views.set(LIVE), chrono::Utc::now());
+        let summary = set.summary().await.map_err(views_failed)?;
+        let count = |found: Option<&i128>| found.map_or(0.0, |count| *count as f64);
+        for status in Status::VARIANTS {
+            gauges.set(ORDERS, status.into(), count(summary.statuses.get(status)))?;
+        }
+        for wait in Wait::VARIANTS {
+            let since = set.waiting_since(*wait).await.map_err(views_failed)?.unwrap_or(now);
+            gauges.set(WAITING, wait.into(), count(summary.waiting.get(wait)))?;
+            gauges.set(LONGEST, wait.into(), (now - since).as_seconds_f64().max(0.0))?;
+        }
+        summary.owed.iter().try_for_each(|(currency, due)| gauges.set(OWED, currency, *due as f64))
+    }
+}

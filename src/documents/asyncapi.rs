@@ -1,0 +1,134 @@
+//! The AsyncAPI 3 document: every published event, from its Rust type.
+
+use ciranda_domain::{fraud, inventory, invoice, notification, order, payment, shipping};
+use ciranda_kernel::{Aggregate, Published};
+use ciranda_runtime::dead_letter;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+type Messages = Map<String, Value>;
+
+struct Writer {
+    schemas: SchemaGenerator,
+    examples: Value,
+}
+
+pub fn asyncapi(topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
+    let settings =
+        SchemaSettings::draft07().with(|s| s.definitions_path = "/components/schemas".into());
+    let mut writer = Writer {
+        schemas: settings.for_serialize().into_generator(),
+        examples: serde_json::from_str(ciranda_domain::EXAMPLES)?,
+    };
+    let of_orders = [
+        writer.events::<order::Order>(),
+        writer.events::<inventory::Reservation>(),
+        writer.events::<fraud::Screening>(),
+        writer.events::<fraud::Customer>(),
+        writer.events::<payment::Payment>(),
+        writer.events::<shipping::Shipment>(),
+        writer.events::<invoice::Invoice>(),
+        writer.events::<invoice::Numbering>(),
+        writer.events::<notification::Notification>(),
+    ];
+    let letter = writer.schemas.subschema_for::<dead_letter::Summary>();
+    let letters = [("DeadLettered".into(), record("DeadLettered", letter.into()))];
+    let topic = |name: &str| Value::from(format!("{topic_prefix}.{name}"));
+    let channels: [(_, _, _, Messages); 4] = [
+        (
+            "orders",
+            topic("orders"),
+            "Every event of an order, keyed by its id.",
+            of_orders.into_iter().flatten().collect(),
+        ),
+        (
+            "stock",
+            topic("stock"),
+            "Each SKU's movements, keyed by the SKU.",
+            writer.events::<inventory::Stock>(),
+        ),
+        (
+            "deadLetters",
+            topic("dead-letters"),
+            "Each event that a service could not handle.",
+            letters.into_iter().collect(),
+        ),
+        (
+            "webhooks",
+            Value::Null,
+            "The events of `orders` and `stock`, posted to `--webhook-url`.",
+            writer.webhook(),
+        ),
+    ];
+
+    let mut document = json!({
+        "asyncapi": "3.0.0",
+        "defaultContentType": "application/json",
+        "info": super::info("Events come at least once, and in log order for each key. A Kafka record is a CloudEvent in binary mode."),
+        "components": {"schemas": writer.schemas.take_definitions(true)},
+    });
+    document["components"]["schemas"]["CloudEventHeaders"] = headers(
+        &[
+            "ce_specversion",
+            "ce_id",
+            "ce_source",
+            "ce_type",
+            "ce_subject",
+            "ce_time",
+            "ce_version",
+            "ce_schemaversion",
+            "ce_position",
+            "ce_commit",
+            "ce_partitionkey",
+            "ce_actor",
+        ],
+        &["ce_orderid", "ce_causedby", "ce_traceparent"],
+    );
+    for (name, address, description, messages) in channels {
+        document["channels"][name] =
+            json!({"address": address, "description": description, "messages": messages});
+        document["operations"][name] =
+            json!({"action": "send", "channel": {"$ref": format!("#/channels/{name}")}});
+    }
+    serde_json::to_vec(&document)
+}
+
+impl Writer {
+    /// An enum's schema is a choice of objects, each with one field: the event's type.
+    fn events<A: Aggregate<Event: JsonSchema>>(&mut self) -> Messages {
+        let schema = A::Event::json_schema(&mut self.schemas).to_value();
+        let variants = schema["oneOf"].as_array().into_iter().flatten();
+        let mut messages = Messages::new();
+        for variant in variants {
+            for (kind, data) in variant["properties"].as_object().into_iter().flatten() {
+                let mut message = record(kind, data.clone());
+                let about = variant["description"].as_str().unwrap_or_default();
+                message["description"] =
+                    format!("In `{}-` streams. {about}", A::CATEGORY).trim_end().into();
+                message["examples"] = json!([{"payload": self.examples[kind]["data"]}]);
+                messages.insert(kind.clone(), message);
+            }
+        }
+        messages
+    }
+
+    fn webhook(&mut self) -> Messages {
+        let message = json!({
+            "description": "Signed as Standard Webhooks. `data` is the payload of the message that `type` names.",
+            "headers": headers(&["webhook-id", "webhook-timestamp", "webhook-signature"], &[]),
+            "payload": self.schemas.subschema_for::<Published<'_>>(),
+        });
+        [("Webhook".into(), message)].into_iter().collect()
+    }
+}
+
+fn record(kind: &str, payload: Value) -> Value {
+    let headers = json!({"$ref": "#/components/schemas/CloudEventHeaders"});
+    json!({"name": kind, "headers": headers, "payload": payload})
+}
+
+fn headers(required: &[&str], optional: &[&str]) -> Value {
+    let all = required.iter().chain(optional).map(|name| (*name, json!({"type": "string"})));
+    json!({"type": "object", "required": required, "properties": all.collect::<Value>()})
+}
