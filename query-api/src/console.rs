@@ -15,7 +15,36 @@ macro_rules! embed {
     };
 }
 
-const FILES: &[(&str, &str)] = embed!["index.html"];
+const FILES: &[(&str, &str)] = embed![
+    "actions.js",
+    "api.js",
+    "arrows.js",
+    "chart.js",
+    "console.css",
+    "details.js",
+    "dialog.js",
+    "dom.js",
+    "health.js",
+    "icon.svg",
+    "index.html",
+    "key.js",
+    "lanes.js",
+    "links.js",
+    "live.js",
+    "main.js",
+    "money.js",
+    "operations.js",
+    "order.js",
+    "orders.js",
+    "overview.js",
+    "parts.js",
+    "problems.js",
+    "saga.js",
+    "slider.js",
+    "stock.js",
+    "types.js",
+    "words.js",
+];
 
 pub async fn page() -> Reply {
     answer("index.html")

@@ -1,0 +1,84 @@
+// The public HTTP API, and the key that opens it.
+
+/** @import { Listing, Params } from "./types.js" */
+
+const KEY = "ciranda.key";
+const PATIENCE_MS = 20_000;
+
+/** An answer other than success. Status 0 means that none came. */
+export class Problem extends Error {
+  /** @param {number} status @param {string} code @param {string} detail */
+  constructor(status, code, detail) {
+    super(detail);
+    this.status = status;
+    this.code = code;
+  }
+
+  get mayPass() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
+}
+
+export const apiKey = {
+  get: () => sessionStorage.getItem(KEY),
+  set: (/** @type {string} */ secret) => sessionStorage.setItem(KEY, secret),
+  forget: () => sessionStorage.removeItem(KEY),
+};
+
+/** A template tag that escapes each value as one segment of a path. */
+export function path(/** @type {TemplateStringsArray} */ parts, /** @type {string[]} */ ...values) {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+/** A query string without the empty parameters. @param {Params} params */
+export function query(params) {
+  const given = Object.entries(params).filter(([, value]) => value != null && value !== "");
+  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return text && `?${text}`;
+}
+
+/** @param {string} route @param {Params} [params] */
+export function get(route, params = {}) {
+  return send(route + query(params), { cache: "no-store" }, {});
+}
+
+/** Every page of a list. @param {string} route @param {Params} [params] */
+export async function getAll(route, params = {}) {
+  const items = [];
+  let { after } = params;
+  do {
+    /** @type {Listing<any>} */
+    const page = await get(route, { ...params, after, limit: 1000 });
+    items.push(...page.items);
+    after = page.next;
+  } while (after !== null);
+  return items;
+}
+
+/** @param {string} route @param {object} body @param {string} idempotencyKey */
+export function post(route, body, idempotencyKey) {
+  const headers = { "Content-Type": "application/json", "Idempotency-Key": idempotencyKey };
+  return send(route, { method: "POST", body: JSON.stringify(body) }, headers);
+}
+
+/** `crypto.randomUUID` is missing on plain HTTP, which a shop's own network may use. */
+export function newIdempotencyKey() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return `console-${Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;
+}
+
+/**
+ * @param {string} route @param {RequestInit} init @param {Record<string, string>} headers
+ * @returns {Promise<any>}
+ */
+async function send(route, init, headers) {
+  const secret = apiKey.get();
+  if (secret) headers.Authorization = `Bearer ${secret}`;
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await fetch(`/v1/${route}`, { ...init, headers, signal }).catch(() => null);
+  const body = await response?.json().catch(() => null);
+  if (response?.ok && body) return body;
+  if (!response || response.ok) throw new Problem(0, "unreachable", "the shop did not answer");
+  const { status } = response;
+  throw new Problem(status, body?.code ?? "unknown", body?.detail ?? `the server answered ${status}`);
+}

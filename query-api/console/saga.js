@@ -1,0 +1,126 @@
+// Reads an order's history as a story: who did each step, why, and which steps undo others.
+
+/** @import { LogEvent } from "./types.js" */
+import { money } from "./money.js";
+import { count, phrase } from "./words.js";
+
+/**
+ * @typedef {object} Step
+ * @property {LogEvent} event
+ * @property {LogEvent[]} bookkeeping Events of its commit that only keep a counter.
+ * @property {string} service
+ * @property {string} lane Its service, or `other` for one that a shop has added.
+ * @property {string} title
+ * @property {string} detail
+ * @property {"step" | "hold" | "failure" | "compensation"} kind
+ * @property {Step | undefined} cause
+ * @property {number} moment The last position of its commit. The order never stood between two.
+ */
+
+/** Each service, in the order that an order meets them, by the category of its streams. */
+const OWNERS = new Map([
+  ["order", "order"],
+  ["reservation", "inventory"],
+  ["screening", "fraud"],
+  ["payment", "payment"],
+  ["shipment", "shipping"],
+  ["invoice", "invoice"],
+  ["notification", "notification"],
+]);
+export const SERVICES = [...OWNERS.values()];
+
+/** The service that must act to end each wait. @type {Record<string, string>} */
+export const AWAITED = {
+  stock: "inventory",
+  screening: "fraud",
+  review: "fraud",
+  payment: "payment",
+  warehouse: "shipping",
+  carrier: "shipping",
+  cancellation: "order",
+  refund: "payment",
+};
+
+const BOOKKEEPING = ["CustomerOrdered", "NumberTaken"];
+const FAILURES = ["StockRejected", "FraudRejected", "PaymentFailed", "ShipmentFailed", "RefundFailed", "CancellationRefused"];
+const COMPENSATIONS = ["StockReleased", "PaymentAbandoned", "ShipmentCancelled", "OrderCancelled"];
+
+/** @type {Record<string, string>} */
+const RULES = {
+  none: "No rule objected",
+  block_list: "On the block list",
+  amount: "Over the limit",
+  velocity: "Too many orders",
+  review: "On review",
+  review_deadline: "Not reviewed in time",
+};
+
+/** @param {LogEvent[]} events The history, in log order. @param {string} currency */
+export function tell(events, currency) {
+  const ends = new Map(events.map((event) => [event.commit, event.position]));
+  const counters = events.filter((event) => BOOKKEEPING.includes(event.type));
+  /** @type {Map<string, Step>} */
+  const steps = new Map();
+  for (const event of events.filter((event) => !counters.includes(event))) {
+    const category = event.stream.split("-")[0];
+    const owner = OWNERS.get(category);
+    const cause = steps.get(event.caused_by ?? "");
+    steps.set(event.id, {
+      event,
+      bookkeeping: counters.filter(({ commit }) => commit === event.commit),
+      service: owner ?? category,
+      lane: owner ?? "other",
+      title: phrase(event.type),
+      detail: owner ? detailOf(event, currency) : phrase(category),
+      kind: owner ? kindOf(event, cause, events) : "step",
+      cause,
+      moment: ends.get(event.commit) ?? event.position,
+    });
+  }
+  return [...steps.values()];
+}
+
+/** @param {LogEvent} event @param {Step | undefined} cause @param {LogEvent[]} events @returns {Step["kind"]} */
+function kindOf({ type, data }, cause, events) {
+  if (FAILURES.includes(type)) return "failure";
+  if (type === "FraudHeld") return "hold";
+  if (type === "CreditNoteIssued") return cause?.kind ?? "step";
+  if (COMPENSATIONS.includes(type)) return "compensation";
+  if (type !== "RefundRequested" && type !== "PaymentRefunded") return "step";
+  // A refund that a person asked for is ordinary business. One that the saga began undoes a charge.
+  const undoesCharge = events.some((asked) =>
+    asked.type === "RefundRequested" && asked.data.refund_id === data.refund_id && asked.data.cause !== "requested");
+  return undoesCharge ? "compensation" : "step";
+}
+
+/** @param {LogEvent} event @param {string} currency @returns {string} */
+function detailOf({ type, data }, currency) {
+  const units = (/** @type {{quantity: number}[]} */ list) =>
+    count(list.reduce((sum, { quantity }) => sum + quantity, 0), "unit");
+  switch (type) {
+    case "OrderCreated":
+      return `${count(data.lines.length, "line")}, ${money(data.total, currency)}`;
+    case "OrderCancelled":
+    case "PaymentFailed":
+      return phrase(data.reason);
+    case "StockRejected":
+      return `Short of ${data.short.map((/** @type {{sku: string}} */ { sku }) => sku).join(", ")}`;
+    case "StockReleased":
+      return data.items.length ? `${units(data.items)} back on sale` : "Nothing was held";
+    case "ShipmentDispatched":
+      return `Parcel ${data.parcel}, ${units(data.lines)}`;
+    case "ShipmentDelivered":
+      return `Parcel ${data.parcel}`;
+    case "InvoiceIssued":
+    case "CreditNoteIssued": {
+      const { series, number } = data.invoice ?? data.credit_note;
+      return `${series}-${number}`;
+    }
+    case "NotificationSent":
+      return phrase(data.occasion);
+  }
+  if (data.rule) return RULES[data.rule] ?? phrase(data.rule);
+  if (data.amount !== undefined) return money(data.amount, currency);
+  const goods = data.items ?? data.lines;
+  return data.reason ?? data.detail ?? (goods ? units(goods) : "");
+}

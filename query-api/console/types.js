@@ -1,0 +1,99 @@
+// The parts of the API's answers that the console reads. Only the type checker loads this file.
+
+/**
+ * @typedef {object} Order
+ * @property {string} id
+ * @property {string} status
+ * @property {string | null} waiting_for
+ * @property {string | null} waiting_since
+ * @property {string | null} customer_id
+ * @property {string} currency
+ * @property {Line[]} lines
+ * @property {number} shipping_fee
+ * @property {number} total
+ * @property {{method: string, paid: number, refunded: number, refund_due: number}} payment
+ * @property {Parcel[]} parcels
+ * @property {{series: string, number: number} | null} invoice
+ * @property {{reason: string, detail: string | null} | null} cancellation
+ * @property {string} ordered_at
+ * @property {number} position
+ */
+
+/**
+ * @typedef {object} Line
+ * @property {number} line
+ * @property {string | null} sku
+ * @property {string | null} name
+ * @property {number} quantity
+ * @property {number} unit_price
+ * @property {number} discount
+ * @property {number} tax
+ * @property {number} total
+ * @property {number} shipped
+ * @property {number} returned
+ */
+
+/**
+ * @typedef {object} Parcel
+ * @property {number} parcel
+ * @property {string | null} carrier
+ * @property {string | null} tracking
+ * @property {string} dispatched_at
+ * @property {string | null} delivered_at
+ */
+
+/**
+ * @typedef {object} LogEvent
+ * @property {string} id
+ * @property {string} type
+ * @property {string} stream
+ * @property {number} position
+ * @property {string} commit
+ * @property {string} recorded_at
+ * @property {string | null} caused_by
+ * @property {string} actor
+ * @property {Record<string, any>} data
+ */
+
+/**
+ * @typedef {object} DeadLetter
+ * @property {string} id
+ * @property {string} service
+ * @property {string | null} order_id
+ * @property {{type: string} | null} event
+ * @property {string} error
+ * @property {number} attempts
+ * @property {number} waiting
+ * @property {string} failed_at
+ * @property {boolean} discardable
+ */
+
+/**
+ * @typedef {object} Rebuild
+ * @property {"running" | "done" | "failed"} state
+ * @property {number} position
+ * @property {number} target
+ * @property {number | null} differences
+ * @property {string[]} first_differences
+ * @property {string | null} error
+ */
+
+/** @typedef {{name: string, lag: number, dead_letters: number, trouble: string | null}} Subscriber */
+/** @typedef {{head: number, idle: boolean, subscribers: Subscriber[]}} Status */
+/** @typedef {Record<"statuses" | "waiting" | "owed", Record<string, number>>} Summary */
+/** @typedef {{day: string, currency: string} & Record<"orders" | "cancelled" | "paid" | "refunded", number>} Sales */
+/** @typedef {{sku: string, on_hand: number, reserved: number, available: number}} Stock */
+/** @typedef {{name: string, position: number}} FrozenSet */
+/** @typedef {Record<string, string | number | null | undefined>} Params */
+
+/**
+ * @template T
+ * @typedef {{items: T[], next: string | number | null}} Listing
+ */
+
+/**
+ * What a page is given. `signal` aborts when the reader leaves it.
+ * @typedef {{root: HTMLElement, id: string, params: Record<string, string>, signal: AbortSignal}} Visit
+ */
+
+export {};

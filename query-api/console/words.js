@@ -1,0 +1,71 @@
+// Times, counts and the API's codes, as people read them.
+
+/** @type {Record<string, string>} */
+export const STATUSES = {
+  pending: "Pending",
+  paid: "Paid",
+  partially_shipped: "Part shipped",
+  shipped: "Shipped",
+  delivered: "Delivered",
+  cancelled: "Cancelled",
+};
+
+/** @type {Record<string, string>} */
+export const WAITS = {
+  stock: "Stock",
+  screening: "Screening",
+  review: "Review",
+  payment: "Payment",
+  warehouse: "Warehouse",
+  carrier: "Carrier",
+  cancellation: "Cancellation",
+  refund: "Refund",
+};
+
+/** @type {Record<string, string>} */
+export const AGES = { "15m": "15 minutes", "1d": "1 day", "7d": "7 days" };
+
+const UNITS = /** @type {const} */ ([[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]]);
+const NUMBER = new Intl.NumberFormat();
+const MINUTE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const SECOND = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", timeZone: "UTC" });
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
+
+export const number = (/** @type {number} */ value) => NUMBER.format(value);
+export const minute = (/** @type {string} */ time) => MINUTE.format(new Date(time));
+export const second = (/** @type {string} */ time) => SECOND.format(new Date(time));
+export const day = (/** @type {string} */ date) => DAY.format(new Date(date));
+export const dayAndYear = (/** @type {string} */ date) => DATE.format(new Date(date));
+
+/** @param {number} amount @param {string} noun */
+export function count(amount, noun) {
+  return `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** @param {number} ms */
+export function duration(ms) {
+  const [size, unit] = UNITS.find(([size]) => ms >= size) ?? [1, "ms"];
+  return `${number(Math.floor(ms / size))} ${unit}`;
+}
+
+/** @param {string} time */
+export function since(time) {
+  const ms = Date.now() - Date.parse(time);
+  return ms < 60_000 ? "under a minute" : duration(ms);
+}
+
+/** `out_of_stock` and `OutOfStock` both become `Out of stock`. @param {string} code */
+export function phrase(code) {
+  return capital(code.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase());
+}
+
+/** @param {string} text */
+export function sentence(text) {
+  return capital(text).replace(/(?<![.!?])$/, ".");
+}
+
+/** @param {string} text */
+function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
