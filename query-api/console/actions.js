@@ -136,7 +136,7 @@ function refund(order) {
     request: (form) => {
       const byUnits = lines.some((line) => typedUnits(line, form));
       if (byUnits && form.amount) throw new RangeError("enter an amount or units, not both");
-      const what = byUnits ? { lines: units(lines, form) } : { amount: parseAmount(form.amount ?? "", currency) };
+      const what = byUnits ? { lines: units(lines, form) } : { amount: upTo(refundable(order), form.amount, currency) };
       return [path`payments/${id}/refund`, { ...what, reason: form.reason }];
     },
   };
@@ -154,25 +154,38 @@ function confirmPayment({ id, currency, total, payment }) {
 }
 
 /** @param {Order} order @returns {Command} */
-function settle({ id, currency, payment }) {
+function settle({ id, currency, payment: { refund_due } }) {
   return {
     title: `Settle a refund for order ${id}`,
     effect: "Record money that you have paid back elsewhere. No money moves here.",
     verb: "Settle refund",
     done: "Refund settled.",
-    ...transfer(path`payments/${id}/settle`, payment.refund_due, currency),
+    ...transfer(path`payments/${id}/settle`, refund_due, currency, refund_due),
   };
 }
 
-/** @param {string} route @param {number} due @param {string} currency @returns {Pick<Command, "fields" | "request">} */
-function transfer(route, due, currency) {
+/**
+ * @param {string} route @param {number} due @param {string} currency
+ * @returns {Pick<Command, "fields" | "request">}
+ */
+function transfer(route, due, currency, most = Infinity) {
   return {
     fields: [
       input(`Amount (${currency})`, "amount", { inputmode: "decimal", required: true, value: plain(due, currency) }),
       input("Reference", "reference", { required: true }),
     ],
-    request: ({ amount = "", reference }) => [route, { amount: parseAmount(amount, currency), reference }],
+    request: ({ amount, reference }) => [route, { amount: upTo(most, amount, currency), reference }],
   };
+}
+
+/**
+ * The API would refuse too much as well, but it names its limit in minor units.
+ * @param {number} most @param {string | undefined} typed @param {string} currency
+ */
+function upTo(most, typed, currency) {
+  const amount = parseAmount(typed ?? "", currency);
+  if (amount > most) throw new RangeError(`the amount can be ${money(most, currency)} at most`);
+  return amount;
 }
 
 /** @param {Line[]} lines @param {(line: Line) => number} most @param {boolean} filled */

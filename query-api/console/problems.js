@@ -33,7 +33,7 @@ function advise(problem) {
   if (problem?.code === "view_not_found") {
     return ["Not found", h("a", { href: amended({ view: null }) }, "Show the live shop")];
   }
-  if (problem?.status === 404) {
+  if (problem?.code === "order_not_found") {
     return ["Not found", h("a", { href: link("orders") }, "Search by customer, SKU or tracking number")];
   }
   if (problem?.mayPass) return ["Waiting for the shop", h("p", { class: "soft" }, "Trying again…")];

@@ -46,7 +46,7 @@ export function count(amount, noun) {
 /** @param {number} ms */
 export function duration(ms) {
   const [size, unit] = UNITS.find(([size]) => ms >= size) ?? [1, "ms"];
-  return `${number(Math.floor(ms / size))} ${unit}`;
+  return `${number(Math.floor(ms / size))}\u00a0${unit}`;
 }
 
 /** @param {string} time */

@@ -1,0 +1,31 @@
+// Paths start at the repository's root, from where scripts/test-console runs it.
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  {
+    rules: {
+      eqeqeq: ["error", "always", { null: "ignore" }],
+      "max-lines": ["error", 260],
+      "no-var": "error",
+      "prefer-const": ["error", { destructuring: "all" }],
+    },
+  },
+  {
+    files: ["query-api/console/*.js"],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      "no-console": "error",
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
+      ],
+    },
+  },
+  {
+    // The tests run in Node, and hand some functions to the page.
+    files: ["tests/console/*.js"],
+    languageOptions: { globals: { ...globals.node, document: "readonly", window: "readonly" } },
+  },
+];
