@@ -1,6 +1,6 @@
 //! What every command has in common: its body, its idempotency key, and how it is answered.
 
-use std::pin::Pin;
+use std::future::{Ready, ready};
 
 use actix_web::http::StatusCode;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, dev};
@@ -48,25 +48,25 @@ pub struct Accepted<A> {
 }
 
 impl<B: Body> FromRequest for Call<B> {
-    type Error = actix_web::Error;
-    type Future = Pin<Box<dyn Future<Output = Result<Self, Self::Error>>>>;
+    type Error = Problem;
+    type Future = Ready<Result<Self, Problem>>;
 
-    fn from_request(request: &HttpRequest, payload: &mut dev::Payload) -> Self::Future {
-        let (request, payload) = (request.clone(), payload.take());
-        Box::pin(async move {
-            let caller = Caller::of(&request)?;
-            let (bytes, _room) = ciranda_web::read_body(&request, payload).await?;
-            let body = ciranda_web::parse_json(&bytes, faults_of)?;
-            let id = ciranda_web::path_id(&request)?;
-            let traceparent = request
-                .headers()
-                .get(trace::HEADER)
-                .and_then(|header| trace::checked(header.to_str().ok()?));
-            let origin = Origin { actor: caller.name().into(), traceparent, ..Origin::default() };
-            let idempotency = idempotency(&request, &caller, &id, &body)?;
-            let context = Context { origin, idempotency, fence: None };
-            Ok(Self { body, to: Target { id, route: caller.route, context, _room } })
-        })
+    fn from_request(request: &HttpRequest, _: &mut dev::Payload) -> Self::Future {
+        ready(Self::parse(request))
+    }
+}
+
+impl<B: Body> Call<B> {
+    fn parse(request: &HttpRequest) -> Result<Self, Problem> {
+        let (caller, (bytes, _room)) = (Caller::of(request)?, ciranda_web::take_body(request)?);
+        let body = ciranda_web::parse_json(&bytes, faults_of)?;
+        let id = ciranda_web::path_id(request)?;
+        let traceparent = (request.headers().get(trace::HEADER))
+            .and_then(|header| trace::checked(header.to_str().ok()?));
+        let origin = Origin { actor: caller.name().into(), traceparent, ..Origin::default() };
+        let idempotency = idempotency(request, &caller, &id, &body)?;
+        let context = Context { origin, idempotency, fence: None };
+        Ok(Self { body, to: Target { id, route: caller.route, context, _room } })
     }
 }
 

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use actix_web::http::{StatusCode, header};
-use actix_web::{HttpRequest, dev};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse, dev};
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::Problem;
 
-pub const BODY_BYTES_MAX: usize = 1 << 20;
+const BODY_BYTES_MAX: usize = 1 << 20;
 const BODY_TIME_MAX: Duration = Duration::from_secs(10);
 /// Of all the requests that are being received or carried out.
 const ALL_BODIES_BYTES_MAX: usize = 32 << 20;
@@ -19,10 +19,25 @@ static MEMORY: Semaphore = Semaphore::const_new(ALL_BODIES_BYTES_MAX);
 /// A body's share of memory. Keep it for as long as whatever was made from the body.
 pub struct Room(SemaphorePermit<'static>);
 
-pub async fn read_body(
+/// A command's body, which the router has received.
+pub fn take_body(request: &HttpRequest) -> Result<(Vec<u8>, Room), Problem> {
+    let body = request.extensions_mut().remove();
+    body.ok_or_else(|| Problem::broken("internal", "the request has no body"))
+}
+
+/// actix would wait for ever for the rest of a chunked body that has been dropped. One that is
+/// still held when the answer leaves has its connection closed instead.
+pub(crate) fn abandon(payload: dev::Payload, mut response: HttpResponse) -> HttpResponse {
+    if !matches!(payload, dev::Payload::None) && response.status() != StatusCode::ACCEPTED {
+        response.extensions_mut().insert(payload);
+    }
+    response
+}
+
+pub(crate) async fn receive(
     request: &HttpRequest,
-    mut payload: dev::Payload,
-) -> Result<(Vec<u8>, Room), Problem> {
+    payload: &mut dev::Payload,
+) -> Result<(), Problem> {
     let too_large = || Problem::too_large(format!("a body may be at most {BODY_BYTES_MAX} bytes"));
     let declared = (request.headers().get(header::CONTENT_LENGTH))
         .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
@@ -42,7 +57,8 @@ pub async fn read_body(
             room.0.merge(take(chunk.len())?);
             body.extend_from_slice(&chunk);
         }
-        Ok((body, room))
+        request.extensions_mut().insert((body, room));
+        Ok(())
     };
     tokio::time::timeout(BODY_TIME_MAX, receive).await.unwrap_or_else(|_| {
         let detail = format!("a body must arrive within {} seconds", BODY_TIME_MAX.as_secs());

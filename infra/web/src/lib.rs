@@ -12,7 +12,7 @@ mod router;
 use actix_web::{HttpRequest, HttpResponse};
 
 pub use crate::access::Caller;
-pub use crate::body::{BODY_BYTES_MAX, Room, read_body};
+pub use crate::body::{Room, take_body};
 pub use crate::input::{parse_json, parse_query, path_id};
 pub use crate::keys::{BadKey, Keys, Scope};
 pub use crate::openapi::openapi;

@@ -8,7 +8,7 @@ use actix_web::{FromRequest, Handler, HttpRequest, HttpResponse, ResponseError, 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use crate::router::Door;
-use crate::{Reply, Scope};
+use crate::{Reply, Scope, body};
 
 pub type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
@@ -157,13 +157,18 @@ async fn serve<A: FromRequest>(
     payload: web::Payload,
 ) -> HttpResponse {
     let started = Instant::now();
-    let response = match door.admit(request) {
-        Err(problem) => problem.error_response(),
-        Ok(()) => match A::from_request(request, &mut payload.into_inner()).await {
-            Err(error) => error.into().error_response(),
-            Ok(arguments) => handler.call(arguments).await.unwrap_or_else(|p| p.error_response()),
-        },
+    let mut payload = payload.into_inner();
+    let answer = async {
+        door.admit(request)?;
+        if request.method() == Method::POST {
+            body::receive(request, &mut payload).await?;
+        }
+        match A::extract(request).await {
+            Ok(arguments) => handler.call(arguments).await,
+            Err(error) => Ok(error.into().error_response()),
+        }
     };
+    let response = answer.await.unwrap_or_else(|problem| problem.error_response());
     door.count(response.status(), started.elapsed());
-    response
+    body::abandon(payload, response)
 }

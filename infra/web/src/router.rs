@@ -11,7 +11,7 @@ use actix_web::{HttpMessage, HttpRequest, HttpResponse, ResponseError, guard};
 use indexmap::IndexMap;
 use prometheus::{Histogram, HistogramVec, IntCounterVec, Registry, histogram_opts, opts};
 
-use crate::{Caller, Keys, Problem, Route, Scope};
+use crate::{Caller, Keys, Problem, Route, Scope, body};
 
 /// In seconds, up to the longest wait that a query can ask for.
 const LATENCIES: [f64; 12] =
@@ -87,10 +87,10 @@ impl Router {
     /// Answers 405 where the path has other methods, and 404 where it has none.
     fn refusal(&self, allowed: Option<String>) -> actix_web::Route {
         let shared = self.shared.clone();
-        web::to(move |request: HttpRequest| {
+        web::to(move |request: HttpRequest, payload: web::Payload| {
             let response = refuse(&request, allowed.as_deref());
             shared.requests.with_label_values(&["", UNMATCHED, response.status().as_str()]).inc();
-            std::future::ready(response)
+            std::future::ready(body::abandon(payload.into_inner(), response))
         })
     }
 }
