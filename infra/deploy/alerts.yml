@@ -1,0 +1,76 @@
+# Prometheus alert rules. Scrape every process as the job `ciranda`. Each query-api reports the whole
+# shop, so the rules take the maximum.
+groups:
+  - name: ciranda
+    rules:
+      - alert: CirandaDown
+        expr: up{job="ciranda"} == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+          description: "Unless it has a replica, its work waits in the log."
+
+      - alert: CirandaStoreUnreadable
+        expr: min by (store) (ciranda_store_readable) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The {{ $labels.store }} cannot be read"
+          description: "Without the log, commands get 503. Without the views, queries do."
+
+      - alert: CirandaCompensationStuck
+        expr: max(ciranda_longest_wait_seconds{waiting_for="cancellation"}) > 300
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "An order has been half cancelled for over five minutes"
+          description: "It may still hold stock. See /v1/orders?waiting_for=cancellation and `ciranda status`."
+
+      - alert: CirandaRefundStuck
+        expr: max(ciranda_longest_wait_seconds{waiting_for="refund"}) > 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "A buyer has been owed money for over a day"
+          description: "See /v1/orders?waiting_for=refund. Pay external or refused refunds back, and settle them."
+
+      - alert: CirandaOrderStuck
+        expr: max by (waiting_for) (ciranda_longest_wait_seconds{waiting_for=~"stock|screening"}) > 300
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "An order has waited over five minutes for {{ $labels.waiting_for }}"
+          description: "No person is needed for this step, so a service is down. See `ciranda status`."
+
+      - alert: CirandaDeadLetters
+        expr: max by (subscriber) (ciranda_dead_letters) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.subscriber }} has dead letters"
+          description: "`ciranda dead-letters` says why. Mend the cause, and retry them."
+
+      - alert: CirandaSubscriberTroubled
+        expr: max by (subscriber) (ciranda_subscriber_troubled) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.subscriber }} is waiting out a fault"
+          description: "`ciranda status` names it."
+
+      - alert: CirandaSubscriberBehind
+        expr: max by (subscriber) (ciranda_subscriber_lag_positions) > 10000
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.subscriber }} is far behind the log"
+          description: "It is stopped, or too slow. See `ciranda status`."
+
+      - alert: CirandaRefusingCommands
+        expr: sum(rate(ciranda_http_requests_total{method="POST",status=~"429|5.."}[5m])) / sum(rate(ciranda_http_requests_total{method="POST"}[5m])) > 0.05
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "More than one command in twenty is turned away"
+          description: "The shop is overloaded, its disk is full, or its log is unreachable."
