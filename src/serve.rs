@@ -121,7 +121,7 @@ impl Shop {
                 topic_prefix: settings.kafka.prefix(),
             },
         )?;
-        tracing::info!(%address, roles = ?settings.roles().collect::<Vec<_>>(), "started");
+        tracing::info!(%address, roles = settings.describe_roles(), "started");
         Ok(Self { address, http, closing, runtime, store, views })
     }
 

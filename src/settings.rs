@@ -118,6 +118,10 @@ impl Settings {
         self.roles.contains(&role.into().to_owned())
     }
 
+    pub fn describe_roles(&self) -> String {
+        if self.roles.is_empty() { "all".into() } else { self.roles.join(",") }
+    }
+
     pub fn roles(&self) -> impl Iterator<Item = Role> {
         Role::VARIANTS.iter().copied().filter(|role| self.runs(*role))
     }

@@ -1,6 +1,7 @@
 //! Shops on real PostgreSQL and Kafka. `scripts/test-cluster` starts the servers and runs these.
 
 mod outages;
+mod replicas;
 mod stack;
 mod topics;
 
@@ -27,7 +28,7 @@ impl Cluster {
     /// The same, fed through Kafka.
     pub async fn on_kafka() -> Self {
         let cluster = Self::on_postgres().await;
-        Self { site: cluster.through_kafka(), ..cluster }
+        Self { site: cluster.through_kafka(&cluster.site), ..cluster }
     }
 
     pub fn with(self, flags: &[&str]) -> Self {
@@ -39,15 +40,15 @@ impl Cluster {
         tokio::join!(self.site.start(&[]), self.site.start(&[])).into()
     }
 
-    fn through_kafka(&self) -> Site {
-        self.site.clone().with(&["--kafka", &brokers(), "--kafka-prefix", self.prefix()])
+    pub fn through_kafka(&self, site: &Site) -> Site {
+        site.clone().with(&["--kafka", &brokers(), "--kafka-prefix", self.prefix()])
     }
 
     fn prefix(&self) -> &str {
         self.database.name()
     }
 
-    fn topic(&self, name: &str) -> String {
+    pub fn topic(&self, name: &str) -> String {
         format!("{}.{name}", self.prefix())
     }
 }

@@ -82,8 +82,44 @@ async fn the_demo_tells_its_stories_and_ignores_inherited_settings() {
         "delivered"
     );
 
+    let summary = Api::at(origin.trim_end_matches([',', '/'])).read("reports/summary").await;
+    assert_eq!(summary["waiting"]["review"], 2, "{summary}");
+
     let interrupt = format!("kill -INT {}", demo.id().unwrap());
     run(tokio::process::Command::new("sh").args(["-c", &interrupt])).await.success();
     assert!(demo.wait().await.unwrap().success());
     assert_eq!(fs::read_dir(site.scratch()).unwrap().count(), 0, "the demo left files behind");
+}
+
+#[tokio::test]
+async fn a_misspelt_variable_is_an_error_and_those_of_kubernetes_are_not() {
+    let site = Site::new();
+    run(site.serve(&[]).env("CIRANDA_GATEWYA", "stripe"))
+        .await
+        .failed_with("mean `CIRANDA_GATEWAY`");
+    run(ciranda(&["status"]).env("CIRANDA_COLOUR_OF_MONEY", "1")).await.failed_with("no setting");
+    run(&mut site.serve(&["--roles", "inventroy"])).await.failed_with("'inventory'");
+    let mut serve = site.serve(&[]);
+    serve.env("CIRANDA_SERVICE_HOST", "10.0.0.1").env("CIRANDA_API_PORT", "tcp://10.0.0.1:80");
+    site.launch(serve).await.stop().await;
+}
+
+#[tokio::test]
+async fn help_has_examples_completions_know_the_flags_and_a_pipe_gets_no_colour() {
+    let help = run(&mut ciranda(&["--help"])).await.success();
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands =
+        listed.map_while(|line| line.split_whitespace().next()).take_while(|name| *name != "help");
+    for command in commands.chain(["completions"]) {
+        let help = run(&mut ciranda(&[command, "--help"])).await.success();
+        assert!(help.contains(&format!("Examples:\n  ciranda {command}")), "{help}");
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(run(&mut ciranda(&["completions", shell])).await.success().contains("review-over"));
+    }
+    let shop = Shop::start(&[]).await;
+    let mut status = ciranda(&["status", "--server", &shop.url]);
+    status.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+    assert!(!run(&mut status).await.success().contains('\x1b'));
+    assert!(run(status.env("CLICOLOR_FORCE", "1")).await.success().contains('\x1b'));
 }

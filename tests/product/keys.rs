@@ -40,13 +40,14 @@ const GUARDED: &str = "
     GET  /v1/streams/{stream}           read
     GET  /v1/events                     read
     GET  /v1/reports/sales              read
+    GET  /v1/reports/summary            read
     GET  /v1/rebuilds/{id}              read
     GET  /v1/views                      read
     GET  /v1/dead-letters               read
     GET  /v1/status                     read
     GET  /metrics                       read";
 
-const PUBLIC: [&str; 3] = ["/healthz", "/readyz", "/openapi.json"];
+const PUBLIC: [&str; 4] = ["/healthz", "/readyz", "/openapi.json", "/asyncapi.json"];
 
 fn secret(scope: &str) -> String {
     format!("secret:of-{scope}-0123456789")
@@ -97,6 +98,12 @@ async fn every_route_admits_exactly_its_scopes() {
         ask(&shop, Method::HEAD, path, &[]).await.is(200);
         walked.insert(format!("GET {path}"));
     }
+
+    for path in ["/", "/console/index.html"] {
+        let policy = &shop.get(path).await.headers["content-security-policy"];
+        assert!(policy.to_str().unwrap().starts_with("default-src 'none'; script-src 'self';"));
+    }
+    shop.get("/console/..%2FCargo.toml").await.refused(404, "file_not_found");
 
     let document = shop.read("/openapi.json").await;
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {

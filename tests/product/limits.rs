@@ -59,6 +59,14 @@ async fn a_body_may_be_one_mebibyte_and_no_more() {
     let promised = begin(&shop, &format!("content-length: {}\r\n", MIB + 1), "").await;
     let chunks = format!("\r\n{MIB:x}\r\n{full}\r\n1\r\n \r\n");
     let chunked = begin(&shop, "transfer-encoding: chunked", &chunks).await;
+    let mut astray = TcpStream::connect(address(&shop)).await.unwrap();
+    astray
+        .write_all(
+            b"POST /absent HTTP/1.1\r\nhost: localhost\r\ntransfer-encoding: chunked\r\n\r\n1\r\n",
+        )
+        .await
+        .unwrap();
+    assert!(last_words(astray).await.starts_with("HTTP/1.1 404"));
     for connection in [promised, chunked] {
         let said = last_words(connection).await;
         assert!(said.starts_with("HTTP/1.1 413") && said.contains("too_large"), "{said}");

@@ -6,20 +6,25 @@
 mod api;
 mod audit;
 mod backup;
+#[cfg(all(feature = "kafka", feature = "postgres"))]
 mod cluster;
 mod command_line;
 mod crash;
 mod disk;
+mod doubles;
 mod effects;
+mod extending;
 mod import;
 mod keys;
 #[cfg(feature = "kurrentdb")]
 mod kurrentdb;
 mod limits;
 mod live;
+mod observability;
 mod processes;
 mod real_data;
 mod rebuilds;
+mod releases;
 mod saga;
 mod shop;
 mod time_travel;

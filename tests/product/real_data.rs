@@ -7,7 +7,7 @@ use std::path::Path;
 use ciranda_views::{Action, Change, LIVE, Scan, Shelf, SledViews, SqliteViews, ViewStore};
 use serde_json::Value;
 
-use crate::shop::{Api, Shop};
+use crate::shop::{Api, Shop, Site};
 
 const MONTHS: [&str; 4] = ["2010-12", "2011-01", "2011-02", "2011-03"];
 
@@ -93,6 +93,24 @@ async fn four_months_add_up<S: ViewStore>(views: &str, open: impl Fn(&Path) -> S
     verified.failed_with(&format!("stock {sku} differed"));
     assert_eq!(serde_json::from_str::<Value>(&verified.out).unwrap()["differences"], 1);
     assert_same_answers(&shop.answers().await, &answers);
+    assert_restores_alike(&site, &Site::new().with(&["--views", views]), &answers).await;
+}
+
+async fn assert_restores_alike(from: &Site, to: &Site, answers: &[Vec<Value>; 3]) {
+    from.copy_to(to).await;
+    let restored = to.start(&[]).await;
+    restored.idle().await;
+    assert_same_answers(&restored.answers().await, answers);
+    to.run(&["audit"]).await.success();
+}
+
+#[cfg(all(feature = "kafka", feature = "postgres"))]
+#[tokio::test]
+#[ignore = "needs PostgreSQL, and the folder that RETAIL_DATA names"]
+async fn four_months_move_from_sqlite_to_postgres() {
+    let (shop, cluster) = (Shop::start(&[]).await, crate::cluster::Cluster::on_postgres().await);
+    import_four_months(&shop).await;
+    assert_restores_alike(&shop.site, &cluster.site, &checked_answers(&shop).await).await;
 }
 
 #[tokio::test]

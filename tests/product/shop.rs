@@ -90,7 +90,11 @@ impl Site {
 
 /// The binary, with none of the settings that the tests inherited.
 pub fn ciranda(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_ciranda"));
+    program(Path::new(env!("CARGO_BIN_EXE_ciranda")), args)
+}
+
+pub fn program(path: &Path, args: &[&str]) -> Command {
+    let mut command = Command::new(path);
     for (name, _) in
         std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CIRANDA_"))
     {

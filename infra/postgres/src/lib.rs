@@ -5,10 +5,10 @@ mod address;
 mod connection;
 mod error;
 mod layout;
+#[cfg(test)]
+mod on_postgres;
 #[cfg(any(test, feature = "scratch"))]
 mod scratch;
-#[cfg(test)]
-mod tests;
 mod text;
 
 use std::time::Duration;

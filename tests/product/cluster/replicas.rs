@@ -59,9 +59,8 @@ async fn rebalances_under_load_charge_each_order_once_and_drop_no_webhook() {
         let (replica, placed) =
             tokio::join!(start_with(&outside, &cluster.site), place(&shop, sku, 30));
         expect_paid(&shop, sku, 30).await;
-        let leave = async {
-            if crashes { drop(replica.kill().await) } else { drop(replica.stop().await) }
-        };
+        let leave =
+            async { if crashes { drop(replica.kill().await) } else { drop(replica.stop().await) } };
         let (first, then) = (format!("{sku}-after"), format!("{sku}-during"));
         let busy = place(&shop, &first, 30).await;
         ids.extend([placed, busy, tokio::join!(place(&shop, &then, 30), leave).0].concat());
@@ -87,7 +86,7 @@ async fn rebalances_under_load_charge_each_order_once_and_drop_no_webhook() {
 #[ignore = "needs PostgreSQL and Kafka"]
 async fn switching_feeds_loses_nothing_and_repeats_no_webhook_or_mail() {
     let (cluster, outside) = (Cluster::on_postgres().await, Outside::start());
-    let (direct, kafka) = (cluster.site.clone(), cluster.through_kafka());
+    let (direct, kafka) = (cluster.site.clone(), cluster.through_kafka(&cluster.site));
     let shop = direct.start(&[]).await;
     place(&shop, "old", 3).await;
     shop.receive("mug", 100).await;

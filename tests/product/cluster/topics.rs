@@ -165,7 +165,7 @@ async fn a_restored_shop_knows_its_old_records() {
     let backup = cluster.site.scratch().join("backup");
     cluster.site.run(&["export", backup.to_str().unwrap()]).await.success();
 
-    let restored = Site::new().with(&["--kafka", &brokers(), "--kafka-prefix", cluster.prefix()]);
+    let restored = cluster.through_kafka(&Site::new());
     restored.run(&["restore", backup.to_str().unwrap()]).await.success();
     let shop = restored.start(&[]).await;
     place(&shop, "after", 10).await;

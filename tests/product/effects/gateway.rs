@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::doubles::Fault::*;
 use super::*;
+use crate::doubles::Fault::*;
 
 on_sqlite![
     a_lost_reply_a_restart_and_a_forgotten_key_move_money_once,
@@ -16,6 +16,11 @@ on_sqlite![
     of_two_refunds_of_most_of_the_money_one_reaches_the_gateway,
     a_line_refunded_a_unit_at_a_time_sums_to_its_total,
     amounts_reach_the_gateway_in_its_own_units,
+];
+
+on_kafka![
+    a_lost_reply_a_restart_and_a_forgotten_key_move_money_once,
+    of_two_refunds_of_most_of_the_money_one_reaches_the_gateway,
 ];
 
 pub async fn a_lost_reply_a_restart_and_a_forgotten_key_move_money_once(live: &mut Live) {

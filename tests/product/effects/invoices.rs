@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::*;
 
+on_kafka![numbers_have_no_gaps_though_replicas_are_killed,];
+
 #[tokio::test]
 async fn numbers_have_no_gaps_on_a_shared_folder() {
     numbers_have_no_gaps_though_replicas_are_killed(&mut Live::open(Site::new(), 2).await).await;

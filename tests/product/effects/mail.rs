@@ -10,6 +10,8 @@ on_sqlite![
     waiting_mail_follows_a_changed_address_and_is_dropped_by_an_erasure,
 ];
 
+on_kafka![a_refused_mail_is_a_dead_letter_to_discard_or_retry,];
+
 pub async fn a_buyer_hears_of_each_parcel_and_of_the_refund_for_the_rest(live: &mut Live) {
     let mailbox = &live.outside.mailbox;
     live.send("orders", with(purchase("part"), json!({"shipping_fee": 395}))).await;

@@ -2,7 +2,6 @@
 //! any store and any number of replicas can run it.
 
 mod contacts;
-mod doubles;
 mod gateway;
 mod invoices;
 mod mail;
@@ -15,7 +14,7 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use self::doubles::{Gateway, MAIL_FROM, Outside, WEBHOOK_SECRET};
+use crate::doubles::{Gateway, MAIL_FROM, Outside, WEBHOOK_SECRET};
 use crate::shop::*;
 
 /// Makes each story a test of one process on SQLite.
@@ -32,12 +31,28 @@ macro_rules! on_sqlite {
 }
 use on_sqlite;
 
+/// Makes each story a test of two replicas on PostgreSQL and Kafka.
+macro_rules! on_kafka {
+    ($($story:ident),* $(,)?) => {
+        #[cfg(all(feature = "kafka", feature = "postgres"))]
+        mod on_kafka {
+            $(#[tokio::test]
+            #[ignore = "needs PostgreSQL and Kafka"]
+            async fn $story() {
+                let cluster = $crate::cluster::Cluster::on_kafka().await;
+                super::$story(&mut $crate::effects::Live::open(cluster.site.clone(), 2).await).await;
+            })*
+        }
+    };
+}
+use on_kafka;
+
 const SKU: &str = "mug";
 
 /// A shop in stock of [`SKU`], whose replicas all talk to one set of doubles.
-struct Live {
+pub struct Live {
     site: Site,
-    outside: Outside,
+    pub outside: Outside,
     replicas: Vec<Shop>,
     replica_count: usize,
     /// Whether mail and webhooks are on at the next start.
@@ -45,7 +60,7 @@ struct Live {
 }
 
 impl Live {
-    async fn open(site: Site, replica_count: usize) -> Self {
+    pub async fn open(site: Site, replica_count: usize) -> Self {
         let (outside, replicas) = (Outside::start(), Vec::new());
         let mut live = Self { site, outside, replicas, replica_count, sends_messages: true };
         live.start().await;
@@ -84,7 +99,7 @@ impl Live {
     }
 
     /// Returns what they logged.
-    async fn stop(&mut self) -> String {
+    pub async fn stop(&mut self) -> String {
         join_all(self.replicas.drain(..).map(Shop::stop)).await.concat()
     }
 

@@ -7,8 +7,8 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
-use super::doubles::Relay;
 use super::*;
+use crate::doubles::Relay;
 
 struct Provider {
     port: u16,

@@ -11,6 +11,13 @@ on_sqlite![
     switching_messages_on_sends_nothing_old,
 ];
 
+on_kafka![
+    orders_are_taken_while_every_provider_is_down_and_finish_when_they_return,
+    a_rebuild_killed_midway_repeats_nothing,
+    an_export_and_a_restore_repeat_nothing_and_lose_nothing,
+    switching_messages_on_sends_nothing_old,
+];
+
 impl Live {
     /// Checks that each order was charged once and had its two mails, and that each event was
     /// posted once.
@@ -36,12 +43,27 @@ pub async fn orders_are_taken_while_every_provider_is_down_and_finish_when_they_
 }
 
 pub async fn a_rebuild_killed_midway_repeats_nothing(live: &mut Live) {
-    live.place("before", 200).await;
+    // Large baskets make a log that takes long enough to replay. They need no webhooks.
+    live.stop().await;
+    live.sends_messages = false;
+    live.start().await;
+    live.send_all((0..500).map(|n| (format!("stock/{n}/receive"), json!({"quantity": 99})))).await;
+    let lines: Value =
+        (0..500).map(|n| json!({"sku": n.to_string(), "quantity": 1, "unit_price": 2})).collect();
+    let basket =
+        |n| ("orders".into(), with(order(&format!("basket-{n}"), SKU, 1), json!({"lines": lines})));
+    live.send_all((0..60).map(basket)).await;
+    live.idle().await;
+    live.stop().await;
+    live.sends_messages = true;
+    live.start().await;
+    live.place("before", 20).await;
     live.idle().await;
     // A clean stop saves every checkpoint, so whatever repeats after it is the rebuild's doing.
     live.stop().await;
     live.start().await;
-    let answers = live.answers().await;
+    let (answers, counts) = (live.answers().await, live.outside.counts());
+    assert_eq!(counts[..2], [80, 40]);
     let rebuild = eventually("a rebuild is caught midway", async || {
         let id = live.send("rebuilds", json!({})).await["id"].clone();
         let path = format!("rebuilds/{}", id.as_str().unwrap());
@@ -55,8 +77,8 @@ pub async fn a_rebuild_killed_midway_repeats_nothing(live: &mut Live) {
     let is_done = async || (live.read(&rebuild).await["state"] == "done").then_some(());
     eventually("the rebuild is done", is_done).await;
     assert_eq!(live.answers().await, answers);
-    live.place("after", 5).await;
-    live.each_effect_happened_once(205).await;
+    live.ends_well().await;
+    assert_eq!(live.outside.counts(), counts);
 }
 
 pub async fn an_export_and_a_restore_repeat_nothing_and_lose_nothing(live: &mut Live) {

@@ -8,6 +8,7 @@ mod receiver;
 mod relay;
 
 pub use self::gateway::{Fault, Gateway};
+pub use self::listener::{Listener, Response};
 pub use self::mailbox::Mailbox;
 pub use self::receiver::Receiver;
 pub use self::relay::Relay;

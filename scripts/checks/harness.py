@@ -1,0 +1,73 @@
+"""Starting `ciranda` and asking it things, for the checks in this folder."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+BINARY = CHECKOUT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/ciranda"
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("CIRANDA_")}
+PATIENCE_SECONDS = 180
+
+
+@contextmanager
+def running(
+    command: Sequence[str | Path], settings: Mapping[str, str] | None = None, folder: Path = CHECKOUT
+) -> Iterator["subprocess.Popen[str]"]:
+    env = {**ENVIRONMENT, **(settings or {})}
+    with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def read_until(process: "subprocess.Popen[str]", words: str) -> str:
+    """The first line of its output that holds these words."""
+    for line in process.stdout or []:
+        if words in line:
+            return line
+    raise AssertionError(f"{process.args!r} ended without saying `{words}`")
+
+
+def origin_in(line: str) -> str:
+    return next(word for word in line.split() if word.startswith("http://")).rstrip(",/")
+
+
+def fetch(url: str, body: object = None, key: str = "") -> tuple[int, str]:
+    """The status and the text, or 0 if nothing answers."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, {"Authorization": f"Bearer {key}"} if key else {})
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=70) as answer:
+            return answer.status, answer.read().decode()
+    except urllib.error.HTTPError as answer:
+        return answer.code, answer.read().decode()
+    except OSError as error:
+        return 0, str(error)
+
+
+def ask(url: str, body: object = None, key: str = "") -> Any:  # noqa: ANN401
+    status, text = fetch(url, body, key)
+    assert status in (200, 202), f"{url} answered {status}: {text}"
+    return json.loads(text)
+
+
+def wait_until(what: str, holds: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not holds():
+        assert time.monotonic() < deadline, f"waited in vain until {what}"
+        time.sleep(0.1)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

@@ -1,0 +1,167 @@
+//! Metrics, traces, logs, and the documents that describe the API.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::doubles::{Listener, Response};
+use crate::shop::*;
+
+const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
+const CALLER: &str = "00f067aa0ba902b7";
+const OTHER_TRACE: &str = "0af7651916cd43dd8448eb211c80319c";
+
+async fn metrics(shop: &Api) -> BTreeMap<String, f64> {
+    let text = shop.read("/metrics").await;
+    let samples = text.as_str().unwrap().lines().filter_map(|line| line.strip_prefix("ciranda_"));
+    let split = samples.map(|line| line.rsplit_once(' ').unwrap());
+    split.map(|(name, value)| (name.into(), value.parse().unwrap())).collect()
+}
+
+#[tokio::test]
+async fn metrics_and_the_summary_show_what_waits_and_what_is_owed() {
+    let shop = Shop::start(&[]).await;
+    assert_eq!(
+        shop.read("reports/summary").await,
+        json!({"statuses": {}, "waiting": {}, "owed": {}})
+    );
+    shop.receive("A", 9).await;
+    shop.send("orders", order("paid", "A", 1)).await;
+    shop.send("orders", external(order("owed", "A", 2), true)).await;
+    shop.send("orders/owed/cancel", json!({})).await;
+    let head = shop.idle().await["head"].as_f64().unwrap();
+
+    let summary = json!({
+        "statuses": {"paid": 1, "cancelled": 1}, "waiting": {"warehouse": 1, "refund": 1}, "owed": {"GBP": 500},
+    });
+    assert_eq!(shop.read("reports/summary").await, summary);
+    let found = metrics(&shop).await;
+    for (name, value) in [
+        (r#"http_requests_total{method="POST",route="/v1/orders",status="202"}"#, 2.0),
+        (r#"http_request_duration_seconds_count{method="POST",route="/v1/orders"}"#, 2.0),
+        ("log_head_position", head),
+        (r#"store_readable{store="views"}"#, 1.0),
+        (r#"subscriber_lag_positions{subscriber="inventory"}"#, 0.0),
+        (r#"dead_letters{subscriber="payment"}"#, 0.0),
+        (r#"orders{status="cancelled"}"#, 1.0),
+        (r#"orders_waiting{waiting_for="refund"}"#, 1.0),
+        (r#"longest_wait_seconds{waiting_for="review"}"#, 0.0),
+        (r#"refund_due_minor_units{currency="GBP"}"#, 500.0),
+    ] {
+        assert_eq!(found.get(name), Some(&value), "{name}");
+    }
+    assert!(found[r#"longest_wait_seconds{waiting_for="refund"}"#] > 0.0);
+
+    shop.send("payments/owed/settle", json!({"amount": 500, "reference": "r"})).await;
+    shop.idle().await;
+    assert_eq!(shop.read("reports/summary").await["owed"], json!({}));
+    assert_eq!(metrics(&shop).await[r#"longest_wait_seconds{waiting_for="refund"}"#], 0.0);
+}
+
+#[tokio::test]
+async fn logs_are_json_on_request() {
+    let logged = Shop::start(&["--log-format", "json"]).await.stop().await;
+    let lines: Vec<Value> =
+        logged.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().any(|line| line["fields"]["message"] == "started"), "{logged}");
+}
+
+async fn send_traced(shop: &Api, path: &str, body: Value, traceparent: &str) {
+    let request = shop.request(Method::POST, path).header("traceparent", traceparent);
+    Answer::to(request.json(&body)).await.unwrap().is(202);
+}
+
+#[tokio::test]
+async fn without_a_collector_a_sound_traceparent_is_handed_on() {
+    let (shop, sound) = (Shop::start(&[]).await, format!("00-{TRACE}-{CALLER}-01"));
+    for (id, sent, kept) in [("1", sound.as_str(), json!(sound)), ("2", "00-nonsense", json!(null))]
+    {
+        send_traced(&shop, "orders", order(id, "A", 1), sent).await;
+        shop.until(id, "cancelled").await;
+        for event in shop.all(&format!("orders/{id}/history")).await {
+            assert_eq!(event["traceparent"], kept);
+        }
+    }
+}
+
+#[tokio::test]
+async fn one_order_is_one_trace_across_processes() {
+    one_order_is_one_trace(&Site::new()).await;
+}
+
+#[cfg(all(feature = "kafka", feature = "postgres"))]
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Kafka"]
+async fn one_order_is_one_trace_across_kafka() {
+    let cluster = crate::cluster::Cluster::on_kafka().await;
+    one_order_is_one_trace(&cluster.site).await;
+}
+
+async fn one_order_is_one_trace(site: &Site) {
+    let spans = Arc::<Mutex<Vec<Value>>>::default();
+    let collected = spans.clone();
+    let collector = Listener::http(move |request| {
+        assert_eq!(request.target, "/v1/traces");
+        let sent: Value = serde_json::from_slice(&request.body).unwrap();
+        let batch = sent["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap();
+        collected.lock().extend(batch.iter().cloned());
+        Some(Response::new(200, "{}"))
+    });
+    let site = site.clone().with(&["--otlp-url", &format!("http://{}", collector.address)]);
+    let (services, shop) =
+        (site.start(&[]).await, site.start(&["--roles", "command-api,query-api"]).await);
+    shop.receive("A", 2).await;
+    send_traced(&shop, "orders", order("1", "A", 1), &format!("00-{TRACE}-{CALLER}-01")).await;
+    shop.send("orders", order("2", "A", 1)).await;
+    shop.until("1", "paid").await;
+    send_traced(&shop, "shipments/1/dispatch", json!({}), &format!("00-{OTHER_TRACE}-{CALLER}-01"))
+        .await;
+    shop.idle().await;
+    let events = shop.all("orders/1/history").await;
+    tokio::join!(services.stop(), shop.stop());
+
+    let spans = spans.lock();
+    let of = |id: &'static str| {
+        spans.iter().filter(move |s| s["attributes"][0]["value"]["stringValue"] == id)
+    };
+    let traces = |id| BTreeSet::from_iter(of(id).map(|span| span["traceId"].as_str().unwrap()));
+    assert_eq!(traces("1"), [TRACE].into());
+    assert!(traces("2").len() == 1 && traces("2") != traces("1"));
+
+    let named = |name: &str| of("1").find(|span| span["name"] == name).expect(name);
+    let chain = [
+        "POST /v1/orders",
+        "inventory OrderCreated",
+        "fraud StockReserved",
+        "payment FraudCleared",
+        "payment-gateway PaymentRequested",
+        "shipping PaymentSucceeded",
+        "order ShipmentRequested",
+    ];
+    let mut parent = &json!(CALLER);
+    for span in chain.map(named) {
+        assert_eq!(&span["parentSpanId"], parent, "{span}");
+        parent = &span["spanId"];
+    }
+    assert_eq!(named("POST /v1/shipments/{id}/dispatch")["links"][0]["traceId"], OTHER_TRACE);
+    for event in events {
+        let span = event["traceparent"].as_str().unwrap().split('-').nth(2).unwrap();
+        assert!(of("1").any(|found| found["spanId"] == span), "{event}");
+    }
+}
+
+#[tokio::test]
+async fn asyncapi_describes_every_published_event_with_an_example() {
+    let document = Shop::start(&["--kafka-prefix", "shop"]).await.read("/asyncapi.json").await;
+    assert_eq!(document["channels"]["stock"]["address"], "shop.stock");
+    for (category, kind) in ciranda_domain::catalog().kinds() {
+        let channel = if category == "stock" { "stock" } else { "orders" };
+        let message = &document["channels"][channel]["messages"][kind];
+        let described =
+            message["payload"].is_object() && message["examples"][0]["payload"].is_object();
+        assert_eq!(described, category != "private", "{kind}");
+    }
+}
