@@ -1,8 +1,12 @@
 //! Receiving a request's body, within bounds on its size, its time and the process's memory.
 
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
+use actix_web::body::{BodySize, BoxBody, MessageBody};
 use actix_web::http::{StatusCode, header};
+use actix_web::web::Bytes;
 use actix_web::{HttpMessage, HttpRequest, HttpResponse, dev};
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -27,11 +31,31 @@ pub fn take_body(request: &HttpRequest) -> Result<(Vec<u8>, Room), Problem> {
 
 /// actix would wait for ever for the rest of a chunked body that has been dropped. One that is
 /// still held when the answer leaves has its connection closed instead.
-pub(crate) fn abandon(payload: dev::Payload, mut response: HttpResponse) -> HttpResponse {
-    if !matches!(payload, dev::Payload::None) && response.status() != StatusCode::ACCEPTED {
-        response.extensions_mut().insert(payload);
+pub(crate) fn abandon(payload: dev::Payload, response: HttpResponse) -> HttpResponse {
+    if matches!(payload, dev::Payload::None) || response.status() == StatusCode::ACCEPTED {
+        return response;
     }
-    response
+    response.map_body(|_, body| Holding { body, _payload: payload }).map_into_boxed_body()
+}
+
+struct Holding {
+    body: BoxBody,
+    _payload: dev::Payload,
+}
+
+impl MessageBody for Holding {
+    type Error = <BoxBody as MessageBody>::Error;
+
+    fn size(&self) -> BodySize {
+        self.body.size()
+    }
+
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Bytes, Self::Error>>> {
+        Pin::new(&mut self.body).poll_next(cx)
+    }
 }
 
 pub(crate) async fn receive(
