@@ -102,7 +102,7 @@ impl Reader {
         }
     }
 
-    /// The commits after `after`: about `limit` events, and more only to finish a commit.
+    /// The commits after `after`: up to about `limit` events, and more only to finish a commit.
     /// At the end of the log, `through` is `after`.
     pub async fn read_after(&self, after: Position, limit: usize) -> Result<Page, StoreError> {
         let tail_end = {
@@ -210,6 +210,10 @@ impl Reader {
         limit: usize,
     ) -> Result<Page, StoreError> {
         let mut events = self.0.store.read_all(after, limit).await?;
+        // Leaving a cut commit to the next page spares a second read.
+        if let Some(end) = events.iter().rposition(|event| event.ends_commit) {
+            events.truncate(end + 1);
+        }
         while let Some(last) = events.last().filter(|last| !last.ends_commit) {
             let mut rest = self.0.store.read_all(last.position, STEP).await?;
             if rest.is_empty() {

@@ -13,6 +13,11 @@ const BUSY_PAUSE: Duration = Duration::from_micros(250);
 /// About five seconds of such pauses.
 const BUSY_PAUSES_MAX: i32 = 16_000;
 const IDLE_READERS_MAX: usize = 8;
+const STATEMENTS_MAX: usize = 32;
+/// The write-ahead log is moved into the main file, beside the writer, once it has this many pages.
+const CHECKPOINT_PAGES: i64 = 6_000;
+/// Should that fall behind, the writer does it itself.
+const WRITER_PRAGMAS: &str = "PRAGMA wal_autocheckpoint = 24000; PRAGMA cache_size = -8192;";
 
 /// What a file holds, and how it is written.
 pub struct Layout {
@@ -42,6 +47,8 @@ struct Connections {
     path: PathBuf,
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
+    /// Absent while it is at work.
+    checkpointer: Mutex<Option<Connection>>,
 }
 
 impl Database {
@@ -59,6 +66,7 @@ impl Database {
         if number("PRAGMA user_version")? > layout.version {
             return Err(OpenError::Newer(path.into()));
         }
+        writer.execute_batch(WRITER_PRAGMAS)?;
         writer.execute_batch(layout.writer_pragmas)?;
         writer.execute_batch("PRAGMA journal_mode = WAL")?;
         if is_new {
@@ -68,8 +76,14 @@ impl Database {
             creation.pragma_update(None, "user_version", layout.version)?;
             creation.commit()?;
         }
-        let readers = Mutex::default();
-        Ok(Self(Arc::new(Connections { path: path.into(), readers, writer: Mutex::new(writer) })))
+        let checkpointer = connect(path)?;
+        checkpointer.execute_batch(layout.writer_pragmas)?;
+        Ok(Self(Arc::new(Connections {
+            path: path.into(),
+            readers: Mutex::default(),
+            writer: Mutex::new(writer),
+            checkpointer: Mutex::new(Some(checkpointer)),
+        })))
     }
 
     /// Reads on the calling thread. For looking up a few keys, which takes less time than handing
@@ -105,22 +119,56 @@ impl Database {
         let database = self.clone();
         blocking(move || {
             let connection = database.0.writer.lock();
-            transact(&connection, "BEGIN IMMEDIATE", || write(&connection))
+            let written = transact(&connection, "BEGIN IMMEDIATE", || write(&connection))?;
+            if checkpoint(&connection, "NOOP").is_ok_and(|pages| pages >= CHECKPOINT_PAGES) {
+                database.checkpoint_aside();
+            }
+            Ok(written)
         })
         .await
+    }
+
+    /// The write-ahead log starts over only if nothing was added while it was copied. So most is
+    /// copied beside the writer, and the writer waits only for what came meanwhile.
+    fn checkpoint_aside(&self) {
+        let Some(connection) = self.0.checkpointer.lock().take() else { return };
+        let shared = self.0.clone();
+        tokio::task::spawn_blocking(move || {
+            // A failure, such as a full disk, leaves the pages where they are until the next try.
+            let copy = || checkpoint(&connection, "PASSIVE");
+            let _ = copy().and_then(|_| copy()).and_then(|_| {
+                let _writer_waits = shared.writer.lock();
+                copy()
+            });
+            *shared.checkpointer.lock() = Some(connection);
+        });
     }
 
     /// Moves the write-ahead log into the main file and empties it, so that no overwritten page
     /// lingers on disk.
     pub async fn checkpoint(&self) -> rusqlite::Result<()> {
         let database = self.clone();
-        blocking(move || database.0.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)"))
-            .await
+        blocking(move || {
+            // SQLite refuses a second checkpoint at once, without waiting for the first.
+            for _ in (0..BUSY_PAUSES_MAX).take_while(|_| database.0.checkpointer.lock().is_none()) {
+                std::thread::sleep(BUSY_PAUSE);
+            }
+            checkpoint(&database.0.writer.lock(), "TRUNCATE").map(drop)
+        })
+        .await
     }
+}
+
+/// Returns how many pages the write-ahead log holds.
+fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<i64> {
+    connection
+        .prepare_cached(&format!("PRAGMA wal_checkpoint({mode})"))?
+        .query_row([], |row| row.get(1))
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let mut connection = Connection::open(path)?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS_MAX);
     connection.busy_handler(Some(|pauses| {
         std::thread::sleep(BUSY_PAUSE);
         pauses < BUSY_PAUSES_MAX

@@ -1,16 +1,21 @@
 //! The log in a SQLite file, which any number of processes on one machine may share.
 
+mod index;
 mod presence;
 mod rows;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded};
 use ciranda_sqlite::{Database, Layout};
+use parking_lot::Mutex;
 use rusqlite::ErrorCode;
 use uuid::Uuid;
 
+use self::index::Unindexed;
 use self::presence::Presence;
 use crate::{Appended, Commit, DataFolder, Record, Store, StoreError, StreamRead};
 
@@ -20,13 +25,13 @@ const LAYOUT: Layout = Layout {
     schema: include_str!("schema.sql"),
     // `fullfsync` is what makes a flush real on macOS. `secure_delete` clears the copy that is
     // left when the first page of a table splits, which an erasure would miss.
-    writer_pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-                     PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8000;",
+    writer_pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
 };
 
 pub struct SqliteStore {
     id: Uuid,
     database: Database,
+    unindexed: Arc<Mutex<Unindexed>>,
     presence: Presence,
 }
 
@@ -38,7 +43,7 @@ impl SqliteStore {
         let id =
             database.read(|db| db.query_row("SELECT id FROM identity", [], |row| row.get(0)))?;
         let presence = Presence::announce(folder.path()).map_err(|error| unusable(&error))?;
-        Ok(Self { id, database, presence })
+        Ok(Self { id, database, unindexed: Arc::default(), presence })
     }
 }
 
@@ -53,7 +58,8 @@ impl Store for SqliteStore {
     }
 
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
-        self.database.write(move |db| rows::append(db, &group)).await.map_err(|error| {
+        let unindexed = self.unindexed.clone();
+        self.database.write(move |db| rows::append(db, &unindexed, &group)).await.map_err(|error| {
             match error.sqlite_error_code() {
                 // A failed flush may have reached the disk all the same.
                 Some(ErrorCode::SystemIoFailure) | None => {
@@ -73,9 +79,7 @@ impl Store for SqliteStore {
     }
 
     async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError> {
-        Ok(self
-            .database
-            .read(|db| reads.iter().map(|read| rows::read_stream(db, read)).collect())?)
+        Ok(self.database.read(|db| rows::read_streams(db, &self.unindexed, reads))?)
     }
 
     async fn read_records(

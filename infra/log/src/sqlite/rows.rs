@@ -1,23 +1,34 @@
 //! The SQL of the log.
 
 use ciranda_kernel::{Data, Event, Origin, Position, Recorded, SmolStr, StreamName, Timestamp};
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
+use super::index::{Unindexed, indexed_version, positions};
 use crate::store::{ERASED, End, READ_BYTES_MAX, signed};
 use crate::{Appended, Commit, Put, Record, Stamp, StreamRead};
 
-pub fn append(db: &Connection, group: &[Commit]) -> Result<Appended> {
+pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -> Result<Appended> {
+    let (batch, mut versions) = {
+        let mut unindexed = unindexed.lock();
+        unindexed.catch_up(db)?;
+        let streams = group.iter().flat_map(|commit| &commit.events).map(|event| &event.stream);
+        let known =
+            streams.filter_map(|stream| Some((stream, unindexed.run(stream)?.last_version())));
+        (unindexed.batch(), known.collect::<HashMap<_, _>>())
+    };
+    batch.map(|batch| batch.write(db)).transpose()?;
     let mut end = end(db)?;
     let mut appended = Appended { previous_head: end.position, outcomes: Vec::new() };
-    let mut stream_version = db.prepare_cached(
-        "SELECT coalesce(max(version), 0) FROM events WHERE category = ? AND stream_id = ?",
-    )?;
     let mut record_version =
         db.prepare_cached("SELECT coalesce(max(version), 0) FROM records WHERE key = ?")?;
     for commit in group {
         // Checking before writing spares a savepoint for each commit.
         let rejection = commit.rejection(
-            |stream| stream_version.query_row(stream.parts(), |row| row.get(0)),
+            |stream| {
+                versions.get(stream).map_or_else(|| indexed_version(db, stream), |known| Ok(*known))
+            },
             |key| record_version.query_row([key], |row| row.get(0)),
         )?;
         if let Some(rejection) = rejection {
@@ -27,6 +38,7 @@ pub fn append(db: &Connection, group: &[Commit]) -> Result<Appended> {
         let stamp = end.stamp(commit);
         commit.erasures.iter().try_for_each(|stream| erase(db, stream))?;
         insert(db, commit, &stamp)?;
+        versions.extend(commit.events.iter().map(|event| (&event.stream, event.version)));
         commit.puts.iter().try_for_each(|record| put(db, record))?;
         appended.outcomes.push(Ok(stamp));
     }
@@ -57,14 +69,22 @@ pub fn read_all(db: &Connection, after: Position, limit: usize) -> Result<Vec<Re
     Ok(events)
 }
 
-pub fn read_stream(db: &Connection, read: &StreamRead) -> Result<Vec<Recorded>> {
-    let (category, id) = read.stream.parts();
-    db.prepare_cached(
-        "SELECT * FROM events WHERE category = ? AND stream_id = ? AND version > ? ORDER BY version",
-    )?
-    .query_map((category, id, signed(read.after)), recorded)?
-    .take(read.limit)
-    .collect()
+pub fn read_streams(
+    db: &Connection,
+    unindexed: &Mutex<Unindexed>,
+    reads: &[StreamRead],
+) -> Result<Vec<Vec<Recorded>>> {
+    let newest: Vec<_> = {
+        let mut unindexed = unindexed.lock();
+        unindexed.catch_up(db)?;
+        reads.iter().map(|read| unindexed.run(&read.stream).cloned()).collect()
+    };
+    let mut select = db.prepare_cached("SELECT * FROM events WHERE position = ?")?;
+    let read = |(read, newest): (_, Option<_>)| {
+        let positions = positions(db, read, newest.as_ref())?;
+        positions.iter().map(|position| select.query_row([position], recorded)).collect()
+    };
+    reads.iter().zip(newest).map(read).collect()
 }
 
 pub fn read_records(db: &Connection, from: &str, until: &str, limit: usize) -> Result<Vec<Record>> {
@@ -108,12 +128,18 @@ fn insert(db: &Connection, commit: &Commit, stamp: &Stamp) -> Result<()> {
 /// Pads to the old length, so that SQLite overwrites the row where it lies. A row that changed
 /// size could move its neighbours, and leave copies of them that their own erasure would miss.
 fn erase(db: &Connection, stream: &StreamName) -> Result<()> {
-    db.prepare_cached(
-        "UPDATE events SET data = printf('%-*s', octet_length(data), ?)
-         WHERE category = ? AND stream_id = ?",
-    )?
-    .execute([ERASED, stream.category(), stream.id()])
-    .map(drop)
+    let blank = |which: &str| {
+        db.prepare_cached(&format!(
+            "UPDATE events SET data = printf('%-*s', octet_length(data), ?) WHERE {which}"
+        ))
+    };
+    let whole = StreamRead { stream: stream.clone(), after: 0, limit: usize::MAX };
+    for position in positions(db, &whole, None)? {
+        blank("position = ?")?.execute((ERASED, position))?;
+    }
+    blank("position > (SELECT * FROM indexed) AND category = ? AND stream_id = ?")?
+        .execute([ERASED, stream.category(), stream.id()])
+        .map(drop)
 }
 
 fn put(db: &Connection, put: &Put) -> Result<()> {

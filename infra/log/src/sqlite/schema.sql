@@ -16,8 +16,18 @@ CREATE TABLE events (
     data           TEXT    NOT NULL
 );
 
--- The id leads so that all the streams of one order share a page of the index.
-CREATE UNIQUE INDEX events_by_stream ON events (stream_id, category, version);
+-- Where each stream's events are, up to the position in `indexed`. `index.rs` says why it lags.
+-- The id leads so that all the streams of one order share a page.
+CREATE TABLE runs (
+    stream_id    TEXT    NOT NULL,
+    category     TEXT    NOT NULL,
+    last_version INTEGER NOT NULL,
+    positions    BLOB    NOT NULL, -- 8 bytes each, little-endian, of the versions that end there
+    PRIMARY KEY (stream_id, category, last_version)
+) WITHOUT ROWID;
+
+CREATE TABLE indexed (through INTEGER NOT NULL);
+INSERT INTO indexed VALUES (0);
 
 CREATE TABLE records (
     key     TEXT PRIMARY KEY,

@@ -1,0 +1,67 @@
+use std::sync::Arc;
+
+use ciranda_kernel::{Data, Event, Origin, StreamName, Timestamp};
+use fastrand::Rng;
+use uuid::Uuid;
+
+use super::index::BATCH_EVENTS;
+use crate::{Commit, DataFolder, MemoryStore, SqliteStore, Store, StreamRead};
+
+fn stream(rng: &mut Rng) -> StreamName {
+    let (category, spread) = (["private", "stock"][rng.usize(..2)], [3, 400][rng.usize(..2)]);
+    StreamName::new(category, &rng.usize(..spread).to_string())
+}
+
+async fn commit(rng: &mut Rng, truth: &MemoryStore) -> Commit {
+    let (mut commit, stream) = (Commit::new(Uuid::new_v4(), Timestamp::UNIX_EPOCH), stream(rng));
+    let whole = StreamRead { stream: stream.clone(), after: 0, limit: usize::MAX };
+    let version = truth.read_streams(&[whole]).await.unwrap()[0].len() as u64;
+    if stream.is_private() && rng.u8(..8) == 0 {
+        commit.erase(stream.clone());
+    }
+    let expected = if rng.u8(..8) == 0 { rng.u64(..=version) } else { version };
+    commit.events.extend((expected + 1..).take(rng.usize(1..20)).map(|version| Event {
+        id: Uuid::new_v4(),
+        stream: stream.clone(),
+        version,
+        kind: "Happened".into(),
+        schema_version: 1,
+        origin: Origin::default(),
+        data: Data::new(format!(r#"{{"n":{version}}}"#)),
+    }));
+    commit
+}
+
+#[tokio::test]
+async fn processes_that_come_and_go_agree_with_memory_across_batches_of_the_index() {
+    let (folder, truth, mut rng) =
+        (tempfile::tempdir().unwrap(), MemoryStore::new(Uuid::nil()), Rng::with_seed(1));
+    let open = || SqliteStore::open(&DataFolder::create(folder.path()).unwrap()).unwrap();
+    let mut stores = [open(), open(), open()];
+    while truth.head().await.unwrap().0 < 5 * BATCH_EVENTS {
+        let mut group = Vec::new();
+        for _ in 0..rng.usize(1..8) {
+            group.push(commit(&mut rng, &truth).await);
+        }
+        let outcomes = async |store: &dyn Store| {
+            let outcomes = store.append(Arc::new(group.clone())).await.unwrap().outcomes;
+            Vec::from_iter(outcomes.into_iter().map(|outcome| outcome.map(|stamp| stamp.positions)))
+        };
+        assert_eq!(outcomes(&stores[rng.usize(..2)]).await, outcomes(&truth).await);
+
+        let read = |_| StreamRead {
+            stream: stream(&mut rng),
+            after: rng.u64(..30).pow(2),
+            limit: rng.usize(1..300),
+        };
+        let reads: Vec<_> = (0..4).map(read).collect();
+        let found = stores[rng.usize(..3)].read_streams(&reads).await.unwrap();
+        assert_eq!(found, truth.read_streams(&reads).await.unwrap());
+        if rng.u8(..50) == 0 {
+            stores[rng.usize(..3)] = open();
+        }
+    }
+    let all =
+        async |store: &dyn Store| store.read_all(Default::default(), usize::MAX).await.unwrap();
+    assert!(all(&stores[2]).await == all(&truth).await);
+}
