@@ -1,10 +1,11 @@
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
 use deadpool_postgres::{ClientWrapper, Connect};
 use postgres_native_tls::MakeTlsConnector;
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_postgres::{AsyncMessage, Client, Config, Row};
@@ -37,6 +38,8 @@ pub(crate) struct Connector {
     config: Arc<Config>,
     tls: MakeTlsConnector,
     schema: &'static str,
+    /// Owns every socket. One opened on an HTTP thread's runtime would close when HTTP stops.
+    home: Handle,
 }
 
 /// One connection, for what lasts as long as a connection does: advisory locks and `LISTEN`.
@@ -51,7 +54,12 @@ impl Connector {
         if config.get_application_name().is_none() {
             config.application_name(schema);
         }
-        Ok(Self { config: Arc::new(config), tls: MakeTlsConnector::new(tls), schema })
+        Ok(Self {
+            config: Arc::new(config),
+            tls: MakeTlsConnector::new(tls),
+            schema,
+            home: Handle::current(),
+        })
     }
 
     pub fn config(&self) -> &Config {
@@ -76,8 +84,13 @@ impl Connector {
     }
 
     async fn dial(&self, notified: impl Fn(&str) + Send + 'static) -> Connected {
-        let (client, mut connection) = self.config.connect(self.tls.clone()).await?;
-        let task = tokio::spawn(async move {
+        let mut connecting = pin!(self.config.connect(self.tls.clone()));
+        let (client, mut connection) = poll_fn(|waker| {
+            let _home = self.home.enter();
+            connecting.as_mut().poll(waker)
+        })
+        .await?;
+        let task = self.home.spawn(async move {
             // A failure reaches whoever next uses the client.
             while let Some(Ok(message)) = poll_fn(|waker| connection.poll_message(waker)).await {
                 if let AsyncMessage::Notification(notification) = message {

@@ -122,3 +122,17 @@ async fn a_servers_defaults_cannot_weaken_a_commit() {
     let row = &database.write(sql, &[]).await.unwrap()[0];
     assert_eq!((row.get(0), row.get(1)), ("on", "read committed"));
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_connection_outlives_the_runtime_that_first_needed_it() {
+    async fn backend(database: &Database) -> i32 {
+        database.read("SELECT pg_backend_pid()", &[]).await.unwrap()[0].get(0)
+    }
+    let (scratch, layout) =
+        (Scratch::create().await, Layout { schema: "test", migrations: &["SELECT"] });
+    let database = Database::open(&scratch.url(), &layout, IfAbsent::Create).await.unwrap();
+    let shared = database.clone();
+    let elsewhere = move || tokio::runtime::Runtime::new().unwrap().block_on(backend(&shared));
+    assert_eq!(tokio::task::spawn_blocking(elsewhere).await.unwrap(), backend(&database).await);
+}
