@@ -137,7 +137,7 @@ async fn a_dead_letter_outlives_a_restart_and_holds_up_only_its_order() {
     assert_eq!(shop.settled("sound").await["status"], "paid");
     let letters = shop.all("dead-letters").await;
     assert_eq!(letters.len(), 1);
-    assert_eq!([&letters[0]["service"], &letters[0]["order_id"]], ["payment", "damaged"]);
+    assert_eq!([&letters[0]["service"], &letters[0]["order_id"]], ["payment-gateway", "damaged"]);
     shop.stop().await;
 
     let shop = log.site().start(&[]).await;

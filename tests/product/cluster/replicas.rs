@@ -79,7 +79,7 @@ async fn rebalances_under_load_charge_each_order_once_and_drop_no_webhook() {
         Stack::SHARED.call(&["kafka", "consumer-groups", "--describe", "--group", &group]).await;
     let partitions = described.lines().filter(|line| line.starts_with(&group));
     let lags: Vec<_> = partitions.filter_map(|line| line.split_whitespace().nth(5)).collect();
-    assert_eq!(lags, ["0"; 6], "{described}");
+    assert_eq!(lags, ["0"; 3], "{described}");
 }
 
 #[tokio::test]

@@ -145,7 +145,7 @@ async fn records_lost_to_retention_are_made_up_from_the_log() {
     assert_ne!(subscriber(&shop, "inventory").await.unwrap()["lag"], 0);
     let everything = |n| json!({"topic": cluster.topic("orders"), "partition": n, "offset": -1});
     let plan = cluster.site.scratch().join("delete.json");
-    let partitions: Vec<_> = (0..6).map(everything).collect();
+    let partitions: Vec<_> = (0..3).map(everything).collect();
     std::fs::write(&plan, json!({"version": 1, "partitions": partitions}).to_string()).unwrap();
     KAFKA.call(&["kafka", "delete-records", "--offset-json-file", plan.to_str().unwrap()]).await;
 
