@@ -22,7 +22,7 @@ pub struct KafkaSettings {
     kafka_prefix: String,
 
     /// The partitions of a new topic: the most replicas that one service can use
-    #[arg(long, env = "CIRANDA_KAFKA_PARTITIONS", default_value_t = 6, value_name = "N", value_parser = value_parser!(u16).range(1..=1_000))]
+    #[arg(long, env = "CIRANDA_KAFKA_PARTITIONS", default_value_t = 3, value_name = "N", value_parser = value_parser!(u16).range(1..=1_000))]
     kafka_partitions: u16,
 
     /// How many brokers hold each partition of a new topic [default: the brokers' own]

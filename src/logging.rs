@@ -5,16 +5,14 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
+/// It would report each worker that starts.
+const QUIETER: &str = "actix_server=warn";
+
 #[derive(Args)]
 #[command(next_help_heading = "Observability")]
 pub struct LogSettings {
     /// What to log: a level, or directives such as info,ciranda_runtime=debug
-    #[arg(
-        long,
-        env = "CIRANDA_LOG_LEVEL",
-        default_value = "info,actix_server=warn",
-        value_name = "FILTER"
-    )]
+    #[arg(long, env = "CIRANDA_LOG_LEVEL", default_value = "info", value_name = "FILTER")]
     log_level: String,
 
     /// How log lines are written, on standard error
@@ -30,8 +28,8 @@ enum Format {
 
 impl LogSettings {
     pub fn install(&self) -> Result<()> {
-        let filter =
-            EnvFilter::try_new(&self.log_level).context("--log-level is not understood")?;
+        let filter = EnvFilter::try_new(format!("{QUIETER},{}", self.log_level))
+            .context("--log-level is not understood")?;
         // With its disk full, a log line must be lost rather than cause a panic.
         let logs = tracing_subscriber::fmt()
             .with_writer(stderr)

@@ -27,19 +27,19 @@ pub enum Refusal {
     NotUnderReview,
     #[error("only an order paid externally can be confirmed")]
     NotExternal,
-    #[error("this reference was already recorded, with an amount of {0}")]
+    #[error("this reference was already recorded, with an amount of {0} minor units")]
     ReferenceReused(Amount),
     #[error("that would take the sum past what can be recorded")]
     TooLarge,
     #[error("the order has not been paid")]
     NotPaid,
-    #[error("only {0} can still be refunded")]
+    #[error("only {0} minor units can still be refunded")]
     RefundExceedsPaid(Amount),
     #[error("only {left} units of line {line} have left and not been refunded")]
     UnitsNotRefundable { line: u32, left: i64 },
     #[error("nothing would stay paid while goods are outstanding; cancel the order instead")]
     CancelInstead,
-    #[error("only {0} is owed outside the gateway")]
+    #[error("only {0} minor units are owed outside the gateway")]
     SettlementExceedsOwed(Amount),
     #[error("nothing is outstanding")]
     NothingOutstanding,

@@ -4,7 +4,6 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
-use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
@@ -148,15 +147,15 @@ impl fmt::Debug for Data {
 impl Event {
     /// The payload, or `None` if the event belongs to another kind of aggregate.
     pub fn read<A: Aggregate>(&self) -> Result<Option<&A::Event>, Unreadable> {
-        if self.stream.category() != A::CATEGORY {
+        if !self.stream.is_in(A::CATEGORY) {
             return Ok(None);
         }
         let parsed = match self.data.parsed.get() {
             Some(parsed) => parsed,
             None => {
-                let tagged = MapDeserializer::new([(self.kind.as_str(), self.json()?)].into_iter());
-                let payload = A::Event::deserialize(MapAccessDeserializer::new(tagged))
-                    .map_err(|error| self.unparsable(&error))?;
+                let tagged = [r#"{""#, &self.kind, r#"":"#, self.text()?, "}"].concat();
+                let payload: A::Event =
+                    serde_json::from_str(&tagged).map_err(|error| self.unparsable(&error))?;
                 self.data.parsed.get_or_init(|| Arc::new(payload))
             }
         };
@@ -166,10 +165,11 @@ impl Event {
 
     /// The data as checked JSON, to pass on without knowing its type.
     pub fn json(&self) -> Result<&RawValue, Unreadable> {
-        match &self.data.fault {
-            Some(fault) => Err(self.unreadable(fault)),
-            None => serde_json::from_str(&self.data.json).map_err(|error| self.unparsable(&error)),
-        }
+        serde_json::from_str(self.text()?).map_err(|error| self.unparsable(&error))
+    }
+
+    fn text(&self) -> Result<&str, Unreadable> {
+        self.data.fault.as_ref().map_or(Ok(&self.data.json), |fault| Err(self.unreadable(fault)))
     }
 
     /// What orders this event among others: its order, or failing that its aggregate.

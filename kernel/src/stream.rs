@@ -20,7 +20,7 @@ impl StreamName {
 
     /// `category` must not hold a `-`; `id` may.
     pub fn new(category: &str, id: &str) -> Self {
-        Self([category, "-", id].into_iter().collect())
+        Self([category, "-", id].concat().into())
     }
 
     pub fn as_str(&self) -> &str {
@@ -40,8 +40,14 @@ impl StreamName {
         self.parts().1
     }
 
+    /// Quicker than comparing [`Self::category`], and asked many times of every event.
+    #[inline]
+    pub fn is_in(&self, category: &str) -> bool {
+        self.0.strip_prefix(category).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    }
+
     pub fn is_private(&self) -> bool {
-        self.category() == Self::PRIVATE
+        self.is_in(Self::PRIVATE)
     }
 
     /// Whether services, views and the outside world may see this stream.

@@ -1,18 +1,20 @@
-//! Folding the log into sets. Each page of events is written with its checkpoint, or not at all.
+//! Keeping the sets. Each batch of events is written with its checkpoint, or not at all.
 
 use std::collections::BTreeMap;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use ciranda_kernel::Position;
-use ciranda_log::{Page, Reader};
-use ciranda_views::{Action, Folded, LIVE, Manifest, Projection, Set, SetState, Shape, Views};
-use futures_util::FutureExt;
+use ciranda_log::Reader;
+use ciranda_views::{
+    Action, Folded, Harvest, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, Views,
+};
 use uuid::Uuid;
 
 use crate::Halt;
+use crate::batch::{Batch, Folder};
 
-const PAGE_EVENTS: usize = 8_192;
+/// A set that is far behind writes most orders only once in a batch this large.
+const BATCH_EVENTS: usize = 49_152;
 
 pub(crate) struct Builder {
     reader: Reader,
@@ -21,8 +23,8 @@ pub(crate) struct Builder {
     shape: Shape,
     manifest: Manifest,
     live_is_stuck: bool,
-    /// For a set that is catching up: a position, and the page that follows it.
-    read_ahead: BTreeMap<String, (Position, Page)>,
+    /// What each set's last write left in memory, and whatever has been folded since.
+    batches: BTreeMap<String, Batch>,
 }
 
 impl Builder {
@@ -41,7 +43,7 @@ impl Builder {
             shape,
             manifest,
             live_is_stuck: false,
-            read_ahead: BTreeMap::new(),
+            batches: BTreeMap::new(),
         };
         builder.write(|_| {}, Action::None, &[]).await?;
 
@@ -104,12 +106,15 @@ impl Builder {
         self.can_advance_live() && !self.live_is_stuck
     }
 
-    /// Folds one more page into a set, but nothing past `bound`. Says whether there was any.
+    /// Writes one more batch to a set, but nothing past `bound`. Says whether there was any.
     pub async fn advance(&mut self, set: &str, bound: Position) -> Result<bool, Halt> {
-        match self.advance_by(set, bound, PAGE_EVENTS).await {
-            // Going commit by commit takes in all that comes before the fault.
-            Err(Halt::Stuck(_)) => self.advance_by(set, bound, 1).await,
-            advanced => advanced,
+        let mut limit = BATCH_EVENTS;
+        loop {
+            match self.advance_by(set, bound, limit).await {
+                // Ever smaller steps take in all that comes before the fault.
+                Err(Halt::Stuck(_)) if limit > 1 => limit = limit.div_ceil(16),
+                advanced => return advanced,
+            }
         }
     }
 
@@ -126,12 +131,10 @@ impl Builder {
     }
 
     pub async fn drop(&mut self, set: &str) -> Result<(), Halt> {
-        self.read_ahead.remove(set);
         self.write(|sets| drop(sets.remove(set)), Action::Drop(set.into()), &[]).await
     }
 
     pub async fn make_live(&mut self, set: &str) -> Result<(), Halt> {
-        self.read_ahead.clear();
         let swap = |sets: &mut BTreeMap<_, _>| {
             let state = sets.remove(set);
             sets.extend(state.map(|state| (LIVE.into(), state)));
@@ -139,49 +142,53 @@ impl Builder {
         self.write(swap, Action::Rename { from: set.into(), to: LIVE.into() }, &[]).await
     }
 
-    async fn advance_by(&mut self, set: &str, bound: Position, limit: usize) -> Result<bool, Halt> {
-        let Some(after) =
-            self.state(set).map(|state| state.position).filter(|after| *after < bound)
-        else {
+    async fn advance_by(
+        &mut self,
+        name: &str,
+        bound: Position,
+        limit: usize,
+    ) -> Result<bool, Halt> {
+        let Some(state) = self.state(name).filter(|state| state.position < bound) else {
             return Ok(false);
         };
-        let page = match self.read_ahead.remove(set) {
-            Some((position, page)) if position == after && limit == PAGE_EVENTS => page,
-            _ => self.reader.read_after(after, limit).await?,
-        };
-        let (through, reader) = (page.through.min(bound), self.reader.clone());
-        let far_behind = page.events.len() >= PAGE_EVENTS / 2 && through < bound;
-        let read_ahead =
-            async { if far_behind { reader.read_after(through, limit).await.ok() } else { None } };
-        let (ahead, folded) = tokio::join!(biased; read_ahead, self.fold(set, &page, through));
-        self.read_ahead.extend(ahead.map(|page| (set.into(), (through, page))));
-        folded.map(|()| through > after)
-    }
+        let in_set = self.projections.iter().filter(|p| state.shape.contains_key(p.name()));
+        let (reader, set, projections) =
+            (self.reader.clone(), self.set(name), in_set.cloned().collect());
+        let (folder, written) = (Folder { reader, set, projections, bound }, state.position);
 
-    async fn fold(&mut self, name: &str, page: &Page, through: Position) -> Result<(), Halt> {
-        let events: Vec<_> =
-            page.public().map(Arc::as_ref).filter(|event| event.position <= through).collect();
-        let (set, shape, mut folded) =
-            (self.set(name), &self.manifest.sets[name].shape, Folded::default());
-        for projection in self.projections.iter().filter(|p| shape.contains_key(p.name())) {
-            let outcome =
-                AssertUnwindSafe(projection.fold(&events, &set, &mut folded)).catch_unwind().await;
-            outcome
-                .map_err(|_| Halt::Stuck(format!("the {} view panicked", projection.name())))??;
+        // Taken out until the write has succeeded, so that a failure leaves nothing untrue behind.
+        let kept = self.batches.remove(name).filter(|batch| batch.through <= bound);
+        let mut batch =
+            kept.unwrap_or_else(|| Batch { through: written, folded: Folded::default() });
+        if batch.through == written {
+            batch = folder.extend(batch, limit).await?;
         }
+        let (through, Harvest { changes, moved }) = (batch.through, batch.folded.harvest()?);
         let checkpoint = |sets: &mut BTreeMap<String, SetState>| {
             sets.entry(name.into()).and_modify(|state| state.position = through);
         };
-        let moved = if name == LIVE { &folded.moved[..] } else { &[] };
-        self.write(checkpoint, Action::Apply(name.into(), folded.changes), moved).await
+        let moved = if name == LIVE { &moved[..] } else { &[] };
+        let write = self.write(checkpoint, Action::Apply(name.into(), changes), moved);
+        let fold_ahead = async {
+            if through < bound { folder.extend(batch, limit).await.ok() } else { Some(batch) }
+        };
+        let (outcome, ahead) = tokio::join!(biased; write, fold_ahead);
+        outcome?;
+        self.batches.extend(
+            ahead.filter(|_| name == LIVE || through < bound).map(|batch| (name.into(), batch)),
+        );
+        Ok(through > written)
     }
 
     async fn write(
         &mut self,
         change: impl FnOnce(&mut BTreeMap<String, SetState>),
         action: Action,
-        moved: &[String],
+        moved: &[Signal],
     ) -> Result<(), Halt> {
+        if !matches!(action, Action::Apply(..)) {
+            self.batches.clear();
+        }
         let mut next = self.manifest.clone();
         change(&mut next.sets);
         self.views.write(&mut next, action, moved).await?;

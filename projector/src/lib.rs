@@ -4,6 +4,7 @@
 //! One task takes turns between the live set and at most one rebuild. They never write at once,
 //! so swapping is one write, made when both stand at the same position.
 
+mod batch;
 mod builder;
 mod rebuilds;
 mod verify;
@@ -16,7 +17,7 @@ use ciranda_runtime::progress::Progress;
 use ciranda_runtime::{Backoff, Interrupted, Lease, Runtime};
 use ciranda_views::{FoldError, Projection, ViewError, Views};
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::builder::Builder;
 use crate::rebuilds::Rebuilds;
@@ -26,6 +27,11 @@ pub const NAME: &str = "projector";
 
 /// How often the projector looks for requests to rebuild.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// Once it has caught up, the projector rests for twice as long as it worked. A busy shop's events
+/// then share a write, and a quiet shop's wait for nothing.
+const REST_MIN: Duration = Duration::from_millis(2);
+const REST_MAX: Duration = Duration::from_millis(8);
 
 /// Keeps the views up to date whenever this process holds the projector's lease.
 pub fn start(runtime: &Runtime, views: Views, projections: Vec<Arc<dyn Projection>>) {
@@ -80,11 +86,11 @@ async fn follow(
     let mut rebuilds = Rebuilds::new(runtime, lease);
     let mut backoff = Backoff::OUTAGE;
     loop {
-        let head = runtime.reader().known_head();
+        let (head, began) = (runtime.reader().known_head(), Instant::now());
         // A stuck live set must not stop a rebuild, which may be the cure.
         let steps = [builder.advance_live().await, rebuilds.step(&mut builder).await];
         let busy = steps.iter().any(|step| matches!(step, Ok(true)));
-        let mut trouble = None;
+        let (rebuilding, mut trouble) = (matches!(steps[1], Ok(true)), None);
         for halt in steps.into_iter().filter_map(Result::err) {
             match halt {
                 Halt::Deposed(why) => return Interrupted(why),
@@ -99,6 +105,12 @@ async fn follow(
         progress.send_if_modified(|known| std::mem::replace(known, latest.clone()) != latest);
         if busy {
             backoff = Backoff::OUTAGE;
+            if !rebuilding && latest.position >= head {
+                let rest = REST_MAX.min(2 * began.elapsed());
+                if rest >= REST_MIN {
+                    tokio::time::sleep(rest).await;
+                }
+            }
         } else if halted {
             backoff.pause(runtime.world()).await;
         } else {

@@ -1,3 +1,6 @@
+use std::pin::pin;
+use std::time::Duration;
+
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{CacheControl, CacheDirective};
@@ -5,7 +8,7 @@ use ciranda_domain::order::{Order, Private};
 use ciranda_kernel::{EventRef, Position, Recorded, Timestamp};
 use ciranda_runtime::{LoadError, load};
 use ciranda_views::Set;
-use ciranda_views::orders::{Filter, OrderView, Status, Wait};
+use ciranda_views::orders::{Filter, OrderView, Status, Wait, signal};
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,6 +17,9 @@ use tokio::time::Instant;
 use crate::paging::{Listing, verbatim};
 use crate::params::{Age, Label, Limit, Moment, NoParams, Query, Timeout};
 use crate::{Api, QueryApi, no_such_order, unreadable, views_failed};
+
+/// How long an order is waited for before the log is asked whether it exists.
+const TAKEN_ON_TRUST: Duration = Duration::from_millis(250);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct One {
@@ -77,10 +83,11 @@ async fn await_order(
     struct Stage {
         status: Status,
     }
+    let trusting = deadline.min(Instant::now() + TAKEN_ON_TRUST);
     let (mut exists, mut waiting) = (false, true);
     loop {
         // Listening starts before looking, so that a change between the two is not missed.
-        let moved = api.views.moved(id);
+        let mut moved = pin!(api.views.moved(signal(id, until.unwrap_or(Status::Pending))));
         match set.order(id).await.map_err(views_failed)? {
             Some(order) => {
                 let short = |until| {
@@ -97,6 +104,13 @@ async fn await_order(
                 ));
             }
             None if !exists => {
+                // Whoever waits for a status has nearly always just placed the order.
+                if until.is_some()
+                    && Instant::now() < trusting
+                    && api.in_time(trusting, moved.as_mut()).await
+                {
+                    continue;
+                }
                 api.require_order(id).await?;
                 exists = true;
             }

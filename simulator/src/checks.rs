@@ -160,7 +160,9 @@ impl<'a> Inspector<'a> {
         for projection in ciranda_views::projections() {
             projection.fold(&public, &fresh, &mut folded).await?;
         }
-        store.write(1, String::new(), Action::Apply(LIVE.into(), folded.changes)).await?;
+        store
+            .write(1, String::new(), Action::Apply(LIVE.into(), folded.harvest()?.changes))
+            .await?;
         for shelf in [Shelf::Documents, Shelf::Index] {
             let all = Scan::prefixed(shelf, "", None, ALL);
             let (live, fresh) = (self.live.scan(&all).await?, fresh.scan(&all).await?);

@@ -1,4 +1,4 @@
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -18,6 +18,16 @@ const SIGNALS: usize = 4_096;
 /// One process's handle on the views: their sets, how fresh they are, and waiting for more.
 #[derive(Clone)]
 pub struct Views(Arc<Shared>);
+
+/// Names something that a query can wait for. Two may be alike, so a waiter must look again.
+#[derive(Clone, Copy)]
+pub struct Signal(usize);
+
+impl Signal {
+    pub(crate) fn of(key: impl Hash) -> Self {
+        Self(foldhash::fast::FixedState::default().hash_one(key) as usize % SIGNALS)
+    }
+}
 
 struct Shared {
     store: Arc<dyn ViewStore>,
@@ -70,18 +80,18 @@ impl Views {
         let _ = self.0.manifest.subscribe().wait_for(|m| self.holds(m, set, position)).await;
     }
 
-    /// Completes when what `key` names may have reached a new stage since this call.
-    pub fn moved(&self, key: &str) -> Notified<'_> {
-        self.signal(key).notified()
+    /// Completes when what the signal names may have happened since this call.
+    pub fn moved(&self, signal: Signal) -> Notified<'_> {
+        self.0.signals[signal.0].notified()
     }
 
     /// For the projector. Carries out the action and stores the manifest, whose revision it then
-    /// raises, unless another writer came first. Wakes those who wait on the keys in `moved`.
+    /// raises, unless another writer came first. Wakes those who wait on `moved`.
     pub async fn write(
         &self,
         manifest: &mut Manifest,
         action: Action,
-        moved: &[String],
+        moved: &[Signal],
     ) -> Result<(), ViewError> {
         let text =
             serde_json::to_string(manifest).map_err(|e| ViewError::Damaged(e.to_string()))?;
@@ -89,7 +99,7 @@ impl Views {
         self.0.store.write(manifest.revision, text, action).await?;
         manifest.revision += 1;
         self.learn(manifest);
-        moved.iter().for_each(|key| self.signal(key).notify_waiters());
+        moved.iter().for_each(|signal| self.0.signals[signal.0].notify_waiters());
         if swaps {
             self.0.signals.iter().for_each(Notify::notify_waiters);
         }
@@ -113,10 +123,6 @@ impl Views {
             }
             newer
         })
-    }
-
-    fn signal(&self, key: &str) -> &Notify {
-        &self.0.signals[foldhash::fast::FixedState::default().hash_one(key) as usize % SIGNALS]
     }
 }
 

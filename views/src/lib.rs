@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 mod conformance;
+mod folded;
 mod handle;
 mod manifest;
 mod memory;
@@ -21,12 +22,13 @@ pub mod summary;
 
 use std::sync::Arc;
 
-pub use self::handle::Views;
+pub use self::folded::{Folded, Harvest};
+pub use self::handle::{Signal, Views};
 pub use self::manifest::{LIVE, Manifest, SetState, Shape, frozen_set};
 pub use self::memory::MemoryViews;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresViews;
-pub use self::projection::{FoldError, Folded, Projection, View, projection_of};
+pub use self::projection::{FoldError, Projection, View, projection_of};
 pub use self::set::Set;
 pub use self::sled::SledViews;
 pub use self::sqlite::SqliteViews;

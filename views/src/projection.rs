@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::set::key;
-use crate::{Change, Set, Shelf, ViewError};
+use crate::{Folded, Set, ViewError};
 
 /// Keeps keys in the order first seen, so that a fold's output depends on its input alone.
 pub(crate) type Grouped<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
@@ -31,7 +31,7 @@ pub trait Projection: Send + Sync + 'static {
 }
 
 /// One document for each id, folded from the events that concern it.
-pub trait View: Default + Serialize + DeserializeOwned + Send + 'static {
+pub trait View: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     const NAME: &str;
     /// Raise it whenever the document or `apply` changes.
     const VERSION: u32;
@@ -42,31 +42,12 @@ pub trait View: Default + Serialize + DeserializeOwned + Send + 'static {
     fn apply(&mut self, event: &Recorded) -> Result<(), Unreadable>;
 }
 
-#[derive(Default)]
-pub struct Folded {
-    pub changes: Vec<Change>,
-    /// The ids whose waiters should look again.
-    pub moved: Vec<String>,
-}
-
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum FoldError {
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
     #[error(transparent)]
     Views(#[from] ViewError),
-}
-
-impl Folded {
-    pub(crate) fn document(
-        &mut self,
-        key: String,
-        document: &impl Serialize,
-    ) -> Result<(), ViewError> {
-        let json = serde_json::to_string(document).map_err(|_| ViewError::Damaged(key.clone()))?;
-        self.changes.push(Change { shelf: Shelf::Documents, key, value: Some(json) });
-        Ok(())
-    }
 }
 
 pub fn projection_of<V: View>() -> Arc<dyn Projection> {
@@ -98,11 +79,11 @@ impl<V: View> Projection for Documents<V> {
             }
         }
         let keys: Vec<_> = by_id.keys().map(|id| key(V::NAME, id)).collect();
-        let stored = set.parsed::<V>(&keys).await?;
+        let stored = out.take::<V>(set, &keys).await?;
         for ((key, view), events) in keys.into_iter().zip(stored).zip(by_id.values()) {
             let mut view = view.unwrap_or_default();
             events.iter().try_for_each(|event| view.apply(event))?;
-            out.document(key, &view)?;
+            out.put(key, view);
         }
         Ok(())
     }

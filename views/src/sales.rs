@@ -51,14 +51,14 @@ impl Increments {
         let rows: Vec<_> =
             changed.map(|((day, currency), row)| Sales { day, currency, ..row }).collect();
         let keys: Vec<_> = rows.iter().map(|row| key(KIND, &row.id())).collect();
-        let stored = set.parsed::<Sales>(&keys).await?;
+        let stored = out.take::<Sales>(set, &keys).await?;
         for ((key, mut row), stored) in keys.into_iter().zip(rows).zip(stored) {
             let stored = stored.unwrap_or_default();
             row.orders += stored.orders;
             row.cancelled += stored.cancelled;
             row.paid += stored.paid;
             row.refunded += stored.refunded;
-            out.document(key, &row)?;
+            out.put(key, row);
         }
         Ok(())
     }

@@ -61,12 +61,4 @@ impl Set {
         }
         self.store.documents(&self.name, keys).await
     }
-
-    pub(crate) async fn parsed<T: DeserializeOwned>(
-        &self,
-        keys: &[String],
-    ) -> Result<Vec<Option<T>>, ViewError> {
-        let found = keys.iter().zip(self.documents(keys).await?);
-        found.map(|(key, json)| json.map(|json| parse(key, &json)).transpose()).collect()
-    }
 }

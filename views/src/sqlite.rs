@@ -16,8 +16,7 @@ const LAYOUT: Layout = Layout {
     schema: "CREATE TABLE manifest (revision INTEGER NOT NULL, json TEXT NOT NULL);
              INSERT INTO manifest VALUES (0, '');",
     // No flush for each write: what a power cut loses is folded again from the log.
-    writer_pragmas: "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;
-                     PRAGMA wal_autocheckpoint = 16000;",
+    writer_pragmas: "PRAGMA synchronous = NORMAL;",
 };
 
 pub struct SqliteViews(Database);

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::orders::{OrderView, Status, Wait};
-use crate::set::key;
+use crate::set::{key, parse};
 use crate::{Folded, Set, ViewError};
 
 pub(crate) const KIND: &str = "summary";
@@ -35,11 +35,13 @@ impl Summary {
         if self == Self::default() {
             return Ok(());
         }
-        let mut sum = set.summary().await?;
+        let stored = out.take::<Self>(set, &[key(KIND, "")]).await?;
+        let mut sum = stored.into_iter().flatten().next().unwrap_or_default();
         add(&mut sum.statuses, self.statuses);
         add(&mut sum.waiting, self.waiting);
         add(&mut sum.owed, self.owed);
-        out.document(key(KIND, ""), &sum)
+        out.put(key(KIND, ""), sum);
+        Ok(())
     }
 }
 
@@ -52,6 +54,8 @@ fn add<K: Ord>(sums: &mut BTreeMap<K, i128>, parts: impl IntoIterator<Item = (K,
 
 impl Set {
     pub async fn summary(&self) -> Result<Summary, ViewError> {
-        Ok(self.parsed(&[key(KIND, "")]).await?.pop().flatten().unwrap_or_default())
+        self.document(key(KIND, ""))
+            .await?
+            .map_or_else(|| Ok(Summary::default()), |json| parse(KIND, &json))
     }
 }

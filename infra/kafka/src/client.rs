@@ -38,8 +38,8 @@ const EVERY_CLIENT: Role = Role {
 pub const ADMIN: Role = Role { defaults: &[], fixed: &[] };
 
 pub const PRODUCER: Role = Role {
-    // An order waits this long at each of its hops.
-    defaults: &[("linger.ms", "2"), ("message.timeout.ms", "0")],
+    // An order waits this long at each of its hops. With less, every group fetches too often.
+    defaults: &[("linger.ms", "8"), ("message.timeout.ms", "0")],
     fixed: &[
         ("acks", "all"),
         ("enable.idempotence", "true"),

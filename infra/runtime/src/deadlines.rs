@@ -40,7 +40,8 @@ impl Runtime {
         self.spawn(async move {
             firing.runtime.until_stopped(firing.watch()).await;
         });
-        Subscription::new(&format!("{}-deadlines", S::NAME), deadlines)
+        let name = format!("{}-deadlines", S::NAME);
+        Subscription { stays_on_the_log: true, ..Subscription::new(&name, deadlines) }
     }
 }
 

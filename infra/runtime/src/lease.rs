@@ -16,8 +16,9 @@ use crate::{Backoff, Interrupted, Runtime};
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A standby takes over after this long without a heartbeat.
 const SILENCE_MAX: Duration = Duration::from_secs(8);
-/// Progress is saved this long after it is made, so that one write covers many events.
+/// Progress is saved once it has paused for this long, or after a few times as long regardless.
 const SAVE_DELAY: Duration = Duration::from_millis(40);
+const SAVE_DELAYS_MAX: usize = 5;
 const STANDBY_POLL: Duration = Duration::from_millis(500);
 
 /// Starts the keys of leases. They mean nothing outside the store that holds them.
@@ -26,7 +27,13 @@ pub const LEASES: &str = "lease/";
 /// Waits until it is time to save progress, because it was made or because a heartbeat is due.
 pub async fn next_to_save<T: Clone>(progress: &mut watch::Receiver<T>) -> T {
     let _ = tokio::time::timeout(HEARTBEAT, progress.changed()).await;
-    tokio::time::sleep(SAVE_DELAY).await;
+    for _ in 0..SAVE_DELAYS_MAX {
+        progress.mark_unchanged();
+        tokio::time::sleep(SAVE_DELAY).await;
+        if !progress.has_changed().unwrap_or(false) {
+            break;
+        }
+    }
     progress.borrow_and_update().clone()
 }
 

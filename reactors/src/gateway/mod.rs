@@ -122,16 +122,20 @@ impl Handler for Calls {
         let ask_first = attempt.may_repeat || is_old;
         let (key, requested_at) = (event.id.to_string(), event.recorded_at);
         let call = Call { key, order_id, amount, currency, requested_at, ask_first };
-        let payment = load::<Payment>(reader, order_id).await?;
-        let outcome = match (refund_id, payment.charge_reference()) {
-            (None, _) if payment.is_charging() => {
+        let payment = || load::<Payment>(reader, order_id);
+        let outcome = match refund_id {
+            // Only this handler ends a charge, so at the first attempt it is sure to be open.
+            None if ask_first && !payment().await?.is_charging() => return Ok(()),
+            None => {
                 let private = load::<Private>(reader, order_id).await?;
                 Command::Charged(self.gateway.charge(&call, private.token.as_deref()).await?)
             }
-            (Some(refund_id), Some(charge)) if payment.refunding(refund_id).is_some() => {
+            Some(refund_id) => {
+                let payment = payment().await?;
+                let open = payment.refunding(refund_id).and(payment.charge_reference());
+                let Some(charge) = open else { return Ok(()) };
                 Command::Refunded { refund_id, answer: self.gateway.refund(&call, charge).await? }
             }
-            _ => return Ok(()),
         };
         // Not fenced: that money moved is true whoever learns of it.
         self.desk

@@ -14,18 +14,19 @@ use serde::{Deserialize, Serialize};
 
 pub use self::search::{Filter, Found};
 pub use self::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
+use crate::folded::Document;
 use crate::projection::Grouped;
 use crate::sales::Increments;
 use crate::set::{key, parse};
 use crate::summary::Summary;
-use crate::{Change, FoldError, Folded, Projection, Scan, Set, Shelf, ViewError};
+use crate::{FoldError, Folded, Projection, Scan, Set, Shelf, Signal, ViewError};
 
 const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
 /// Orders to a block. A filter by time reads every block's summary, and only some blocks' orders.
 const BLOCK_ORDERS: u64 = 512;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum List<'a> {
     All,
     Status(Status),
@@ -37,18 +38,13 @@ enum List<'a> {
 }
 
 impl<'a> List<'a> {
-    fn of(order: &'a OrderView) -> Vec<Self> {
-        let mut lists = vec![Self::All, Self::Status(order.status)];
-        lists.extend(
-            order.waiting_for.into_iter().flat_map(|wait| [Self::WaitingFor(wait), Self::Waiting]),
-        );
-        lists.extend(order.customer_id.as_deref().map(Self::Customer));
-        lists.extend(order.lines.iter().filter_map(|line| line.sku.as_deref()).map(Self::Sku));
-        lists
-            .extend(order.parcels.iter().filter_map(|p| p.tracking.as_deref()).map(Self::Tracking));
-        lists.sort_unstable();
-        lists.dedup();
-        lists
+    /// The lists that an order leaves again as it moves on.
+    fn of_stage(status: Status, waiting_for: Option<Wait>) -> [Option<Self>; 3] {
+        [
+            Some(Self::Status(status)),
+            waiting_for.map(Self::WaitingFor),
+            waiting_for.map(|_| Self::Waiting),
+        ]
     }
 
     fn entry(self, number: u64) -> String {
@@ -98,6 +94,11 @@ struct Block {
 }
 
 impl Block {
+    fn of(order: &OrderView) -> Self {
+        let ordered = order.ordered_at;
+        Self { first_created: order.created_at, earliest_ordered: ordered, latest_ordered: ordered }
+    }
+
     fn merge(self, other: Self) -> Self {
         Self {
             first_created: self.first_created.min(other.first_created),
@@ -112,6 +113,23 @@ fn split(document: &str) -> Result<(u64, &str), ViewError> {
     let parts =
         document.split_once(' ').and_then(|(number, json)| Some((number.parse().ok()?, json)));
     parts.ok_or_else(|| ViewError::Damaged("an order".into()))
+}
+
+struct Numbered(u64, OrderView);
+
+impl Document for Numbered {
+    fn parse(key: &str, text: &str) -> Result<Self, ViewError> {
+        let (number, json) = split(text)?;
+        Ok(Self(number, parse(key, json)?))
+    }
+
+    fn text(&self) -> serde_json::Result<String> {
+        let mut text = Vec::with_capacity(1_024);
+        serde_json::to_writer(&mut text, &self.0)?;
+        text.push(b' ');
+        serde_json::to_writer(&mut text, &self.1)?;
+        String::from_utf8(text).map_err(serde::ser::Error::custom)
+    }
 }
 
 impl Set {
@@ -145,77 +163,85 @@ impl Projection for Orders {
         }
         let is_new = |events: &[&Recorded]| events[0].kind == "OrderCreated";
         let older = by_order.iter().filter(|(_, events)| !is_new(events));
-        let mut stored = set
-            .documents(&older.map(|(id, _)| key(ORDER, id)).collect::<Vec<_>>())
-            .await?
-            .into_iter();
-        let mut last_number = 0;
-        if by_order.values().any(|events| is_new(events)) {
-            last_number =
-                List::All.read(set, NUMBER_MAX, 1).await?.pop().map_or(0, |(number, _)| number);
-        }
+        let older: Vec<_> = older.map(|(id, _)| key(ORDER, id)).collect();
+        let mut stored = out.take::<Numbered>(set, &older).await?.into_iter();
+        let mut last_number = match out.last_number {
+            Some(number) => number,
+            None => List::All.read(set, NUMBER_MAX, 1).await?.pop().map_or(0, |(number, _)| number),
+        };
         let (mut sales, mut summary, mut blocks) =
             (Increments::default(), Summary::default(), BTreeMap::new());
         for (id, events) in by_order {
-            let key = key(ORDER, id);
-            let (number, before) =
-                match (!is_new(&events)).then(|| stored.next()).flatten().flatten() {
-                    Some(document) => {
-                        let (number, json) = split(&document)?;
-                        (number, Some(parse::<OrderView>(&key, json)?))
-                    }
-                    None => {
-                        last_number += 1;
-                        (last_number, None)
-                    }
-                };
-            let Some(after) = OrderView::fold(before.clone(), events)? else { continue };
-            relist(number, before.as_ref(), &after, out);
+            let before = if is_new(&events) { None } else { stored.next().flatten() };
+            let (number, before) = before.map(|Numbered(number, order)| (number, order)).unzip();
+            let stage = before.as_ref().map(Stage::of);
+            if let Some(before) = &before {
+                sales.count(before, -1);
+                summary.count(before, -1);
+            }
+            let Some(after) = OrderView::fold(before, events)? else { continue };
             sales.count(&after, 1);
             summary.count(&after, 1);
-            match &before {
-                Some(before) => {
-                    sales.count(before, -1);
-                    summary.count(before, -1);
-                }
-                None => {
-                    let (created, ordered) = (after.created_at, after.ordered_at);
-                    let own = Block {
-                        first_created: created,
-                        earliest_ordered: ordered,
-                        latest_ordered: ordered,
-                    };
-                    blocks
-                        .entry(number / BLOCK_ORDERS)
-                        .and_modify(|b: &mut Block| *b = b.merge(own))
-                        .or_insert(own);
-                }
-            }
-            if before.is_none_or(|before| before.status != after.status) {
-                out.moved.push(id.into());
-            }
-            let json =
-                serde_json::to_string(&after).map_err(|_| ViewError::Damaged(key.clone()))?;
-            out.changes.push(Change {
-                shelf: Shelf::Documents,
-                key,
-                value: Some(format!("{number} {json}")),
+            let number = number.unwrap_or_else(|| {
+                last_number += 1;
+                let own = Block::of(&after);
+                blocks
+                    .entry(last_number / BLOCK_ORDERS)
+                    .and_modify(|b: &mut Block| *b = b.merge(own))
+                    .or_insert(own);
+                out.moved.push(signal(id, Status::Pending));
+                last_number
             });
+            relist(number, stage, &after, out);
+            if after.status != stage.map_or(Status::Pending, |stage| stage.status) {
+                out.moved.push(signal(id, after.status));
+            }
+            out.put(key(ORDER, id), Numbered(number, after));
         }
+        out.last_number = Some(last_number);
         fold_blocks(blocks, set, out).await?;
         summary.fold(set, out).await?;
         Ok(sales.fold(set, out).await?)
     }
 }
 
-fn relist(number: u64, before: Option<&OrderView>, after: &OrderView, out: &mut Folded) {
-    let (was_in, is_in) = (before.map(List::of).unwrap_or_default(), List::of(after));
-    let change =
-        |list: &List<'_>, value| Change { shelf: Shelf::Index, key: list.entry(number), value };
-    let left = was_in.iter().filter(|list| is_in.binary_search(list).is_err());
-    out.changes.extend(left.map(|list| change(list, None)));
-    let joined = is_in.iter().filter(|list| was_in.binary_search(list).is_err());
-    out.changes.extend(joined.map(|list| change(list, Some(after.id.clone()))));
+/// What to listen for while waiting for an order to reach a status.
+pub fn signal(id: &str, until: Status) -> Signal {
+    Signal::of((id, until == Status::Pending))
+}
+
+/// What decides which lists an order is in, besides what never changes.
+#[derive(Clone, Copy)]
+struct Stage {
+    status: Status,
+    waiting_for: Option<Wait>,
+    parcels: usize,
+}
+
+impl Stage {
+    fn of(order: &OrderView) -> Self {
+        Self { status: order.status, waiting_for: order.waiting_for, parcels: order.parcels.len() }
+    }
+}
+
+fn relist(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folded) {
+    let mut joined = Vec::new();
+    if before.is_none() {
+        joined.push(List::All);
+        joined.extend(after.customer_id.as_deref().map(List::Customer));
+        joined.extend(after.lines.iter().filter_map(|line| line.sku.as_deref()).map(List::Sku));
+    }
+    let new_parcels = after.parcels.iter().skip(before.map_or(0, |before| before.parcels));
+    joined.extend(new_parcels.filter_map(|parcel| parcel.tracking.as_deref()).map(List::Tracking));
+
+    let was_in = before.map(|was| List::of_stage(was.status, was.waiting_for)).unwrap_or_default();
+    for (was, is) in was_in.into_iter().zip(List::of_stage(after.status, after.waiting_for)) {
+        if was != is {
+            was.into_iter().for_each(|list| out.index(list.entry(number), None));
+            joined.extend(is);
+        }
+    }
+    joined.into_iter().for_each(|list| out.index(list.entry(number), Some(after.id.clone())));
 }
 
 async fn fold_blocks(
@@ -224,9 +250,9 @@ async fn fold_blocks(
     out: &mut Folded,
 ) -> Result<(), ViewError> {
     let keys: Vec<_> = blocks.keys().map(|block| key(BLOCK, &format!("{block:010}"))).collect();
-    let stored = set.parsed::<Block>(&keys).await?;
+    let stored = out.take::<Block>(set, &keys).await?;
     for ((key, block), stored) in keys.into_iter().zip(blocks.into_values()).zip(stored) {
-        out.document(key, &stored.map_or(block, |stored| stored.merge(block)))?;
+        out.put(key, stored.map_or(block, |stored| stored.merge(block)));
     }
     Ok(())
 }

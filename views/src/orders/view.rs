@@ -144,7 +144,7 @@ impl OrderView {
             Shipment::CATEGORY,
             Invoice::CATEGORY,
         ];
-        categories.contains(&event.stream.category())
+        categories.iter().any(|category| event.stream.is_in(category))
     }
 
     /// Folds an order's events, in log order, onto its view so far.

@@ -40,6 +40,9 @@ const TOPIC_POLL: Duration = Duration::from_millis(200);
 impl Kafka {
     /// Feeds a subscription from this process's share of the orders topic.
     pub fn subscribe(&self, runtime: &Runtime, subscription: Subscription) {
+        if subscription.stays_on_the_log {
+            return runtime.subscribe(subscription);
+        }
         let handles = (self.clone(), runtime.clone());
         runtime.spawn(async move {
             let (kafka, runtime) = &handles;

@@ -152,6 +152,8 @@ pub struct Subscription {
     pub paces_intake: bool,
     /// Whether its dead letters may be discarded.
     pub discardable: bool,
+    /// Whether it is bookkeeping that follows the log under a lease, even in a shop with a broker.
+    pub stays_on_the_log: bool,
 }
 
 impl Subscription {
@@ -165,6 +167,7 @@ impl Subscription {
             concurrency,
             paces_intake: false,
             discardable: false,
+            stays_on_the_log: false,
         }
     }
 

@@ -1,0 +1,65 @@
+//! Folding a stretch of the log in memory, a page at a time, while the next page is read.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use ciranda_kernel::{Position, Recorded};
+use ciranda_log::Reader;
+use ciranda_views::{Folded, Projection, Set};
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
+
+use crate::Halt;
+
+const PAGE_EVENTS: usize = 8_192;
+/// Of events' data. It bounds the documents that wait in memory.
+const BYTES_MAX: usize = 4 << 20;
+
+/// One set's changes up to a position.
+pub(crate) struct Batch {
+    pub through: Position,
+    pub folded: Folded,
+}
+
+pub(crate) struct Folder {
+    pub reader: Reader,
+    pub set: Set,
+    pub projections: Vec<Arc<dyn Projection>>,
+    pub bound: Position,
+}
+
+impl Folder {
+    /// Adds about `limit` more events to the batch, in whole commits.
+    pub async fn extend(&self, mut batch: Batch, limit: usize) -> Result<Batch, Halt> {
+        let read = |after| self.reader.read_after(after, limit.min(PAGE_EVENTS));
+        let (mut page, mut count, mut bytes) = (read(batch.through).await?, 0, 0);
+        loop {
+            let through = page.through.min(self.bound);
+            let events: Vec<_> =
+                page.public().map(Arc::as_ref).filter(|event| event.position <= through).collect();
+            count += page.events.len();
+            bytes += events.iter().map(|event| event.data.as_str().len()).sum::<usize>();
+            let goes_on = batch.through < through
+                && through < self.bound
+                && count < limit
+                && bytes < BYTES_MAX;
+            let next = OptionFuture::from(goes_on.then(|| read(through)));
+            let (next, folded) = tokio::join!(biased; next, self.fold(&events, &mut batch.folded));
+            folded?;
+            batch.through = through;
+            let Some(next) = next else { return Ok(batch) };
+            page = next?;
+            tokio::task::yield_now().await;
+        }
+    }
+
+    async fn fold(&self, events: &[&Recorded], folded: &mut Folded) -> Result<(), Halt> {
+        for projection in &self.projections {
+            let outcome =
+                AssertUnwindSafe(projection.fold(events, &self.set, folded)).catch_unwind().await;
+            outcome
+                .map_err(|_| Halt::Stuck(format!("the {} view panicked", projection.name())))??;
+        }
+        Ok(())
+    }
+}

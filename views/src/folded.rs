@@ -1,0 +1,113 @@
+//! What folding does to a set, gathered in memory so that each key is written once.
+
+use std::any::Any;
+use std::collections::hash_map::Entry;
+use std::mem;
+
+use foldhash::HashMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::projection::Grouped;
+use crate::{Change, Set, Shelf, Signal, ViewError};
+
+/// Of JSON. Past this, the documents written before the last write are soon forgotten.
+const RECENT_BYTES: usize = 1 << 20;
+
+pub(crate) trait Document: Any + Send + Sync {
+    fn parse(key: &str, text: &str) -> Result<Self, ViewError>
+    where
+        Self: Sized;
+
+    fn text(&self) -> serde_json::Result<String>;
+}
+
+impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Document for T {
+    fn parse(key: &str, text: &str) -> Result<Self, ViewError> {
+        crate::set::parse(key, text)
+    }
+
+    fn text(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
+    }
+}
+
+/// Any number of folds of one set, in log order. It remembers the documents last written, so it
+/// must be thrown away if a fold or a write fails.
+#[derive(Default)]
+pub struct Folded {
+    /// `None` while a fold has the document.
+    documents: Grouped<String, Option<Box<dyn Document>>>,
+    entries: HashMap<String, Option<String>>,
+    pub(crate) moved: Vec<Signal>,
+    /// The number of the last order, once it is known.
+    pub(crate) last_number: Option<u64>,
+    recent: HashMap<String, Box<dyn Document>>,
+    recent_bytes: usize,
+    older: HashMap<String, Box<dyn Document>>,
+}
+
+/// What to write, and whom to wake afterwards.
+pub struct Harvest {
+    pub changes: Vec<Change>,
+    pub moved: Vec<Signal>,
+}
+
+impl Folded {
+    /// Takes the changes so far. Folding may go on while they are being written, since it does not
+    /// read those documents from the store until after the next harvest.
+    pub fn harvest(&mut self) -> Result<Harvest, ViewError> {
+        if self.recent_bytes > RECENT_BYTES {
+            (self.older, self.recent_bytes) = (mem::take(&mut self.recent), 0);
+        }
+        let entries = mem::take(&mut self.entries).into_iter();
+        let mut changes: Vec<_> =
+            entries.map(|(key, value)| Change { shelf: Shelf::Index, key, value }).collect();
+        changes.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        for (key, document) in mem::take(&mut self.documents) {
+            let text = document.as_ref().and_then(|document| document.text().ok());
+            let (text, document) =
+                text.zip(document).ok_or_else(|| ViewError::Damaged(key.clone()))?;
+            self.recent_bytes += text.len();
+            self.recent.insert(key.clone(), document);
+            changes.push(Change { shelf: Shelf::Documents, key, value: Some(text) });
+        }
+        Ok(Harvest { changes, moved: mem::take(&mut self.moved) })
+    }
+
+    /// The documents as they stand. Each that exists must be [put](Self::put) back.
+    pub(crate) async fn take<D: Document>(
+        &mut self,
+        set: &Set,
+        keys: &[String],
+    ) -> Result<Vec<Option<D>>, ViewError> {
+        let mut found: Vec<_> = keys.iter().map(|key| self.take_one(key)).collect();
+        let missing = keys.iter().zip(&found).filter(|(_, found)| found.is_none());
+        let missing: Vec<_> = missing.map(|(key, _)| key.clone()).collect();
+        let stored = missing.iter().zip(set.documents(&missing).await?);
+        for (place, (key, text)) in found.iter_mut().filter(|found| found.is_none()).zip(stored) {
+            *place = text.map(|text| D::parse(key, &text)).transpose()?;
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn put(&mut self, key: String, document: impl Document) {
+        self.documents.insert(key, Some(Box::new(document)));
+    }
+
+    /// Adds an entry to the index, or with `None` removes one that is there. A key always has the
+    /// same value, so a change that undoes the one before leaves nothing to write.
+    pub(crate) fn index(&mut self, key: String, value: Option<String>) {
+        match self.entries.entry(key) {
+            Entry::Occupied(earlier) if *earlier.get() != value => drop(earlier.remove()),
+            entry => drop(entry.insert_entry(value)),
+        }
+    }
+
+    fn take_one<D: Document>(&mut self, key: &str) -> Option<D> {
+        let changed = self.documents.get_mut(key).and_then(Option::take);
+        let document: Box<dyn Any> =
+            changed.or_else(|| self.recent.remove(key)).or_else(|| self.older.remove(key))?;
+        document.downcast().ok().map(|document| *document)
+    }
+}
