@@ -46,7 +46,9 @@ class Deploy(unittest.TestCase):
         port, site = free_port(), (DEPLOY / "proxy.conf").read_text()
         site = re.sub(r"([a-z]+-api):8080", lambda found: addresses[found[1]], site)
         site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
-        paths = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        paths = "".join(
+            f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
         head = f"daemon off; master_process off; pid {folder}/pid; events {{}}"
         (folder / "nginx.conf").write_text(f"{head} http {{ access_log off; {paths} {site} }}")
         self.enterContext(running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"]))
@@ -85,8 +87,15 @@ class Deploy(unittest.TestCase):
         self.assertEqual(fetch(f"{shop}/v1/status")[0], 401)
         self.assertIn("<html", fetch(f"{shop}/")[1])
         ask(f"{shop}/v1/stock/A%2FB/receive", {"quantity": 1}, KEYS["WAREHOUSE_KEY"])
-        line, card = {"sku": "A/B", "quantity": 1, "unit_price": 250}, {"method": "card", "token": "pm_card_visa"}
-        ask(f"{shop}/v1/orders", {"id": "1", "currency": "GBP", "lines": [line], "payment": card}, KEYS["STOREFRONT_KEY"])
+        line, card = (
+            {"sku": "A/B", "quantity": 1, "unit_price": 250},
+            {"method": "card", "token": "pm_card_visa"},
+        )
+        ask(
+            f"{shop}/v1/orders",
+            {"id": "1", "currency": "GBP", "lines": [line], "payment": card},
+            KEYS["STOREFRONT_KEY"],
+        )
         wait_until("the shop is idle", lambda: ask(f"{shop}/v1/status", key=KEYS["READ_KEY"])["idle"])
         order = ask(f"{shop}/v1/orders/1", key=KEYS["ADMIN_KEY"])
         self.assertEqual((order["status"], order["invoice"]["number"]), ("paid", 1))

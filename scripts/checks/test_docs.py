@@ -22,13 +22,21 @@ class Docs(unittest.TestCase):
         """Runs it in an empty folder with `ciranda` on the PATH, and ends whatever it leaves running."""
         folder = self.enterContext(tempfile.TemporaryDirectory())
         env = {**ENVIRONMENT, "PATH": f"{BINARY.parent}:{os.environ['PATH']}", "no_proxy": "127.0.0.1"}
-        command = ["bash", "-euo", "pipefail", "-c", 'curl() { command curl -sS --fail-with-body "$@"; echo; }\n' + script]
+        command = [
+            "bash",
+            "-euo",
+            "pipefail",
+            "-c",
+            'curl() { command curl -sS --fail-with-body "$@"; echo; }\n' + script,
+        ]
         with open(Path(folder) / "output", "w+") as output:
             shell = subprocess.Popen(command, cwd=folder, env=env, stdout=output, start_new_session=True)
             try:
                 status = shell.wait(300)
             finally:
-                subprocess.run(["kill", f"-{signal.SIGKILL.value}", "--", f"-{shell.pid}"], capture_output=True)
+                subprocess.run(
+                    ["kill", f"-{signal.SIGKILL.value}", "--", f"-{shell.pid}"], capture_output=True
+                )
             output.seek(0)
             said = output.read()
         self.assertEqual(status, 0, said)
@@ -37,7 +45,13 @@ class Docs(unittest.TestCase):
     def test_getting_started_runs_as_written(self):
         blocks = re.findall(r"```sh\n(.*?)```", page("getting-started.md").split("## Start a shop")[1], re.S)
         said = self.shell("".join(blocks).replace("127.0.0.1:8080", f"127.0.0.1:{free_port()}"))
-        for words in ('"status":"paid"', '"status":"delivered"', "payment_declined", "0 differences", "No faults"):
+        for words in (
+            '"status":"paid"',
+            '"status":"delivered"',
+            "payment_declined",
+            "0 differences",
+            "No faults",
+        ):
             self.assertIn(words, said)
 
     def test_the_demos_suggestions_run_as_printed(self):
@@ -61,7 +75,10 @@ class Docs(unittest.TestCase):
         usage = subprocess.check_output([BINARY, "serve", "--help"], env=ENVIRONMENT, text=True)
         for name in re.findall(r"env:\s+CIRANDA_(\w+)", usage):
             self.assertIn("`--" + name.lower().replace("_", "-"), page("settings.md"))
-        with tempfile.TemporaryDirectory() as data, running([BINARY, "serve", f"--data={data}", "--listen=127.0.0.1:0"]) as shop:
+        with (
+            tempfile.TemporaryDirectory() as data,
+            running([BINARY, "serve", f"--data={data}", "--listen=127.0.0.1:0"]) as shop,
+        ):
             origin = origin_in(read_until(shop, "listening on"))
             for path in ask(f"{origin}/openapi.json")["paths"]:
                 self.assertIn(f"`{path.removeprefix('/v1/')}`", page("api.md"))

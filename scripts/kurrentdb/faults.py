@@ -41,9 +41,7 @@ class Faults:
         for writer in self._open:
             writer.transport.abort()
 
-    async def relay(
-        self, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
+    async def relay(self, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if self.down:
             writer.transport.abort()
             return

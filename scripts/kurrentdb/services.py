@@ -153,8 +153,7 @@ async def _validated(requests: AsyncIterator[v2.AppendRequest], context: Context
             detail = errors_pb2.StreamAlreadyInAppendSessionErrorDetails(stream=request.stream)
             await _fail(context, Code.ABORTED, f"{request.stream!a} is named twice", detail)
         if not request.records or not all(
-            TYPE_NAME.fullmatch(record.schema.name) and record.schema.format
-            for record in request.records
+            TYPE_NAME.fullmatch(record.schema.name) and record.schema.format for record in request.records
         ):
             await context.abort(Code.INVALID_ARGUMENT, "A request lacks records or their schema")
         expected = request.expected_revision if request.HasField("expected_revision") else ANY

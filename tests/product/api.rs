@@ -188,8 +188,10 @@ async fn every_mix_of_filters_equals_a_search_by_hand() {
     shop.receive("A", 300).await;
     shop.receive("B", 1_000).await;
     let place = async |n: usize| {
-        let ordered_at =
-            format!("2020-01-{:02}T23:30:00.5Z", 1 + if n % 97 == 0 { 20 } else { n / 100 });
+        let ordered_at = format!(
+            "2020-01-{:02}T23:30:00.5Z",
+            1 + if n.is_multiple_of(97) { 20 } else { n / 100 }
+        );
         let order = external(order(&format!("o{n}"), ["A", "B"][n % 2], 1), n % 3 > 0);
         shop.send(
             "orders",
@@ -209,7 +211,8 @@ async fn every_mix_of_filters_equals_a_search_by_hand() {
             .map(|order| &order["id"])
             .eq(created.iter().rev().map(|event| &event["order_id"]))
     );
-    let filters: [(&str, fn(&Value) -> bool); 7] = [
+    type Case<'a> = (&'a str, fn(&'a Value) -> bool);
+    let filters: [Case<'_>; 7] = [
         ("status=paid", |order| order["status"] == "paid"),
         ("waiting_for=payment", |order| order["waiting_for"] == "payment"),
         ("customer_id=c1", |order| order["customer_id"] == "c1"),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::shop::*;
 use crate::traffic;
 
-/// Enough events that a replay takes several of the projector's pages.
+/// Enough events that a replay takes more than one of the projector's batches.
 async fn fill(shop: &Api, orders: usize) {
     let lines: Vec<_> =
         (0..200).map(|n| json!({"sku": format!("S{n}"), "quantity": 1, "unit_price": 1})).collect();
@@ -52,7 +52,7 @@ async fn a_rebuild_under_load_resumes_after_kills_and_no_reader_notices() {
     let site = Site::new();
     let shop = site.start(&["--roles", &format!("command-api,query-api,{SAGA_ROLES}")]).await;
     let mut projector = site.start(&["--roles", "projector"]).await;
-    fill(&shop, 200).await;
+    fill(&shop, 300).await;
     let (old_order, done) = (shop.read("orders/bulk0").await, Cell::new(false));
     let progress_of_rebuild = || -> Option<u64> {
         let views = rusqlite::Connection::open(site.data().join("views.sqlite")).unwrap();

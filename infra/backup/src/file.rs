@@ -26,6 +26,10 @@ enum Line {
     End { events: u64, records: u64, blake3: String },
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every entry is an event, and one is held at a time"
+)]
 pub enum Entry {
     Record(SavedRecord),
     Event(Recorded),

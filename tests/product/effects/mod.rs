@@ -73,7 +73,7 @@ impl Live {
     }
 
     /// Starts the replicas that are not running. The flags override the usual settings.
-    async fn start_with(&mut self, flags: &[&str]) {
+    pub async fn start_with(&mut self, flags: &[&str]) {
         let Outside { gateway, mailbox, receiver } = &self.outside;
         let launch = |_| {
             let mut command = self.site.serve(flags);

@@ -65,11 +65,11 @@ pub async fn a_rebuild_killed_midway_repeats_nothing(live: &mut Live) {
     let (answers, counts) = (live.answers().await, live.outside.counts());
     assert_eq!(counts[..2], [80, 40]);
     let rebuild = eventually("a rebuild is caught midway", async || {
-        let id = live.send("rebuilds", json!({})).await["id"].clone();
+        let id = live.send("rebuilds", json!({"verify": true})).await["id"].clone();
         let path = format!("rebuilds/{}", id.as_str().unwrap());
         let begun = async || Some(live.read(&path).await).filter(|state| state["position"] != 0);
         let state = eventually("the rebuild has begun", begun).await;
-        (state["position"].as_u64() < state["target"].as_u64()).then_some(path)
+        (state["state"] == "running").then_some(path)
     })
     .await;
     live.kill().await;

@@ -36,6 +36,15 @@ async fn record_this_release() {
     }
     write("commands.jsonl", lines);
 
+    // Shipping refuses a cancellation only if the parcel leaves before it hears of it.
+    live.stop().await;
+    live.start_with(&["--roles", "command-api"]).await;
+    live.send("orders/approved/cancel", serde_json::json!({})).await;
+    live.send("shipments/approved/dispatch", serde_json::json!({})).await;
+    live.stop().await;
+    live.start_with(&[]).await;
+    live.idle().await;
+
     let mut lines = Vec::new();
     for path in include_str!("story.txt").lines().filter_map(|row| row.strip_prefix("GET ")) {
         lines.push(serde_json::to_string(&exchange(&live, path, None).await).unwrap());
