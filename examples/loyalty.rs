@@ -4,13 +4,14 @@
 use std::process::ExitCode;
 
 use ciranda::shop::{self, Payment, PaymentEvent, Refusal};
+use ciranda::strum::{IntoStaticStr, VariantNames};
 use ciranda::{Aggregate, Position, Program, Recorded, Service, Streams, Unreadable, View};
 use serde::{Deserialize, Serialize};
-use strum::{IntoStaticStr, VariantNames};
 
 const MINOR_UNITS_FOR_A_POINT: i64 = 100;
 
 #[derive(Serialize, Deserialize, IntoStaticStr, VariantNames)]
+#[strum(crate = "ciranda::strum")]
 enum LoyaltyEvent {
     PointsAwarded { customer_id: String, points: i64 },
     PointsRevoked { customer_id: String, points: i64, payout: u32 },

@@ -76,7 +76,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn examples(lines: &[&str]) -> String {
+pub fn examples(lines: &[&str]) -> String {
     let heading = *clap::builder::Styles::default().get_header();
     let lines: Vec<_> = lines.iter().map(|line| format!("  ciranda {line}")).collect();
     format!("{heading}Examples:{heading:#}\n{}", lines.join("\n"))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, Command};
 use toml::{Table, Value};
 
@@ -13,7 +14,8 @@ type Defaults = BTreeMap<String, Vec<String>>;
 const PREFIX: &str = "CIRANDA_";
 
 pub fn parse(mut command: Command) -> Result<ArgMatches> {
-    let first_look = command.clone().ignore_errors(true).try_get_matches().unwrap_or_default();
+    let lenient = without_empty_variables(command.clone()).ignore_errors(true);
+    let first_look = lenient.try_get_matches().unwrap_or_default();
     // The demo must never be pointed at a real shop by what it inherits.
     if first_look.subcommand_name().is_some_and(|name| name != "demo") {
         check_variables(&command)?;
@@ -23,7 +25,23 @@ pub fn parse(mut command: Command) -> Result<ArgMatches> {
             command = with_defaults(command, &defaults);
         }
     }
-    Ok(command.get_matches())
+    // Where the two are alternatives, a folder that was typed beats a log that was inherited.
+    if let Some((name @ ("audit" | "export" | "restore"), given)) = first_look.subcommand()
+        && given.value_source("data") == Some(ValueSource::CommandLine)
+    {
+        let in_folder = |log: Arg| log.env(None).default_value("sqlite");
+        command = command.mut_subcommand(name, |command| command.mut_arg("log", in_folder));
+    }
+    Ok(without_empty_variables(command).get_matches())
+}
+
+/// Container tools set a variable to nothing where they mean to leave it out.
+fn without_empty_variables(command: Command) -> Command {
+    let is_empty =
+        |arg: &Arg| arg.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    command
+        .mut_args(|arg| if is_empty(&arg) { arg.env(None) } else { arg })
+        .mut_subcommands(without_empty_variables)
 }
 
 fn check_variables(command: &Command) -> Result<()> {

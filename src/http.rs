@@ -92,7 +92,8 @@ pub fn start(listener: Listener, apis: Apis<'_>) -> Result<ServerHandle> {
         (true, process::routes()),
     ];
     // A proxy may split the API between processes, so each describes the whole of it.
-    let openapi = documents::openapi(tables.iter().flat_map(|(_, routes)| routes))?.into();
+    let openapi =
+        documents::openapi(&listener.keys, tables.iter().flat_map(|(_, routes)| routes))?.into();
     let asyncapi = documents::asyncapi(topic_prefix)?.into();
     let served = tables.into_iter().filter(|(runs, _)| *runs).flat_map(|(_, routes)| routes);
     let metrics = Registry::new();

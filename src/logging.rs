@@ -1,9 +1,10 @@
 use std::io::stderr;
 
 use anstream::{AutoStream, ColorChoice};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
 
 /// It would report each worker that starts.
 const QUIETER: &str = "actix_server=warn";
@@ -28,6 +29,13 @@ enum Format {
 
 impl LogSettings {
     pub fn install(&self) -> Result<()> {
+        // Any other bare word would be taken for a module's name, and silence all the rest.
+        let is_understood =
+            |part: &str| part.contains('=') || part.trim().parse::<LevelFilter>().is_ok();
+        ensure!(
+            self.log_level.split(',').all(is_understood),
+            "--log-level takes off, error, warn, info, debug or trace, and MODULE=LEVEL"
+        );
         let filter = EnvFilter::try_new(format!("{QUIETER},{}", self.log_level))
             .context("--log-level is not understood")?;
         // With its disk full, a log line must be lost rather than cause a panic.

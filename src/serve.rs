@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use ciranda_command_api::{CommandApi, Desks};
 use ciranda_log::Store;
 use ciranda_query_api::QueryApi;
@@ -50,6 +50,12 @@ pub struct Shop {
 
 impl Shop {
     pub async fn start(settings: &Settings, program: Program) -> Result<Self> {
+        let is_its_own = |name: &&String| {
+            program.roles().contains(&name.as_str()) || Saga::SUBSCRIBERS.contains(&name.as_str())
+        };
+        if let Some(name) = settings.retire.iter().find(is_its_own) {
+            bail!("`{name}` is part of this program, so it cannot be retired");
+        }
         let Program { catalog, order_categories, services: added, projections, routes } = program;
         let (projects, answers) = (settings.runs(Role::Projector), settings.runs(Role::QueryApi));
         ensure!(
@@ -68,6 +74,10 @@ impl Shop {
         let (reader, writer) = ciranda_log::open(store.clone(), catalog).await?;
         let runtime =
             Runtime::new(reader.clone(), writer, Arc::new(RealWorld), settings.retry_attempts);
+        for name in &settings.retire {
+            runtime.retire(name).await?;
+            runtime.retire(&format!("{name}-deadlines")).await?;
+        }
         let mut views = None;
         if projects || answers {
             views = Some(

@@ -35,6 +35,10 @@ pub struct Settings {
     #[arg(long, env = "CIRANDA_ROLES", value_delimiter = ',', value_name = "ROLE,…")]
     roles: Vec<String>,
 
+    /// Stop waiting for these added services, which the program no longer has
+    #[arg(long, env = "CIRANDA_RETIRE", value_delimiter = ',', value_name = "NAME,…")]
+    pub retire: Vec<String>,
+
     /// How often a failure that may pass is tried before it becomes a dead letter
     #[arg(long, env = "CIRANDA_RETRY_ATTEMPTS", default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub retry_attempts: u32,
@@ -156,7 +160,7 @@ impl ShopSettings {
     }
 }
 
-/// A variable that is set to nothing, as container tools set them, counts as absent.
+/// A setting that is blank counts as absent.
 pub fn given(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }

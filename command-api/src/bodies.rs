@@ -212,7 +212,7 @@ impl Body for Rebuild {
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("examples" = [{"service": "webhooks"}]))]
+#[schemars(extend("examples" = [{"service": "payment"}]))]
 pub struct RetryAll {
     /// Every service's, if absent.
     pub service: Option<String>,

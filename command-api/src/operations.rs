@@ -3,6 +3,7 @@
 use actix_web::web::Data;
 use ciranda_runtime::dead_letter::{self, Action};
 use ciranda_runtime::operations::{Command, Frozen, Replay};
+use ciranda_runtime::progress;
 use ciranda_web::{Problem, Reply};
 
 use crate::CommandApi;
@@ -22,6 +23,9 @@ pub async fn rebuild(api: Api, Call { body, mut to }: Call<Rebuild>) -> Reply {
             return Err(Problem::invalid_field("at", format!("the log ends at {head}")));
         }
         (Some(at), _) => Command::Freeze(Frozen { id, position: reader.commit_end(at).await? }),
+        (_, Some(time)) if time > api.runtime.world().now() => {
+            return Err(Problem::invalid_field("as_of", "has not come yet"));
+        }
         (_, Some(time)) => {
             Command::Freeze(Frozen { id, position: reader.position_at(time).await? })
         }
@@ -44,9 +48,14 @@ pub async fn discard(api: Api, call: Call<Empty>) -> Reply {
 }
 
 pub async fn retry_all(api: Api, Call { body, to }: Call<RetryAll>) -> Reply {
-    let letters =
-        dead_letter::list(api.runtime.reader(), body.service.as_deref(), None, RETRIED_AT_ONCE_MAX);
-    send(&api, to, Command::RetryAll(letters.await?)).await
+    let (reader, service) = (api.runtime.reader(), body.service.as_deref());
+    let letters = dead_letter::list(reader, service, None, RETRIED_AT_ONCE_MAX).await?;
+    if let Some(service) = service.filter(|_| letters.is_empty())
+        && progress::of(reader, service).await?.is_none()
+    {
+        return Err(Problem::invalid_field("service", "is not a subscriber that `status` lists"));
+    }
+    send(&api, to, Command::RetryAll(letters)).await
 }
 
 async fn about_letter(api: &Api, to: Target, action: Action) -> Reply {

@@ -1,6 +1,7 @@
 rule_files: [alerts.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - series: ciranda_longest_wait_seconds{waiting_for="cancellation"}
         values: 0+60x10
       - series: ciranda_longest_wait_seconds{waiting_for="warehouse"}

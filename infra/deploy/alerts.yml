@@ -33,7 +33,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A buyer has been owed money for over a day"
-          description: "See /v1/orders?waiting_for=refund. Pay external or refused refunds back, and settle them."
+          description: "See /v1/orders?owed=true. Pay external or refused refunds back, and settle them."
 
       - alert: CirandaOrderStuck
         expr: max by (waiting_for) (ciranda_longest_wait_seconds{waiting_for=~"stock|screening"}) > 300

@@ -81,6 +81,7 @@ services:
 
   postgres:
     image: postgres:15
+    command: [postgres, -c, max_connections=400]
     restart: unless-stopped
     environment:
       POSTGRES_USER: ciranda

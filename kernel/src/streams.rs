@@ -51,6 +51,7 @@ pub struct Draft {
 }
 
 impl<'a> Streams<'a> {
+    #[doc(hidden)]
     pub fn new(now: Timestamp, last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>) -> Self {
         let (touched, decision, undo) = Default::default();
         Self { now, last_known, touched, decision, undo }
@@ -107,27 +108,32 @@ impl<'a> Streams<'a> {
     }
 
     /// Blanks the data of every event in the private stream of `id`.
+    #[doc(hidden)]
     pub fn erase_private(&mut self, id: &str) {
         self.decision.erasures.push(StreamName::new(StreamName::PRIVATE, id));
     }
 
     /// Writes or deletes one of the store's records, in the same commit as the events.
+    #[doc(hidden)]
     pub fn set_record(&mut self, key: String, value: Option<String>) {
         self.decision.records.push((key, value));
     }
 
     /// What the current decision has done so far.
+    #[doc(hidden)]
     pub fn decision(&self) -> &Decision {
         &self.decision
     }
 
     /// Ends the current decision, so that later ones build on it.
+    #[doc(hidden)]
     pub fn accept(&mut self) -> Decision {
         self.undo.clear();
         mem::take(&mut self.decision)
     }
 
     /// Ends the current decision as if it had only read.
+    #[doc(hidden)]
     pub fn discard(&mut self) {
         for (index, replaced) in self.undo.drain(..).rev() {
             self.touched[index].after = replaced;
@@ -135,6 +141,7 @@ impl<'a> Streams<'a> {
         self.decision = Decision::default();
     }
 
+    #[doc(hidden)]
     pub fn into_touched(self) -> Vec<(StreamName, Touched)> {
         self.touched.into_iter().collect()
     }

@@ -8,16 +8,20 @@ use ciranda_log::Reader;
 use ciranda_views::{Folded, Projection, Set};
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
+use uuid::Uuid;
 
 use crate::Halt;
 
 const PAGE_EVENTS: usize = 8_192;
-/// Of events' data. It bounds the documents that wait in memory.
+/// A small event may bring a large document with it, so their size is looked at this often.
+const SLICE_EVENTS: usize = 256;
+/// Of the events' data, and again of the stored documents that they change.
 const BYTES_MAX: usize = 4 << 20;
 
 /// One set's changes up to a position.
 pub(crate) struct Batch {
     pub through: Position,
+    pub landmark: Option<(Position, Uuid)>,
     pub folded: Folded,
 }
 
@@ -42,15 +46,38 @@ impl Folder {
             let goes_on = batch.through < through
                 && through < self.bound
                 && count < limit
-                && bytes < BYTES_MAX;
+                && bytes.max(batch.folded.bytes_read()) < BYTES_MAX;
             let next = OptionFuture::from(goes_on.then(|| read(through)));
-            let (next, folded) = tokio::join!(biased; next, self.fold(&events, &mut batch.folded));
-            folded?;
+            let (next, folded) = tokio::join!(biased; next, self.fold_slices(&events, &mut batch));
+            if !folded? {
+                return Ok(batch);
+            }
             batch.through = through;
             let Some(next) = next else { return Ok(batch) };
             page = next?;
             tokio::task::yield_now().await;
         }
+    }
+
+    /// Says whether there was room for all.
+    async fn fold_slices(&self, mut events: &[&Recorded], batch: &mut Batch) -> Result<bool, Halt> {
+        while !events.is_empty() {
+            let ends_commit = |pair: &[&Recorded]| pair[0].commit != pair[1].commit;
+            let end = events.windows(2).skip(SLICE_EVENTS).position(ends_commit);
+            let slice;
+            (slice, events) =
+                events.split_at(end.map_or(events.len(), |end| SLICE_EVENTS + end + 1));
+            self.fold(slice, &mut batch.folded).await?;
+            batch.landmark = slice.last().map(|event| (event.position, event.id));
+            if let Some((last, _)) = batch
+                .landmark
+                .filter(|_| !events.is_empty() && batch.folded.bytes_read() >= BYTES_MAX)
+            {
+                batch.through = self.reader.commit_end(last).await?;
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     async fn fold(&self, events: &[&Recorded], folded: &mut Folded) -> Result<(), Halt> {

@@ -48,10 +48,7 @@ impl Builder {
         builder.write(|_| {}, Action::None, &[]).await?;
 
         let log = builder.reader.log_id();
-        // Views that are ahead of the log were folded before it was put back from a backup.
-        if builder.manifest.log != log
-            || builder.manifest.sets.values().any(|set| set.position > head)
-        {
+        if builder.manifest.log != log || !builder.follows_this_log(head).await? {
             for set in builder.set_names() {
                 builder.drop(&set).await?;
             }
@@ -61,6 +58,25 @@ impl Builder {
             builder.create(LIVE, head, None).await?;
         }
         Ok(builder)
+    }
+
+    /// Not so, if the log has been put back from a copy since the sets were folded.
+    async fn follows_this_log(&self, head: Position) -> Result<bool, Halt> {
+        for set in self.manifest.sets.values() {
+            let mut agrees = set.position <= head;
+            if let Some((position, id)) = set.landmark.filter(|_| agrees) {
+                let page =
+                    self.reader.read_after(Position(position.0.saturating_sub(1)), 1).await?;
+                agrees = page.events.first().is_some_and(|event| event.id == id);
+            }
+            if !agrees {
+                tracing::warn!(
+                    "the views were folded from another copy of the log; rebuilding them"
+                );
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn state(&self, set: &str) -> Option<&SetState> {
@@ -124,8 +140,13 @@ impl Builder {
         target: Position,
         rebuild: Option<Uuid>,
     ) -> Result<(), Halt> {
-        let state =
-            SetState { position: Position::START, target, shape: self.shape.clone(), rebuild };
+        let state = SetState {
+            position: Position::START,
+            landmark: None,
+            target,
+            shape: self.shape.clone(),
+            rebuild,
+        };
         self.write(|sets| drop(sets.insert(set.into(), state)), Action::Create(set.into()), &[])
             .await
     }
@@ -154,18 +175,21 @@ impl Builder {
         let in_set = self.projections.iter().filter(|p| state.shape.contains_key(p.name()));
         let (reader, set, projections) =
             (self.reader.clone(), self.set(name), in_set.cloned().collect());
-        let (folder, written) = (Folder { reader, set, projections, bound }, state.position);
+        let folder = Folder { reader, set, projections, bound };
+        let (written, landmark) = (state.position, state.landmark);
 
         // Taken out until the write has succeeded, so that a failure leaves nothing untrue behind.
         let kept = self.batches.remove(name).filter(|batch| batch.through <= bound);
         let mut batch =
-            kept.unwrap_or_else(|| Batch { through: written, folded: Folded::default() });
+            kept.unwrap_or_else(|| Batch { through: written, landmark, folded: Folded::default() });
         if batch.through == written {
             batch = folder.extend(batch, limit).await?;
         }
-        let (through, Harvest { changes, moved }) = (batch.through, batch.folded.harvest()?);
+        let (through, landmark) = (batch.through, batch.landmark);
+        let Harvest { changes, moved } = batch.folded.harvest()?;
         let checkpoint = |sets: &mut BTreeMap<String, SetState>| {
-            sets.entry(name.into()).and_modify(|state| state.position = through);
+            sets.entry(name.into())
+                .and_modify(|state| (state.position, state.landmark) = (through, landmark));
         };
         let moved = if name == LIVE { &moved[..] } else { &[] };
         let write = self.write(checkpoint, Action::Apply(name.into(), changes), moved);

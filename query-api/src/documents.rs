@@ -13,7 +13,9 @@ use crate::{Api, views_failed};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Freshness {
+    /// Reads the frozen set of this name.
     view: Option<Label>,
+    /// Waits until the views include this position.
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,

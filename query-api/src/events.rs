@@ -33,10 +33,12 @@ pub struct Paging {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LogParams {
+    /// A position; 0 is the start.
     #[serde(default)]
     after: Position,
     #[serde(default)]
     limit: Limit,
+    /// Only events of this type.
     r#type: Option<Label>,
     /// Only the events of this order's history.
     order_id: Option<Label>,
@@ -62,7 +64,7 @@ impl Selection {
 }
 
 pub async fn history(api: Api, request: HttpRequest, Query { id, params }: Query<Paging>) -> Reply {
-    api.await_log(&params).await?;
+    api.await_log(params.min_position, params.timeout).await?;
     let selection = Selection { kind: None, order_id: Some(Label(id)) };
     select(api, &request, selection, Position(params.after), params.limit).await
 }
@@ -73,7 +75,7 @@ pub async fn log(api: Api, request: HttpRequest, Query { params, .. }: Query<Log
 }
 
 pub async fn stream(api: Api, Query { id, params }: Query<Paging>) -> Reply {
-    api.await_log(&params).await?;
+    api.await_log(params.min_position, params.timeout).await?;
     let (stream, Limit(limit)) = (StreamName::from(id.as_str()), params.limit);
     if !stream.is_public() || api.reader.read_stream(&stream, 0, 1).await?.is_empty() {
         return Err(Problem::not_found("stream_not_found", "there is no such stream"));
@@ -132,12 +134,15 @@ impl QueryApi {
         Ok(events.into_iter().map(Arc::new).collect())
     }
 
-    async fn await_log(&self, paging: &Paging) -> Result<(), Problem> {
-        let Some(Position(wanted @ 1..)) = paging.min_position else { return Ok(()) };
+    pub(crate) async fn await_log(
+        &self,
+        min_position: Option<Position>,
+        timeout: Timeout,
+    ) -> Result<(), Problem> {
+        let Some(Position(wanted @ 1..)) = min_position else { return Ok(()) };
         self.reader.head().await?;
-        let reached = self
-            .in_time(paging.timeout.deadline(), self.reader.wait_past(Position(wanted - 1)))
-            .await;
+        let reached =
+            self.in_time(timeout.deadline(), self.reader.wait_past(Position(wanted - 1))).await;
         reached
             .then_some(())
             .ok_or_else(|| Problem::unavailable("view_behind", "the log has not got that far yet"))

@@ -6,15 +6,15 @@ use ciranda_domain::invoice::{Invoice, InvoiceEvent, Number};
 use ciranda_domain::money::{self, Amount};
 use ciranda_domain::order::Contact;
 use ciranda_domain::payment::RefundedUnits;
-use ciranda_kernel::{Recorded, Timestamp};
+use ciranda_kernel::{Position, Recorded, Timestamp};
 use ciranda_views::orders::OrderView;
 use ciranda_web::{Caller, Problem, Reply, accepts};
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::params::{NoParams, Query};
+use crate::params::{Query, Timeout};
 use crate::routes::CONTACTS;
 use crate::{Api, no_such_order, unreadable};
 
@@ -63,10 +63,38 @@ struct CreditNote {
     refund_id: u32,
     /// Empty for a refund by amount.
     lines: Vec<RefundedUnits>,
+    /// The part of the total that is tax.
+    tax: i128,
     total: Amount,
 }
 
-pub async fn show(api: Api, request: HttpRequest, Query { id, .. }: Query<NoParams>) -> Reply {
+/// A line gives back its own tax, and any other money its share of the tax that is left. So an
+/// invoice that is credited in full has all its tax credited.
+fn apportion_tax(notes: &mut [CreditNote], mut tax_left: i128, invoiced: Amount) {
+    let mut money_left = i128::from(invoiced);
+    for note in notes {
+        let sum = |part: fn(&RefundedUnits) -> Amount| {
+            note.lines.iter().map(part).map(i128::from).sum::<i128>()
+        };
+        let (itemised, own_tax, total) =
+            (sum(|line| line.amount), sum(|line| line.tax), i128::from(note.total));
+        let share = ((tax_left - own_tax) * (total - itemised)).checked_div(money_left - itemised);
+        let tax = if total >= money_left { tax_left } else { own_tax + share.unwrap_or(0) };
+        note.tax = tax.min(tax_left).max(0);
+        (tax_left, money_left) = (tax_left - note.tax, money_left - total);
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Params {
+    /// Waits until the log holds this position.
+    min_position: Option<Position>,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Params>) -> Reply {
+    api.await_log(params.min_position, params.timeout).await?;
     let document = assemble(&api.own_events(&id).await?, &api.settings.seller)?;
     if !accepts(&request, "text/html") {
         return Ok(HttpResponse::Ok().json(document));
@@ -103,6 +131,7 @@ fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
                     issued_at,
                     refund_id,
                     lines,
+                    tax: 0,
                     total: amount,
                 });
             }
@@ -112,6 +141,7 @@ fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
     let (number, issued_at) = issued
         .ok_or_else(|| Problem::not_found("invoice_not_found", "the order has no invoice yet"))?;
     let tax = order.lines.iter().map(|line| i128::from(line.tax)).sum();
+    apportion_tax(&mut credit_notes, tax, order.total);
     let lines = order.lines.into_iter().map(|l| InvoiceLine {
         line: l.line,
         sku: l.sku,

@@ -48,6 +48,7 @@ pub struct Paging {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct LetterParams {
+    /// Only this subscriber's.
     service: Option<Label>,
     after: Option<Cursor>,
     #[serde(default)]

@@ -25,9 +25,13 @@ const TAKEN_ON_TRUST: Duration = Duration::from_millis(250);
 pub struct One {
     /// Waits for this status or a later one, and on time-out answers with what there is.
     until: Option<Status>,
+    /// Answers as of this position. The commit that holds it counts whole.
     at: Option<Position>,
+    /// Answers as of this RFC 3339 time, or the end of this day.
     as_of: Option<Moment>,
+    /// Reads the frozen set of this name.
     view: Option<Label>,
+    /// Waits until the views include this position.
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,
@@ -35,10 +39,17 @@ pub struct One {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Many {
+    /// Only orders in this status.
     status: Option<Status>,
+    /// Only orders that wait for this.
     waiting_for: Option<Wait>,
+    /// Only orders on which money is owed to the buyer, or is not.
+    owed: Option<bool>,
+    /// Only this customer's orders.
     customer_id: Option<Label>,
+    /// Only orders with a line of this SKU.
     sku: Option<Label>,
+    /// Only orders with a parcel of this tracking number.
     tracking: Option<Label>,
     /// The earliest `ordered_at`.
     from: Option<Moment>,
@@ -46,10 +57,13 @@ pub struct Many {
     to: Option<Moment>,
     /// Only orders that have waited at least this long for the same thing.
     stuck_for: Option<Age>,
+    /// The previous page's `next`.
     after: Option<u64>,
     #[serde(default)]
     limit: Limit,
+    /// Reads the frozen set of this name.
     view: Option<Label>,
+    /// Waits until the views include this position.
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,
@@ -126,6 +140,7 @@ pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
     let filter = Filter {
         status: params.status,
         waiting_for: params.waiting_for,
+        owed: params.owed,
         customer_id: params.customer_id.map(|label| label.0),
         sku: params.sku.map(|label| label.0),
         tracking: params.tracking.map(|label| label.0),

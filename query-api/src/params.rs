@@ -84,6 +84,9 @@ impl TryFrom<f64> for Timeout {
     }
 }
 
+/// After a leap second too.
+const DAY_END: NaiveTime = NaiveTime::from_hms_nano_opt(23, 59, 59, 1_999_999_999).expect("a time");
+
 /// An RFC 3339 time with any offset, or a date, which stands for that whole day in UTC.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -102,13 +105,11 @@ impl TryFrom<String> for Moment {
         {
             text.replace_range(sign..=sign, "+");
         }
-        let (start, length) = match (DateTime::parse_from_rfc3339(&text), text.parse::<NaiveDate>())
-        {
-            (Ok(time), _) => (time.to_utc(), TimeDelta::zero()),
-            (_, Ok(day)) => (
-                day.and_time(NaiveTime::MIN).and_utc(),
-                TimeDelta::days(1) - TimeDelta::nanoseconds(1),
-            ),
+        let (start, end) = match (DateTime::parse_from_rfc3339(&text), text.parse::<NaiveDate>()) {
+            (Ok(time), _) => (time.to_utc(), time.to_utc()),
+            (_, Ok(day)) => {
+                (day.and_time(NaiveTime::MIN).and_utc(), day.and_time(DAY_END).and_utc())
+            }
             _ => {
                 return Err(
                     "must be a date, or an RFC 3339 time with an offset, such as 2026-01-31T18:00:00Z",
@@ -116,9 +117,7 @@ impl TryFrom<String> for Moment {
             }
         };
         let in_range = (0..=9999).contains(&start.year());
-        in_range
-            .then(|| Self { start, end: start + length })
-            .ok_or("must be in the years 0 to 9999, in UTC")
+        in_range.then_some(Self { start, end }).ok_or("must be in the years 0 to 9999, in UTC")
     }
 }
 

@@ -20,7 +20,9 @@ pub struct Params {
     to: Option<Moment>,
     after: Option<Cursor>,
     limit: Option<Limit>,
+    /// Reads the frozen set of this name.
     view: Option<Label>,
+    /// Waits until the views include this position.
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,

@@ -13,9 +13,13 @@ use crate::{Api, unreadable, views_failed};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct One {
+    /// Answers as of this position. The commit that holds it counts whole.
     at: Option<Position>,
+    /// Answers as of this RFC 3339 time, or the end of this day.
     as_of: Option<Moment>,
+    /// Reads the frozen set of this name.
     view: Option<Label>,
+    /// Waits until the views include this position.
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,
@@ -26,7 +30,9 @@ pub struct Many {
     after: Option<Cursor>,
     #[serde(default)]
     limit: Limit,
+    /// Reads the frozen set of this name.
     view: Option<Label>,
+    /// Waits until the views include this position.
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,

@@ -4,7 +4,7 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ciranda_backup::{Backup, Counts};
 
 use crate::output::{self, say};
@@ -26,13 +26,21 @@ pub struct Args {
 pub async fn export(args: Args) -> Result<ExitCode> {
     let store = args.log.open(IfAbsent::Refuse).await?;
     let cannot_write = || format!("cannot write {}", args.file.display());
+    ensure!(args.file != Path::new("-"), "name a file: a backup is not written to standard output");
+    ensure!(
+        ciranda_backup::may_replace(&args.file).with_context(cannot_write)?,
+        "{} is not a backup, so it is left as it is; choose another name",
+        args.file.display()
+    );
     // An earlier backup of that name is replaced only by a whole one, and only its owner can read it.
     let folder = args.file.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let draft = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))
-        .with_context(cannot_write)?;
+    let folder = folder.unwrap_or(Path::new("."));
+    let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
     let counts = ciranda_backup::export(&*store, BufWriter::with_capacity(1 << 20, &draft)).await?;
     draft.as_file().sync_all().with_context(cannot_write)?;
     draft.persist(&args.file).with_context(cannot_write)?;
+    #[cfg(unix)]
+    std::fs::File::open(folder).and_then(|folder| folder.sync_all()).with_context(cannot_write)?;
     args.report("Exported", counts)
 }
 

@@ -7,6 +7,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
+const EXAMPLE_ID: &str = "0b9c6c1e-5f0a-4f43-9d6b-2a7c1e8d4f10";
+
 type Messages = Map<String, Value>;
 
 struct Writer {
@@ -33,7 +35,14 @@ pub fn asyncapi(topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
         writer.events::<notification::Notification>(),
     ];
     let letter = writer.schemas.subschema_for::<dead_letter::Summary>();
-    let letters = [("DeadLettered".into(), record("DeadLettered", letter.into()))];
+    let mut letter = record("DeadLettered", letter.into());
+    letter["examples"] = json!([{"payload": {
+        "id": "webhooks.5d41402abc4b2a76b971", "service": "webhooks", "order_id": "536365",
+        "event": {"id": EXAMPLE_ID, "type": "OrderPaid", "stream": "order-536365", "version": 2},
+        "error": "the webhook receiver answered 500", "attempts": 10, "waiting": 0,
+        "failed_at": "2010-12-01T08:26:42Z", "discardable": true,
+    }}]);
+    let letters = [("DeadLettered".into(), letter)];
     let topic = |name: &str| Value::from(format!("{topic_prefix}.{name}"));
     let channels: [(_, _, _, Messages); 4] = [
         (
@@ -118,6 +127,11 @@ impl Writer {
             "description": "Signed as Standard Webhooks. `data` is the payload of the message that `type` names.",
             "headers": headers(&["webhook-id", "webhook-timestamp", "webhook-signature"], &[]),
             "payload": self.schemas.subschema_for::<Published<'_>>(),
+            "examples": [{"payload": {
+                "id": EXAMPLE_ID, "type": "OrderPaid", "schema_version": 1, "stream": "order-536365",
+                "version": 2, "position": 51, "commit": EXAMPLE_ID, "recorded_at": "2010-12-01T08:26:02Z",
+                "order_id": "536365", "caused_by": null, "actor": "order", "traceparent": null, "data": {},
+            }}],
         });
         [("Webhook".into(), message)].into_iter().collect()
     }

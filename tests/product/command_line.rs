@@ -123,3 +123,29 @@ async fn help_has_examples_completions_know_the_flags_and_a_pipe_gets_no_colour(
     assert!(!run(&mut status).await.success().contains('\x1b'));
     assert!(run(status.env("CLICOLOR_FORCE", "1")).await.success().contains('\x1b'));
 }
+
+#[tokio::test]
+async fn a_slip_neither_silences_the_logs_nor_reaches_the_wrong_store_nor_destroys_one() {
+    let site = Site::new();
+    run(&mut site.serve(&["--log-level", "warning"])).await.failed_with("--log-level");
+    let mut serve = site.serve(&[]);
+    serve.env("CIRANDA_ROLES", "").env("CIRANDA_REVIEW_OVER", "").env("CIRANDA_CONFIG", "");
+    let shop = site.launch(serve).await;
+    shop.receive("A", 1).await;
+    shop.cli(&["dead-letters", "retry", "--service", "paymnet"])
+        .await
+        .failed_with("not a subscriber");
+    shop.cli(&["replay", "--name", "n", "--as-of", "2999-01-01T00:00:00Z"])
+        .await
+        .failed_with("not come");
+    shop.stop().await;
+
+    let (data, log) = (site.data(), site.data().join("log.sqlite"));
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&data.metadata().unwrap()) & 0o777, 0o700);
+    site.run(&["export", log.to_str().unwrap()]).await.failed_with("not a backup");
+    let mut audit = ciranda(&["audit", "--data", data.to_str().unwrap()]);
+    run(audit.env("CIRANDA_LOG", "elsewhere")).await.success();
+    fs::remove_file(log).unwrap();
+    run(&mut site.serve(&[])).await.failed_with("log.sqlite is missing");
+}

@@ -49,6 +49,12 @@ async fn an_added_service_and_view_catch_up_with_history_and_are_replayed() {
         "points"
     );
     site.run(&["audit"]).await.success();
+
+    shop.stop().await;
+    run(&mut site.serve(&["--retire", "payment"])).await.failed_with("cannot be retired");
+    let plain = site.start(&["--retire", "loyalty"]).await;
+    buy(&plain, "later", 1).await;
+    assert!(!plain.idle().await.to_string().contains("loyalty"));
 }
 
 #[tokio::test]

@@ -135,3 +135,50 @@ async fn views_of_another_version_or_another_log_are_rebuilt_unasked() {
         assert_eq!(shop.stock("A").await, right);
     }
 }
+
+#[tokio::test]
+async fn views_of_a_log_that_was_put_back_from_a_copy_are_rebuilt_even_once_it_has_caught_up() {
+    let site = Site::new();
+    let (log, copy) = (site.data().join("log.sqlite"), site.scratch().join("copy"));
+    site.start(&[]).await.stop().await;
+    std::fs::copy(&log, &copy).unwrap();
+    let shop = site.start(&[]).await;
+    shop.receive("lost", 1).await;
+    shop.idle().await;
+    shop.stop().await;
+
+    std::fs::copy(&copy, &log).unwrap();
+    let shop = site.start(&["--roles", "command-api"]).await;
+    shop.receive("new", 1).await;
+    shop.receive("new", 1).await;
+    let shop = site.start(&[]).await;
+    shop.idle().await;
+    assert_eq!(shop.stock("new").await, (2, 0));
+    shop.get("stock/lost").await.is(404);
+}
+
+#[tokio::test]
+async fn small_events_about_large_orders_are_folded_a_few_at_a_time_and_none_is_lost() {
+    let site = Site::new();
+    let shop = site.start(&[]).await;
+    let lines = vec![json!({"name": "x".repeat(2_000), "quantity": 1, "unit_price": 100}); 200];
+    for n in 0..12 {
+        let large = with(external(order(&n.to_string(), "", 0), false), json!({"lines": lines}));
+        shop.send("orders", large).await;
+    }
+    shop.idle().await;
+    shop.stop().await;
+    let intake = site.start(&["--roles", "command-api"]).await;
+    for n in 0..600 {
+        intake
+            .send(
+                &format!("payments/{}/confirm", n % 12),
+                json!({"amount": 1, "reference": n.to_string()}),
+            )
+            .await;
+    }
+    let shop = site.start(&[]).await;
+    shop.idle().await;
+    assert_eq!(shop.all("reports/sales").await[0]["paid"], 600);
+    assert_eq!(shop.rebuild(json!({"verify": true})).await["differences"], 0);
+}

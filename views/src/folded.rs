@@ -44,6 +44,7 @@ pub struct Folded {
     pub(crate) last_number: Option<u64>,
     recent: HashMap<String, Box<dyn Document>>,
     recent_bytes: usize,
+    bytes_read: usize,
     older: HashMap<String, Box<dyn Document>>,
 }
 
@@ -60,6 +61,7 @@ impl Folded {
         if self.recent_bytes > RECENT_BYTES {
             (self.older, self.recent_bytes) = (mem::take(&mut self.recent), 0);
         }
+        self.bytes_read = 0;
         let entries = mem::take(&mut self.entries).into_iter();
         let mut changes: Vec<_> =
             entries.map(|(key, value)| Change { shelf: Shelf::Index, key, value }).collect();
@@ -75,6 +77,11 @@ impl Folded {
         Ok(Harvest { changes, moved: mem::take(&mut self.moved) })
     }
 
+    /// Of documents, from the store, since the last harvest.
+    pub fn bytes_read(&self) -> usize {
+        self.bytes_read
+    }
+
     /// The documents as they stand. Each that exists must be [put](Self::put) back.
     pub(crate) async fn take<D: Document>(
         &mut self,
@@ -86,6 +93,7 @@ impl Folded {
         let missing: Vec<_> = missing.map(|(key, _)| key.clone()).collect();
         let stored = missing.iter().zip(set.documents(&missing).await?);
         for (place, (key, text)) in found.iter_mut().filter(|found| found.is_none()).zip(stored) {
+            self.bytes_read += text.as_ref().map_or(0, String::len);
             *place = text.map(|text| D::parse(key, &text)).transpose()?;
         }
         Ok(found)

@@ -29,6 +29,8 @@ pub struct Manifest {
 pub struct SetState {
     /// Every commit up to here is in the set.
     pub position: Position,
+    /// The last event folded. A log that was put back from a copy may have another in its place.
+    pub landmark: Option<(Position, Uuid)>,
     /// Short of here the set is partial, and is not shown.
     pub target: Position,
     pub shape: Shape,

@@ -130,6 +130,18 @@ impl Seal {
     }
 }
 
+/// Whether the file is absent, empty, or an earlier backup.
+pub fn may_replace(path: &Path) -> Result<bool, BackupError> {
+    if !path.exists() || path.metadata()?.len() == 0 {
+        return Ok(true);
+    }
+    match LineReader::open(path) {
+        Err(BackupError::Damaged { .. }) => Ok(false),
+        Ok(_) | Err(BackupError::Newer(_)) => Ok(true),
+        Err(error) => Err(error),
+    }
+}
+
 pub struct LineWriter<W> {
     out: W,
     seal: Seal,

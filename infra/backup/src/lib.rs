@@ -11,6 +11,7 @@ use ciranda_log::{Store, StoreError};
 use serde::{Deserialize, Serialize};
 
 pub use crate::export::export;
+pub use crate::file::may_replace;
 pub use crate::restore::Backup;
 
 /// The record that is there from a restore's first write until its last.

@@ -56,6 +56,11 @@ impl DataFolder {
         }
     }
 
+    pub(crate) fn holds_views(&self) -> io::Result<bool> {
+        let mut names = fs::read_dir(&self.0)?.flatten().map(|entry| entry.file_name());
+        Ok(names.any(|name| name.as_encoded_bytes().starts_with(b"views.")))
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -76,7 +81,11 @@ fn is_vacant(path: &Path) -> io::Result<bool> {
 }
 
 fn mark(path: &Path) -> io::Result<()> {
-    fs::create_dir_all(path)?;
+    // It will hold buyers' contacts and card tokens.
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)?;
     let draft = path.join(format!(".{}", Uuid::new_v4()));
     let mut file = File::create(&draft)?;
     writeln!(file, "{MARKER_PREFIX}{FORMAT}")?;

@@ -8,19 +8,20 @@ use serde_json::{Map, Value, json};
 
 use crate::access::scope_names;
 use crate::route::SchemaOf;
-use crate::{Operation, Parameter, Problem, Route};
+use crate::{Keys, Operation, Parameter, Problem, Route};
 
 const SCHEMAS: &str = "/components/schemas";
 /// Ends the names of requests' schemas. A type is stricter in a request than in an answer.
 const INPUT: &str = "Input";
 
 /// Describes each route that has a name. `info` is the document's object of that name.
-pub fn openapi<'a>(info: Value, routes: impl IntoIterator<Item = &'a Route>) -> Value {
+pub fn openapi<'a>(info: Value, keys: &Keys, routes: impl IntoIterator<Item = &'a Route>) -> Value {
     let settings = SchemaSettings::draft2020_12().with(|s| s.definitions_path = SCHEMAS.into());
     let mut writer = Writer {
         inputs: settings.clone().into_generator(),
         answers: settings.for_serialize().into_generator(),
         problems: Map::new(),
+        needs_keys: !keys.is_empty(),
     };
     let mut paths = json!({});
     for route in routes {
@@ -50,6 +51,7 @@ struct Writer {
     inputs: SchemaGenerator,
     answers: SchemaGenerator,
     problems: Map<String, Value>,
+    needs_keys: bool,
 }
 
 impl Writer {
@@ -63,7 +65,8 @@ impl Writer {
         });
         if let Some(scopes) = route.scopes.map(scope_names) {
             operation["description"] = format!("Scopes: {}.", scopes.join(", ")).into();
-            operation["security"] = scopes.iter().map(|scope| json!({"apiKey": [scope]})).collect();
+            let with_key = scopes.iter().map(|scope| json!({"apiKey": [scope]}));
+            operation["security"] = with_key.chain((!self.needs_keys).then(|| json!({}))).collect();
         }
         if let Some(body) = route.operation.body {
             operation["requestBody"] = json!({

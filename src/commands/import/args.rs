@@ -6,6 +6,7 @@ use ciranda_importer::{DateOrder, DecimalMark, Encoding, Mapping};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Subcommand, value_parser};
 
+use crate::cli::examples;
 use crate::client::ClientArgs;
 
 #[derive(clap::Args)]
@@ -63,6 +64,7 @@ pub struct Args {
 #[derive(Subcommand)]
 pub enum Files {
     /// Place paid orders, from rows of order_id, sku, quantity and price
+    #[command(after_help = examples(&["import orders 2024-*.csv --currency EUR --refused refused.csv"]))]
     Orders {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
@@ -77,6 +79,7 @@ pub enum Files {
         dates: Option<DateOrder>,
     },
     /// Count stock, from rows of sku and on_hand. The same file counts only once
+    #[command(after_help = examples(&["import stock stock.csv --dry-run"]))]
     Stock {
         file: PathBuf,
 

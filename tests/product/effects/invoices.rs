@@ -136,3 +136,31 @@ async fn see_through(shop: &Api, turn: usize, order: Value) -> i64 {
         }
     }
 }
+
+#[tokio::test]
+async fn money_owed_is_listed_and_an_invoice_credited_in_parts_gives_back_all_its_tax() {
+    let shop = Shop::start(&[]).await;
+    let line = json!({"quantity": 3, "unit_price": 500, "tax": 301});
+    let changes = json!({"lines": [line], "ordered_at": "2016-12-31T23:59:60Z"});
+    shop.send("orders", with(external(order("1", SKU, 1), true), changes)).await;
+    shop.until("1", "paid").await;
+    shop.send("shipments/1/dispatch", units(1, 1)).await;
+    let settle = async |amount: i64| {
+        shop.idle().await;
+        assert_eq!(shop.all("orders?owed=true&from=2016-12-31&to=2016-12-31").await.len(), 1);
+        shop.send("payments/1/settle", json!({"amount": amount, "reference": amount.to_string()}))
+            .await;
+    };
+    shop.send("payments/1/refund", units(1, 1)).await;
+    settle(600).await;
+    shop.send("orders/1/cancel", json!({})).await;
+    settle(700).await;
+    settle(501).await;
+
+    let head = shop.idle().await["head"].clone();
+    assert_eq!(shop.all("orders?owed=true").await.len(), 0);
+    let invoice = shop.read(&format!("orders/1/invoice?min_position={head}")).await;
+    let taxes: Vec<_> =
+        credit_notes(std::slice::from_ref(&invoice)).map(|note| &note["tax"]).collect();
+    assert_eq!(taxes, [100, 117, 84]);
+}

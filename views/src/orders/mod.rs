@@ -32,6 +32,7 @@ enum List<'a> {
     Status(Status),
     WaitingFor(Wait),
     Waiting,
+    Owed,
     Customer(&'a str),
     Sku(&'a str),
     Tracking(&'a str),
@@ -39,11 +40,12 @@ enum List<'a> {
 
 impl<'a> List<'a> {
     /// The lists that an order leaves again as it moves on.
-    fn of_stage(status: Status, waiting_for: Option<Wait>) -> [Option<Self>; 3] {
+    fn of_stage(Stage { status, waiting_for, is_owed, .. }: Stage) -> [Option<Self>; 4] {
         [
             Some(Self::Status(status)),
             waiting_for.map(Self::WaitingFor),
             waiting_for.map(|_| Self::Waiting),
+            is_owed.then_some(Self::Owed),
         ]
     }
 
@@ -53,6 +55,7 @@ impl<'a> List<'a> {
             Self::Status(status) => ("status", status.into()),
             Self::WaitingFor(wait) => ("waiting", wait.into()),
             Self::Waiting => ("waiting", ""),
+            Self::Owed => ("owed", ""),
             Self::Customer(id) => ("customer", id),
             Self::Sku(sku) => ("sku", sku),
             Self::Tracking(tracking) => ("tracking", tracking),
@@ -215,12 +218,18 @@ pub fn signal(id: &str, until: Status) -> Signal {
 struct Stage {
     status: Status,
     waiting_for: Option<Wait>,
+    is_owed: bool,
     parcels: usize,
 }
 
 impl Stage {
     fn of(order: &OrderView) -> Self {
-        Self { status: order.status, waiting_for: order.waiting_for, parcels: order.parcels.len() }
+        Self {
+            status: order.status,
+            waiting_for: order.waiting_for,
+            is_owed: order.payment.refund_due > 0,
+            parcels: order.parcels.len(),
+        }
     }
 }
 
@@ -234,8 +243,8 @@ fn relist(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folde
     let new_parcels = after.parcels.iter().skip(before.map_or(0, |before| before.parcels));
     joined.extend(new_parcels.filter_map(|parcel| parcel.tracking.as_deref()).map(List::Tracking));
 
-    let was_in = before.map(|was| List::of_stage(was.status, was.waiting_for)).unwrap_or_default();
-    for (was, is) in was_in.into_iter().zip(List::of_stage(after.status, after.waiting_for)) {
+    let was_in = before.map(List::of_stage).unwrap_or_default();
+    for (was, is) in was_in.into_iter().zip(List::of_stage(Stage::of(after))) {
         if was != is {
             was.into_iter().for_each(|list| out.index(list.entry(number), None));
             joined.extend(is);

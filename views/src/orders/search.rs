@@ -25,6 +25,8 @@ const PAGE_BYTES_MAX: usize = 16 << 20;
 pub struct Filter {
     pub status: Option<Status>,
     pub waiting_for: Option<Wait>,
+    /// Whether `refund_due` is above zero.
+    pub owed: Option<bool>,
     pub customer_id: Option<String>,
     pub sku: Option<String>,
     pub tracking: Option<String>,
@@ -47,6 +49,7 @@ impl Filter {
             self.tracking.as_deref().map(List::Tracking),
             self.customer_id.as_deref().map(List::Customer),
             self.sku.as_deref().map(List::Sku),
+            (self.owed == Some(true)).then_some(List::Owed),
             self.waiting_for.map(List::WaitingFor),
             self.status.map(List::Status),
             self.stuck_since.map(|_| List::Waiting),
@@ -59,6 +62,7 @@ impl Filter {
     fn admits(&self, order: &OrderView) -> bool {
         self.status.is_none_or(|status| order.status == status)
             && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))
+            && self.owed.is_none_or(|owed| owed == (order.payment.refund_due > 0))
             && self.from.is_none_or(|from| order.ordered_at >= from)
             && self.to.is_none_or(|to| order.ordered_at <= to)
             && self

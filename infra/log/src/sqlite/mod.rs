@@ -39,6 +39,14 @@ impl SqliteStore {
     pub fn open(folder: &DataFolder) -> Result<Self, StoreError> {
         let unusable = |error: &dyn std::error::Error| StoreError::Unusable(error.to_string());
         let path = folder.path().join("log.sqlite");
+        // Listed first, because a process that is starting makes the log and then the views.
+        if folder.holds_views().map_err(|error| unusable(&error))? && !path.exists() {
+            return Err(StoreError::Unusable(format!(
+                "{} is missing, though there are views beside it; put it back, name the shop's log \
+                 with --log, or delete the views to start a new shop",
+                path.display()
+            )));
+        }
         let database = Database::open(&path, &LAYOUT).map_err(|error| unusable(&error))?;
         let id =
             database.read(|db| db.query_row("SELECT id FROM identity", [], |row| row.get(0)))?;

@@ -1,5 +1,6 @@
 """What a long history costs."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from random import randrange
@@ -21,14 +22,17 @@ def reads(bench: Bench) -> Iterator[Figure]:
         server.settle()
         [order] = server.ask("orders?status=paid&limit=1")["items"]
         view = request(server.port, f"/v1/orders/{order['id']}")[1].decode()
-        with running([tools.BUILT / "bare-handler", view]) as handler:
+        handler = [tools.BUILT / "bare-handler", view]
+        cores = os.cpu_count() or 1
+        with running([*handler, str(cores)]) as whole, running([*handler, str(-(-cores // 2))]) as half:
             systems = {
                 "Ciranda's reads": lambda load: server.trial("read", load),
-                "bare": lambda load: Trial(load.send("read", handler.announced_port())),
+                "bare on every core": lambda load: Trial(load.send("read", whole.announced_port())),
+                "bare on half of them": lambda load: Trial(load.send("read", half.announced_port())),
             }
-            ours, bare = bench.in_turn(load, systems)
+            ours, *bares = bench.in_turn(load, systems)
     our_rate = rate(f"Ciranda, among {bench.orders:,} orders", ours, "read")
-    bare_rate = rate("bare handler", bare, "read")
+    bare_rate = max((rate("bare handler", bare, "read") for bare in bares), key=lambda figure: figure.value)
     yield our_rate
     yield from details(ours, "read")
     yield bare_rate
