@@ -33,7 +33,10 @@ impl Client {
     pub async fn send(&self, id: &str, action: Action) -> bool {
         let shop = &self.cluster.shop;
         let actor = SmolStr::from(format!("client-{:x}", shop.dice.number(0..=1 << 60)));
-        let keyed = matches!(action.effect(), Effect::Own(_)) || shop.dice.one_in(4);
+        // Without a key, a repeated change of contact would undo one that came in between.
+        let needs_key =
+            matches!(action.effect(), Effect::Own(_)) || matches!(action, Action::ChangeContact(_));
+        let keyed = needs_key || shop.dice.one_in(4);
         let order_id = (!SKUS.contains(&id)).then(|| id.into());
         let context = Context {
             origin: Origin { order_id, actor: actor.clone(), ..Origin::default() },
