@@ -13,10 +13,10 @@ use uuid::Uuid;
 use crate::Halt;
 
 const PAGE_EVENTS: usize = 8_192;
-/// A small event may bring a large document with it, so their size is looked at this often.
-const SLICE_EVENTS: usize = 256;
 /// Of the events' data, and again of the stored documents that they change.
 const BYTES_MAX: usize = 4 << 20;
+/// A small event may bring a large document with it. Past this the batch fails, to be tried smaller.
+const READ_BYTES_MAX: usize = 4 * BYTES_MAX;
 
 /// One set's changes up to a position.
 pub(crate) struct Batch {
@@ -35,6 +35,8 @@ pub(crate) struct Folder {
 impl Folder {
     /// Adds about `limit` more events to the batch, in whole commits.
     pub async fn extend(&self, mut batch: Batch, limit: usize) -> Result<Batch, Halt> {
+        // One commit cannot be split.
+        batch.folded.read_bytes_max = (limit > 1).then_some(READ_BYTES_MAX);
         let read = |after| self.reader.read_after(after, limit.min(PAGE_EVENTS));
         let (mut page, mut count, mut bytes) = (read(batch.through).await?, 0, 0);
         loop {
@@ -48,36 +50,15 @@ impl Folder {
                 && count < limit
                 && bytes.max(batch.folded.bytes_read()) < BYTES_MAX;
             let next = OptionFuture::from(goes_on.then(|| read(through)));
-            let (next, folded) = tokio::join!(biased; next, self.fold_slices(&events, &mut batch));
-            if !folded? {
-                return Ok(batch);
-            }
+            let (next, folded) = tokio::join!(biased; next, self.fold(&events, &mut batch.folded));
+            folded?;
+            batch.landmark =
+                events.last().map(|event| (event.position, event.id)).or(batch.landmark);
             batch.through = through;
             let Some(next) = next else { return Ok(batch) };
             page = next?;
             tokio::task::yield_now().await;
         }
-    }
-
-    /// Says whether there was room for all.
-    async fn fold_slices(&self, mut events: &[&Recorded], batch: &mut Batch) -> Result<bool, Halt> {
-        while !events.is_empty() {
-            let ends_commit = |pair: &[&Recorded]| pair[0].commit != pair[1].commit;
-            let end = events.windows(2).skip(SLICE_EVENTS).position(ends_commit);
-            let slice;
-            (slice, events) =
-                events.split_at(end.map_or(events.len(), |end| SLICE_EVENTS + end + 1));
-            self.fold(slice, &mut batch.folded).await?;
-            batch.landmark = slice.last().map(|event| (event.position, event.id));
-            if let Some((last, _)) = batch
-                .landmark
-                .filter(|_| !events.is_empty() && batch.folded.bytes_read() >= BYTES_MAX)
-            {
-                batch.through = self.reader.commit_end(last).await?;
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     async fn fold(&self, events: &[&Recorded], folded: &mut Folded) -> Result<(), Halt> {

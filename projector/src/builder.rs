@@ -127,7 +127,7 @@ impl Builder {
         let mut limit = BATCH_EVENTS;
         loop {
             match self.advance_by(set, bound, limit).await {
-                // Ever smaller steps take in all that comes before the fault.
+                // Ever smaller steps fit in memory, and take in all that comes before a fault.
                 Err(Halt::Stuck(_)) if limit > 1 => limit = limit.div_ceil(16),
                 advanced => return advanced,
             }

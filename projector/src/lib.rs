@@ -131,7 +131,9 @@ impl From<ViewError> for Halt {
         match error {
             ViewError::Superseded => Self::Deposed(error.to_string()),
             ViewError::Unavailable(_) => Self::Outage(error.to_string()),
-            ViewError::NoSuchSet(_) | ViewError::Damaged(_) => Self::Stuck(error.to_string()),
+            ViewError::NoSuchSet(_) | ViewError::Damaged(_) | ViewError::TooLarge => {
+                Self::Stuck(error.to_string())
+            }
         }
     }
 }

@@ -161,24 +161,24 @@ async fn views_of_a_log_that_was_put_back_from_a_copy_are_rebuilt_even_once_it_h
 async fn small_events_about_large_orders_are_folded_a_few_at_a_time_and_none_is_lost() {
     let site = Site::new();
     let shop = site.start(&[]).await;
-    let lines = vec![json!({"name": "x".repeat(2_000), "quantity": 1, "unit_price": 100}); 200];
-    for n in 0..12 {
+    let lines = vec![json!({"name": "x".repeat(2_000), "quantity": 1, "unit_price": 100}); 150];
+    for n in 0..80 {
         let large = with(external(order(&n.to_string(), "", 0), false), json!({"lines": lines}));
         shop.send("orders", large).await;
     }
     shop.idle().await;
     shop.stop().await;
     let intake = site.start(&["--roles", "command-api"]).await;
-    for n in 0..600 {
+    for n in 0..80 {
         intake
             .send(
-                &format!("payments/{}/confirm", n % 12),
+                &format!("payments/{n}/confirm"),
                 json!({"amount": 1, "reference": n.to_string()}),
             )
             .await;
     }
     let shop = site.start(&[]).await;
     shop.idle().await;
-    assert_eq!(shop.all("reports/sales").await[0]["paid"], 600);
+    assert_eq!(shop.all("reports/sales").await[0]["paid"], 80);
     assert_eq!(shop.rebuild(json!({"verify": true})).await["differences"], 0);
 }

@@ -13,6 +13,7 @@ use crate::{Change, Set, Shelf, Signal, ViewError};
 
 /// Of JSON. Past this, the documents written before the last write are soon forgotten.
 const RECENT_BYTES: usize = 1 << 20;
+const READ_AT_ONCE_MAX: usize = 32;
 
 pub(crate) trait Document: Any + Send + Sync {
     fn parse(key: &str, text: &str) -> Result<Self, ViewError>
@@ -45,6 +46,8 @@ pub struct Folded {
     recent: HashMap<String, Box<dyn Document>>,
     recent_bytes: usize,
     bytes_read: usize,
+    /// A fold fails once it has read more than this since the last harvest.
+    pub read_bytes_max: Option<usize>,
     older: HashMap<String, Box<dyn Document>>,
 }
 
@@ -89,12 +92,17 @@ impl Folded {
         keys: &[String],
     ) -> Result<Vec<Option<D>>, ViewError> {
         let mut found: Vec<_> = keys.iter().map(|key| self.take_one(key)).collect();
-        let missing = keys.iter().zip(&found).filter(|(_, found)| found.is_none());
-        let missing: Vec<_> = missing.map(|(key, _)| key.clone()).collect();
-        let stored = missing.iter().zip(set.documents(&missing).await?);
-        for (place, (key, text)) in found.iter_mut().filter(|found| found.is_none()).zip(stored) {
-            self.bytes_read += text.as_ref().map_or(0, String::len);
-            *place = text.map(|text| D::parse(key, &text)).transpose()?;
+        let mut missing: Vec<_> =
+            keys.iter().zip(&mut found).filter(|(_, found)| found.is_none()).collect();
+        for some in missing.chunks_mut(READ_AT_ONCE_MAX) {
+            if self.read_bytes_max.is_some_and(|most| self.bytes_read > most) {
+                return Err(ViewError::TooLarge);
+            }
+            let keys: Vec<_> = some.iter().map(|(key, _)| (*key).clone()).collect();
+            for ((key, place), text) in some.iter_mut().zip(set.documents(&keys).await?) {
+                self.bytes_read += text.as_ref().map_or(0, String::len);
+                **place = text.map(|text| D::parse(key, &text)).transpose()?;
+            }
         }
         Ok(found)
     }

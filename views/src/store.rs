@@ -81,6 +81,8 @@ pub enum ViewError {
     NoSuchSet(String),
     #[error("another process has written the views")]
     Superseded,
+    #[error("these events change too much to be folded at once")]
+    TooLarge,
     #[error("the views are damaged at {0}; run `ciranda replay`")]
     Damaged(String),
 }
