@@ -192,7 +192,7 @@ async fn every_mix_of_filters_equals_a_search_by_hand() {
             "2020-01-{:02}T23:30:00.5Z",
             1 + if n.is_multiple_of(97) { 20 } else { n / 100 }
         );
-        let order = external(order(&format!("o{n}"), ["A", "B"][n % 2], 1), n % 3 > 0);
+        let order = external(order(&format!("o{n}"), ["A", "B"][n % 2], 1), !n.is_multiple_of(3));
         shop.send(
             "orders",
             with(order, json!({"customer_id": format!("c{}", n % 7), "ordered_at": ordered_at})),
