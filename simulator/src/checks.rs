@@ -87,7 +87,7 @@ impl<'a> Inspector<'a> {
 
     /// Every acknowledged command is in the log, once, and a refused one is not.
     fn acknowledgement(&self, sent: &Sent, history: &[&Recorded]) {
-        let Sent { actor, id, action, position, tried_once } = sent;
+        let Sent { actor, id, action, position, tried_once, keyed } = sent;
         let complain = |what: &str| format!("{} of {id} by {actor} {what}", <&str>::from(action));
         let own = || history.iter().filter(|event| event.origin.actor == *actor);
         let Some(position) = *position else {
@@ -96,7 +96,9 @@ impl<'a> Inspector<'a> {
         };
         let work = own().filter(|event| event.kind != "RequestAnswered");
         let commits: BTreeSet<_> = work.map(|event| event.commit).collect();
-        self.shop.require(commits.len() <= 1, || complain("is in the log twice"));
+        // Repeated without a key, this rightly delivers a parcel that has left in between.
+        let may_act_again = !keyed && matches!(action, crate::action::Action::Deliver(None));
+        self.shop.require(commits.len() <= 1 || may_act_again, || complain("is in the log twice"));
         let found = match action.effect() {
             Effect::Own(kind) => {
                 own().filter(|e| e.kind == kind).map(|e| e.position).eq([position])

@@ -26,6 +26,7 @@ pub struct Sent {
     pub position: Option<Position>,
     /// Whether one attempt was all that could have reached the log.
     pub tried_once: bool,
+    pub keyed: bool,
 }
 
 impl Client {
@@ -58,7 +59,7 @@ impl Client {
         {
             shop.dice.count(Fault::LateMoney);
         }
-        self.sent.lock().push(Sent { actor, id: id.into(), action, position, tried_once });
+        self.sent.lock().push(Sent { actor, id: id.into(), action, position, tried_once, keyed });
         position.is_some()
     }
 

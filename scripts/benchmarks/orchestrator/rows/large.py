@@ -22,7 +22,7 @@ def reads(bench: Bench) -> Iterator[Figure]:
         server.settle()
         [order] = server.ask("orders?status=paid&limit=1")["items"]
         view = request(server.port, f"/v1/orders/{order['id']}")[1].decode()
-        handler = [tools.BUILT / "bare-handler", view]
+        handler = (tools.BUILT / "bare-handler", view)
         cores = os.cpu_count() or 1
         with running([*handler, str(cores)]) as whole, running([*handler, str(-(-cores // 2))]) as half:
             systems = {
