@@ -9,8 +9,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> io::Result<()> {
     let usage = || io::Error::other("usage: bare-handler JSON WORKERS");
-let body = env::args().nth(1).ok_or_else(usage)?;
-let workers = env::args().nth(2).and_then(|count| count.parse().ok()).ok_or_else(usage)?;
+    let body = env::args().nth(1).ok_or_else(usage)?;
+    let workers = env::args().nth(2).and_then(|count| count.parse().ok()).ok_or_else(usage)?;
     let body: &'static str = body.leak();
     let answer =
         move || async move { HttpResponse::Ok().insert_header(ContentType::json()).body(body) };
