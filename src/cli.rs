@@ -87,8 +87,11 @@ pub fn run(program: Program) -> Result<ExitCode> {
     let mut grammar = Cli::command()
         .mut_subcommand("serve", |serve| serve.mut_arg("roles", |arg| arg.value_parser(roles)));
     let cli = Cli::from_arg_matches(&config::parse(grammar.clone())?)?;
+    // The saga gets half the cores, since HTTP and the stores' writers have threads of their own.
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(crate::half_the_cores())
+        .worker_threads(
+            std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),
+        )
         .enable_all()
         .build()?;
     runtime.block_on(async {

@@ -112,7 +112,6 @@ pub fn start(listener: Listener, apis: Apis<'_>) -> Result<ServerHandle> {
         })
     };
     let server = HttpServer::new(app)
-        .workers(crate::half_the_cores())
         .max_connections(CONNECTIONS_MAX)
         .keep_alive(KEEP_ALIVE)
         .client_request_timeout(HEAD_TIME_MAX)

@@ -47,8 +47,3 @@ pub mod shop {
     pub use ciranda_domain::payment::{Payment, PaymentEvent, Payout, RefundCause, RefundedUnits};
     pub use ciranda_domain::shipping::{Shipment, ShipmentEvent};
 }
-
-/// The saga gets this many threads and HTTP as many, besides those that write the stores.
-fn half_the_cores() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2))
-}
