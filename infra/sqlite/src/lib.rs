@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -16,6 +17,9 @@ const IDLE_READERS_MAX: usize = 8;
 const STATEMENTS_MAX: usize = 32;
 /// The write-ahead log is moved into the main file, beside the writer, once it has this many pages.
 const CHECKPOINT_PAGES: i64 = 6_000;
+/// Or after this many writes. Flushes wait behind a checkpoint, so a shop with time to spare, whose
+/// writes are small, is better off with many short ones.
+const CHECKPOINT_WRITES: u32 = 64;
 /// Should that fall behind, the writer does it itself.
 const WRITER_PRAGMAS: &str = "PRAGMA wal_autocheckpoint = 24000; PRAGMA cache_size = -8192;";
 
@@ -47,6 +51,7 @@ struct Connections {
     path: PathBuf,
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
+    writes_since_checkpoint: AtomicU32,
     /// Absent while it is at work.
     checkpointer: Mutex<Option<Connection>>,
 }
@@ -82,6 +87,7 @@ impl Database {
             path: path.into(),
             readers: Mutex::default(),
             writer: Mutex::new(writer),
+            writes_since_checkpoint: AtomicU32::new(0),
             checkpointer: Mutex::new(Some(checkpointer)),
         })))
     }
@@ -120,7 +126,9 @@ impl Database {
         blocking(move || {
             let connection = database.0.writer.lock();
             let written = transact(&connection, "BEGIN IMMEDIATE", || write(&connection))?;
-            if checkpoint(&connection, "NOOP").is_ok_and(|pages| pages >= CHECKPOINT_PAGES) {
+            if database.0.writes_since_checkpoint.fetch_add(1, Relaxed) >= CHECKPOINT_WRITES
+                || checkpoint(&connection, "NOOP").is_ok_and(|pages| pages >= CHECKPOINT_PAGES)
+            {
                 database.checkpoint_aside();
             }
             Ok(written)
@@ -140,6 +148,7 @@ impl Database {
                 let _writer_waits = shared.writer.lock();
                 copy()
             });
+            shared.writes_since_checkpoint.store(0, Relaxed);
             *shared.checkpointer.lock() = Some(connection);
         });
     }
