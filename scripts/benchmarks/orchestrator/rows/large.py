@@ -1,6 +1,7 @@
 """What a long history costs."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from random import randrange
@@ -18,7 +19,15 @@ from .speed import Ciranda, measure
 def reads(bench: Bench) -> Iterator[Figure]:
     """GET of a random order in the large shop, against a bare actix-web handler"""
     load = replace(bench.load(usual_seconds=10), seed=FILL_SEED, among=bench.orders)
-    with bench.filled(bench.orders).shop.serve() as server:
+    shop = bench.filled(bench.orders).shop
+    with shop.serve() as server:
+
+        def from_cache(load: Load) -> Trial:
+            # The bare handler answers from memory, so the disk is kept out of the comparison.
+            with open(shop.folder / "views.sqlite", "rb") as views, open(os.devnull, "wb") as nowhere:
+                shutil.copyfileobj(views, nowhere)
+            return server.trial("read", load)
+
         server.settle()
         [order] = server.ask("orders?status=paid&limit=1")["items"]
         view = request(server.port, f"/v1/orders/{order['id']}")[1].decode()
@@ -26,7 +35,7 @@ def reads(bench: Bench) -> Iterator[Figure]:
         cores = os.cpu_count() or 1
         with running([*handler, str(cores)]) as whole, running([*handler, str(-(-cores // 2))]) as half:
             systems = {
-                "Ciranda's reads": lambda load: server.trial("read", load),
+                "Ciranda's reads": from_cache,
                 "bare on every core": lambda load: Trial(load.send("read", whole.announced_port())),
                 "bare on half of them": lambda load: Trial(load.send("read", half.announced_port())),
             }
