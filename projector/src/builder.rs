@@ -1,12 +1,13 @@
 //! Keeping the sets. Each batch of events is written with its checkpoint, or not at all.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
 
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_views::{
-    Action, Folded, Harvest, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, Views,
+    Action, Harvest, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, Views,
 };
 use uuid::Uuid;
 
@@ -14,7 +15,7 @@ use crate::Halt;
 use crate::batch::{Batch, Folder};
 
 /// A set that is far behind writes most orders only once in a batch this large.
-const BATCH_EVENTS: usize = 49_152;
+const BATCH_EVENTS: usize = 196_608;
 
 pub(crate) struct Builder {
     reader: Reader,
@@ -181,12 +182,12 @@ impl Builder {
         // Taken out until the write has succeeded, so that a failure leaves nothing untrue behind.
         let kept = self.batches.remove(name).filter(|batch| batch.through <= bound);
         let mut batch =
-            kept.unwrap_or_else(|| Batch { through: written, landmark, folded: Folded::default() });
+            kept.unwrap_or_else(|| Batch { through: written, landmark, ..Batch::default() });
         if batch.through == written {
             batch = folder.extend(batch, limit).await?;
         }
         let (through, landmark) = (batch.through, batch.landmark);
-        let Harvest { changes, moved } = batch.folded.harvest()?;
+        let Harvest { changes, moved } = mem::take(&mut batch.harvest);
         let checkpoint = |sets: &mut BTreeMap<String, SetState>| {
             sets.entry(name.into())
                 .and_modify(|state| (state.position, state.landmark) = (through, landmark));

@@ -100,13 +100,13 @@ async fn verify_names_what_differs_and_the_replay_mends_it() {
     shop.site.sql(
         "views.sqlite",
         "UPDATE live_documents SET value = replace(value, '997', '5') WHERE key = 'stock\tS7';
-         DELETE FROM live_index WHERE key LIKE 'sku\tS99\t%2';",
+         DELETE FROM live_index WHERE key LIKE 'sku\t0\tS99\t%2';",
     );
     let verified = shop.rebuild(json!({"verify": true})).await;
     assert_eq!(verified["differences"], 2);
     assert_eq!(
         verified["first_differences"],
-        json!(["stock S7 differed", "sku S99 0000000002 was missing"])
+        json!(["stock S7 differed", "sku 0 S99 0000000002 was missing"])
     );
     assert_eq!(shop.answers().await, right);
 }

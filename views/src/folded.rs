@@ -52,6 +52,7 @@ pub struct Folded {
 }
 
 /// What to write, and whom to wake afterwards.
+#[derive(Default)]
 pub struct Harvest {
     pub changes: Vec<Change>,
     pub moved: Vec<Signal>,
@@ -62,13 +63,16 @@ impl Folded {
     /// read those documents from the store until after the next harvest.
     pub fn harvest(&mut self) -> Result<Harvest, ViewError> {
         if self.recent_bytes > RECENT_BYTES {
-            (self.older, self.recent_bytes) = (mem::take(&mut self.recent), 0);
+            self.older = mem::take(&mut self.recent);
+            // So large a harvest is of the past, and few of its documents will be wanted again.
+            if mem::take(&mut self.recent_bytes) > 4 * RECENT_BYTES {
+                self.older = HashMap::default();
+            }
         }
         self.bytes_read = 0;
         let entries = mem::take(&mut self.entries).into_iter();
         let mut changes: Vec<_> =
             entries.map(|(key, value)| Change { shelf: Shelf::Index, key, value }).collect();
-        changes.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         for (key, document) in mem::take(&mut self.documents) {
             let text = document.as_ref().and_then(|document| document.text().ok());
             let (text, document) =
@@ -77,6 +81,8 @@ impl Folded {
             self.recent.insert(key.clone(), document);
             changes.push(Change { shelf: Shelf::Documents, key, value: Some(text) });
         }
+        // In order of key, a store visits each of its pages once.
+        changes.sort_unstable_by(|a, b| (a.shelf, &a.key).cmp(&(b.shelf, &b.key)));
         Ok(Harvest { changes, moved: mem::take(&mut self.moved) })
     }
 

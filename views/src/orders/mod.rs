@@ -4,9 +4,12 @@
 //! has some property, keyed by that number, so every list is in the order that the API answers in.
 
 mod search;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Recorded, Timestamp};
@@ -25,6 +28,9 @@ const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
 /// Orders to a block. A filter by time reads every block's summary, and only some blocks' orders.
 const BLOCK_ORDERS: u64 = 512;
+/// Orders to an era. The lists of customers, SKUs and parcels start afresh with each, so that new
+/// entries share a few pages of the store however large the shop grows.
+const ERA_ORDERS: u64 = 1 << 17;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum List<'a> {
@@ -60,24 +66,45 @@ impl<'a> List<'a> {
             Self::Sku(sku) => ("sku", sku),
             Self::Tracking(tracking) => ("tracking", tracking),
         };
-        format!("{name}\t{value}\t{number:010}")
+        let mut entry = String::with_capacity(value.len() + 32);
+        // Writing to a string cannot fail.
+        let _ = write!(entry, "{name}\t{}\t{value}\t{number:010}", self.era(number));
+        entry
     }
 
-    /// The list's highest `limit` numbers up to `ceiling`, each with its order's id.
+    fn era(self, number: u64) -> u64 {
+        match self {
+            Self::Customer(_) | Self::Sku(_) | Self::Tracking(_) => number / ERA_ORDERS,
+            _ => 0,
+        }
+    }
+
+    /// The list's highest numbers up to `ceiling`, each with its order's id: at most `limit`, and
+    /// none only if there are none.
     async fn read(
         self,
         set: &Set,
-        ceiling: u64,
+        mut ceiling: u64,
         limit: usize,
     ) -> Result<Vec<(u64, String)>, ViewError> {
-        let (from, until) = (self.entry(0), self.entry(ceiling.min(NUMBER_MAX) + 1));
-        let found =
-            set.scan(&Scan { shelf: Shelf::Index, from, until, descending: true, limit }).await?;
-        found.into_iter().map(|(key, id)| Ok((number_ending(&key)?, id))).collect()
+        loop {
+            let floor = self.era(ceiling) * ERA_ORDERS;
+            let (from, until) = (self.entry(floor), self.entry(ceiling) + "\t");
+            let scan = Scan { shelf: Shelf::Index, from, until, descending: true, limit };
+            let found = set.scan(&scan).await?;
+            if floor == 0 || !found.is_empty() {
+                return found.into_iter().map(|(key, id)| Ok((number_ending(&key)?, id))).collect();
+            }
+            ceiling = floor - 1;
+        }
     }
 }
 
 const NUMBER_MAX: u64 = 9_999_999_998;
+
+async fn last_number(set: &Set) -> Result<u64, ViewError> {
+    Ok(List::All.read(set, NUMBER_MAX, 1).await?.pop().map_or(0, |(number, _)| number))
+}
 
 fn number_ending(key: &str) -> Result<u64, ViewError> {
     let number = key.rsplit('\t').next().and_then(|digits| digits.parse().ok());
@@ -87,12 +114,8 @@ fn number_ending(key: &str) -> Result<u64, ViewError> {
 /// The times that one block's orders span.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Block {
-    #[serde(with = "chrono::serde::ts_microseconds")]
     first_created: Timestamp,
-    #[serde(with = "chrono::serde::ts_seconds")]
     earliest_ordered: Timestamp,
-    /// Rounded down, as the earliest is.
-    #[serde(with = "chrono::serde::ts_seconds")]
     latest_ordered: Timestamp,
 }
 
@@ -170,7 +193,7 @@ impl Projection for Orders {
         let mut stored = out.take::<Numbered>(set, &older).await?.into_iter();
         let mut last_number = match out.last_number {
             Some(number) => number,
-            None => List::All.read(set, NUMBER_MAX, 1).await?.pop().map_or(0, |(number, _)| number),
+            None => last_number(set).await?,
         };
         let (mut sales, mut summary, mut blocks) =
             (Increments::default(), Summary::default(), BTreeMap::new());

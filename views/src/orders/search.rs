@@ -4,12 +4,11 @@
 
 use std::collections::VecDeque;
 
-use chrono::TimeDelta;
 use ciranda_kernel::Timestamp;
 
 use super::{
-    BLOCK, BLOCK_ORDERS, Block, List, NUMBER_MAX, ORDER, OrderView, Status, Wait, number_ending,
-    split,
+    BLOCK, BLOCK_ORDERS, Block, List, NUMBER_MAX, ORDER, OrderView, Status, Wait, last_number,
+    number_ending, split,
 };
 use crate::set::{key, parse};
 use crate::{Scan, Set, Shelf, ViewError};
@@ -84,7 +83,7 @@ impl Filter {
         );
         for (key, json) in set.scan(&all).await? {
             let block: Block = parse(&key, &json)?;
-            if self.from.is_none_or(|from| block.latest_ordered + TimeDelta::seconds(1) > from)
+            if self.from.is_none_or(|from| block.latest_ordered >= from)
                 && self.to.is_none_or(|to| block.earliest_ordered <= to)
                 && self.stuck_since.is_none_or(|limit| block.first_created <= limit)
             {
@@ -158,7 +157,7 @@ impl Set {
             set: self,
             lists: filter.lists().into_iter().map(|list| (list, VecDeque::new())).collect(),
             blocks: filter.blocks(self).await?,
-            ceiling: after.map_or(NUMBER_MAX, |after| after.saturating_sub(1).min(NUMBER_MAX)),
+            ceiling: last_number(self).await?.min(after.unwrap_or(u64::MAX).saturating_sub(1)),
         };
         let (mut orders, mut bytes, mut last) = (Vec::new(), 0, None);
         loop {
