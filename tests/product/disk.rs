@@ -69,8 +69,18 @@ async fn commands_that_pile_up_behind_the_disk_get_429() {
     let SlowDisk { shop, hold, .. } = SlowDisk::start(&site).await;
     fs::write(&hold, "").unwrap();
     let receive = |_| shop.post("stock/A/receive", json!({"quantity": 1}));
-    let mut answers: FuturesUnordered<_> = (0..2_700).map(receive).collect();
-    let first = answers.next().await.unwrap();
+    let (mut answers, mut first) = (FuturesUnordered::new(), None);
+    // In waves, or on a busy machine some connections stay silent until the server closes them.
+    while first.is_none() {
+        answers.extend((0..100).map(receive));
+        let is_last = answers.len() >= 2_700;
+        tokio::select! {
+            biased;
+            answer = answers.next() => first = answer,
+            _ = shop.get("/healthz"), if !is_last => {}
+        }
+    }
+    let first = first.unwrap();
     assert_eq!(first.headers["retry-after"], "1");
     first.refused(429, "overloaded");
 
