@@ -168,7 +168,8 @@ impl Shop {
     /// Stops it as an operator would, checks that it stopped cleanly, and returns what it logged.
     pub async fn stop(mut self) -> String {
         self.signal("TERM").await;
-        assert!(timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap().success());
+        let status = timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap();
+        assert!(status.success(), "the server ended with {status}");
         self.logged.await.unwrap()
     }
 

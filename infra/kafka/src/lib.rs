@@ -69,6 +69,9 @@ impl Kafka {
             )));
         }
         let topics = ["orders", "stock", "dead-letters"].map(|name| format!("{prefix}.{name}"));
+        // Started by librdkafka instead, OpenSSL would free itself as the process exits, and crash
+        // the threads of a client that is still trying to reach a broker.
+        openssl::init();
         client::check(&settings)?;
         Ok(Self(Arc::new(Shared { settings, topics })))
     }

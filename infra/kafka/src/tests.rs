@@ -118,3 +118,28 @@ fn a_wrong_setting_is_named_and_a_password_is_not() {
     assert!(Kafka::new(option("acks", "all")).is_ok());
     assert!(Kafka::new(option("security.protocol", "ssl")).is_ok());
 }
+
+/// The clients' threads may still be at work while the process exits. Exit handlers run last
+/// first, so one that is registered before OpenSSL starts finds it as those threads would.
+#[test]
+#[expect(unsafe_code, reason = "the standard library has no exit handlers")]
+fn openssl_outlasts_the_exit() {
+    const CHILD: &str = "CIRANDA_TEST_EXIT";
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    extern "C" fn use_openssl() {
+        openssl::rand::rand_bytes(&mut [0; 4]).unwrap();
+        eprintln!("OpenSSL still works");
+    }
+
+    if std::env::var_os(CHILD).is_some() {
+        assert_eq!(atexit(use_openssl), 0);
+        Kafka::new(settings()).unwrap();
+        return;
+    }
+    let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+    let ran = alone.arg("openssl_outlasts_the_exit").env(CHILD, "").output().unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+    assert!(String::from_utf8_lossy(&ran.stderr).contains("OpenSSL still works"), "{ran:?}");
+}
