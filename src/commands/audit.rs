@@ -20,6 +20,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let store = args.log.open(IfAbsent::Refuse).await?;
+    ciranda_backup::require_whole(&*store).await?;
     let (reader, _) = ciranda_log::open(store, ciranda_domain::catalog()).await?;
     let report = ciranda_audit::audit(&reader).await?;
     let printed = if args.json { output::json(&report) } else { print(&report) };

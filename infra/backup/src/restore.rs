@@ -3,11 +3,12 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ciranda_kernel::{Catalog, EventRef, Position, Timestamp};
-use ciranda_log::{Commit, Put, Store, StoreError};
+use ciranda_kernel::{Catalog, EventRef, Position, Recorded, Timestamp};
+use ciranda_log::{AppendError, Commit, Put, Store, StoreError};
 use ciranda_runtime::operations::{FROZEN, REBUILDS};
 use ciranda_runtime::{LEASES, progress};
 use serde_json::Value;
+use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use crate::file::{Entry, LineReader, SavedRecord};
@@ -76,40 +77,14 @@ impl Backup {
 
     async fn copy_events(&self, store: &dyn Store) -> Result<(), BackupError> {
         let head = store.head().await?;
-        let mut written_through = store
-            .read_all(Position(head.0.saturating_sub(1)), 1)
-            .await?
-            .pop()
-            .map(|last| last.commit);
-        let mut file = LineReader::open(&self.path)?;
-        let (mut group, mut events, mut size) = (Vec::new(), Vec::new(), (0, 0));
-        while let Some(entry) = file.next()? {
-            let Entry::Event(recorded) = entry else { continue };
-            if written_through.is_some() {
-                written_through
-                    .take_if(|commit| *commit == recorded.commit && recorded.ends_commit);
-                continue;
-            }
-            size = (size.0 + 1, size.1 + recorded.data.as_str().len());
-            events.push(recorded.event);
-            if recorded.ends_commit {
-                group.push(Commit {
-                    events: mem::take(&mut events),
-                    ..Commit::new(recorded.commit, recorded.recorded_at)
-                });
-                if size.0 >= GROUP_ITEMS || size.1 >= GROUP_BYTES {
-                    append(store, mem::take(&mut group)).await?;
-                    size = (0, 0);
-                }
-            }
-        }
-        if file.checksum() != self.checksum {
-            return Err(file.damaged("the file changed while it was being restored"));
-        }
-        if written_through.is_some() {
-            return Err(BackupError::NotEmpty);
-        }
-        append(store, group).await
+        let last = store.read_all(Position(head.0.saturating_sub(1)), 1).await?.pop();
+        let (file, checksum) = (LineReader::open(&self.path)?, self.checksum.clone());
+        let (send, pages) = mpsc::channel(1);
+        let reading = tokio::task::spawn_blocking(move || {
+            send_events(file, &checksum, last.map(|last| last.commit), &send)
+        });
+        store.load(head, pages).await?;
+        reading.await.map_err(std::io::Error::from)?
     }
 
     async fn copy_records(&self, store: &Arc<dyn Store>) -> Result<(), BackupError> {
@@ -127,8 +102,40 @@ impl Backup {
                 put(&**store, mem::take(&mut puts)).await?;
             }
         }
-        put(&**store, puts).await
+        Ok(put(&**store, puts).await?)
     }
+}
+
+/// Sends the file's events in pages of whole commits, from after the commit `written_through`.
+fn send_events(
+    mut file: LineReader,
+    checksum: &str,
+    mut written_through: Option<Uuid>,
+    pages: &mpsc::Sender<Vec<Recorded>>,
+) -> Result<(), BackupError> {
+    let send = |page| pages.blocking_send(page).map_err(|_| BackupError::Unfinished);
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    while let Some(entry) = file.next()? {
+        let Entry::Event(event) = entry else { continue };
+        let ends_commit = event.ends_commit;
+        if written_through.is_some() {
+            written_through.take_if(|commit| *commit == event.commit && ends_commit);
+            continue;
+        }
+        bytes += event.data.as_str().len();
+        page.push(event);
+        if ends_commit && (page.len() >= GROUP_ITEMS || bytes >= GROUP_BYTES) {
+            send(mem::take(&mut page))?;
+            bytes = 0;
+        }
+    }
+    if file.checksum() != checksum {
+        return Err(file.damaged("the file changed while it was being restored"));
+    }
+    if written_through.is_some() {
+        return Err(BackupError::NotEmpty);
+    }
+    if page.is_empty() { Ok(()) } else { send(page) }
 }
 
 fn map_positions(record: &SavedRecord, mut map: impl FnMut(u64) -> u64) -> Put {
@@ -158,16 +165,22 @@ async fn is_empty(store: &dyn Store) -> Result<bool, StoreError> {
     Ok(store.head().await? == Position::START)
 }
 
-async fn put(store: &dyn Store, puts: Vec<Put>) -> Result<(), BackupError> {
-    append(store, vec![Commit { puts, ..Commit::new(Uuid::new_v4(), Timestamp::UNIX_EPOCH) }]).await
+async fn put(store: &dyn Store, puts: Vec<Put>) -> Result<(), AppendError> {
+    if !puts.is_empty() {
+        let commit = Commit { puts, ..Commit::new(Uuid::new_v4(), Timestamp::UNIX_EPOCH) };
+        for outcome in store.append(Arc::new(vec![commit])).await?.outcomes {
+            outcome?;
+        }
+    }
+    Ok(())
 }
 
-async fn append(store: &dyn Store, mut group: Vec<Commit>) -> Result<(), BackupError> {
-    group.retain(|commit| !commit.is_empty());
-    if group.is_empty() {
-        return Ok(());
+impl From<AppendError> for BackupError {
+    fn from(error: AppendError) -> Self {
+        match error {
+            // The file is sound, so something else is writing.
+            AppendError::Rejected(_) => Self::NotEmpty,
+            AppendError::Store(error) => error.into(),
+        }
     }
-    // The file is sound, so a rejection means that something else is writing.
-    let outcomes = store.append(Arc::new(group)).await?.outcomes;
-    outcomes.iter().all(Result::is_ok).then_some(()).ok_or(BackupError::NotEmpty)
 }

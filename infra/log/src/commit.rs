@@ -1,4 +1,4 @@
-use ciranda_kernel::{Data, Event, StreamName, Timestamp};
+use ciranda_kernel::{Data, Event, Recorded, StreamName, Timestamp};
 use foldhash::{HashSet, HashSetExt};
 use serde::Serialize;
 use uuid::Uuid;
@@ -51,6 +51,19 @@ pub enum Rejection {
 impl Commit {
     pub fn new(id: Uuid, at: Timestamp) -> Self {
         Self { id, at, events: Vec::new(), puts: Vec::new(), erasures: Vec::new(), fence: None }
+    }
+
+    /// The commits that these events came in, with their ids and times.
+    pub(crate) fn regroup(page: Vec<Recorded>) -> Vec<Self> {
+        let (mut commits, mut events) = (Vec::new(), Vec::new());
+        for Recorded { commit, recorded_at, ends_commit, event, .. } in page {
+            events.push(event);
+            if ends_commit {
+                let events = std::mem::take(&mut events);
+                commits.push(Self { events, ..Self::new(commit, recorded_at) });
+            }
+        }
+        commits
     }
 
     /// Erases a private stream: what the store holds of it, and what this commit holds so far.

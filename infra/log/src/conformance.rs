@@ -30,7 +30,8 @@ macro_rules! conforms {
             records_are_versioned_and_ordered,
             a_deposed_leader_is_fenced_out,
             erasure_blanks_one_private_stream,
-            any_moment_can_be_found
+            any_moment_can_be_found,
+            another_log_is_loaded_in_parts_and_each_part_once
         ]);
     };
     (@each $attributes:tt $name:ident, $subject:expr, [$($test:ident),*]) => {
@@ -322,4 +323,32 @@ pub(crate) async fn any_moment_can_be_found(subject: &Subject) {
         assert_eq!(reader.position_at(minute(n)).await.unwrap(), end);
         assert_eq!(reader.last_event_at(&stream, end).await.unwrap().unwrap().version, n);
     }
+}
+
+/// Pages for [`Store::load`], all there from the start.
+pub(crate) fn pages(pages: &[&[Recorded]]) -> tokio::sync::mpsc::Receiver<Vec<Recorded>> {
+    let (send, receive) = tokio::sync::mpsc::channel(pages.len() + 1);
+    pages.iter().for_each(|page| send.try_send(page.to_vec()).unwrap());
+    receive
+}
+
+pub(crate) async fn another_log_is_loaded_in_parts_and_each_part_once(subject: &Subject) {
+    let (source, [store, other]) = (crate::MemoryStore::new(Uuid::nil()), &subject.stores);
+    let commits = (1..=4).map(|version| commit([event("s-1", version), event("t-1", version)]));
+    source.append(Arc::new(commits.collect())).await.unwrap();
+    let log = source.read_all(Position::START, 9).await.unwrap();
+
+    store.load(Position::START, pages(&[&log[..2], &log[2..6]])).await.unwrap();
+    let again = other.load(Position::START, pages(&[&log[..2]])).await;
+    assert!(matches!(again, Err(AppendError::Rejected(_))), "{again:?}");
+    other.load(other.head().await.unwrap(), pages(&[&log[6..]])).await.unwrap();
+
+    let (reader, writer) = subject.open(0).await;
+    let kept = |found: &Recorded| (found.event.clone(), found.commit, found.recorded_at);
+    for stream in ["s-1", "t-1"].map(StreamName::from) {
+        let loaded = reader.read_stream(&stream, 0, 9).await.unwrap();
+        assert!(loaded.iter().map(kept).eq(log.iter().filter(|e| e.stream == stream).map(kept)));
+    }
+    assert_eq!(writer.append(commit([event("s-1", 4)])).await, Err(conflict("s-1", 3, 4)));
+    writer.append(commit([event("s-1", 5)])).await.unwrap();
 }

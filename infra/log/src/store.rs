@@ -3,9 +3,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded, StreamName, Timestamp};
 use serde::de::DeserializeOwned;
+use tokio::sync::mpsc::Receiver;
 use uuid::Uuid;
 
-use crate::{Commit, Rejection};
+use crate::{AppendError, Commit, Rejection};
 
 /// A store may end a read of the whole log early once it holds this much data, to bound memory.
 pub(crate) const READ_BYTES_MAX: usize = 4 << 20;
@@ -44,6 +45,21 @@ pub trait Store: Send + Sync + 'static {
 
     /// Tries each commit in turn, each seeing those before it, and flushes once.
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError>;
+
+    /// Appends pages of whole commits from another log to this one, which ends at `after` and
+    /// which nothing else is using. If it fails, another load goes on from the new head.
+    async fn load(
+        &self,
+        _after: Position,
+        mut pages: Receiver<Vec<Recorded>>,
+    ) -> Result<(), AppendError> {
+        while let Some(page) = pages.recv().await {
+            for outcome in self.append(Arc::new(Commit::regroup(page))).await?.outcomes {
+                outcome?;
+            }
+        }
+        Ok(())
+    }
 
     /// The position of the newest event.
     async fn head(&self) -> Result<Position, StoreError>;

@@ -118,10 +118,10 @@ impl Database {
     }
 
     /// Writes in one transaction, on a thread that may block.
-    pub async fn write<T: Send + 'static>(
+    pub async fn write<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(
         &self,
-        write: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
-    ) -> rusqlite::Result<T> {
+        write: impl FnOnce(&Connection) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
         let database = self.clone();
         blocking(move || {
             let connection = database.0.writer.lock();
@@ -186,12 +186,12 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 }
 
 /// Unlike rusqlite's own transactions, this does not parse `BEGIN` and `COMMIT` anew each time.
-fn transact<T>(
+fn transact<T, E: From<rusqlite::Error>>(
     connection: &Connection,
     begin: &str,
-    work: impl FnOnce() -> rusqlite::Result<T>,
-) -> rusqlite::Result<T> {
-    let run = |sql| connection.prepare_cached(sql)?.execute([]);
+    work: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    let run = |sql| -> Result<_, E> { Ok(connection.prepare_cached(sql)?.execute([])?) };
     let outcome = run(begin).and_then(|_| work()).and_then(|value| run("COMMIT").map(|_| value));
     if !connection.is_autocommit() {
         run("ROLLBACK")?;
@@ -199,8 +199,8 @@ fn transact<T>(
     outcome
 }
 
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> rusqlite::Result<T> + Send + 'static,
-) -> rusqlite::Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or(Err(rusqlite::Error::UnwindingPanic))
+async fn blocking<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, E> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| rusqlite::Error::UnwindingPanic)?
 }

@@ -31,8 +31,7 @@ impl Unindexed {
     /// Must be the first thing that a transaction does, with `self` locked since before it began.
     /// Then this and the table together are the whole index, as that transaction sees it.
     pub fn catch_up(&mut self, db: &Connection) -> Result<()> {
-        let indexed =
-            db.prepare_cached("SELECT * FROM indexed")?.query_row([], |row| row.get(0))?;
+        let indexed = indexed_through(db)?;
         if indexed != self.after {
             self.runs.clear();
             (self.after, self.through) = (indexed, indexed);
@@ -44,9 +43,8 @@ impl Unindexed {
         while let Some(row) = rows.next()? {
             let stream = StreamName::new(row.get_ref(1)?.as_str()?, row.get_ref(2)?.as_str()?);
             let (position, version) = (row.get(0)?, row.get(3)?);
-            let run = self.runs.entry(stream).or_default();
-            run.positions.push(position);
-            (run.last_version, self.through) = (version, position);
+            self.runs.entry(stream).or_default().push(version, position);
+            self.through = position;
         }
         Ok(())
     }
@@ -71,18 +69,26 @@ pub struct Batch {
 impl Batch {
     pub fn write(mut self, db: &Connection) -> Result<()> {
         self.runs.sort_unstable_by(|(a, _), (b, _)| a.id().cmp(b.id()));
-        let mut insert = db.prepare_cached("INSERT OR FAIL INTO runs VALUES (?, ?, ?, ?)")?;
-        for (stream, run) in &self.runs {
-            let positions: Vec<_> = run.positions.iter().flat_map(|at| at.to_le_bytes()).collect();
-            insert.execute((stream.id(), stream.category(), run.last_version, positions))?;
-        }
-        db.prepare_cached("UPDATE indexed SET through = ?")?.execute([self.through]).map(drop)
+        self.runs.iter().try_for_each(|(stream, run)| run.write(db, stream))?;
+        mark_indexed(db, self.through)
     }
 }
 
 impl Run {
     pub fn last_version(&self) -> u64 {
         self.last_version
+    }
+
+    pub fn push(&mut self, version: u64, position: u64) {
+        self.positions.push(position);
+        self.last_version = version;
+    }
+
+    pub fn write(&self, db: &Connection, stream: &StreamName) -> Result<()> {
+        let positions: Vec<_> = self.positions.iter().flat_map(|at| at.to_le_bytes()).collect();
+        let (category, id) = stream.parts();
+        let mut insert = db.prepare_cached("INSERT OR FAIL INTO runs VALUES (?, ?, ?, ?)")?;
+        insert.execute((id, category, self.last_version, positions)).map(drop)
     }
 
     fn version_before(&self) -> u64 {
@@ -92,6 +98,15 @@ impl Run {
     fn after(&self, version: u64) -> impl Iterator<Item = u64> {
         self.positions.iter().copied().skip(version.saturating_sub(self.version_before()) as usize)
     }
+}
+
+/// The position up to which the table `runs` is complete.
+pub fn indexed_through(db: &Connection) -> Result<u64> {
+    db.prepare_cached("SELECT * FROM indexed")?.query_row([], |row| row.get(0))
+}
+
+pub fn mark_indexed(db: &Connection, through: u64) -> Result<()> {
+    db.prepare_cached("UPDATE indexed SET through = ?")?.execute([through]).map(drop)
 }
 
 /// A stream's version, if it has no unindexed events.

@@ -1,11 +1,13 @@
 //! The log in a SQLite file, which any number of processes on one machine may share.
 
 mod index;
+mod load;
 mod presence;
 mod rows;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -13,11 +15,12 @@ use ciranda_kernel::{Position, Recorded};
 use ciranda_sqlite::{Database, Layout};
 use parking_lot::Mutex;
 use rusqlite::ErrorCode;
+use tokio::sync::mpsc::Receiver;
 use uuid::Uuid;
 
 use self::index::Unindexed;
 use self::presence::Presence;
-use crate::{Appended, Commit, DataFolder, Record, Store, StoreError, StreamRead};
+use crate::{AppendError, Appended, Commit, DataFolder, Record, Store, StoreError, StreamRead};
 
 const LAYOUT: Layout = Layout {
     application_id: i32::from_be_bytes(*b"CirL"),
@@ -30,6 +33,7 @@ const LAYOUT: Layout = Layout {
 
 pub struct SqliteStore {
     id: Uuid,
+    folder: PathBuf,
     database: Database,
     unindexed: Arc<Mutex<Unindexed>>,
     presence: Presence,
@@ -51,7 +55,7 @@ impl SqliteStore {
         let id =
             database.read(|db| db.query_row("SELECT id FROM identity", [], |row| row.get(0)))?;
         let presence = Presence::announce(folder.path()).map_err(|error| unusable(&error))?;
-        Ok(Self { id, database, unindexed: Arc::default(), presence })
+        Ok(Self { id, folder: folder.path().into(), database, unindexed: Arc::default(), presence })
     }
 }
 
@@ -76,6 +80,14 @@ impl Store for SqliteStore {
                 Some(_) => error.into(),
             }
         })
+    }
+
+    async fn load(
+        &self,
+        after: Position,
+        pages: Receiver<Vec<Recorded>>,
+    ) -> Result<(), AppendError> {
+        load::load(&self.database, &self.folder, after, pages).await
     }
 
     async fn head(&self) -> Result<Position, StoreError> {

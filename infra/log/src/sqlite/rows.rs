@@ -98,7 +98,7 @@ pub fn read_records(db: &Connection, from: &str, until: &str, limit: usize) -> R
     .collect()
 }
 
-fn insert(db: &Connection, commit: &Commit, stamp: &Stamp) -> Result<()> {
+pub fn insert(db: &Connection, commit: &Commit, stamp: &Stamp) -> Result<()> {
     // `OR FAIL` spares a journal for each row; an error rolls the whole transaction back anyway.
     let mut insert =
         db.prepare_cached("INSERT OR FAIL INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)")?;
