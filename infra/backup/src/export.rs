@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use ciranda_kernel::Position;
+use ciranda_kernel::{Position, Recorded};
 use ciranda_log::{Record, Store, StoreError};
 use ciranda_runtime::operations::FROZEN;
 use ciranda_runtime::{LEASES, SNAPSHOTS, progress};
@@ -28,17 +28,17 @@ pub async fn export(store: &dyn Store, out: impl Write) -> Result<Counts, Backup
     let (frozen, head) = frozen_sets_and_head(store).await?;
     frozen.iter().try_for_each(|record| write_record(record, &mut file))?;
 
-    let mut position = Position::START;
+    let (mut position, mut page) = (Position::START, Vec::new());
     while position < head {
-        let events = store.read_all(position, STEP).await?;
-        position = events
-            .last()
-            .ok_or_else(|| StoreError::Unusable("it ends before its head".into()))?
-            .position;
-        for event in events.into_iter().take_while(|event| event.position <= head) {
-            file.write(Entry::Event(event))?;
-        }
+        let write = async { write_events(page, head, &mut file) };
+        let (next, written) = tokio::join!(biased; store.read_all(position, STEP), write);
+        written?;
+        page = next?;
+        let last =
+            page.last().ok_or_else(|| StoreError::Unusable("it ends before its head".into()));
+        position = last?.position;
     }
+    write_events(page, head, &mut file)?;
     file.finish()
 }
 
@@ -64,6 +64,15 @@ async fn copy_records(
             .filter(|record| !is_left_out(&record.key))
             .try_for_each(|record| write_record(record, file))?;
     }
+}
+
+fn write_events(
+    page: Vec<Recorded>,
+    head: Position,
+    file: &mut LineWriter<impl Write>,
+) -> Result<(), BackupError> {
+    let mut events = page.into_iter().take_while(|event| event.position <= head);
+    events.try_for_each(|event| file.write(Entry::Event(event)))
 }
 
 fn write_record(record: &Record, file: &mut LineWriter<impl Write>) -> Result<(), BackupError> {

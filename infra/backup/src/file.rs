@@ -144,12 +144,13 @@ pub fn may_replace(path: &Path) -> Result<bool, BackupError> {
 
 pub struct LineWriter<W> {
     out: W,
+    bytes: Vec<u8>,
     seal: Seal,
 }
 
 impl<W: Write> LineWriter<W> {
     pub fn start(out: W) -> Result<Self, BackupError> {
-        let mut writer = Self { out, seal: Seal::default() };
+        let mut writer = Self { out, bytes: Vec::new(), seal: Seal::default() };
         writer.line(&Line::CirandaBackup { format: FORMAT })?;
         Ok(writer)
     }
@@ -169,10 +170,11 @@ impl<W: Write> LineWriter<W> {
     }
 
     fn line(&mut self, line: &Line) -> Result<(), BackupError> {
-        let mut bytes = serde_json::to_vec(line).map_err(std::io::Error::from)?;
-        bytes.push(b'\n');
-        self.seal.add(line, &bytes);
-        Ok(self.out.write_all(&bytes)?)
+        self.bytes.clear();
+        serde_json::to_writer(&mut self.bytes, line).map_err(std::io::Error::from)?;
+        self.bytes.push(b'\n');
+        self.seal.add(line, &self.bytes);
+        Ok(self.out.write_all(&self.bytes)?)
     }
 }
 
