@@ -19,6 +19,7 @@ pub const ORDERS_REMEMBERED_MAX: usize = 1_000;
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum ScreeningEvent {
     FraudCleared(Verdict),
     FraudHeld(Verdict),

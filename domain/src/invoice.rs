@@ -15,11 +15,11 @@ use crate::{Answer, Refusal};
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum InvoiceEvent {
-    InvoiceIssued {
-        invoice: Number,
-        amount: Amount,
-    },
+    #[non_exhaustive]
+    InvoiceIssued { invoice: Number, amount: Amount },
+    #[non_exhaustive]
     CreditNoteIssued {
         credit_note: Number,
         amount: Amount,

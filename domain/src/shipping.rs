@@ -15,8 +15,11 @@ use crate::{Answer, Refusal};
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum ShipmentEvent {
+    #[non_exhaustive]
     ShipmentRequested {},
+    #[non_exhaustive]
     ShipmentDispatched {
         parcel: u32,
         carrier: Option<String>,
@@ -25,12 +28,15 @@ pub enum ShipmentEvent {
         /// Whether this leaves nothing outstanding.
         last: bool,
     },
+    #[non_exhaustive]
     ShipmentDelivered {
         parcel: u32,
     },
     ShipmentCancelled(Stop),
     ShipmentFailed(Stop),
+    #[non_exhaustive]
     CancellationRefused {},
+    #[non_exhaustive]
     ReturnReceived {
         return_id: u32,
         lines: Vec<Returned>,

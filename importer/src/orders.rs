@@ -238,12 +238,11 @@ fn line(sheet: &Sheet, row: Row, currency: &str) -> Result<Line, String> {
     let filled = |field| Some(sheet.text(row, field)).filter(|text| !text.is_empty());
     let extra = |field| filled(field).map_or(Ok(0), |_| sheet.amount(row, field, currency));
     sheet.check_intact(row, Field::Sku)?;
-    Ok(Line {
-        sku: filled(Field::Sku).map(|sku| plain(sku).into()),
-        name: filled(Field::Name).map(|name| plain(name).into()),
-        quantity: sheet.count(row, Field::Quantity)?,
-        unit_price: sheet.amount(row, Field::Price, currency)?,
-        discount: extra(Field::Discount)?,
-        tax: extra(Field::Tax)?,
-    })
+    let mut line = Line::default();
+    line.sku = filled(Field::Sku).map(|sku| plain(sku).into());
+    line.name = filled(Field::Name).map(|name| plain(name).into());
+    line.quantity = sheet.count(row, Field::Quantity)?;
+    line.unit_price = sheet.amount(row, Field::Price, currency)?;
+    (line.discount, line.tax) = (extra(Field::Discount)?, extra(Field::Tax)?);
+    Ok(line)
 }

@@ -153,9 +153,9 @@ impl Event {
         let parsed = match self.data.parsed.get() {
             Some(parsed) => parsed,
             None => {
-                let tagged = [r#"{""#, &self.kind, r#"":"#, self.text()?, "}"].concat();
-                let payload: A::Event =
-                    serde_json::from_str(&tagged).map_err(|error| self.unparsable(&error))?;
+                let tagged = [r#"{""#, &self.kind, r#"":"#, self.text()?, "}"];
+                let payload = crate::joined(&tagged, |json| serde_json::from_str::<A::Event>(json))
+                    .map_err(|error| self.unparsable(&error))?;
                 self.data.parsed.get_or_init(|| Arc::new(payload))
             }
         };

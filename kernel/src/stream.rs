@@ -20,7 +20,7 @@ impl StreamName {
 
     /// `category` must not hold a `-`; `id` may.
     pub fn new(category: &str, id: &str) -> Self {
-        Self([category, "-", id].concat().into())
+        Self(crate::joined(&[category, "-", id], |name| name.into()))
     }
 
     pub fn as_str(&self) -> &str {

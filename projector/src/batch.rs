@@ -1,18 +1,21 @@
-//! Folding a stretch of the log in memory, a page at a time, while the next page is read.
+//! Folding a stretch of the log in memory, while the next pages are read.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use ciranda_kernel::{Position, Recorded};
-use ciranda_log::Reader;
+use ciranda_kernel::Position;
+use ciranda_log::{Page, Reader};
 use ciranda_views::{Folded, Harvest, Projection, Set};
 use futures_util::FutureExt;
-use futures_util::future::OptionFuture;
+use tokio::sync::mpsc::{self, Receiver, Sender};
 use uuid::Uuid;
 
 use crate::Halt;
 
-const PAGE_EVENTS: usize = 4_096;
+const PAGE_EVENTS: usize = 1_024;
+const PAGES_AHEAD: usize = 4;
+/// After this many events the next read, and the rest of the shop, get a turn on the thread.
+const TURN_EVENTS: usize = 256;
 /// A batch ends once its events hold this much data. The more orders it has, the more of their
 /// random keys share a page of the store.
 const EVENT_BYTES: usize = 16 << 20;
@@ -42,40 +45,54 @@ impl Folder {
     pub async fn extend(&self, mut batch: Batch, limit: usize) -> Result<Batch, Halt> {
         // One commit cannot be split.
         batch.folded.read_bytes_max = (limit > 1).then_some(READ_BYTES_MAX);
-        let read = |after| self.reader.read_after(after, limit.min(PAGE_EVENTS));
-        let (mut page, mut count, mut bytes) = (read(batch.through).await?, 0, 0);
-        loop {
-            let through = page.through.min(self.bound);
-            let events: Vec<_> =
-                page.public().map(Arc::as_ref).filter(|event| event.position <= through).collect();
-            count += page.events.len();
-            bytes += events.iter().map(|event| event.data.as_str().len()).sum::<usize>();
-            let goes_on = batch.through < through
-                && through < self.bound
-                && count < limit
-                && bytes < EVENT_BYTES
-                && batch.folded.bytes_read() < READ_BYTES;
-            let next = OptionFuture::from(goes_on.then(|| read(through)));
-            let (next, folded) = tokio::join!(biased; next, self.fold(&events, &mut batch.folded));
-            folded?;
-            batch.landmark =
-                events.last().map(|event| (event.position, event.id)).or(batch.landmark);
-            batch.through = through;
-            let Some(next) = next else {
-                batch.harvest = batch.folded.harvest()?;
-                return Ok(batch);
-            };
-            page = next?;
-            tokio::task::yield_now().await;
-        }
+        let (send, pages) = mpsc::channel(PAGES_AHEAD);
+        let read = self.read(batch.through, limit, send);
+        tokio::try_join!(biased; read, self.fold(pages, &mut batch))?;
+        batch.harvest = batch.folded.harvest(&self.set).await?;
+        Ok(batch)
     }
 
-    async fn fold(&self, events: &[&Recorded], folded: &mut Folded) -> Result<(), Halt> {
-        for projection in &self.projections {
-            let outcome =
-                AssertUnwindSafe(projection.fold(events, &self.set, folded)).catch_unwind().await;
-            outcome
-                .map_err(|_| Halt::Stuck(format!("the {} view panicked", projection.name())))??;
+    async fn read(
+        &self,
+        mut after: Position,
+        limit: usize,
+        pages: Sender<Page>,
+    ) -> Result<(), Halt> {
+        let (mut count, mut bytes) = (0, 0);
+        while after < self.bound && count < limit && bytes < EVENT_BYTES {
+            let Ok(room) = pages.reserve().await else { break };
+            let page = self.reader.read_after(after, limit.min(PAGE_EVENTS)).await?;
+            if page.through == after {
+                break;
+            }
+            after = page.through;
+            count += page.events.len();
+            bytes += page.public().map(|event| event.data.as_str().len()).sum::<usize>();
+            room.send(page);
+        }
+        Ok(())
+    }
+
+    async fn fold(&self, mut pages: Receiver<Page>, batch: &mut Batch) -> Result<(), Halt> {
+        while batch.folded.bytes_read() < READ_BYTES
+            && let Some(page) = pages.recv().await
+        {
+            batch.through = page.through.min(self.bound);
+            let events = page.public().map(Arc::as_ref);
+            let events: Vec<_> = events.filter(|event| event.position <= batch.through).collect();
+            for turn in events.chunks(TURN_EVENTS) {
+                for projection in &self.projections {
+                    let fold =
+                        AssertUnwindSafe(projection.fold(turn, &self.set, &mut batch.folded));
+                    let panicked =
+                        |_| Halt::Stuck(format!("the {} view panicked", projection.name()));
+                    fold.catch_unwind().await.map_err(panicked)??;
+                }
+                if turn.len() == TURN_EVENTS {
+                    tokio::task::yield_now().await;
+                }
+            }
+            batch.landmark = events.last().map(|last| (last.position, last.id)).or(batch.landmark);
         }
         Ok(())
     }

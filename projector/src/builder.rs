@@ -15,7 +15,7 @@ use crate::Halt;
 use crate::batch::{Batch, Folder};
 
 /// A set that is far behind writes most orders only once in a batch this large.
-const BATCH_EVENTS: usize = 196_608;
+const BATCH_EVENTS: usize = 163_840;
 
 pub(crate) struct Builder {
     reader: Reader,

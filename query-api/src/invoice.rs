@@ -135,7 +135,7 @@ fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
                     total: amount,
                 });
             }
-            None => {}
+            _ => {}
         }
     }
     let (number, issued_at) = issued

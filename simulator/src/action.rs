@@ -180,14 +180,11 @@ pub fn placement(shop: &Shop) -> Placement {
 
 fn line(dice: &Dice, free: bool) -> Line {
     let money = |most| if free { 0 } else { dice.number(most / 5..=most) };
-    Line {
-        sku: (!dice.one_in(8)).then(|| dice.pick(&SKUS).into()),
-        name: None,
-        quantity: dice.number(1..=3),
-        unit_price: money(500),
-        discount: money(100),
-        tax: money(70),
-    }
+    let mut line = Line::default();
+    (line.sku, line.quantity) =
+        ((!dice.one_in(8)).then(|| dice.pick(&SKUS).into()), dice.number(1..=3));
+    (line.unit_price, line.discount, line.tax) = (money(500), money(100), money(70));
+    line
 }
 
 fn contact(n: i64) -> Contact {

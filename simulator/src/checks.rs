@@ -119,7 +119,7 @@ impl<'a> Inspector<'a> {
             match event.read::<Invoice>()? {
                 Some(InvoiceEvent::InvoiceIssued { amount, .. }) => invoiced += amount,
                 Some(InvoiceEvent::CreditNoteIssued { amount, .. }) => invoiced -= amount,
-                None => {}
+                _ => {}
             }
             if let Some(PaymentEvent::PaymentRefunded(payout)) = event.read::<Payment>()? {
                 by_gateway += if payout.settled { 0 } else { payout.amount };
@@ -163,7 +163,11 @@ impl<'a> Inspector<'a> {
             projection.fold(&public, &fresh, &mut folded).await?;
         }
         store
-            .write(1, String::new(), Action::Apply(LIVE.into(), folded.harvest()?.changes))
+            .write(
+                1,
+                String::new(),
+                Action::Apply(LIVE.into(), folded.harvest(&fresh).await?.changes),
+            )
             .await?;
         for shelf in [Shelf::Documents, Shelf::Index] {
             let all = Scan::prefixed(shelf, "", None, ALL);
@@ -199,6 +203,7 @@ pub fn ending(order: &OrderView) -> Option<Ending> {
             Reason::PaymentExpired => Ending::PaymentExpired,
             Reason::ShipmentFailed => Ending::ShipmentFailed,
             Reason::Requested => Ending::CancelledOnRequest,
+            _ => return None,
         },
     })
 }

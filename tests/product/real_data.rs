@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use ciranda_views::{Action, Change, LIVE, Scan, Shelf, SledViews, SqliteViews, ViewStore};
+use ciranda_views::{Action, Changes, LIVE, Scan, Shelf, SledViews, SqliteViews, ViewStore};
 use serde_json::Value;
 
 use crate::shop::{Api, Shop, Site};
@@ -59,9 +59,9 @@ async fn plant_difference(store: &dyn ViewStore) -> String {
     let (key, document) = store.scan(LIVE, &scan).await.unwrap().remove(0);
     let mut view: Value = serde_json::from_str(&document).unwrap();
     view["available"] = 1.into();
-    let change = Change { shelf: Shelf::Documents, key, value: Some(view.to_string()) };
+    let changes = Changes::from_iter([(Shelf::Documents, &*key, Some(&*view.to_string()))]);
     let (revision, manifest) = store.manifest().await.unwrap();
-    store.write(revision, manifest, Action::Apply(LIVE.into(), vec![change])).await.unwrap();
+    store.write(revision, manifest, Action::Apply(LIVE.into(), changes)).await.unwrap();
     store.close().await.unwrap();
     view["sku"].as_str().unwrap().into()
 }

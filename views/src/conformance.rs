@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Action, Change, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Scan, Shelf, ViewError, ViewStore};
 
 /// A fresh, empty store, and whatever must outlive the test.
 pub(crate) type Subject = (Arc<dyn ViewStore>, Box<dyn Send + Sync>);
@@ -51,12 +51,7 @@ async fn act(store: &Arc<dyn ViewStore>, action: Action) {
 }
 
 fn put(set: &str, shelf: Shelf, entries: &[(&str, Option<&str>)]) -> Action {
-    let change = |&(key, value): &(&str, Option<&str>)| Change {
-        shelf,
-        key: key.into(),
-        value: value.map(Into::into),
-    };
-    Action::Apply(set.into(), entries.iter().map(change).collect())
+    Action::Apply(set.into(), entries.iter().map(|&(key, value)| (shelf, key, value)).collect())
 }
 
 async fn get(

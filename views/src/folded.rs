@@ -1,15 +1,16 @@
 //! What folding does to a set, gathered in memory so that each key is written once.
 
 use std::any::Any;
-use std::collections::hash_map::Entry;
 use std::mem;
 
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::task::coop::consume_budget;
 
+use crate::orders::Changing;
 use crate::projection::Grouped;
-use crate::{Change, Set, Shelf, Signal, ViewError};
+use crate::{Changes, Set, Shelf, Signal, ViewError};
 
 /// Of JSON. Past this, the documents written before the last write are soon forgotten.
 const RECENT_BYTES: usize = 1 << 20;
@@ -20,7 +21,7 @@ pub(crate) trait Document: Any + Send + Sync {
     where
         Self: Sized;
 
-    fn text(&self) -> serde_json::Result<String>;
+    fn write(&self, text: &mut Vec<u8>) -> serde_json::Result<()>;
 }
 
 impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Document for T {
@@ -28,8 +29,8 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Document for T {
         crate::set::parse(key, text)
     }
 
-    fn text(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
+    fn write(&self, text: &mut Vec<u8>) -> serde_json::Result<()> {
+        serde_json::to_writer(text, self)
     }
 }
 
@@ -39,7 +40,8 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Document for T {
 pub struct Folded {
     /// `None` while a fold has the document.
     documents: Grouped<String, Option<Box<dyn Document>>>,
-    entries: HashMap<String, Option<String>>,
+    changes: Changes,
+    pub(crate) changing: Changing,
     pub(crate) moved: Vec<Signal>,
     /// The number of the last order, once it is known.
     pub(crate) last_number: Option<u64>,
@@ -54,14 +56,15 @@ pub struct Folded {
 /// What to write, and whom to wake afterwards.
 #[derive(Default)]
 pub struct Harvest {
-    pub changes: Vec<Change>,
+    pub changes: Changes,
     pub moved: Vec<Signal>,
 }
 
 impl Folded {
     /// Takes the changes so far. Folding may go on while they are being written, since it does not
     /// read those documents from the store until after the next harvest.
-    pub fn harvest(&mut self) -> Result<Harvest, ViewError> {
+    pub async fn harvest(&mut self, set: &Set) -> Result<Harvest, ViewError> {
+        mem::take(&mut self.changing).settle(set, self).await?;
         if self.recent_bytes > RECENT_BYTES {
             self.older = mem::take(&mut self.recent);
             // So large a harvest is of the past, and few of its documents will be wanted again.
@@ -70,19 +73,18 @@ impl Folded {
             }
         }
         self.bytes_read = 0;
-        let entries = mem::take(&mut self.entries).into_iter();
-        let mut changes: Vec<_> =
-            entries.map(|(key, value)| Change { shelf: Shelf::Index, key, value }).collect();
+        let (mut changes, mut buffer) = (mem::take(&mut self.changes), Vec::new());
         for (key, document) in mem::take(&mut self.documents) {
-            let text = document.as_ref().and_then(|document| document.text().ok());
-            let (text, document) =
-                text.zip(document).ok_or_else(|| ViewError::Damaged(key.clone()))?;
+            consume_budget().await;
+            buffer.clear();
+            let document = document.filter(|document| document.write(&mut buffer).is_ok());
+            let (Some(document), Ok(text)) = (document, str::from_utf8(&buffer)) else {
+                return Err(ViewError::Damaged(key));
+            };
+            changes.push(Shelf::Documents, &key, Some(text));
             self.recent_bytes += text.len();
-            self.recent.insert(key.clone(), document);
-            changes.push(Change { shelf: Shelf::Documents, key, value: Some(text) });
+            self.recent.insert(key, document);
         }
-        // In order of key, a store visits each of its pages once.
-        changes.sort_unstable_by(|a, b| (a.shelf, &a.key).cmp(&(b.shelf, &b.key)));
         Ok(Harvest { changes, moved: mem::take(&mut self.moved) })
     }
 
@@ -96,7 +98,7 @@ impl Folded {
         &mut self,
         set: &Set,
         keys: &[String],
-    ) -> Result<Vec<Option<D>>, ViewError> {
+    ) -> Result<Vec<Option<Box<D>>>, ViewError> {
         let mut found: Vec<_> = keys.iter().map(|key| self.take_one(key)).collect();
         let mut missing: Vec<_> =
             keys.iter().zip(&mut found).filter(|(_, found)| found.is_none()).collect();
@@ -107,29 +109,25 @@ impl Folded {
             let keys: Vec<_> = some.iter().map(|(key, _)| (*key).clone()).collect();
             for ((key, place), text) in some.iter_mut().zip(set.documents(&keys).await?) {
                 self.bytes_read += text.as_ref().map_or(0, String::len);
-                **place = text.map(|text| D::parse(key, &text)).transpose()?;
+                **place = text.map(|text| D::parse(key, &text).map(Box::new)).transpose()?;
             }
         }
         Ok(found)
     }
 
-    pub(crate) fn put(&mut self, key: String, document: impl Document) {
-        self.documents.insert(key, Some(Box::new(document)));
+    pub(crate) fn put(&mut self, key: String, document: Box<impl Document>) {
+        self.documents.insert(key, Some(document));
     }
 
-    /// Adds an entry to the index, or with `None` removes one that is there. A key always has the
-    /// same value, so a change that undoes the one before leaves nothing to write.
-    pub(crate) fn index(&mut self, key: String, value: Option<String>) {
-        match self.entries.entry(key) {
-            Entry::Occupied(earlier) if *earlier.get() != value => drop(earlier.remove()),
-            entry => drop(entry.insert_entry(value)),
-        }
+    /// Adds an entry to the index, or with `None` removes one.
+    pub(crate) fn index(&mut self, key: &str, value: Option<&str>) {
+        self.changes.push(Shelf::Index, key, value);
     }
 
-    fn take_one<D: Document>(&mut self, key: &str) -> Option<D> {
+    fn take_one<D: Document>(&mut self, key: &str) -> Option<Box<D>> {
         let changed = self.documents.get_mut(key).and_then(Option::take);
         let document: Box<dyn Any> =
             changed.or_else(|| self.recent.remove(key)).or_else(|| self.older.remove(key))?;
-        document.downcast().ok().map(|document| *document)
+        document.downcast().ok()
     }
 }

@@ -2,6 +2,7 @@
 //! [`ViewStore`] keeps named sets of those: the live set, one being rebuilt, and frozen ones.
 //! All of it is disposable, and none of it can append to the log.
 
+mod changes;
 #[cfg(test)]
 mod conformance;
 mod folded;
@@ -22,6 +23,7 @@ pub mod summary;
 
 use std::sync::Arc;
 
+pub use self::changes::Changes;
 pub use self::folded::{Folded, Harvest};
 pub use self::handle::{Signal, Views};
 pub use self::manifest::{LIVE, Manifest, SetState, Shape, frozen_set};
@@ -32,7 +34,7 @@ pub use self::projection::{FoldError, Projection, View, projection_of};
 pub use self::set::Set;
 pub use self::sled::SledViews;
 pub use self::sqlite::SqliteViews;
-pub use self::store::{Action, Change, Scan, Shelf, ViewError, ViewStore};
+pub use self::store::{Action, Scan, Shelf, ViewError, ViewStore};
 
 /// The kinds of document that the orders' projection keeps besides orders.
 pub const RESERVED: [&str; 3] = [orders::BLOCK, sales::KIND, summary::KIND];

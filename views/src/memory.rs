@@ -67,11 +67,13 @@ impl ViewStore for MemoryViews {
             }
             Action::Apply(set, changes) => {
                 let set = contents.set(&set)?;
-                for change in changes {
-                    match change.value {
-                        Some(value) => set.insert((change.shelf, change.key), value),
-                        None => set.remove(&(change.shelf, change.key)),
-                    };
+                for shelf in Shelf::BOTH {
+                    for (key, value) in changes.sorted(shelf) {
+                        match value {
+                            Some(value) => set.insert((shelf, key.into()), value.into()),
+                            None => set.remove(&(shelf, key.into())),
+                        };
+                    }
                 }
             }
         }

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text};
 use tokio_postgres::Row;
 
-use crate::{Action, Change, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
 
 const LAYOUT: Layout = Layout { schema: "ciranda_views", migrations: &[SCHEMA] };
 
@@ -53,7 +53,7 @@ impl PostgresViews {
         &self,
         (revision, manifest): (i64, Text<'_>),
         set: &str,
-        changes: &[Change],
+        changes: &Changes,
     ) -> Result<Vec<Row>, Error> {
         let change = |shelf: Shelf, name: &str, first: u8| {
             let (table, keys, values, gone) = (shelf.table(set), first, first + 1, first + 2);
@@ -77,10 +77,10 @@ impl PostgresViews {
         );
         let [documents, index] = [Shelf::Documents, Shelf::Index].map(|shelf| {
             let (mut keys, mut values, mut gone) = (Vec::new(), Vec::new(), Vec::new());
-            for Change { key, value, .. } in changes.iter().filter(|change| change.shelf == shelf) {
+            for (key, value) in changes.sorted(shelf) {
                 let list = if value.is_some() { &mut keys } else { &mut gone };
-                list.push(Text::from(key.as_str()));
-                values.extend(value.as_deref().map(Text::from));
+                list.push(Text::from(key));
+                values.extend(value.map(Text::from));
             }
             (keys, values, gone)
         });
@@ -216,8 +216,7 @@ mod tests {
     );
 
     fn put(set: &str, value: &str) -> Action {
-        let change = Change { shelf: Shelf::Documents, key: "k".into(), value: Some(value.into()) };
-        Action::Apply(set.into(), vec![change])
+        Action::Apply(set.into(), Changes::from_iter([(Shelf::Documents, "k", Some(value))]))
     }
 
     #[tokio::test]

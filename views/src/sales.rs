@@ -58,7 +58,7 @@ impl Increments {
             row.cancelled += stored.cancelled;
             row.paid += stored.paid;
             row.refunded += stored.refunded;
-            out.put(key, row);
+            out.put(key, Box::new(row));
         }
         Ok(())
     }

@@ -88,11 +88,12 @@ impl SledViews {
             }
             Action::Apply(set, changes) => {
                 let set = next.number(&set)?;
-                for change in changes {
-                    let key = stored_key(set, change.shelf, &change.key);
-                    match change.value {
-                        Some(value) => batch.insert(key, value.into_bytes()),
-                        None => batch.remove(key),
+                for shelf in Shelf::BOTH {
+                    for (key, value) in changes.sorted(shelf) {
+                        match value {
+                            Some(value) => batch.insert(stored_key(set, shelf, key), value),
+                            None => batch.remove(stored_key(set, shelf, key)),
+                        }
                     }
                 }
                 None

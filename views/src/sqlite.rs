@@ -1,12 +1,14 @@
 //! Views in a SQLite file of their own, which any number of processes on one machine may share.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_sqlite::{Database, Layout};
 use rusqlite::{Connection, OptionalExtension};
+use tokio::sync::Mutex;
 
-use crate::{Action, Change, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
 
 const FILE: &str = "views.sqlite";
 
@@ -19,13 +21,17 @@ const LAYOUT: Layout = Layout {
     writer_pragmas: "PRAGMA synchronous = NORMAL;",
 };
 
-pub struct SqliteViews(Database);
+pub struct SqliteViews {
+    database: Database,
+    sweeping: Arc<Mutex<()>>,
+}
 
 impl SqliteViews {
     pub fn open(folder: &Path) -> Result<Self, ViewError> {
         let database = Database::open(&folder.join(FILE), &LAYOUT);
         let hint = |error| format!("{error}; deleting {FILE} rebuilds them");
-        Ok(Self(database.map_err(|error| ViewError::Unavailable(hint(error)))?))
+        let database = database.map_err(|error| ViewError::Unavailable(hint(error)))?;
+        Ok(Self { database, sweeping: Arc::default() })
     }
 }
 
@@ -35,7 +41,7 @@ impl ViewStore for SqliteViews {
         let read = |db: &Connection| {
             db.prepare_cached("SELECT * FROM manifest")?.query_row([], |row| row.try_into())
         };
-        self.0.read(read).map_err(|error| failure("", &error))
+        self.database.read(read).map_err(|error| failure("", &error))
     }
 
     async fn documents(
@@ -48,7 +54,7 @@ impl ViewStore for SqliteViews {
             let mut select = db.prepare_cached(&sql)?;
             keys.iter().map(|key| select.query_row([key], |row| row.get(0)).optional()).collect()
         };
-        self.0.read(read).map_err(|error| failure(set, &error))
+        self.database.read(read).map_err(|error| failure(set, &error))
     }
 
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
@@ -64,7 +70,7 @@ impl ViewStore for SqliteViews {
                 .take(scan.limit)
                 .collect()
         };
-        self.0.read(read).map_err(|error| failure(set, &error))
+        self.database.read(read).map_err(|error| failure(set, &error))
     }
 
     async fn write(
@@ -73,49 +79,90 @@ impl ViewStore for SqliteViews {
         manifest: String,
         action: Action,
     ) -> Result<(), ViewError> {
-        let written = self.0.write(move |db| {
+        let may_sweep = !matches!(action, Action::Apply(..));
+        let written = self.database.write(move |db| {
             let claim = "UPDATE manifest SET revision = revision + 1, json = ? WHERE revision = ?";
             let claimed = db.prepare_cached(claim)?.execute((manifest, revision))? == 1;
-            claimed.then(|| act(db, action)).transpose()
+            claimed.then(|| act(db, revision, action)).transpose()
         });
-        written.await.map_err(|error| failure("", &error))?.ok_or(ViewError::Superseded)
+        written.await.map_err(|error| failure("", &error))?.ok_or(ViewError::Superseded)?;
+        if may_sweep {
+            // What a failure or a stop leaves is swept by the next projector, or after the next swap.
+            tokio::spawn(sweep(self.database.clone(), self.sweeping.clone()));
+        }
+        Ok(())
     }
 
     async fn close(&self) -> Result<(), ViewError> {
-        self.0.checkpoint().await.map_err(|error| failure("", &error))
+        self.database.checkpoint().await.map_err(|error| failure("", &error))
     }
 }
 
-fn act(db: &Connection, action: Action) -> rusqlite::Result<()> {
-    let drop = |set: &str| {
-        format!("DROP TABLE IF EXISTS {set}_documents; DROP TABLE IF EXISTS {set}_index;")
-    };
-    db.execute_batch(&match action {
-        Action::None => return Ok(()),
-        Action::Apply(set, changes) => return apply(db, &set, changes),
-        Action::Drop(set) => drop(&set),
-        // Documents lie in the order in which they came, and only their keys are sorted.
-        Action::Create(set) => format!(
-            "{} CREATE TABLE {set}_documents (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);
-                CREATE TABLE {set}_index (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
-            drop(&set)
-        ),
-        Action::Rename { from, to } => format!(
-            "{} ALTER TABLE {from}_documents RENAME TO {to}_documents;
-                ALTER TABLE {from}_index RENAME TO {to}_index;",
-            drop(&to)
-        ),
-    })
+fn act(db: &Connection, revision: u64, action: Action) -> rusqlite::Result<()> {
+    match action {
+        Action::None => Ok(()),
+        Action::Apply(set, changes) => apply(db, &set, &changes),
+        Action::Drop(set) => discard(db, revision, &set),
+        Action::Create(set) => {
+            discard(db, revision, &set)?;
+            // Documents lie in the order in which they came, and only their keys are sorted.
+            db.execute_batch(&format!(
+                "CREATE TABLE {set}_documents (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);
+                 CREATE TABLE {set}_index (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
+            ))
+        }
+        Action::Rename { from, to } => {
+            discard(db, revision, &to)?;
+            db.execute_batch(&format!(
+                "ALTER TABLE {from}_documents RENAME TO {to}_documents;
+                 ALTER TABLE {from}_index RENAME TO {to}_index;"
+            ))
+        }
+    }
 }
 
-fn apply(db: &Connection, set: &str, changes: Vec<Change>) -> rusqlite::Result<()> {
-    for shelf in [Shelf::Documents, Shelf::Index] {
+/// Dropping a table reads all of it, which would hold up the live views. So it is only put aside.
+fn discard(db: &Connection, revision: u64, set: &str) -> rusqlite::Result<()> {
+    for table in Shelf::BOTH.map(|shelf| shelf.table(set)) {
+        if db.table_exists(None, &*table)? {
+            db.execute_batch(&format!(
+                "ALTER TABLE {table} RENAME TO 'discarded {revision} {table}'"
+            ))?;
+        }
+    }
+    Ok(())
+}
+
+/// Drops the discarded tables. Each is read first beside the writer, which then finds it in the
+/// system's cache.
+async fn sweep(database: Database, sweeping: Arc<Mutex<()>>) -> rusqlite::Result<()> {
+    let read_one = |db: &Connection| {
+        let find =
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name LIKE 'discarded %'";
+        let table = db.query_row(find, [], |row| row.get::<_, String>(0)).optional()?;
+        if let Some(table) = &table {
+            for by in ["", "NOT INDEXED"] {
+                db.query_row(&format!("SELECT count(*) FROM '{table}' {by}"), [], |_| Ok(()))?;
+            }
+        }
+        Ok(table)
+    };
+    let _alone = sweeping.lock().await;
+    while let Some(table) = database.scan(read_one).await? {
+        let drop = format!("DROP TABLE IF EXISTS '{table}'");
+        database.write(move |db| db.execute_batch(&drop)).await?;
+    }
+    Ok(())
+}
+
+fn apply(db: &Connection, set: &str, changes: &Changes) -> rusqlite::Result<()> {
+    for shelf in Shelf::BOTH {
         let table = shelf.table(set);
         let mut put = db.prepare_cached(&format!(
             "INSERT OR FAIL INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
         ))?;
         let mut delete = db.prepare_cached(&format!("DELETE FROM {table} WHERE key = ?"))?;
-        for Change { key, value, .. } in changes.iter().filter(|change| change.shelf == shelf) {
+        for (key, value) in changes.sorted(shelf) {
             match value {
                 Some(value) => put.execute([key, value])?,
                 None => delete.execute([key])?,
@@ -131,5 +178,41 @@ fn failure(set: &str, error: &rusqlite::Error) -> ViewError {
         ViewError::NoSuchSet(set.into())
     } else {
         ViewError::Unavailable(message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn replaced_and_dropped_sets_are_swept_away_even_after_a_stop() {
+        let folder = tempfile::tempdir().unwrap();
+        let (views, create) = (SqliteViews::open(folder.path()).unwrap(), Action::Create);
+        let tables = || -> String {
+            let all =
+                "SELECT group_concat(name ORDER BY name) FROM sqlite_schema WHERE type = 'table'";
+            views.database.read(|db| db.query_row(all, [], |row| row.get(0))).unwrap()
+        };
+        let _never_sweeps = views.sweeping.lock().await;
+        let swap = Action::Rename { from: "next".into(), to: "live".into() };
+        let actions = ["live", "next", "june"].map(|set| create(set.into()));
+        for (revision, action) in
+            (0..).zip(actions.into_iter().chain([swap, Action::Drop("june".into())]))
+        {
+            views.write(revision, String::new(), action).await.unwrap();
+        }
+        assert_eq!(tables().matches("discarded").count(), 4);
+
+        let next_leader = SqliteViews::open(folder.path()).unwrap();
+        next_leader.write(5, String::new(), Action::None).await.unwrap();
+        let swept = async {
+            while tables() != "live_documents,live_index,manifest" {
+                tokio::task::yield_now().await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(60), swept).await.unwrap();
     }
 }

@@ -1,5 +1,7 @@
 use async_trait::async_trait;
 
+use crate::Changes;
+
 /// Keeps named sets of text by key, and one manifest that describes them. It knows nothing of what
 /// the text means, so filters and paging are written once, above it. Every store passes the suite
 /// in `conformance.rs`.
@@ -48,22 +50,13 @@ pub struct Scan {
     pub limit: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    pub shelf: Shelf,
-    pub key: String,
-    /// `None` deletes.
-    pub value: Option<String>,
-}
-
 #[derive(Debug)]
 pub enum Action {
     /// Writes the manifest alone.
     None,
     /// Makes an empty set, in place of any of that name.
     Create(String),
-    /// At most one change for each key of a shelf.
-    Apply(String, Vec<Change>),
+    Apply(String, Changes),
     Drop(String),
     /// Gives a set another name, in place of any of that name. A reader of that name sees the
     /// old set or the new, and never an error.
@@ -88,6 +81,8 @@ pub enum ViewError {
 }
 
 impl Shelf {
+    pub(crate) const BOTH: [Self; 2] = [Self::Documents, Self::Index];
+
     /// The name that a SQL store gives this shelf of a set.
     pub(crate) fn table(self, set: &str) -> String {
         [set, if self == Self::Documents { "_documents" } else { "_index" }].concat()

@@ -25,27 +25,19 @@ const SHORTAGES_DESCRIBED_MAX: usize = 5;
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum ReservationEvent {
-    StockReserved {
-        items: Vec<Item>,
-    },
-    StockRejected {
-        short: Vec<Shortage>,
-    },
+    #[non_exhaustive]
+    StockReserved { items: Vec<Item> },
+    #[non_exhaustive]
+    StockRejected { short: Vec<Shortage> },
     /// `part_left` says that some of the order had already been dispatched.
-    StockReleased {
-        cause: Cancellation,
-        items: Vec<Item>,
-        part_left: bool,
-    },
-    StockDispatched {
-        parcel: u32,
-        items: Vec<Item>,
-    },
-    StockReturned {
-        return_id: u32,
-        items: Vec<Item>,
-    },
+    #[non_exhaustive]
+    StockReleased { cause: Cancellation, items: Vec<Item>, part_left: bool },
+    #[non_exhaustive]
+    StockDispatched { parcel: u32, items: Vec<Item> },
+    #[non_exhaustive]
+    StockReturned { return_id: u32, items: Vec<Item> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@ use strum::{IntoStaticStr, VariantNames};
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum StockEvent {
     StockReceived(Movement),
     /// The quantity is the correction, and may be negative.

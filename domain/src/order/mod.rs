@@ -22,17 +22,25 @@ use crate::{Answer, Refusal};
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum OrderEvent {
     OrderCreated(Arc<Terms>),
-    CancellationRequested { reason: Option<String> },
+    #[non_exhaustive]
+    CancellationRequested {
+        reason: Option<String>,
+    },
+    #[non_exhaustive]
     OrderPaid {},
+    #[non_exhaustive]
     OrderShipped {},
+    #[non_exhaustive]
     OrderDelivered {},
     OrderCancelled(Cancellation),
 }
 
 /// Why an order, or what was left of it, will not be sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Cancellation {
     pub reason: Reason,
     pub detail: Option<String>,
@@ -40,6 +48,7 @@ pub struct Cancellation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Reason {
     OutOfStock,
     Fraud,

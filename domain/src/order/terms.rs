@@ -7,6 +7,7 @@ use crate::money::Amount;
 
 /// What was ordered, at what price, and how it is paid for. It never changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Terms {
     pub customer_id: Option<String>,
     pub currency: String,
@@ -22,6 +23,7 @@ pub struct Terms {
 
 /// One line of an order. Lines are numbered from 1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Line {
     /// Absent for postage or a fee, which takes no stock.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,6 +57,7 @@ pub struct Tender {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Method {
     /// Charged through the gateway.
     Card,

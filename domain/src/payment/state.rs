@@ -12,8 +12,10 @@ use crate::tally::Tally;
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
 )]
+#[non_exhaustive]
 pub enum PaymentEvent {
     /// For a card, the intent to charge it. For external money, the start of the wait.
+    #[non_exhaustive]
     PaymentRequested {
         method: Method,
         amount: Amount,
@@ -21,17 +23,21 @@ pub enum PaymentEvent {
         expires_at: Option<Timestamp>,
     },
     /// Money arrived, in whatever state. It is not leave to ship.
+    #[non_exhaustive]
     PaymentReceived {
         amount: Amount,
         reference: Option<String>,
     },
     /// Leave to ship.
+    #[non_exhaustive]
     PaymentSucceeded {
         amount: Amount,
     },
     PaymentFailed(Cancellation),
+    #[non_exhaustive]
     PaymentAbandoned {},
     /// The money is owed from now on. A refund of zero needs no payout.
+    #[non_exhaustive]
     RefundRequested {
         refund_id: u32,
         method: Method,
@@ -43,6 +49,7 @@ pub enum PaymentEvent {
     },
     PaymentRefunded(Payout),
     /// The gateway refused. The money stays owed until it is settled.
+    #[non_exhaustive]
     RefundFailed {
         refund_id: u32,
         detail: String,
@@ -51,6 +58,7 @@ pub enum PaymentEvent {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum RefundCause {
     /// More arrived than the order's total.
     Surplus,
@@ -61,6 +69,7 @@ pub enum RefundCause {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct RefundedUnits {
     pub line: u32,
     pub quantity: i64,
@@ -71,6 +80,7 @@ pub struct RefundedUnits {
 
 /// Money that went back: a whole refund, or part of one that is settled in instalments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Payout {
     /// Counts the order's payouts from 1.
     pub payout: u32,

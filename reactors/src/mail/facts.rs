@@ -88,8 +88,14 @@ impl Facts {
     pub fn about(mut self, event: &Event, terms: &Terms) -> Result<Self, Unreadable> {
         let line =
             |line, quantity, amount| Some(Line::of(terms.line(line).ok()?, quantity, amount));
-        if let Some(ShipmentEvent::ShipmentDispatched { parcel, carrier, tracking, lines, last }) =
-            event.read::<Shipment>()?
+        if let Some(ShipmentEvent::ShipmentDispatched {
+            parcel,
+            carrier,
+            tracking,
+            lines,
+            last,
+            ..
+        }) = event.read::<Shipment>()?
         {
             let packed = |units: &Units| line(units.line, units.quantity, String::new());
             self.parcel = Some(Parcel {

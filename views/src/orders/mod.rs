@@ -3,26 +3,23 @@
 //! Orders are numbered as they appear in the log. A *list* is an index entry for each order that
 //! has some property, keyed by that number, so every list is in the order that the API answers in.
 
+mod fold;
 mod search;
 #[cfg(test)]
 mod tests;
 mod view;
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use async_trait::async_trait;
-use ciranda_kernel::{Recorded, Timestamp};
+use ciranda_kernel::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::fold::{Changing, Orders};
 pub use self::search::{Filter, Found};
 pub use self::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
 use crate::folded::Document;
-use crate::projection::Grouped;
-use crate::sales::Increments;
 use crate::set::{key, parse};
-use crate::summary::Summary;
-use crate::{FoldError, Folded, Projection, Scan, Set, Shelf, Signal, ViewError};
+use crate::{Scan, Set, Shelf, Signal, ViewError};
 
 const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
@@ -44,17 +41,7 @@ enum List<'a> {
     Tracking(&'a str),
 }
 
-impl<'a> List<'a> {
-    /// The lists that an order leaves again as it moves on.
-    fn of_stage(Stage { status, waiting_for, is_owed, .. }: Stage) -> [Option<Self>; 4] {
-        [
-            Some(Self::Status(status)),
-            waiting_for.map(Self::WaitingFor),
-            waiting_for.map(|_| Self::Waiting),
-            is_owed.then_some(Self::Owed),
-        ]
-    }
-
+impl List<'_> {
     fn entry(self, number: u64) -> String {
         let (name, value) = match self {
             Self::All => ("all", ""),
@@ -149,12 +136,10 @@ impl Document for Numbered {
         Ok(Self(number, parse(key, json)?))
     }
 
-    fn text(&self) -> serde_json::Result<String> {
-        let mut text = Vec::with_capacity(1_024);
-        serde_json::to_writer(&mut text, &self.0)?;
+    fn write(&self, text: &mut Vec<u8>) -> serde_json::Result<()> {
+        serde_json::to_writer(&mut *text, &self.0)?;
         text.push(b' ');
-        serde_json::to_writer(&mut text, &self.1)?;
-        String::from_utf8(text).map_err(serde::ser::Error::custom)
+        serde_json::to_writer(text, &self.1)
     }
 }
 
@@ -165,126 +150,7 @@ impl Set {
     }
 }
 
-pub(crate) struct Orders;
-
-#[async_trait]
-impl Projection for Orders {
-    fn name(&self) -> &'static str {
-        ORDER
-    }
-
-    fn version(&self) -> u32 {
-        1
-    }
-
-    async fn fold(
-        &self,
-        events: &[&Recorded],
-        set: &Set,
-        out: &mut Folded,
-    ) -> Result<(), FoldError> {
-        let mut by_order = Grouped::<&str, Vec<&Recorded>>::default();
-        for event in events.iter().filter(|event| OrderView::is_changed_by(event)) {
-            by_order.entry(event.stream.id()).or_default().push(event);
-        }
-        let is_new = |events: &[&Recorded]| events[0].kind == "OrderCreated";
-        let older = by_order.iter().filter(|(_, events)| !is_new(events));
-        let older: Vec<_> = older.map(|(id, _)| key(ORDER, id)).collect();
-        let mut stored = out.take::<Numbered>(set, &older).await?.into_iter();
-        let mut last_number = match out.last_number {
-            Some(number) => number,
-            None => last_number(set).await?,
-        };
-        let (mut sales, mut summary, mut blocks) =
-            (Increments::default(), Summary::default(), BTreeMap::new());
-        for (id, events) in by_order {
-            let before = if is_new(&events) { None } else { stored.next().flatten() };
-            let (number, before) = before.map(|Numbered(number, order)| (number, order)).unzip();
-            let stage = before.as_ref().map(Stage::of);
-            if let Some(before) = &before {
-                sales.count(before, -1);
-                summary.count(before, -1);
-            }
-            let Some(after) = OrderView::fold(before, events)? else { continue };
-            sales.count(&after, 1);
-            summary.count(&after, 1);
-            let number = number.unwrap_or_else(|| {
-                last_number += 1;
-                let own = Block::of(&after);
-                blocks
-                    .entry(last_number / BLOCK_ORDERS)
-                    .and_modify(|b: &mut Block| *b = b.merge(own))
-                    .or_insert(own);
-                out.moved.push(signal(id, Status::Pending));
-                last_number
-            });
-            relist(number, stage, &after, out);
-            if after.status != stage.map_or(Status::Pending, |stage| stage.status) {
-                out.moved.push(signal(id, after.status));
-            }
-            out.put(key(ORDER, id), Numbered(number, after));
-        }
-        out.last_number = Some(last_number);
-        fold_blocks(blocks, set, out).await?;
-        summary.fold(set, out).await?;
-        Ok(sales.fold(set, out).await?)
-    }
-}
-
 /// What to listen for while waiting for an order to reach a status.
 pub fn signal(id: &str, until: Status) -> Signal {
     Signal::of((id, until == Status::Pending))
-}
-
-/// What decides which lists an order is in, besides what never changes.
-#[derive(Clone, Copy)]
-struct Stage {
-    status: Status,
-    waiting_for: Option<Wait>,
-    is_owed: bool,
-    parcels: usize,
-}
-
-impl Stage {
-    fn of(order: &OrderView) -> Self {
-        Self {
-            status: order.status,
-            waiting_for: order.waiting_for,
-            is_owed: order.payment.refund_due > 0,
-            parcels: order.parcels.len(),
-        }
-    }
-}
-
-fn relist(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folded) {
-    let mut joined = Vec::new();
-    if before.is_none() {
-        joined.push(List::All);
-        joined.extend(after.customer_id.as_deref().map(List::Customer));
-        joined.extend(after.lines.iter().filter_map(|line| line.sku.as_deref()).map(List::Sku));
-    }
-    let new_parcels = after.parcels.iter().skip(before.map_or(0, |before| before.parcels));
-    joined.extend(new_parcels.filter_map(|parcel| parcel.tracking.as_deref()).map(List::Tracking));
-
-    let was_in = before.map(List::of_stage).unwrap_or_default();
-    for (was, is) in was_in.into_iter().zip(List::of_stage(Stage::of(after))) {
-        if was != is {
-            was.into_iter().for_each(|list| out.index(list.entry(number), None));
-            joined.extend(is);
-        }
-    }
-    joined.into_iter().for_each(|list| out.index(list.entry(number), Some(after.id.clone())));
-}
-
-async fn fold_blocks(
-    blocks: BTreeMap<u64, Block>,
-    set: &Set,
-    out: &mut Folded,
-) -> Result<(), ViewError> {
-    let keys: Vec<_> = blocks.keys().map(|block| key(BLOCK, &format!("{block:010}"))).collect();
-    let stored = out.take::<Block>(set, &keys).await?;
-    for ((key, block), stored) in keys.into_iter().zip(blocks.into_values()).zip(stored) {
-        out.put(key, stored.map_or(block, |stored| stored.merge(block)));
-    }
-    Ok(())
 }

@@ -44,7 +44,7 @@ async fn shop(orders: &[(u64, &str, &str)]) -> Set {
         folded.last_number = Some(number - 1);
         Orders.fold(&[&created(number, customer, sku)], &set, &mut folded).await.unwrap();
     }
-    let changes = Action::Apply(LIVE.into(), folded.harvest().unwrap().changes);
+    let changes = Action::Apply(LIVE.into(), folded.harvest(&set).await.unwrap().changes);
     store.write(1, String::new(), changes).await.unwrap();
     set
 }

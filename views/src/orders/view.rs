@@ -1,5 +1,8 @@
 //! One order, as every service has left it. The fold is pure.
 
+// The events' enums are open to later types. This lint fails until a new one is named here.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 use ciranda_domain::fraud::{Screening, ScreeningEvent};
 use ciranda_domain::inventory::{Reservation, ReservationEvent};
 use ciranda_domain::invoice::{Invoice, InvoiceEvent, Number};
@@ -153,15 +156,23 @@ impl OrderView {
         events: impl IntoIterator<Item = &'a Recorded>,
     ) -> Result<Option<Self>, Unreadable> {
         for event in events.into_iter().filter(|event| Self::is_changed_by(event)) {
-            match (event.read::<Order>()?, &mut view) {
-                (Some(OrderEvent::OrderCreated(terms)), _) => view = Some(Self::new(event, terms)),
-                (_, Some(view)) => view.apply(event)?,
-                (_, None) => {
-                    return Err(event.unreadable("its order has no view; run `ciranda replay`"));
-                }
+            match &mut view {
+                Some(view) => view.apply(event)?,
+                None => view = Some(Self::created_by(event)?.ok_or_else(|| Self::missing(event))?),
             }
         }
         Ok(view)
+    }
+
+    pub(super) fn created_by(event: &Recorded) -> Result<Option<Self>, Unreadable> {
+        Ok(match event.read::<Order>()? {
+            Some(OrderEvent::OrderCreated(terms)) => Some(Self::new(event, terms)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn missing(event: &Recorded) -> Unreadable {
+        event.unreadable("its order has no view; run `ciranda replay`")
     }
 
     fn new(created: &Recorded, terms: &Terms) -> Self {
@@ -194,17 +205,18 @@ impl OrderView {
         }
     }
 
-    fn apply(&mut self, recorded: &Recorded) -> Result<(), Unreadable> {
+    pub(super) fn apply(&mut self, recorded: &Recorded) -> Result<(), Unreadable> {
         let next = if let Some(event) = recorded.read::<Order>()? {
             self.on_order(event)
         } else if let Some(event) = recorded.read::<Reservation>()? {
             self.on_reservation(event)
         } else if let Some(event) = recorded.read::<Screening>()? {
-            Some(match event {
-                ScreeningEvent::FraudCleared(_) => Wait::Payment,
-                ScreeningEvent::FraudHeld(_) => Wait::Review,
-                ScreeningEvent::FraudRejected(_) => Wait::Cancellation,
-            })
+            match event {
+                ScreeningEvent::FraudCleared(_) => Some(Wait::Payment),
+                ScreeningEvent::FraudHeld(_) => Some(Wait::Review),
+                ScreeningEvent::FraudRejected(_) => Some(Wait::Cancellation),
+                _ => None,
+            }
         } else if let Some(event) = recorded.read::<Payment>()? {
             self.on_payment(event)
         } else if let Some(event) = recorded.read::<Shipment>()? {
@@ -236,12 +248,13 @@ impl OrderView {
         match event {
             OrderEvent::OrderCreated(_) => {}
             OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
-            OrderEvent::OrderPaid {} => self.status = self.status.max(Status::Paid),
-            OrderEvent::OrderShipped {} => self.status = Status::Shipped,
-            OrderEvent::OrderDelivered {} => self.status = Status::Delivered,
+            OrderEvent::OrderPaid { .. } => self.status = self.status.max(Status::Paid),
+            OrderEvent::OrderShipped { .. } => self.status = Status::Shipped,
+            OrderEvent::OrderDelivered { .. } => self.status = Status::Delivered,
             OrderEvent::OrderCancelled(cause) => {
                 (self.status, self.cancellation) = (Status::Cancelled, Some(cause.clone()));
             }
+            _ => {}
         }
         None
     }
@@ -257,6 +270,7 @@ impl OrderView {
             ReservationEvent::StockReleased { .. }
             | ReservationEvent::StockDispatched { .. }
             | ReservationEvent::StockReturned { .. } => None,
+            _ => None,
         }
     }
 
@@ -272,19 +286,22 @@ impl OrderView {
             // `warehouse` invites a dispatch, so it waits until shipping would accept one.
             PaymentEvent::PaymentSucceeded { .. }
             | PaymentEvent::PaymentRequested { .. }
-            | PaymentEvent::PaymentAbandoned {}
+            | PaymentEvent::PaymentAbandoned { .. }
             | PaymentEvent::RefundFailed { .. } => {}
+            _ => {}
         }
         None
     }
 
     fn on_shipment(&mut self, event: &ShipmentEvent, at: Timestamp) -> Option<Wait> {
         match event.clone() {
-            ShipmentEvent::ShipmentRequested {} => return Some(Wait::Warehouse),
+            ShipmentEvent::ShipmentRequested { .. } => return Some(Wait::Warehouse),
             ShipmentEvent::ShipmentCancelled(_) | ShipmentEvent::ShipmentFailed(_) => {
                 return Some(Wait::Cancellation);
             }
-            ShipmentEvent::ShipmentDispatched { parcel, carrier, tracking, lines, last } => {
+            ShipmentEvent::ShipmentDispatched {
+                parcel, carrier, tracking, lines, last, ..
+            } => {
                 lines.iter().for_each(|units| {
                     self.on_line(units.line, |line| line.shipped += units.quantity)
                 });
@@ -301,7 +318,7 @@ impl OrderView {
                 }
                 self.status = self.status.max(Status::PartiallyShipped);
             }
-            ShipmentEvent::ShipmentDelivered { parcel } => {
+            ShipmentEvent::ShipmentDelivered { parcel, .. } => {
                 let arrived = self.parcels.iter_mut().filter(|sent| sent.parcel == parcel);
                 arrived.for_each(|parcel| parcel.delivered_at = Some(at));
             }
@@ -310,7 +327,8 @@ impl OrderView {
                     self.on_line(back.line, |line| line.returned += back.quantity)
                 });
             }
-            ShipmentEvent::CancellationRefused {} => {}
+            ShipmentEvent::CancellationRefused { .. } => {}
+            _ => {}
         }
         None
     }
@@ -326,7 +344,7 @@ impl OrderView {
 
 impl LineView {
     fn new(line: u32, ordered: &Line) -> Self {
-        let Line { sku, name, quantity, unit_price, discount, tax } = ordered.clone();
+        let Line { sku, name, quantity, unit_price, discount, tax, .. } = ordered.clone();
         let total = ordered.total();
         Self {
             line,

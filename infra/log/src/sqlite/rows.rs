@@ -9,6 +9,9 @@ use super::index::{Unindexed, indexed_version, positions};
 use crate::store::{ERASED, End, READ_BYTES_MAX, signed};
 use crate::{Appended, Commit, Put, Record, Stamp, StreamRead};
 
+/// Room is made at once for up to this many, since events are large to move.
+const PAGE_EVENTS_USUAL: usize = 1_024;
+
 pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -> Result<Appended> {
     let (batch, mut versions) = {
         let mut unindexed = unindexed.lock();
@@ -57,14 +60,13 @@ pub fn end(db: &Connection) -> Result<End> {
 pub fn read_all(db: &Connection, after: Position, limit: usize) -> Result<Vec<Recorded>> {
     let mut select =
         db.prepare_cached("SELECT * FROM events WHERE position > ? ORDER BY position")?;
-    let (mut events, mut bytes) = (Vec::new(), 0);
-    for event in select.query_map([signed(after.0)], recorded)?.take(limit) {
-        let event = event?;
-        bytes += event.data.as_str().len();
-        events.push(event);
-        if bytes > READ_BYTES_MAX {
-            break;
-        }
+    let mut rows = select.query([signed(after.0)])?;
+    let (mut events, mut bytes) = (Vec::with_capacity(limit.min(PAGE_EVENTS_USUAL)), 0);
+    while events.len() < limit
+        && bytes <= READ_BYTES_MAX
+        && let Some(row) = rows.next()?
+    {
+        bytes += events.push_mut(recorded(row)?).data.as_str().len();
     }
     Ok(events)
 }

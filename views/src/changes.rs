@@ -1,0 +1,87 @@
+use crate::Shelf;
+
+/// Small enough that the allocator soon uses the same memory again.
+const BLOCK_BYTES: usize = 32 << 10;
+
+/// Keys to write or delete. A rebuild hands them to another thread by the hundred thousand, so
+/// they are packed into blocks.
+#[derive(Debug, Default)]
+pub struct Changes(Vec<Block>);
+
+#[derive(Debug)]
+struct Block {
+    text: String,
+    spans: Vec<Span>,
+}
+
+/// Where a key ends in the text, and its value after it. It starts where the last one ended.
+#[derive(Debug)]
+struct Span {
+    shelf: Shelf,
+    deletes: bool,
+    key_end: usize,
+    end: usize,
+}
+
+impl Changes {
+    /// `None` deletes. A key may be given again, but only with the same value.
+    pub fn push(&mut self, shelf: Shelf, key: &str, value: Option<&str>) {
+        let bytes = key.len() + value.map_or(0, str::len);
+        let Block { text, spans } = match self.0.last_mut() {
+            Some(block) if block.text.len() + bytes <= BLOCK_BYTES => block,
+            _ => {
+                let text = String::with_capacity(bytes.max(BLOCK_BYTES));
+                self.0.push_mut(Block { text, spans: Vec::new() })
+            }
+        };
+        text.push_str(key);
+        let key_end = text.len();
+        text.push_str(value.unwrap_or_default());
+        spans.push(Span { shelf, deletes: value.is_none(), key_end, end: text.len() });
+    }
+
+    /// Each key of a shelf once, and in order, so that a store visits each of its pages once.
+    pub fn sorted(&self, shelf: Shelf) -> Vec<(&str, Option<&str>)> {
+        let mut changes = Vec::new();
+        for Block { text, spans } in &self.0 {
+            let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
+            for (start, span) in starts.zip(spans).filter(|(_, span)| span.shelf == shelf) {
+                let value = (!span.deletes).then(|| &text[span.key_end..span.end]);
+                changes.push((&text[start..span.key_end], value));
+            }
+        }
+        changes.sort_unstable_by_key(|(key, _)| *key);
+        changes.dedup();
+        changes
+    }
+}
+
+impl<'a> FromIterator<(Shelf, &'a str, Option<&'a str>)> for Changes {
+    fn from_iter<I: IntoIterator<Item = (Shelf, &'a str, Option<&'a str>)>>(all: I) -> Self {
+        let mut changes = Self::default();
+        all.into_iter().for_each(|(shelf, key, value)| changes.push(shelf, key, value));
+        changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changes_come_back_sorted_and_once_whatever_blocks_they_fall_in() {
+        let long = "é".repeat(BLOCK_BYTES);
+        let half = &long[..BLOCK_BYTES / 2];
+        let index = [
+            ("d", Some(half)),
+            ("b", None),
+            ("e", Some(&*long)),
+            ("a", Some("")),
+            ("c", Some(half)),
+        ];
+        let all = index.iter().chain(&index).map(|&(key, value)| (Shelf::Index, key, value));
+        let changes = Changes::from_iter(all.chain([(Shelf::Documents, "b", Some("kept"))]));
+        assert!(changes.sorted(Shelf::Index) == [3, 1, 4, 0, 2].map(|n| index[n]));
+        assert_eq!(changes.sorted(Shelf::Documents), [("b", Some("kept"))]);
+    }
+}

@@ -1,0 +1,171 @@
+//! Folding orders. Each event changes only its order's document. Lists and totals follow once for
+//! each order, at the harvest, however many steps it has taken since the last.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use ciranda_kernel::Recorded;
+use tokio::task::coop::consume_budget;
+
+use super::{
+    BLOCK, BLOCK_ORDERS, Block, List, Numbered, ORDER, OrderView, Status, Wait, last_number, signal,
+};
+use crate::projection::Grouped;
+use crate::sales::Increments;
+use crate::set::key;
+use crate::summary::Summary;
+use crate::{FoldError, Folded, Projection, Set, ViewError};
+
+pub(crate) struct Orders;
+
+/// The orders that have changed since the last harvest.
+#[derive(Default)]
+pub(crate) struct Changing {
+    /// By id, each with the stage at which the set has it, if it is not new.
+    orders: Grouped<String, (Box<Numbered>, Option<Stage>)>,
+    /// Those that are not new have been taken out of these two.
+    sales: Increments,
+    summary: Summary,
+}
+
+#[async_trait]
+impl Projection for Orders {
+    fn name(&self) -> &'static str {
+        ORDER
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    async fn fold(
+        &self,
+        events: &[&Recorded],
+        set: &Set,
+        out: &mut Folded,
+    ) -> Result<(), FoldError> {
+        let mut last_number = match out.last_number {
+            Some(number) => number,
+            None => last_number(set).await?,
+        };
+        let mut of_stored = Grouped::<&str, Vec<&Recorded>>::default();
+        for &event in events.iter().filter(|event| OrderView::is_changed_by(event)) {
+            let id = event.stream.id();
+            if let Some((order, _)) = out.changing.orders.get_mut(id) {
+                order.1.apply(event)?;
+            } else if let Some(order) = OrderView::created_by(event)? {
+                last_number += 1;
+                let order = Box::new(Numbered(last_number, order));
+                out.changing.orders.insert(id.into(), (order, None));
+            } else {
+                of_stored.entry(id).or_default().push(event);
+            }
+        }
+        out.last_number = Some(last_number);
+
+        let keys: Vec<_> = of_stored.keys().map(|id| key(ORDER, id)).collect();
+        for ((id, events), stored) in of_stored.iter().zip(out.take::<Numbered>(set, &keys).await?)
+        {
+            let mut order = stored.ok_or_else(|| OrderView::missing(events[0]))?;
+            let stage = Stage::of(&order.1);
+            out.changing.count(&order.1, -1);
+            events.iter().try_for_each(|event| order.1.apply(event))?;
+            out.changing.orders.insert((*id).into(), (order, Some(stage)));
+        }
+        Ok(())
+    }
+}
+
+impl Changing {
+    fn count(&mut self, order: &OrderView, sign: i64) {
+        self.sales.count(order, sign);
+        self.summary.count(order, sign);
+    }
+
+    /// Puts the documents back, and brings lists, blocks and totals into line with them.
+    pub async fn settle(mut self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
+        let mut blocks = BTreeMap::<u64, Block>::new();
+        for (id, (order, before)) in std::mem::take(&mut self.orders) {
+            consume_budget().await;
+            let Numbered(number, after) = &*order;
+            self.count(after, 1);
+            relist(*number, before, after, out);
+            if before.is_none() {
+                let own = Block::of(after);
+                let block = blocks.entry(number / BLOCK_ORDERS).or_insert(own);
+                *block = block.merge(own);
+                out.moved.push(signal(&id, Status::Pending));
+            }
+            if after.status != before.map_or(Status::Pending, |stage| stage.status) {
+                out.moved.push(signal(&id, after.status));
+            }
+            out.put(key(ORDER, &id), order);
+        }
+        fold_blocks(blocks, set, out).await?;
+        self.summary.fold(set, out).await?;
+        self.sales.fold(set, out).await
+    }
+}
+
+/// What decides which lists an order is in, besides what never changes.
+#[derive(Clone, Copy)]
+struct Stage {
+    status: Status,
+    waiting_for: Option<Wait>,
+    is_owed: bool,
+    parcels: usize,
+}
+
+impl Stage {
+    fn of(order: &OrderView) -> Self {
+        Self {
+            status: order.status,
+            waiting_for: order.waiting_for,
+            is_owed: order.payment.refund_due > 0,
+            parcels: order.parcels.len(),
+        }
+    }
+
+    /// The lists that an order leaves again as it moves on.
+    fn lists<'a>(self) -> [Option<List<'a>>; 4] {
+        [
+            Some(List::Status(self.status)),
+            self.waiting_for.map(List::WaitingFor),
+            self.waiting_for.map(|_| List::Waiting),
+            self.is_owed.then_some(List::Owed),
+        ]
+    }
+}
+
+fn relist(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folded) {
+    let mut joined = Vec::new();
+    if before.is_none() {
+        joined.push(List::All);
+        joined.extend(after.customer_id.as_deref().map(List::Customer));
+        joined.extend(after.lines.iter().filter_map(|line| line.sku.as_deref()).map(List::Sku));
+    }
+    let new_parcels = after.parcels.iter().skip(before.map_or(0, |before| before.parcels));
+    joined.extend(new_parcels.filter_map(|parcel| parcel.tracking.as_deref()).map(List::Tracking));
+
+    let was_in = before.map(Stage::lists).unwrap_or_default();
+    for (was, is) in was_in.into_iter().zip(Stage::of(after).lists()) {
+        if was != is {
+            was.into_iter().for_each(|list| out.index(&list.entry(number), None));
+            joined.extend(is);
+        }
+    }
+    joined.into_iter().for_each(|list| out.index(&list.entry(number), Some(&after.id)));
+}
+
+async fn fold_blocks(
+    blocks: BTreeMap<u64, Block>,
+    set: &Set,
+    out: &mut Folded,
+) -> Result<(), ViewError> {
+    let keys: Vec<_> = blocks.keys().map(|block| key(BLOCK, &format!("{block:010}"))).collect();
+    let stored = out.take::<Block>(set, &keys).await?;
+    for ((key, block), stored) in keys.into_iter().zip(blocks.into_values()).zip(stored) {
+        out.put(key, Box::new(stored.map_or(block, |stored| stored.merge(block))));
+    }
+    Ok(())
+}
