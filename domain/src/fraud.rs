@@ -43,6 +43,7 @@ pub struct Verdict {
 /// What made a decision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Rule {
     /// No rule objected.
     None,

@@ -48,7 +48,7 @@ impl Folder {
         let (send, pages) = mpsc::channel(PAGES_AHEAD);
         let read = self.read(batch.through, limit, send);
         tokio::try_join!(biased; read, self.fold(pages, &mut batch))?;
-        batch.harvest = batch.folded.harvest(&self.set).await?;
+        batch.harvest = guarded("harvested", batch.folded.harvest(&self.set)).await??;
         Ok(batch)
     }
 
@@ -82,11 +82,8 @@ impl Folder {
             let events: Vec<_> = events.filter(|event| event.position <= batch.through).collect();
             for turn in events.chunks(TURN_EVENTS) {
                 for projection in &self.projections {
-                    let fold =
-                        AssertUnwindSafe(projection.fold(turn, &self.set, &mut batch.folded));
-                    let panicked =
-                        |_| Halt::Stuck(format!("the {} view panicked", projection.name()));
-                    fold.catch_unwind().await.map_err(panicked)??;
+                    let fold = projection.fold(turn, &self.set, &mut batch.folded);
+                    guarded(projection.name(), fold).await??;
                 }
                 if turn.len() == TURN_EVENTS {
                     tokio::task::yield_now().await;
@@ -96,4 +93,9 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+async fn guarded<T>(view: &str, work: impl Future<Output = T>) -> Result<T, Halt> {
+    let outcome = AssertUnwindSafe(work).catch_unwind().await;
+    outcome.map_err(|_| Halt::Stuck(format!("the {view} view panicked")))
 }

@@ -119,13 +119,11 @@ fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
     let (mut issued, mut credit_notes) = (None, Vec::new());
     for event in events {
         let issued_at = event.recorded_at;
-        match event.read::<Invoice>().map_err(unreadable)?.cloned() {
-            Some(InvoiceEvent::InvoiceIssued { invoice, .. }) => {
-                issued = Some((invoice, issued_at))
-            }
-            Some(InvoiceEvent::CreditNoteIssued {
-                credit_note, amount, refund_id, lines, ..
-            }) => {
+        let Some(event) = event.read::<Invoice>().map_err(unreadable)?.cloned() else { continue };
+        #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+        match event {
+            InvoiceEvent::InvoiceIssued { invoice, .. } => issued = Some((invoice, issued_at)),
+            InvoiceEvent::CreditNoteIssued { credit_note, amount, refund_id, lines, .. } => {
                 credit_notes.push(CreditNote {
                     number: credit_note,
                     issued_at,

@@ -113,7 +113,7 @@ impl Action {
         let total = placement.total.unwrap_or(0).max(1);
         let amount = dice.pick(&[total, total, (total + 1) / 2, dice.number(1..=total + 50)]);
         let line = dice.index(placement.lines.len()) as u32 + 1;
-        let units = Units { line, quantity: dice.pick(&[1, 1, 2]) };
+        let units = Units::new(line, dice.pick(&[1, 1, 2]));
         let back = Return(Returned { line, quantity: 1, restock: !dice.one_in(3) });
         let (confirm, settle) =
             (Confirm(amount, dice.number(1..=3)), Settle(amount / 2 + 1, dice.number(1..=3)));

@@ -80,6 +80,7 @@ async fn a_bad_file_a_used_store_and_an_unfinished_restore_are_refused() {
         &format!("DELETE FROM records; INSERT INTO records VALUES ('restoring', 1, '{checksum}')"),
     );
     run(&mut site.serve(&[])).await.failed_with("ciranda restore");
+    site.run(&["audit"]).await.failed_with("ciranda restore");
     site.run(&["restore", path]).await.success();
     assert_eq!(site.start(&[]).await.stock("A").await, (50, 0));
 }

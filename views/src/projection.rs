@@ -13,8 +13,8 @@ use crate::{Folded, Set, ViewError};
 /// Keeps keys in the order first seen, so that a fold's output depends on its input alone.
 pub(crate) type Grouped<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
-/// Turns a run of events into the changes that bring a set up to date. The result must not depend
-/// on where the log was cut into runs. Most views need only implement [`View`].
+/// Folds a run of events, so that the next harvest brings a set up to date. The result must not
+/// depend on where the log was cut into runs. Most views need only implement [`View`].
 #[async_trait]
 pub trait Projection: Send + Sync + 'static {
     fn name(&self) -> &'static str;

@@ -31,7 +31,7 @@ impl Sales {
     }
 }
 
-/// What a run of events adds to each row.
+/// What a harvest adds to each row.
 #[derive(Default)]
 pub(crate) struct Increments(Grouped<(NaiveDate, String), Sales>);
 

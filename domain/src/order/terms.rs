@@ -67,11 +67,18 @@ pub enum Method {
 
 /// Some units of one line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Units {
     #[schemars(range(min = 1))]
     pub line: u32,
     #[schemars(range(min = 1, max = crate::check::QUANTITY_MAX))]
     pub quantity: i64,
+}
+
+impl Units {
+    pub fn new(line: u32, quantity: i64) -> Self {
+        Self { line, quantity }
+    }
 }
 
 impl Terms {

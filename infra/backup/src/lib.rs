@@ -7,7 +7,7 @@ mod restore;
 #[cfg(test)]
 mod tests;
 
-use ciranda_log::{Store, StoreError};
+use ciranda_log::{Rejection, Store, StoreError};
 use serde::{Deserialize, Serialize};
 
 pub use crate::export::export;
@@ -32,6 +32,8 @@ pub enum BackupError {
     Newer(u32),
     #[error("the store is not empty, or is in use; restore into a new folder or database")]
     NotEmpty,
+    #[error("{0}: something else is writing to the store, or the backup skips or repeats an event")]
+    Conflict(Rejection),
     #[error("a restore into this store was interrupted; run the same `ciranda restore` again")]
     Unfinished,
     #[error(transparent)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ciranda_kernel::{Catalog, EventRef, Position, Recorded, Timestamp};
-use ciranda_log::{AppendError, Commit, Put, Store, StoreError};
+use ciranda_log::{AppendError, Commit, Put, Rejection, Store, StoreError};
 use ciranda_runtime::operations::{FROZEN, REBUILDS};
 use ciranda_runtime::{LEASES, progress};
 use serde_json::Value;
@@ -178,7 +178,9 @@ async fn put(store: &dyn Store, puts: Vec<Put>) -> Result<(), AppendError> {
 impl From<AppendError> for BackupError {
     fn from(error: AppendError) -> Self {
         match error {
-            // The file is sound, so something else is writing.
+            AppendError::Rejected(conflict @ Rejection::Conflict { .. }) => {
+                Self::Conflict(conflict)
+            }
             AppendError::Rejected(_) => Self::NotEmpty,
             AppendError::Store(error) => error.into(),
         }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ciranda_kernel::{Data, Event, Origin, Position, Timestamp};
-use ciranda_log::{Commit, MemoryStore, Put, Store};
+use ciranda_log::{Commit, DataFolder, MemoryStore, Put, SqliteStore, Store, StreamRead};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use uuid::Uuid;
@@ -64,8 +64,13 @@ async fn events_come_back_exactly_even_after_an_interruption() {
     let backup = Backup::check(&path).unwrap();
     let mut file = LineReader::open(&path).unwrap();
     while file.next().unwrap().is_some() {}
-    for written in 0..=3 {
-        let target = empty();
+    for (written, on_sqlite) in (0..=3).flat_map(|written| [(written, false), (written, true)]) {
+        let place = tempfile::tempdir().unwrap();
+        let target: Arc<dyn Store> = if on_sqlite {
+            Arc::new(SqliteStore::open(&DataFolder::create(place.path()).unwrap()).unwrap())
+        } else {
+            empty()
+        };
         let marker = Commit {
             puts: vec![Put::json(RESTORING, &file.checksum())],
             ..Commit::new(Uuid::nil(), Timestamp::UNIX_EPOCH)
@@ -81,6 +86,8 @@ async fn events_come_back_exactly_even_after_an_interruption() {
             target.read_all(Position::START, 9).await,
             source.read_all(Position::START, 9).await
         );
+        let order = [StreamRead { stream: "order-1".into(), after: 0, limit: 9 }];
+        assert_eq!(target.read_streams(&order).await, source.read_streams(&order).await);
         assert!(matches!(backup.restore(target).await, Err(BackupError::NotEmpty)));
     }
 }

@@ -47,7 +47,8 @@ pub trait Store: Send + Sync + 'static {
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError>;
 
     /// Appends pages of whole commits from another log to this one, which ends at `after` and
-    /// which nothing else is using. If it fails, another load goes on from the new head.
+    /// which nothing else is using. If it is cut short, another load goes on from the new head.
+    /// A store may check versions only at the end, so it is not fit for use until one succeeds.
     async fn load(
         &self,
         _after: Position,

@@ -80,7 +80,10 @@ def _chores(bench: Bench, filled: Filled) -> tuple[int, dict[str, list[Finished]
 
 def scaling(bench: Bench) -> Iterator[Figure]:
     """Replay, export and restore of the large shop, against one a tenth its size"""
-    few, small = _chores(bench, bench.filled(bench.orders // 10))
+    tenth = bench.filled(bench.orders // 10)
+    few, small = _chores(bench, tenth)
+    rates = [few * tenth.events_per_order / each.seconds for each in small["replay"]]
+    yield Figure(f"replay's rate, {few:,} orders", rates, "events/s", 200_000)
     many, large = _chores(bench, bench.filled(bench.orders))
     for chore in small:
         seconds, memory = [], []

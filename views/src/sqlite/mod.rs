@@ -1,13 +1,15 @@
 //! Views in a SQLite file of their own, which any number of processes on one machine may share.
 
+mod sweep;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_sqlite::{Database, Layout};
 use rusqlite::{Connection, OptionalExtension};
-use tokio::sync::Mutex;
 
+use self::sweep::{Sweeper, discard};
 use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
 
 const FILE: &str = "views.sqlite";
@@ -23,7 +25,7 @@ const LAYOUT: Layout = Layout {
 
 pub struct SqliteViews {
     database: Database,
-    sweeping: Arc<Mutex<()>>,
+    sweeper: Arc<Sweeper>,
 }
 
 impl SqliteViews {
@@ -31,7 +33,7 @@ impl SqliteViews {
         let database = Database::open(&folder.join(FILE), &LAYOUT);
         let hint = |error| format!("{error}; deleting {FILE} rebuilds them");
         let database = database.map_err(|error| ViewError::Unavailable(hint(error)))?;
-        Ok(Self { database, sweeping: Arc::default() })
+        Ok(Self { sweeper: Sweeper::new(database.clone()), database })
     }
 }
 
@@ -87,13 +89,13 @@ impl ViewStore for SqliteViews {
         });
         written.await.map_err(|error| failure("", &error))?.ok_or(ViewError::Superseded)?;
         if may_sweep {
-            // What a failure or a stop leaves is swept by the next projector, or after the next swap.
-            tokio::spawn(sweep(self.database.clone(), self.sweeping.clone()));
+            self.sweeper.start();
         }
         Ok(())
     }
 
     async fn close(&self) -> Result<(), ViewError> {
+        self.sweeper.stop();
         self.database.checkpoint().await.map_err(|error| failure("", &error))
     }
 }
@@ -119,40 +121,6 @@ fn act(db: &Connection, revision: u64, action: Action) -> rusqlite::Result<()> {
             ))
         }
     }
-}
-
-/// Dropping a table reads all of it, which would hold up the live views. So it is only put aside.
-fn discard(db: &Connection, revision: u64, set: &str) -> rusqlite::Result<()> {
-    for table in Shelf::BOTH.map(|shelf| shelf.table(set)) {
-        if db.table_exists(None, &*table)? {
-            db.execute_batch(&format!(
-                "ALTER TABLE {table} RENAME TO 'discarded {revision} {table}'"
-            ))?;
-        }
-    }
-    Ok(())
-}
-
-/// Drops the discarded tables. Each is read first beside the writer, which then finds it in the
-/// system's cache.
-async fn sweep(database: Database, sweeping: Arc<Mutex<()>>) -> rusqlite::Result<()> {
-    let read_one = |db: &Connection| {
-        let find =
-            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name LIKE 'discarded %'";
-        let table = db.query_row(find, [], |row| row.get::<_, String>(0)).optional()?;
-        if let Some(table) = &table {
-            for by in ["", "NOT INDEXED"] {
-                db.query_row(&format!("SELECT count(*) FROM '{table}' {by}"), [], |_| Ok(()))?;
-            }
-        }
-        Ok(table)
-    };
-    let _alone = sweeping.lock().await;
-    while let Some(table) = database.scan(read_one).await? {
-        let drop = format!("DROP TABLE IF EXISTS '{table}'");
-        database.write(move |db| db.execute_batch(&drop)).await?;
-    }
-    Ok(())
 }
 
 fn apply(db: &Connection, set: &str, changes: &Changes) -> rusqlite::Result<()> {
@@ -196,7 +164,7 @@ mod tests {
                 "SELECT group_concat(name ORDER BY name) FROM sqlite_schema WHERE type = 'table'";
             views.database.read(|db| db.query_row(all, [], |row| row.get(0))).unwrap()
         };
-        let _never_sweeps = views.sweeping.lock().await;
+        views.sweeper.stop();
         let swap = Action::Rename { from: "next".into(), to: "live".into() };
         let actions = ["live", "next", "june"].map(|set| create(set.into()));
         for (revision, action) in
