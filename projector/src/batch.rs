@@ -13,7 +13,7 @@ use uuid::Uuid;
 use crate::Halt;
 
 const PAGE_EVENTS: usize = 1_024;
-const PAGES_AHEAD: usize = 4;
+const PAGES_AHEAD: usize = 2;
 /// After this many events the next read, and the rest of the shop, get a turn on the thread.
 const TURN_EVENTS: usize = 256;
 /// A batch ends once its events hold this much data. The more orders it has, the more of their
@@ -58,10 +58,11 @@ impl Folder {
         limit: usize,
         pages: Sender<Page>,
     ) -> Result<(), Halt> {
-        let (mut count, mut bytes) = (0, 0);
+        let (mut log, mut count, mut bytes) =
+            (self.reader.pages(after, limit.min(PAGE_EVENTS)), 0, 0);
         while after < self.bound && count < limit && bytes < EVENT_BYTES {
             let Ok(room) = pages.reserve().await else { break };
-            let page = self.reader.read_after(after, limit.min(PAGE_EVENTS)).await?;
+            let page = log.next().await?;
             if page.through == after {
                 break;
             }

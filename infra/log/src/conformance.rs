@@ -31,6 +31,7 @@ macro_rules! conforms {
             a_deposed_leader_is_fenced_out,
             erasure_blanks_one_private_stream,
             any_moment_can_be_found,
+            pages_hold_whole_commits_and_go_on_past_the_old_end,
             another_log_is_loaded_in_parts_and_each_part_once
         ]);
     };
@@ -351,4 +352,22 @@ pub(crate) async fn another_log_is_loaded_in_parts_and_each_part_once(subject: &
     }
     assert_eq!(writer.append(commit([event("s-1", 4)])).await, Err(conflict("s-1", 3, 4)));
     writer.append(commit([event("s-1", 5)])).await.unwrap();
+}
+
+pub(crate) async fn pages_hold_whole_commits_and_go_on_past_the_old_end(subject: &Subject) {
+    let (_, writer) = subject.open(0).await;
+    let sized = |n: u64, size| commit((1..=size).map(|version| event(&format!("s-{n}"), version)));
+    for (n, size) in (0..).zip([1, 2, 8, 1, 3, 3, 4]) {
+        writer.append(sized(n, size)).await.unwrap();
+    }
+    let (mut pages, mut read) = (subject.open(1).await.0.pages(Position::START, 3), Vec::new());
+    for late in [7, 8] {
+        let all = subject.all().await;
+        while read.len() < all.len() {
+            read.extend(pages.next().await.unwrap().events);
+            assert!(read.last().unwrap().ends_commit);
+        }
+        assert!(read.iter().map(Arc::as_ref).eq(&all));
+        writer.append(sized(late, 5)).await.unwrap();
+    }
 }

@@ -8,6 +8,7 @@ mod folder;
 #[cfg(feature = "kurrentdb")]
 mod kurrent;
 mod memory;
+mod pages;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod reader;
@@ -26,6 +27,7 @@ pub use folder::{DataFolder, FolderError};
 #[cfg(feature = "kurrentdb")]
 pub use kurrent::KurrentStore;
 pub use memory::MemoryStore;
+pub use pages::Pages;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub use reader::{Page, Reader};

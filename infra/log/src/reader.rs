@@ -187,6 +187,10 @@ impl Reader {
         &*self.0.store
     }
 
+    pub(crate) fn is_before_tail(&self, position: Position) -> bool {
+        position < self.0.tail.lock().start()
+    }
+
     /// Shares the page that follows `after` with this process's subscribers, and wakes them.
     pub(crate) fn publish(&self, after: Position, page: &Page) {
         // An empty page after a position from outside proves nothing about the head.
@@ -222,11 +226,15 @@ impl Reader {
             rest.truncate(rest.iter().position(|e| e.ends_commit).map_or(STEP, |end| end + 1));
             events.append(&mut rest);
         }
+        Ok(self.page(after, events))
+    }
+
+    pub(crate) fn page(&self, after: Position, events: impl IntoIterator<Item = Recorded>) -> Page {
         let upcast = events.into_iter().map(|mut recorded| {
             self.0.catalog.upcast(&mut recorded.event);
             Arc::new(recorded)
         });
-        Ok(Page::of(after, upcast))
+        Page::of(after, upcast)
     }
 }
 

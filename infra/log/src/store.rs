@@ -68,6 +68,12 @@ pub trait Store: Send + Sync + 'static {
     /// Up to `limit` events after `after`, in order. Only an empty answer means the end.
     async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError>;
 
+    /// What calling [`Self::read_all`] again and again would answer, read by a thread that never
+    /// waits to be asked. It closes at the log's end, or at a failure, which a plain read then meets.
+    fn read_ahead(&self, _after: Position, _limit: usize) -> Option<Receiver<Vec<Recorded>>> {
+        None
+    }
+
     /// Answers each read with its events by version. Fewer than its limit means the end.
     async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError>;
 

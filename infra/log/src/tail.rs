@@ -23,6 +23,10 @@ impl Tail {
         Self { start: head, end: head, events: VecDeque::new(), bytes: 0 }
     }
 
+    pub fn start(&self) -> Position {
+        self.start
+    }
+
     pub fn end(&self) -> Position {
         self.end
     }

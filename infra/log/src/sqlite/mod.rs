@@ -15,7 +15,7 @@ use ciranda_kernel::{Position, Recorded};
 use ciranda_sqlite::{Database, Layout};
 use parking_lot::Mutex;
 use rusqlite::ErrorCode;
-use tokio::sync::mpsc::Receiver;
+use tokio::sync::mpsc::{self, Receiver};
 use uuid::Uuid;
 
 use self::index::Unindexed;
@@ -30,6 +30,8 @@ const LAYOUT: Layout = Layout {
     // left when the first page of a table splits, which an erasure would miss.
     writer_pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
 };
+
+const PAGES_AHEAD: usize = 4;
 
 pub struct SqliteStore {
     id: Uuid,
@@ -96,6 +98,18 @@ impl Store for SqliteStore {
 
     async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError> {
         Ok(self.database.scan(move |db| rows::read_all(db, after, limit)).await?)
+    }
+
+    fn read_ahead(&self, mut after: Position, limit: usize) -> Option<Receiver<Vec<Recorded>>> {
+        let (database, (send, pages)) = (self.database.clone(), mpsc::channel(PAGES_AHEAD));
+        tokio::task::spawn_blocking(move || {
+            while let Ok(page) = database.read(|db| rows::read_all(db, after, limit)) {
+                after = page.last()?.position;
+                send.blocking_send(page).ok()?;
+            }
+            Some(())
+        });
+        Some(pages)
     }
 
     async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError> {
