@@ -2,18 +2,31 @@
 
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from random import randrange
 from urllib.parse import unquote, urlencode
 
 from .. import tools
 from ..bench import FILL_SEED, Bench, Filled
 from ..load import Load, Trial
-from ..processes import Finished, request, running
+from ..processes import Finished, request, running, wait_until
 from ..report import Figure, details, rate, ratio
 from ..shop import Server
 from .speed import Ciranda, measure
+
+
+def _bring_into_cache(path: Path) -> None:
+    with open(path, "rb") as file, open(os.devnull, "wb") as nowhere:
+        shutil.copyfileobj(file, nowhere)
+
+
+def _old_views_are_gone(folder: Path) -> bool:
+    with closing(sqlite3.connect(folder / "views.sqlite")) as views:
+        return not views.execute("SELECT 1 FROM sqlite_schema WHERE name LIKE 'discarded %'").fetchall()
 
 
 def reads(bench: Bench) -> Iterator[Figure]:
@@ -24,8 +37,7 @@ def reads(bench: Bench) -> Iterator[Figure]:
 
         def from_cache(load: Load) -> Trial:
             # The bare handler answers from memory, so the disk is kept out of the comparison.
-            with open(shop.folder / "views.sqlite", "rb") as views, open(os.devnull, "wb") as nowhere:
-                shutil.copyfileobj(views, nowhere)
+            _bring_into_cache(shop.folder / "views.sqlite")
             return server.trial("read", load)
 
         server.settle()
@@ -53,6 +65,9 @@ def _replays(bench: Bench, filled: Filled) -> tuple[int, list[Finished]]:
     while len(filled.replays) < bench.runs:
         with filled.shop.serve() as server:
             server.settle()
+            # A small log is in the cache anyway, and its last replay's leavings are soon gone.
+            wait_until("old views to be dropped", lambda: _old_views_are_gone(filled.shop.folder))
+            _bring_into_cache(filled.shop.folder / "log.sqlite")
             finished = server.command("replay")
             filled.replays.append(replace(finished, peak_mib=server.process.peak_mib()))
     with filled.shop.serve() as server:
