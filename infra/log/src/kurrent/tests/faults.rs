@@ -52,9 +52,11 @@ async fn the_writer_settles_any_two_faults_in_a_row_and_the_commit_lands_once() 
 async fn two_processes_on_a_bad_network_lose_nothing_and_repeat_nothing() {
     let mut double = Double::start(&[]);
     let (one, other) = open_twice(&double.url()).await;
+    // Opening is not tried again, so it comes before the faults.
+    let writer = async |store| crate::open(store, Catalog::default()).await.unwrap().1;
+    let (one, other) = (writer(one).await, writer(other).await);
     double.tell("every 7");
-    let write = async |(stream, store): (&str, Arc<dyn Store>)| {
-        let (_, writer) = crate::open(store, Catalog::default()).await.unwrap();
+    let write = async |(stream, writer): (&str, crate::Writer)| {
         let mut acknowledged = Vec::new();
         for version in 1..=20 {
             let sent = commit([event(stream, version)]);
