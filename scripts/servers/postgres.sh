@@ -33,9 +33,7 @@ postgres_url() {
     echo "postgres://ciranda:$(<"$postgres_home/password")@127.0.0.1:$(<"$postgres_home/port")/$1?sslmode=disable"
 }
 
-postgres_create() {
-    local port=${STACK_POSTGRES_PORT:-$(free_ports 1)} data
-    postgres_down
+postgres_make_home() {
     mkdir "$postgres_home"
     touch "$postgres_home/setup.log"
     if as_owner test -x "$postgres_home"; then
@@ -44,8 +42,14 @@ postgres_create() {
         # Such as under /root, which the server's account cannot enter.
         ln -s "$(mktemp -d /var/tmp/ciranda-postgres.XXXXXX)" "$postgres_home/data"
     fi
+    ((EUID != 0)) || chown nobody "$(postgres_data)"
+}
+
+postgres_create() {
+    local port=${STACK_POSTGRES_PORT:-$(free_ports 1)} data
+    postgres_down
+    postgres_make_home
     data=$(postgres_data)
-    ((EUID != 0)) || chown nobody "$data"
     (umask 077 && openssl rand -hex 16 >"$postgres_home/password")
     {
         as_owner "$postgres_bin/initdb" -D "$data" --username=ciranda --auth=reject \
@@ -60,7 +64,7 @@ END
     } >"$postgres_home/setup.log" 2>&1 || fail "could not create PostgreSQL's data: $(tail "$postgres_home/setup.log")"
     chmod 600 "$data/server.key"
     cp "$data/server.crt" "$postgres_home/certificate.pem"
-    echo "host all all 127.0.0.1/32 scram-sha-256" >"$data/pg_hba.conf"
+    printf 'host %s all 127.0.0.1/32 scram-sha-256\n' all replication >"$data/pg_hba.conf"
     cat >>"$data/postgresql.conf" <<END
 listen_addresses = '127.0.0.1'
 port = $port
@@ -122,7 +126,7 @@ postgres_down() {
 postgres_status() {
     local state=stopped
     if postgres_is_running; then state=running; fi
-    echo "postgres $state on 127.0.0.1:$(<"$postgres_home/port")"
+    echo "${postgres_home##*/} $state on 127.0.0.1:$(<"$postgres_home/port")"
 }
 
 postgres_env() {
@@ -132,9 +136,14 @@ postgres_env() {
     export_line CIRANDA_TEST_POSTGRES_CERTIFICATE "$postgres_home/certificate.pem"
 }
 
-postgres_psql() {
-    postgres_exists || fail "there is no PostgreSQL here. Run: scripts/stack up postgres"
+postgres_need() {
+    postgres_exists || fail "there is no ${postgres_home##*/} here. Run: scripts/stack up ${postgres_home##*/}"
     postgres_find
+}
+
+# postgres_client PROGRAM [ARGS]
+postgres_client() {
+    postgres_need
     PGPASSWORD=$(<"$postgres_home/password") PGPORT=$(<"$postgres_home/port") \
-    PGHOST=127.0.0.1 PGUSER=ciranda PGDATABASE=ciranda exec "$postgres_bin/psql" "$@"
+    PGHOST=127.0.0.1 PGUSER=ciranda PGDATABASE=ciranda exec "$postgres_bin/$1" "${@:2}"
 }
