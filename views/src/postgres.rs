@@ -2,12 +2,12 @@
 //! crash while we go on, and a reader who was promised a position must still find it.
 
 use async_trait::async_trait;
-use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text};
+use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text, Version};
 use tokio_postgres::Row;
 
 use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
 
-const LAYOUT: Layout = Layout { schema: "ciranda_views", migrations: &[SCHEMA] };
+const LAYOUT: Layout = Layout { schema: "ciranda_views", migrations: &[SCHEMA, MANIFEST_KEY] };
 
 const SCHEMA: &str = "
     CREATE TABLE manifest (revision bigint NOT NULL, json text NOT NULL);
@@ -24,6 +24,12 @@ const SCHEMA: &str = "
         END IF;
     END $$;";
 
+/// A table that a publication covers cannot be updated without a key. This one never changes, so a
+/// write leaves the index alone. An operator may have added another to get by.
+const MANIFEST_KEY: &str = "
+    ALTER TABLE manifest DROP CONSTRAINT IF EXISTS manifest_pkey,
+        ADD only_row boolean PRIMARY KEY DEFAULT true";
+
 /// Room to rewrite a document where it lies, and no compressing of ordinary ones.
 const TABLE: &str = r#"(key text COLLATE "C" PRIMARY KEY, value text NOT NULL)
     WITH (fillfactor = 80, toast_tuple_target = 8160)"#;
@@ -35,6 +41,15 @@ impl PostgresViews {
     pub async fn open(url: &str) -> Result<Self, ViewError> {
         let database = Database::open(url, &LAYOUT, IfAbsent::Create).await;
         Ok(Self(database.map_err(unavailable)?))
+    }
+
+    /// Only looks: nothing is migrated, and nothing can be written. `None` if there are no views.
+    pub async fn open_existing(url: &str) -> Result<Option<Self>, ViewError> {
+        Ok(Database::open_existing(url, &LAYOUT).await.map_err(unavailable)?.map(Self))
+    }
+
+    pub fn schema_version(&self) -> Version {
+        self.0.version()
     }
 
     async fn read<T>(
@@ -110,7 +125,8 @@ impl PostgresViews {
 impl ViewStore for PostgresViews {
     async fn manifest(&self) -> Result<(u64, String), ViewError> {
         let entry = |row: &Row| Ok((row.try_get::<_, i64>(0)?.cast_unsigned(), text(row, 1)?));
-        let mut found = self.read("manifest", "TABLE manifest", &[], entry).await?;
+        let sql = "SELECT revision, json FROM manifest";
+        let mut found = self.read("manifest", sql, &[], entry).await?;
         found.pop().ok_or_else(|| ViewError::Damaged("manifest".into()))
     }
 
@@ -243,6 +259,22 @@ mod tests {
         let swap = Action::Rename { from: "next".into(), to: "live".into() };
         a.write(50, String::new(), swap).await.unwrap();
         assert_eq!(b.write(50, String::new(), put("next", "b")).await, Err(ViewError::Superseded));
+    }
+
+    #[tokio::test]
+    #[ignore = "needs PostgreSQL"]
+    async fn looking_finds_no_views_or_reads_older_ones_as_they_are() {
+        let scratch = Scratch::create().await;
+        let url = scratch.url();
+        assert!(PostgresViews::open_existing(&url).await.unwrap().is_none());
+        let older = Layout { migrations: &[SCHEMA], ..LAYOUT };
+        let older = PostgresViews(Database::open(&url, &older, IfAbsent::Create).await.unwrap());
+        older.write(0, "kept".into(), Action::None).await.unwrap();
+
+        let views = PostgresViews::open_existing(&url).await.unwrap().unwrap();
+        assert_eq!(views.schema_version(), Version { found: 1, newest: LAYOUT.migrations.len() });
+        assert!(views.write(1, String::new(), Action::None).await.is_err());
+        assert_eq!(views.manifest().await, Ok((1, "kept".into())));
     }
 
     #[tokio::test]

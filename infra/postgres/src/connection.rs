@@ -1,19 +1,17 @@
+use std::env;
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use deadpool_postgres::{ClientWrapper, Connect};
-use postgres_native_tls::MakeTlsConnector;
+use deadpool_postgres::ClientWrapper;
+use postgres_native_tls::{MakeTlsConnector, TlsStream};
 use tokio::runtime::Handle;
-use tokio::task::JoinHandle;
 use tokio::time::timeout;
-use tokio_postgres::{AsyncMessage, Client, Config, Row};
+use tokio_postgres::{AsyncMessage, Client, Connection, Row, Socket};
 
-use crate::{Error, Parameters, address, bounded};
-
-/// For each host, unless the URL has a `connect_timeout`.
-const CONNECT_WAIT_MAX: Duration = Duration::from_secs(5);
+use crate::address::{self, Address, Candidate};
+use crate::{Error, IfAbsent, Parameters, bounded};
 
 /// What our statements rely on, whatever the server's defaults are.
 const SETTINGS: &str = "
@@ -31,65 +29,84 @@ const SETTINGS: &str = "
     SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off;
 ";
 
-type Connected = Result<(Client, JoinHandle<()>), tokio_postgres::Error>;
+type Connected = (Client, Connection<Socket, TlsStream<Socket>>);
 
 #[derive(Clone)]
 pub(crate) struct Connector {
-    config: Arc<Config>,
+    candidates: Arc<[Candidate]>,
+    chosen: Arc<Chosen>,
     tls: MakeTlsConnector,
-    schema: &'static str,
+    settings: Arc<str>,
     /// Owns every socket. One opened on an HTTP thread's runtime would close when HTTP stops.
     home: Handle,
 }
 
+/// Keeps all of a connector's connections on one server, so that reads see what was written.
+#[derive(Default)]
+struct Chosen {
+    /// The one that last let us in, which is tried first. A former primary that comes back
+    /// writable is thus left alone.
+    candidate: AtomicUsize,
+    /// Rises when the connections made so far lead to the wrong server.
+    generation: AtomicU64,
+}
+
 /// One connection, for what lasts as long as a connection does: advisory locks and `LISTEN`.
-pub struct Session(ClientWrapper);
+pub struct Session {
+    client: ClientWrapper,
+    chosen: Arc<Chosen>,
+    generation: u64,
+}
 
 impl Connector {
-    pub fn new(url: &str, schema: &'static str) -> Result<Self, Error> {
-        let (mut config, tls) = address::parse(url)?;
-        if config.get_connect_timeout().is_none() {
-            config.connect_timeout(CONNECT_WAIT_MAX);
+    pub fn new(url: &str, schema: &str, if_absent: IfAbsent) -> Result<Self, Error> {
+        let Address { mut candidates, tls } =
+            address::parse(url, &|name| env::var_os(name), if_absent)?;
+        for Candidate { config, .. } in &mut candidates {
+            if config.get_application_name().is_none() {
+                config.application_name(schema);
+            }
         }
-        if config.get_application_name().is_none() {
-            config.application_name(schema);
-        }
+        let access = match if_absent {
+            IfAbsent::Create => "",
+            IfAbsent::Refuse => "SET default_transaction_read_only = on",
+        };
         Ok(Self {
-            config: Arc::new(config),
+            candidates: candidates.into(),
+            chosen: Arc::default(),
             tls: MakeTlsConnector::new(tls),
-            schema,
+            settings: format!("{SETTINGS} SET search_path = {schema}; {access}").into(),
             home: Handle::current(),
         })
     }
 
-    pub fn config(&self) -> &Config {
-        &self.config
+    /// The same, but for the server that last answered and no other.
+    pub fn pinned(self) -> Self {
+        let chosen = self.chosen.candidate.load(Ordering::SeqCst);
+        let candidates = self.candidates[chosen..=chosen].into();
+        Self { candidates, chosen: Arc::default(), ..self }
     }
 
-    /// The driver bounds only the wait for each socket, and not the greeting that follows.
-    pub fn wait_max(&self) -> Duration {
-        let each = self.config.get_connect_timeout().unwrap_or(&CONNECT_WAIT_MAX);
-        each.saturating_mul(self.config.get_hosts().len() as u32 + 1)
+    /// Makes every existing connection fail when next used, so that a server is looked for again.
+    pub fn retire_connections(&self) {
+        self.chosen.generation.fetch_add(1, Ordering::SeqCst);
     }
 
     pub async fn session(
         &self,
         notified: impl Fn(&str) + Send + 'static,
     ) -> Result<Session, Error> {
-        let wait_max = self.wait_max();
-        let late = |_| Error::Unavailable(format!("PostgreSQL did not answer within {wait_max:?}"));
-        let connected = timeout(wait_max, self.dial(notified)).await.map_err(late)?;
-        let (client, task) = connected.map_err(|error| Error::connecting(&error))?;
-        Ok(Session(ClientWrapper::new(client, task)))
+        let session = self.bare_session(notified).await?;
+        session.run(&self.settings).await.map_err(Error::harmless)?;
+        Ok(session)
     }
 
-    async fn dial(&self, notified: impl Fn(&str) + Send + 'static) -> Connected {
-        let mut connecting = pin!(self.config.connect(self.tls.clone()));
-        let (client, mut connection) = poll_fn(|waker| {
-            let _home = self.home.enter();
-            connecting.as_mut().poll(waker)
-        })
-        .await?;
+    /// A session without our settings.
+    pub async fn bare_session(
+        &self,
+        notified: impl Fn(&str) + Send + 'static,
+    ) -> Result<Session, Error> {
+        let (client, mut connection) = self.find_server().await?;
         let task = self.home.spawn(async move {
             // A failure reaches whoever next uses the client.
             while let Some(Ok(message)) = poll_fn(|waker| connection.poll_message(waker)).await {
@@ -98,24 +115,67 @@ impl Connector {
                 }
             }
         });
-        client.batch_execute(&format!("{SETTINGS} SET search_path = {}", self.schema)).await?;
-        Ok((client, task))
+        let generation = self.chosen.generation.load(Ordering::SeqCst);
+        Ok(Session {
+            client: ClientWrapper::new(client, task),
+            chosen: self.chosen.clone(),
+            generation,
+        })
     }
-}
 
-impl Connect for Connector {
-    fn connect(&self, _: &Config) -> Pin<Box<dyn Future<Output = Connected> + Send + '_>> {
-        Box::pin(self.dial(|_| ()))
+    async fn find_server(&self) -> Result<Connected, Error> {
+        let (first, count) = (self.chosen.candidate.load(Ordering::SeqCst), self.candidates.len());
+        let mut failures = Vec::new();
+        for n in (first..count).chain(0..first) {
+            match self.dial(&self.candidates[n]).await {
+                Ok(connected) => {
+                    if self.chosen.candidate.swap(n, Ordering::SeqCst) != n {
+                        self.retire_connections();
+                    }
+                    return Ok(connected);
+                }
+                Err(error) if count == 1 => return Err(error),
+                Err(error) => failures.push((&self.candidates[n].name, error)),
+            }
+        }
+        let causes: Vec<_> = failures.iter().map(|(name, why)| format!("{name} ({why})")).collect();
+        let message = format!("no host could be used: {}", causes.join(", "));
+        let may_pass = failures.iter().any(|(_, error)| matches!(error, Error::Unavailable(_)));
+        Err(if may_pass { Error::Unavailable(message) } else { Error::Unusable(message) })
+    }
+
+    async fn dial(&self, candidate: &Candidate) -> Result<Connected, Error> {
+        let mut connecting = pin!(candidate.config.connect(self.tls.clone()));
+        let connecting = poll_fn(|waker| {
+            let _home = self.home.enter();
+            connecting.as_mut().poll(waker)
+        });
+        // The driver bounds only the wait for each socket, and not the greeting that follows.
+        let wait_max = candidate.wait_max();
+        let late = |_| Error::Unavailable(format!("PostgreSQL did not answer within {wait_max:?}"));
+        timeout(wait_max, connecting)
+            .await
+            .map_err(late)?
+            .map_err(|error| Error::connecting(&error))
     }
 }
 
 impl Session {
     /// Runs any number of statements that take no parameters.
     pub async fn run(&self, sql: &str) -> Result<(), Error> {
-        bounded(async { Ok(self.0.batch_execute(sql).await?) }).await
+        bounded(async { Ok(self.client()?.batch_execute(sql).await?) }).await
     }
 
     pub async fn query_one(&self, sql: &str, parameters: Parameters<'_>) -> Result<Row, Error> {
-        bounded(async { Ok(self.0.query_one(sql, parameters).await?) }).await
+        bounded(async { Ok(self.client()?.query_one(sql, parameters).await?) }).await
+    }
+
+    /// Fails if the connection is known to be of no more use.
+    pub(crate) fn client(&self) -> Result<&ClientWrapper, Error> {
+        let is_retired = self.generation != self.chosen.generation.load(Ordering::SeqCst);
+        if is_retired || self.client.is_closed() {
+            return Err(Error::Unavailable("PostgreSQL: connection closed".into()));
+        }
+        Ok(&self.client)
     }
 }

@@ -2,6 +2,8 @@ use std::error::Error as _;
 
 use tokio_postgres::error::{Severity, SqlState};
 
+use crate::pooler::TRANSACTION_POOLING;
+
 /// Sorted by what the caller does next. No message holds a password or the contents of a row.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -22,6 +24,10 @@ pub enum Error {
 /// The classes of SQLSTATE that time or an operator can cure: connections, a read-only standby,
 /// deadlocks, resources, locks, cancellations and shutdowns, and the disk.
 const PASSING: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
+
+/// What a client meets when its statements are prepared on a backend that it shares.
+const SHARED_BACKEND: [SqlState; 2] =
+    [SqlState::DUPLICATE_PSTATEMENT, SqlState::INVALID_SQL_STATEMENT_NAME];
 
 impl Error {
     /// For an exchange that could not have written anything.
@@ -67,8 +73,11 @@ fn is_cut_off(error: &tokio_postgres::Error) -> bool {
 }
 
 /// Leaves out the server's DETAIL, which quotes rows.
-pub(crate) fn describe(error: &tokio_postgres::Error) -> String {
+fn describe(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) if SHARED_BACKEND.contains(refusal.code()) => {
+            format!("PostgreSQL: {}; {TRANSACTION_POOLING}", refusal.message())
+        }
         (Some(refusal), _) => format!("PostgreSQL: {}", refusal.message()),
         (None, Some(cause)) => format!("PostgreSQL: {error}: {cause}"),
         (None, None) => format!("PostgreSQL: {error}"),

@@ -4,24 +4,31 @@
 mod address;
 mod connection;
 mod error;
+mod keywords;
 mod layout;
 #[cfg(test)]
 mod on_postgres;
+mod passfile;
+mod pool;
+mod pooler;
 #[cfg(any(test, feature = "scratch"))]
 mod scratch;
 mod text;
+mod tls;
 
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, ManagerConfig, Object, Pool, PoolError, Runtime};
+use deadpool::managed::{Object, PoolError};
 use tokio::time::timeout;
 use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
 use self::connection::Connector;
 pub use self::connection::Session;
 pub use self::error::Error;
-pub use self::layout::{IfAbsent, Layout};
+pub use self::layout::{IfAbsent, Layout, Version};
+use self::pool::Pool;
 #[cfg(any(test, feature = "scratch"))]
 pub use self::scratch::Scratch;
 pub use self::text::Text;
@@ -31,7 +38,6 @@ const READERS_MAX: usize = 8;
 const WRITERS_MAX: usize = 2;
 /// For each connection. Statements that name a dropped table would otherwise pile up.
 const STATEMENTS_MAX: usize = 128;
-const POOL_WAIT_MAX: Duration = Duration::from_secs(5);
 /// Longer than the server's own `statement_timeout`, whose answer says that nothing was written.
 const ANSWER_WAIT_MAX: Duration = Duration::from_secs(20);
 
@@ -44,28 +50,54 @@ pub struct Database {
     readers: Pool,
     /// Apart from the readers, so that neither can starve the other.
     writers: Pool,
+    version: Version,
 }
 
 impl Database {
-    /// Connects, and brings the schema up to date. A foreign or newer one is left untouched.
+    /// Connects, and brings the schema up to date unless it is only to be looked at. A foreign or
+    /// newer one is refused untouched.
     pub async fn open(url: &str, layout: &Layout, if_absent: IfAbsent) -> Result<Self, Error> {
-        let connector = Connector::new(url, layout.schema)?;
-        layout.establish(&connector.session(|_| ()).await?, if_absent).await?;
-        let pool = |size| {
-            let config = connector.config().clone();
-            Pool::builder(Manager::from_connect(
-                config,
-                connector.clone(),
-                ManagerConfig::default(),
+        Self::connect(url, layout, if_absent).await.map_err(Error::harmless)?.map_err(|database| {
+            let schema = layout.schema;
+            Error::Unusable(format!(
+                "the database {database} has no schema {schema}; check the URL"
             ))
-            .max_size(size)
-            .runtime(Runtime::Tokio1)
-            .wait_timeout(Some(POOL_WAIT_MAX))
-            .create_timeout(Some(connector.wait_max()))
-            .build()
-            .map_err(|error| Error::Unusable(error.to_string()))
+        })
+    }
+
+    /// As [`IfAbsent::Refuse`], but a database without the schema gives `None`.
+    pub async fn open_existing(url: &str, layout: &Layout) -> Result<Option<Self>, Error> {
+        Ok(Self::connect(url, layout, IfAbsent::Refuse).await.map_err(Error::harmless)?.ok())
+    }
+
+    /// The inner error is the name of a database that lacks the schema.
+    async fn connect(
+        url: &str,
+        layout: &Layout,
+        if_absent: IfAbsent,
+    ) -> Result<Result<Self, String>, Error> {
+        let connector = Connector::new(url, layout.schema, if_absent)?;
+        pooler::refuse_transaction_mode(&connector).await?;
+        let session = connector.session(|_| ()).await?;
+        let (connector, found) = match if_absent {
+            IfAbsent::Create => (connector, layout.migrate(&session).await?),
+            IfAbsent::Refuse => {
+                let found = layout.inspect(&session).await?;
+                let Some(version) = found.version else { return Ok(Err(found.database)) };
+                // Going on at a server that is behind would end an export early, and unnoticed.
+                (connector.pinned(), version)
+            }
         };
-        Ok(Self { readers: pool(READERS_MAX)?, writers: pool(WRITERS_MAX)?, connector })
+        Ok(Ok(Self {
+            readers: pool::new(&connector, READERS_MAX)?,
+            writers: pool::new(&connector, WRITERS_MAX)?,
+            version: Version { found, newest: layout.migrations.len() },
+            connector,
+        }))
+    }
+
+    pub fn version(&self) -> Version {
+        self.version
     }
 
     /// Never fails with [`Error::Unanswered`].
@@ -92,22 +124,28 @@ impl Database {
         parameters: Parameters<'_>,
     ) -> Result<Vec<Row>, Error> {
         // A server that once let us in and now does not is an outage, whatever its reason.
-        let client = pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => Error::Unavailable(error::describe(&error)),
+        let session = pool.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => Error::Unavailable(error.to_string()),
             other => Error::Unavailable(format!("PostgreSQL: {other}")),
         })?;
+        let client = session.client()?;
         if client.statement_cache.size() > STATEMENTS_MAX {
             client.statement_cache.clear();
         }
         let answer = bounded(async {
             let statement = client.prepare_cached(sql).await;
             let statement = statement.map_err(|error| Error::from(error).harmless())?;
-            Ok(client.query(&statement, parameters).await?)
+            Ok(client.query(&statement, parameters).await.inspect_err(|error| {
+                // Another host, or another address of this one, may be the primary now.
+                if error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) {
+                    self.connector.retire_connections();
+                }
+            })?)
         })
         .await;
         if let Err(Error::Unanswered(_)) = answer {
             // The idle connections went the same way, and each would take as long to show it.
-            drop(Object::take(client));
+            drop(Object::take(session));
             self.readers.retain(|_, _| false);
             self.writers.retain(|_, _| false);
         }

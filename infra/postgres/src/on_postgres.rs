@@ -136,3 +136,44 @@ async fn a_connection_outlives_the_runtime_that_first_needed_it() {
     let elsewhere = move || tokio::runtime::Runtime::new().unwrap().block_on(backend(&shared));
     assert_eq!(tokio::task::spawn_blocking(elsewhere).await.unwrap(), backend(&database).await);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn looking_takes_an_older_schema_as_it_is_and_cannot_write() {
+    let scratch = Scratch::create().await;
+    let url = scratch.url();
+    assert!(Database::open_existing(&url, &FIRST).await.unwrap().is_none());
+    assert_eq!(open(&url).await.unwrap().version(), Version { found: 0, newest: 1 });
+    // Nor does it wait for a migration that is under way.
+    let migrating = scratch.session().await;
+    migrating.run("BEGIN; SELECT pg_advisory_xact_lock(hashtext('shop'))").await.unwrap();
+    let looking = Database::open(&url, &SECOND, IfAbsent::Refuse).await.unwrap();
+    migrating.run("COMMIT").await.unwrap();
+
+    assert_eq!(looking.version(), Version { found: 1, newest: 2 });
+    let refused = looking.write("INSERT INTO notes VALUES (1)", &[]).await.unwrap_err();
+    assert!(refused.to_string().contains("read-only"), "{refused}");
+    assert!(looking.read("TABLE notes", &[]).await.unwrap().is_empty());
+    Database::open(&url, &SECOND, IfAbsent::Create).await.unwrap();
+    assert_unusable(Database::open_existing(&url, &FIRST).await, "newer release");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_host_that_says_nothing_is_passed_over() {
+    let scratch = Scratch::create().await;
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = scratch.url().replace('@', &format!("@{},", silent.local_addr().unwrap()));
+    let database = open(&format!("{url}&connect_timeout=2")).await.unwrap();
+    database.write("INSERT INTO notes VALUES (1)", &[]).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_prepared_statement_that_vanishes_is_put_down_to_pooling() {
+    let scratch = Scratch::create().await;
+    let database = open(&scratch.url()).await.unwrap();
+    database.read("SELECT", &[]).await.unwrap();
+    database.read("DEALLOCATE ALL", &[]).await.unwrap();
+    assert_unusable(database.read("SELECT", &[]).await, "transaction pooling");
+}

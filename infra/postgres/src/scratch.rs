@@ -1,7 +1,7 @@
 use uuid::Uuid;
 
-use crate::Session;
 use crate::connection::Connector;
+use crate::{IfAbsent, Session};
 
 /// An empty database on the server in `CIRANDA_TEST_POSTGRES`, deleted when this is dropped.
 /// Being for tests, it panics when anything fails.
@@ -58,6 +58,7 @@ impl Drop for Scratch {
 }
 
 async fn connect(url: &str) -> Session {
-    let connector = Connector::new(url, "public").expect("the test server's URL is right");
+    let connector =
+        Connector::new(url, "public", IfAbsent::Create).expect("the test server's URL is right");
     connector.session(|_| ()).await.expect("the test server is up")
 }
