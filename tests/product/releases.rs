@@ -1,6 +1,8 @@
 //! What each release stored and answered, kept in `tests/releases/`, must hold in every later one.
 //! Never edit those files. `record` adds a new release's.
 
+#[cfg(all(feature = "kafka", feature = "postgres"))]
+pub mod database;
 mod record;
 
 use std::fs;

@@ -1,5 +1,9 @@
-//! Records this release. Raise the version, start `scripts/stack`, and run:
-//! `cargo test --test product -- --ignored record_this_release`.
+//! Records this release. Raise the version, start `scripts/stack`, and run in turn:
+//! `cargo test --test product -- --ignored record_this_release`
+//! `cargo test --test product -- --ignored record_its_database`
+//!
+//! `0.1.0/postgres` was recorded by the second, with a build of commit 71c0b58 in the place of
+//! `target/debug/ciranda` and the test program run directly, on PostgreSQL 15.
 
 use super::*;
 use crate::doubles::Fault;
@@ -14,45 +18,97 @@ pub fn set_the_scene(live: &Live, path: &str) {
 }
 
 #[cfg(all(feature = "kafka", feature = "postgres"))]
-#[tokio::test]
-#[ignore = "writes a new release's fixtures"]
-async fn record_this_release() {
-    let release = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"));
-    fs::create_dir(&release).expect("this release has been recorded");
-    let write =
-        |name, lines: Vec<String>| fs::write(release.join(name), lines.join("\n") + "\n").unwrap();
-    let site = Site::new().with(&RULES);
-    let mut live = Live::open(site.clone(), 1).await;
+mod recorders {
+    use chrono::{TimeDelta, Utc};
+    use ciranda_postgres::Scratch;
+    use serde_json::json;
 
-    let mut lines = Vec::new();
-    for (number, row) in
-        include_str!("story.txt").lines().filter(|row| row.starts_with("POST")).enumerate()
-    {
-        let (path, body) = row["POST ".len()..].split_once(' ').unwrap();
-        set_the_scene(&live, path);
-        let command = (format!("key-{number}"), serde_json::from_str(body).unwrap());
-        lines.push(serde_json::to_string(&exchange(&live, path, Some(command)).await).unwrap());
+    use super::*;
+    use crate::cluster::Stack;
+
+    const STORY: &str = include_str!("story.txt");
+
+    #[tokio::test]
+    #[ignore = "writes a new release's fixtures"]
+    async fn record_this_release() {
+        let release = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"));
+        fs::create_dir(&release).expect("this release has been recorded");
+        let site = Site::new().with(&RULES);
+        let mut live = Live::open(site.clone(), 1).await;
+        record_commands(&mut live, &release).await;
+        record_queries(&live, &release, &[]).await;
+
+        live.stop().await;
+        copy_files(&site.data(), &release.join("data"));
+        site.run(&["export", release.join("export.jsonl").to_str().unwrap()]).await.success();
+        write(&release, "kafka.tsv", on_kafka::published(&release).await);
+    }
+
+    /// The same story on PostgreSQL. It leaves orders that wait for money, a review and the
+    /// warehouse, and a dead letter. To those are added `lapsing`, whose deadline passes soon after
+    /// the dump, and `unheard`, which no service has seen.
+    #[tokio::test]
+    #[ignore = "writes a new release's fixtures"]
+    async fn record_its_database() {
+        let folder = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION")).join("postgres");
+        fs::create_dir(&folder).expect("the release is recorded, and its database is not");
+        let database = Scratch::create().await;
+        let mut live = Live::open(database::site_on(&database), 1).await;
+        record_commands(&mut live, &folder).await;
+
+        let soon = Utc::now() + TimeDelta::seconds(30);
+        let payment = json!({"payment": {"method": "external", "paid": false, "expires_at": soon}});
+        live.send("orders", with(order("lapsing", "A", 1), payment)).await;
+        live.idle().await;
+        live.stop().await;
+        live.start_with(&["--roles", "command-api,query-api,projector"]).await;
+        let position = &live.send("orders", order("unheard", "A", 1)).await["position"];
+        let lapsing = live.read(&format!("orders/lapsing?min_position={position}")).await;
+        assert_eq!(lapsing["status"], "pending");
+        record_queries(&live, &folder, &["orders/lapsing", "orders/unheard"]).await;
+        live.stop().await;
+
+        // Plain SQL, with none of psql's own commands, so that any client can load it.
+        let dump = ["pg_dump", "--no-owner", "--no-privileges", "--inserts", database.name()];
+        let dump = Stack::SHARED.call(&dump).await;
+        write(
+            &folder,
+            "dump.sql",
+            dump.lines().filter(|l| !l.starts_with('\\')).map(String::from).collect(),
+        );
+    }
+
+    async fn record_commands(live: &mut Live, folder: &Path) {
+        let mut lines = Vec::new();
+        for (number, row) in STORY.lines().filter_map(|row| row.strip_prefix("POST ")).enumerate() {
+            let (path, body) = row.split_once(' ').unwrap();
+            set_the_scene(live, path);
+            let command = (format!("key-{number}"), serde_json::from_str(body).unwrap());
+            lines.push(serde_json::to_string(&exchange(live, path, Some(command)).await).unwrap());
+            live.idle().await;
+        }
+        write(folder, "commands.jsonl", lines);
+
+        // Shipping refuses a cancellation only if the parcel leaves before it hears of it.
+        live.stop().await;
+        live.start_with(&["--roles", "command-api"]).await;
+        live.send("orders/approved/cancel", json!({})).await;
+        live.send("shipments/approved/dispatch", json!({})).await;
+        live.stop().await;
+        live.start_with(&[]).await;
         live.idle().await;
     }
-    write("commands.jsonl", lines);
 
-    // Shipping refuses a cancellation only if the parcel leaves before it hears of it.
-    live.stop().await;
-    live.start_with(&["--roles", "command-api"]).await;
-    live.send("orders/approved/cancel", serde_json::json!({})).await;
-    live.send("shipments/approved/dispatch", serde_json::json!({})).await;
-    live.stop().await;
-    live.start_with(&[]).await;
-    live.idle().await;
-
-    let mut lines = Vec::new();
-    for path in include_str!("story.txt").lines().filter_map(|row| row.strip_prefix("GET ")) {
-        lines.push(serde_json::to_string(&exchange(&live, path, None).await).unwrap());
+    async fn record_queries(shop: &Api, folder: &Path, more: &[&'static str]) {
+        let mut lines = Vec::new();
+        let paths = STORY.lines().filter_map(|row| row.strip_prefix("GET "));
+        for path in paths.chain(more.iter().copied()) {
+            lines.push(serde_json::to_string(&exchange(shop, path, None).await).unwrap());
+        }
+        write(folder, "queries.jsonl", lines);
     }
-    write("queries.jsonl", lines);
 
-    live.stop().await;
-    copy_files(&site.data(), &release.join("data"));
-    site.run(&["export", release.join("export.jsonl").to_str().unwrap()]).await.success();
-    write("kafka.tsv", on_kafka::published(&release).await);
+    fn write(folder: &Path, name: &str, lines: Vec<String>) {
+        fs::write(folder.join(name), lines.join("\n") + "\n").unwrap();
+    }
 }
