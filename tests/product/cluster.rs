@@ -1,8 +1,13 @@
 //! Shops on real PostgreSQL and Kafka. `scripts/test-cluster` starts the servers and runs these.
 
+mod failover;
+mod libpq;
+mod looking;
 mod outages;
+mod publications;
 mod replicas;
 mod stack;
+pub mod standby;
 mod topics;
 
 use ciranda_postgres::Scratch;
