@@ -53,3 +53,15 @@ async fn looking_prefers_the_primary_and_keeps_to_the_server_that_it_began_on() 
     assert_eq!(is_on_standby(&late).await, Some(true));
     assert_eq!(is_on_standby(&early).await, None);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_standby_is_exported_and_audited() {
+    let pair = Pair::new().await;
+    let shop = pair.site().start(&[]).await;
+    place(&shop, "mug", 3).await;
+    expect_paid(&shop, "mug", 3).await;
+    shop.stop().await;
+    pair.catch_up().await;
+    assert_eq!(look(&pair.url_of(&[Standby])).await, look(&pair.url()).await);
+}
