@@ -1,5 +1,8 @@
+pub(crate) mod limit;
+
 use strum::IntoStaticStr;
 
+use self::limit::Limit;
 use crate::money::Amount;
 
 /// Why a command cannot be carried out as things stand. A variant's name is its stable code.
@@ -49,6 +52,8 @@ pub enum Refusal {
     ParcelNotDispatched,
     #[error("only {left} units of line {line} have left and not come back")]
     UnitsNotReturnable { line: u32, left: i64 },
+    #[error("the order has reached its limit of {0}")]
+    OrderLimitReached(Limit),
 }
 
 impl Refusal {

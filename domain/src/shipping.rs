@@ -9,6 +9,7 @@ use strum::{IntoStaticStr, VariantNames};
 
 use crate::order::{self, Order, OrderEvent, Terms, Units};
 use crate::payment::{Payment, PaymentEvent};
+use crate::refusal::limit::List;
 use crate::tally::Tally;
 use crate::{Answer, Refusal};
 
@@ -77,6 +78,8 @@ pub struct Shipment {
     parcels: u32,
     in_transit: BTreeSet<u32>,
     returns: u32,
+    lines_in_parcels: usize,
+    lines_in_returns: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -98,6 +101,7 @@ impl Aggregate for Shipment {
             ShipmentEvent::ShipmentRequested {} => self.stage = Stage::Outstanding,
             ShipmentEvent::ShipmentDispatched { parcel, lines, last, .. } => {
                 self.parcels = *parcel;
+                self.lines_in_parcels += lines.len();
                 self.in_transit.insert(*parcel);
                 self.shipped.extend(lines.iter().copied());
                 if *last {
@@ -112,6 +116,7 @@ impl Aggregate for Shipment {
             ShipmentEvent::CancellationRefused {} => self.cancellation_refused = true,
             ShipmentEvent::ReturnReceived { return_id, lines } => {
                 self.returns = *return_id;
+                self.lines_in_returns += lines.len();
                 self.returned.extend(lines.iter().map(Returned::units));
             }
         }
@@ -245,12 +250,16 @@ fn decide(
                 |line| outstanding.of(line),
                 |line, left| Refusal::UnitsNotOutstanding { line, left },
             )?;
+            let last = leaving == outstanding;
+            if !last {
+                List::Parcels.require_room(shipment.parcels as usize, shipment.lines_in_parcels)?;
+            }
             vec![ShipmentDispatched {
                 parcel: shipment.parcels + 1,
                 carrier: carrier.clone(),
                 tracking: tracking.clone(),
                 lines: leaving.units().collect(),
-                last: leaving == outstanding,
+                last,
             }]
         }
         Command::Deliver { parcel } => {
@@ -273,6 +282,9 @@ fn decide(
                 line,
                 left,
             })?;
+            if shipment.shipped.units().any(|sent| back.of(sent.line) < with_buyer(sent.line)) {
+                List::Returns.require_room(shipment.returns as usize, shipment.lines_in_returns)?;
+            }
             vec![ReturnReceived { return_id: shipment.returns + 1, lines: lines.clone() }]
         }
     })

@@ -16,6 +16,7 @@ pub use self::private::{Address, Contact, Private, PrivateEvent};
 pub use self::terms::{Line, Method, Tender, Terms, Units};
 use crate::inventory::{self, Reservation, ReservationEvent};
 use crate::payment::Payment;
+use crate::refusal::limit::List;
 use crate::shipping::{Shipment, ShipmentEvent};
 use crate::{Answer, Refusal};
 
@@ -246,6 +247,7 @@ fn change_contact(id: &str, contact: &Contact, streams: &mut Streams<'_>) -> Res
         return Err(Refusal::AlreadyDispatched);
     }
     if private.contact.as_ref() != Some(contact) {
+        List::ContactChanges.require_room(private.changes, 0)?;
         streams
             .append::<Private>(id, PrivateEvent::ContactChanged { contact: Some(contact.clone()) });
     }

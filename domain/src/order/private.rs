@@ -53,6 +53,7 @@ pub struct Private {
     pub contact: Option<Contact>,
     pub token: Option<String>,
     pub erased: bool,
+    pub(super) changes: usize,
 }
 
 impl Aggregate for Private {
@@ -62,9 +63,12 @@ impl Aggregate for Private {
     fn evolve(&mut self, event: &PrivateEvent) {
         match event.clone() {
             PrivateEvent::ContactRecorded { contact, token } => {
-                *self = Self { contact, token, erased: false };
+                *self = Self { contact, token, ..Self::default() };
             }
-            PrivateEvent::ContactChanged { contact } => self.contact = contact,
+            PrivateEvent::ContactChanged { contact } => {
+                self.contact = contact;
+                self.changes += 1;
+            }
             PrivateEvent::ContactErased {} => *self = Self { erased: true, ..Self::default() },
         }
     }

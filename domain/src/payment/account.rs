@@ -9,6 +9,7 @@ use super::{GatewayAnswer, Payment, PaymentEvent, RefundCause};
 use crate::Refusal;
 use crate::money::{AMOUNT_MAX, Amount};
 use crate::order::{self, Method, Reason, Terms};
+use crate::refusal::limit::List;
 use crate::shipping::Stop;
 
 /// Room for the largest order to be paid twice over by mistake.
@@ -63,7 +64,13 @@ impl<'a, 's> Account<'a, 's> {
         match self.payment.receipts.get(reference) {
             Some(&first) if first != amount => Err(Refusal::ReferenceReused(first)),
             None if self.payment.received + amount > RECEIVED_MAX => Err(Refusal::TooLarge),
-            _ => {
+            Some(_) => Ok(()),
+            None => {
+                let missing = self.terms.total - self.payment.received;
+                let completes_the_payment = (1..=amount).contains(&missing);
+                if !completes_the_payment {
+                    List::Receipts.require_room(self.payment.receipts.len(), 0)?;
+                }
                 self.receive(amount, reference);
                 Ok(())
             }

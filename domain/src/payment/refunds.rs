@@ -6,6 +6,7 @@ use super::{GatewayAnswer, PaymentEvent, Payout, RefundCause, Refundable, Refund
 use crate::Refusal;
 use crate::money::{Amount, share};
 use crate::order::Units;
+use crate::refusal::limit::List;
 use crate::shipping::{Shipment, Stop};
 use crate::tally::Tally;
 
@@ -69,6 +70,11 @@ impl Account<'_, '_> {
         if amount == refundable && amount > 0 && shipment.may_send_more() {
             return Err(Refusal::CancelInstead);
         }
+        // Units that were free are refunded for nothing, which can be repeated and ends nothing.
+        if amount < refundable || amount == 0 {
+            let lines = self.refunds_on_request().map(|refund| refund.lines.len()).sum();
+            List::Refunds.require_room(self.refunds_on_request().count(), lines)?;
+        }
         Ok(self.owe(amount, RefundCause::Requested, lines, reason.clone()))
     }
 
@@ -108,6 +114,9 @@ impl Account<'_, '_> {
         if amount > total {
             return Err(Refusal::SettlementExceedsOwed(total));
         }
+        if amount < total {
+            List::Settlements.require_room(payment.settlements.len(), 0)?;
+        }
         let mut left = amount;
         for (refund_id, refund) in owed() {
             let part = left.min(refund.owed);
@@ -134,9 +143,12 @@ impl Account<'_, '_> {
         }));
     }
 
+    fn refunds_on_request(&self) -> impl Iterator<Item = &Refund> {
+        self.payment.refunds.iter().filter(|refund| refund.cause == RefundCause::Requested)
+    }
+
     fn units_refunded_on_request(&self) -> Tally {
-        let on_request = |refund: &&Refund| refund.cause == RefundCause::Requested;
-        let lines = self.payment.refunds.iter().filter(on_request).flat_map(|r| &r.lines);
+        let lines = self.refunds_on_request().flat_map(|refund| &refund.lines);
         lines.map(|l| Units { line: l.line, quantity: l.quantity }).collect()
     }
 

@@ -1,4 +1,5 @@
 mod golden;
+mod limits;
 mod money;
 mod saga;
 mod shop;
