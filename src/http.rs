@@ -1,6 +1,9 @@
 //! The HTTP server that every process has, with whichever APIs it runs.
 
+pub mod open_files;
+
 use std::net::{SocketAddr, TcpListener};
+use std::num::NonZero;
 use std::time::Duration;
 
 use actix_web::dev::ServerHandle;
@@ -11,7 +14,7 @@ use ciranda_command_api::CommandApi;
 use ciranda_log::Reader;
 use ciranda_query_api::QueryApi;
 use ciranda_views::Views;
-use ciranda_web::{Keys, Route, Router};
+use ciranda_web::{ConnectionLimit, Keys, Route, Router};
 use clap::Args;
 use prometheus::Registry;
 
@@ -19,8 +22,11 @@ use crate::documents;
 use crate::process::{self, Process};
 use crate::settings::address;
 
-/// For each thread. Further clients wait in the system's queue.
+/// For each thread, however many files may be open. It bounds the memory that clients can take.
 const CONNECTIONS_MAX: usize = 4_096;
+/// Of the connections that are not accepted yet. The system drops any more, and their clients try
+/// again only a second later.
+const BACKLOG: i32 = 4_096;
 const STOP_WAIT_SECONDS: u64 = 5;
 /// Longer than the minute for which proxies commonly keep an idle connection.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
@@ -51,6 +57,7 @@ pub struct Listener {
     pub address: SocketAddr,
     socket: TcpListener,
     keys: Keys,
+    open_files_max: u64,
 }
 
 pub struct Apis<'a> {
@@ -64,6 +71,7 @@ pub struct Apis<'a> {
 }
 
 impl HttpSettings {
+    /// It also raises the limit of open files, so call it before the stores are opened.
     pub fn bind(&self) -> Result<Listener> {
         let listen = self.listen;
         let keys = Keys::parse(self.api_keys.iter().map(String::as_str))
@@ -76,10 +84,12 @@ impl HttpSettings {
         let socket = TcpListener::bind(listen).with_context(|| {
             format!("cannot listen on {listen}; choose another address with --listen")
         })?;
+        socket2::SockRef::from(&socket).listen(BACKLOG)?;
         // Has the kernel close any connection whose client stops reading. actix would wait for ever.
         #[cfg(target_os = "linux")]
         socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(Duration::from_secs(15)))?;
-        Ok(Listener { address: socket.local_addr()?, socket, keys })
+        let open_files_max = open_files::raise().context("cannot read the limit of open files")?;
+        Ok(Listener { address: socket.local_addr()?, socket, keys, open_files_max })
     }
 }
 
@@ -111,8 +121,17 @@ pub fn start(listener: Listener, apis: Apis<'_>) -> Result<ServerHandle> {
             router.configure(config);
         })
     };
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let for_each_thread =
+        (open_files::for_connections(listener.open_files_max) / threads).clamp(1, CONNECTIONS_MAX);
+    // actix stops accepting at its own limit, so ours is lower and leaves room to refuse.
+    let limit = ConnectionLimit::new(for_each_thread * threads);
+    let (connections, open_files) = (limit.served_max(), listener.open_files_max);
+    tracing::info!(connections, open_files, "limits");
     let server = HttpServer::new(app)
-        .max_connections(CONNECTIONS_MAX)
+        .workers(threads)
+        .max_connections(for_each_thread)
+        .on_connect(move |_, connection| limit.count(connection))
         .keep_alive(KEEP_ALIVE)
         .client_request_timeout(HEAD_TIME_MAX)
         .client_disconnect_timeout(LINGER)

@@ -219,6 +219,7 @@ pub struct Published<'a> {
     caused_by: Option<Uuid>,
     actor: &'a str,
     traceparent: Option<&'a str>,
+    /// Its fields depend on `type`. `/asyncapi.json` has them.
     data: &'a RawValue,
 }
 

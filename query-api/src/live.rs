@@ -5,11 +5,10 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use actix_web::http::header::{CacheControl, CacheDirective};
+use actix_web::HttpRequest;
 use actix_web::web::Bytes;
-use actix_web::{HttpRequest, HttpResponse};
 use ciranda_kernel::{Position, Recorded};
-use ciranda_web::{Problem, Reply};
+use ciranda_web::{Problem, Reply, event_stream};
 use futures_util::stream;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -51,14 +50,9 @@ pub async fn follow(
         api.settings.stopping.run_until_cancelled(feed).await;
         drop(place);
     });
-    Ok(HttpResponse::Ok()
-        .content_type("text/event-stream")
-        .insert_header(CacheControl(vec![CacheDirective::NoStore]))
-        .insert_header(("x-accel-buffering", "no"))
-        .force_close()
-        .streaming(stream::poll_fn(move |cx| {
-            received.poll_recv(cx).map(|chunk| chunk.map(Ok::<_, Infallible>))
-        })))
+    Ok(event_stream().streaming(stream::poll_fn(move |cx| {
+        received.poll_recv(cx).map(|chunk| chunk.map(Ok::<_, Infallible>))
+    })))
 }
 
 struct Follower {

@@ -87,3 +87,21 @@ async fn one_orders_feed_is_its_history_past_and_to_come_and_ends_when_the_shop_
     shop.stop().await;
     assert_eq!(feeds[0].next().await, None);
 }
+
+#[tokio::test]
+async fn one_follower_too_many_is_told_to_connect_again_and_then_misses_nothing() {
+    let shop = Shop::start(&[]).await;
+    let seen = shop.send("stock/A/receive", json!({"quantity": 1})).await["position"].clone();
+    let mut followers = Vec::new();
+    for _ in 0..256 {
+        followers.push(Feed::open(&shop, "events", None).await);
+    }
+    let refused = Feed::open(&shop, "events", Some(&seen)).await.response;
+    assert_eq!(refused.status(), 200);
+    assert!(refused.text().await.unwrap().starts_with("retry: 1000\n: the shop is busy"));
+
+    shop.receive("missed", 1).await;
+    drop(followers);
+    let reconnect = async || Feed::open(&shop, "events", Some(&seen)).await.next().await;
+    assert_eq!(eventually("there is room", reconnect).await["stream"], "stock-missed");
+}

@@ -2,23 +2,29 @@
 
 mod access;
 mod body;
+mod connections;
+mod event_stream;
 mod input;
 mod keys;
 mod openapi;
 mod problem;
 mod route;
 mod router;
+mod text;
 
 use actix_web::{HttpRequest, HttpResponse};
 
 pub use crate::access::Caller;
 pub use crate::body::{Room, take_body};
+pub use crate::connections::ConnectionLimit;
+pub use crate::event_stream::{EVENT_STREAM, event_stream};
 pub use crate::input::{parse_json, parse_query, path_id};
 pub use crate::keys::{BadKey, Keys, Scope};
 pub use crate::openapi::openapi;
 pub use crate::problem::{FieldError, Problem};
 pub use crate::route::{Describe, Operation, Parameter, Route};
 pub use crate::router::Router;
+pub use crate::text::{is_control, printable, printable_lines};
 
 pub type Reply = Result<HttpResponse, Problem>;
 

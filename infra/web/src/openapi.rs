@@ -2,7 +2,7 @@
 
 use actix_web::http::{Method, StatusCode};
 use schemars::generate::SchemaSettings;
-use schemars::transform::{RecursiveTransform, Transform};
+use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas, Transform};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
@@ -16,7 +16,12 @@ const INPUT: &str = "Input";
 
 /// Describes each route that has a name. `info` is the document's object of that name.
 pub fn openapi<'a>(info: Value, keys: &Keys, routes: impl IntoIterator<Item = &'a Route>) -> Value {
-    let settings = SchemaSettings::draft2020_12().with(|s| s.definitions_path = SCHEMAS.into());
+    // Some generators of clients reject `true` as a schema, and accept `{}`, which means the same.
+    let mut without_booleans = ReplaceBoolSchemas::default();
+    without_booleans.skip_additional_properties = true;
+    let settings = SchemaSettings::draft2020_12()
+        .with(|s| s.definitions_path = SCHEMAS.into())
+        .with_transform(without_booleans);
     let mut writer = Writer {
         inputs: settings.clone().into_generator(),
         answers: settings.for_serialize().into_generator(),
@@ -81,7 +86,9 @@ impl Writer {
         let Operation { answer, media_types, problems, .. } = &route.operation;
         let mut content = json!({});
         if let Some(answer) = answer {
-            content["application/json"] = json!({"schema": answer(&mut self.answers)});
+            let mut schema = answer(&mut self.answers);
+            self.answers.transforms_mut().for_each(|transform| transform.transform(&mut schema));
+            content["application/json"] = json!({"schema": schema});
         }
         for media_type in media_types {
             content[media_type] = json!({});
@@ -91,7 +98,9 @@ impl Writer {
             _ => json!({"200": {"description": "The answer.", "content": content}}),
         };
         let of_access = route.scopes.iter().flat_map(|_| &[401, 403]);
-        for status in problems.iter().chain(of_access).flat_map(|&n| StatusCode::from_u16(n)) {
+        // Any request is refused with 503 while the process has too many connections.
+        let statuses = problems.iter().chain(of_access).chain(&[503]);
+        for status in statuses.flat_map(|&n| StatusCode::from_u16(n)) {
             responses[status.as_str()] = self.problem(status);
         }
         responses

@@ -8,7 +8,7 @@ use actix_web::{FromRequest, Handler, HttpRequest, HttpResponse, ResponseError, 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 use crate::router::Door;
-use crate::{Reply, Scope, body};
+use crate::{Reply, Scope, body, connections};
 
 pub type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
@@ -168,7 +168,11 @@ async fn serve<A: FromRequest>(
             Err(error) => Ok(error.into().error_response()),
         }
     };
-    let response = answer.await.unwrap_or_else(|problem| problem.error_response());
-    door.count(response.status(), started.elapsed());
+    let (status, mut response) = match answer.await {
+        Ok(response) => (response.status(), response),
+        Err(problem) => (problem.status_code(), door.refuse(request, &problem)),
+    };
+    door.count(status, started.elapsed());
+    connections::close_if_excess(request, &mut response);
     body::abandon(payload, response)
 }

@@ -11,7 +11,8 @@ use actix_web::{HttpMessage, HttpRequest, HttpResponse, ResponseError, guard};
 use indexmap::IndexMap;
 use prometheus::{Histogram, HistogramVec, IntCounterVec, Registry, histogram_opts, opts};
 
-use crate::{Caller, Keys, Problem, Route, Scope, body};
+use crate::event_stream::reconnect_later;
+use crate::{Caller, EVENT_STREAM, Keys, Problem, Route, Scope, accepts, body, connections};
 
 /// In seconds, up to the longest wait that a query can ask for.
 const LATENCIES: [f64; 12] =
@@ -81,14 +82,16 @@ impl Router {
     fn door(&self, route: &Route) -> Door {
         let (shared, method, latency) =
             (self.shared.clone(), route.method.clone(), OnceCell::new());
-        Door { shared, method, path: route.path, scopes: route.scopes, latency }
+        let streams_events = route.operation.media_types.contains(&EVENT_STREAM);
+        Door { shared, method, path: route.path, scopes: route.scopes, streams_events, latency }
     }
 
     /// Answers 405 where the path has other methods, and 404 where it has none.
     fn refusal(&self, allowed: Option<String>) -> actix_web::Route {
         let shared = self.shared.clone();
         web::to(move |request: HttpRequest, payload: web::Payload| {
-            let response = refuse(&request, allowed.as_deref());
+            let mut response = refuse(&request, allowed.as_deref());
+            connections::close_if_excess(&request, &mut response);
             shared.requests.with_label_values(&["", UNMATCHED, response.status().as_str()]).inc();
             std::future::ready(body::abandon(payload.into_inner(), response))
         })
@@ -112,17 +115,28 @@ pub(crate) struct Door {
     method: Method,
     path: &'static str,
     scopes: Option<&'static [Scope]>,
+    streams_events: bool,
     /// Made at the first request, so that unused routes add nothing to a scrape.
     latency: OnceCell<Histogram>,
 }
 
 impl Door {
     pub fn admit(&self, request: &HttpRequest) -> Result<(), Problem> {
+        connections::admit(request)?;
         if let Some(scopes) = self.scopes {
             let caller = Caller::admit(&self.shared.keys, request.headers(), self.path, scopes)?;
             request.extensions_mut().insert(caller);
         }
         Ok(())
+    }
+
+    /// The answer that tells this request's sender of a problem.
+    pub fn refuse(&self, request: &HttpRequest, problem: &Problem) -> HttpResponse {
+        let follows = self.streams_events && accepts(request, EVENT_STREAM);
+        if follows && Problem::may_pass(problem.status_code()) {
+            return reconnect_later(problem);
+        }
+        problem.error_response()
     }
 
     pub fn count(&self, status: StatusCode, took: Duration) {
