@@ -1,10 +1,18 @@
+use std::fmt;
 use std::io::stderr;
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
+use tracing::{Event, Subscriber};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::field::RecordFields;
 use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::fmt::format::{DefaultFields, Writer};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
+
+use crate::output::{printable, printable_json};
 
 /// It would report each worker that starts.
 const QUIETER: &str = "actix_server=warn";
@@ -45,10 +53,43 @@ impl LogSettings {
             .with_env_filter(filter);
         match self.log_format {
             Format::Text => {
-                logs.with_ansi(AutoStream::choice(&stderr()) != ColorChoice::Never).init()
+                let is_coloured = AutoStream::choice(&stderr()) != ColorChoice::Never;
+                logs.with_ansi(is_coloured).fmt_fields(PrintableFields).init()
             }
-            Format::Json => logs.json().init(),
+            Format::Json => logs.json().map_event_format(PrintableJson).init(),
         }
         Ok(())
+    }
+}
+
+/// A field may quote a client or another server, which must not forge a line or steer the terminal.
+struct PrintableFields;
+
+impl<'w> FormatFields<'w> for PrintableFields {
+    fn format_fields<R: RecordFields>(&self, mut out: Writer<'w>, fields: R) -> fmt::Result {
+        let mut text = String::new();
+        DefaultFields::new().format_fields(Writer::new(&mut text), fields)?;
+        out.write_str(&printable(&text))
+    }
+}
+
+/// The same care for lines of JSON, which lose nothing by it.
+struct PrintableJson<F>(F);
+
+impl<S, N, F> FormatEvent<S, N> for PrintableJson<F>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+    F: FormatEvent<S, N>,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut out: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let mut json = String::new();
+        self.0.format_event(context, Writer::new(&mut json), event)?;
+        out.write_str(&printable_json(&json))
     }
 }

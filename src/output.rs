@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+pub use ciranda_web::printable;
+use ciranda_web::{is_control, printable_lines};
 use comfy_table::{Table, presets};
 
 pub const BOLD: Style = Style::new().bold();
@@ -20,7 +22,7 @@ macro_rules! say {
 pub(crate) use say;
 
 pub fn complain(error: &anyhow::Error) {
-    anstream::eprintln!("{BAD}error:{BAD:#} {error:#}");
+    anstream::eprintln!("{BAD}error:{BAD:#} {}", printable_lines(&format!("{error:#}")));
 }
 
 pub fn is_closed_pipe(error: &io::Error) -> bool {
@@ -44,7 +46,7 @@ pub fn table<const N: usize>(
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+    Ok(writeln!(io::stdout(), "{}", printable_json(&serde_json::to_string_pretty(value)?))?)
 }
 
 /// A JSON value as a table's cell.
@@ -56,7 +58,16 @@ pub fn cell(value: &serde_json::Value) -> String {
     }
 }
 
-/// Users' text must not be able to move the cursor or change colours.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+/// The same JSON, with the control characters that JSON allows in a string escaped as well.
+pub fn printable_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        // One below a space is already escaped in a string, so here it is part of the layout.
+        if c > ' ' && is_control(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }

@@ -8,7 +8,7 @@ use ciranda_domain::order::Contact;
 use ciranda_domain::payment::RefundedUnits;
 use ciranda_kernel::{Position, Recorded, Timestamp};
 use ciranda_views::orders::OrderView;
-use ciranda_web::{Caller, Problem, Reply, accepts};
+use ciranda_web::{Caller, Problem, Reply, accepts, printable_lines};
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use schemars::JsonSchema;
@@ -111,7 +111,7 @@ pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Pa
             "default-src 'none'; style-src 'unsafe-inline'",
         ))
         .insert_header(CacheControl(vec![CacheDirective::NoStore]))
-        .body(page))
+        .body(printable_lines(&page)))
 }
 
 fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {

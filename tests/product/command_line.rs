@@ -149,3 +149,30 @@ async fn a_slip_neither_silences_the_logs_nor_reaches_the_wrong_store_nor_destro
     fs::remove_file(log).unwrap();
     run(&mut site.serve(&[])).await.failed_with("log.sqlite is missing");
 }
+
+#[tokio::test]
+async fn control_characters_do_not_reach_the_terminal() {
+    const CONTROLS: [char; 4] = ['\u{7f}', '\u{9b}', '\u{202e}', '\u{2066}'];
+    let text = format!("שלום{}", String::from_iter(CONTROLS));
+    let shop = Shop::start(&[]).await;
+    shop.send(
+        "orders",
+        external(
+            with(order("1", "A", 1), json!({"lines": [{"quantity": 1, "unit_price": 1}]})),
+            false,
+        ),
+    )
+    .await;
+    shop.send("orders/1/cancel", json!({"reason": text})).await;
+
+    let table = shop.cli(&["history", "1"]).await.success();
+    let as_json = shop.cli(&["history", "1", "--json"]).await.success();
+    let error = shop.cli(&["import", "stock", &text]).await.err;
+    for said in [&table, &as_json, &error] {
+        assert!(said.contains("שלום") && !said.contains(CONTROLS), "{said:?}");
+    }
+    let events: Value = serde_json::from_str(&as_json).unwrap();
+    assert!(
+        events["items"].as_array().unwrap().iter().any(|event| event["data"]["reason"] == text)
+    );
+}

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use ciranda_importer::{Entry, Import, Options};
+use ciranda_web::printable_lines;
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use uuid::Uuid;
@@ -102,5 +103,5 @@ async fn send_all(
 
 fn print(report: &Report, json: bool) -> Result<()> {
     report.complaints().for_each(|complaint| eprintln!("{}", printable(&complaint)));
-    if json { output::json(report) } else { Ok(say!("{report}")?) }
+    if json { output::json(report) } else { Ok(say!("{}", printable_lines(&report.to_string()))?) }
 }
