@@ -1,11 +1,13 @@
 //! Events as they are in the log: one order's, one stream's, or all.
 
+mod types;
+
 use std::sync::Arc;
 
 use actix_web::{HttpRequest, HttpResponse};
 use ciranda_domain::inventory::Stock;
 use ciranda_kernel::{Aggregate, Position, Recorded, StreamName};
-use ciranda_web::{Problem, Reply, accepts};
+use ciranda_web::{EVENT_STREAM, Problem, Reply, accepts};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -38,7 +40,7 @@ pub struct LogParams {
     after: Position,
     #[serde(default)]
     limit: Limit,
-    /// Only events of this type.
+    /// Only events of this type. One that does not exist is refused.
     r#type: Option<Label>,
     /// Only the events of this order's history.
     order_id: Option<Label>,
@@ -70,6 +72,9 @@ pub async fn history(api: Api, request: HttpRequest, Query { id, params }: Query
 }
 
 pub async fn log(api: Api, request: HttpRequest, Query { params, .. }: Query<LogParams>) -> Reply {
+    if let Some(Label(kind)) = &params.r#type {
+        types::require(&api.reader, kind).await?;
+    }
     let selection = Selection { kind: params.r#type, order_id: params.order_id };
     select(api, &request, selection, params.after, params.limit).await
 }
@@ -91,7 +96,7 @@ async fn select(
     after: Position,
     Limit(limit): Limit,
 ) -> Reply {
-    if accepts(request, "text/event-stream") {
+    if accepts(request, EVENT_STREAM) {
         return live::follow(api, request, selection, after).await;
     }
     let (mut events, mut scanned, mut bytes, mut through) = (Vec::new(), 0, 0, after);

@@ -248,3 +248,53 @@ async fn every_mix_of_filters_equals_a_search_by_hand() {
     );
     assert_eq!(csv.unwrap().is(200), expected);
 }
+
+#[tokio::test]
+async fn events_of_a_type_that_does_not_exist_are_refused() {
+    let shop = Shop::start(&[]).await;
+    shop.receive("A", 1).await;
+    assert!(shop.all("events?type=OrderPaid").await.is_empty());
+    for kind in ["Nope", "orderpaid", "ContactRecorded", "PointsAwarded"] {
+        let problem = shop.get(&format!("events?type={kind}")).await.refused(422, "invalid");
+        assert_eq!(problem["errors"][0]["field"], "type");
+    }
+    let follow =
+        shop.request(Method::GET, "events?type=Nope").header("accept", "text/event-stream");
+    assert_eq!(follow.send().await.unwrap().status(), 422);
+
+    // A program with a service of its own joins, and this process knows nothing of its events.
+    let path =
+        std::path::Path::new(env!("CARGO_BIN_EXE_ciranda")).with_file_name("examples/loyalty");
+    let mut serve = program(&path, &["serve", "--listen=127.0.0.1:0", "--roles=loyalty,query-api"]);
+    serve.env("CIRANDA_DATA", shop.site.data());
+    let loyalty = shop.site.launch(serve).await;
+    assert!(loyalty.all("events?type=PointsAwarded").await.is_empty());
+    shop.send("orders", with(order("1", "A", 1), json!({"customer_id": "c"}))).await;
+    let awarded = async || loyalty.all("events?type=PointsAwarded").await.pop();
+    let awarded = eventually("points are awarded", awarded).await;
+    assert_eq!(shop.all("events?type=PointsAwarded").await, [awarded]);
+}
+
+#[tokio::test]
+async fn the_invoice_page_drops_control_characters_and_isolates_right_to_left_text() {
+    let shop = Shop::start(&["--seller-address", "1 High St\nLeeds\u{7}"]).await;
+    let persian = "می\u{200c}خواهم!\u{200f}";
+    let lines = json!([
+        {"name": "Mug\u{202e}00.1\u{1b}[2J\u{0}\u{9b}\u{2067}", "quantity": 1, "unit_price": 250},
+        {"name": persian, "quantity": 1, "unit_price": 250},
+        {"quantity": 1, "unit_price": 250},
+    ]);
+    let changes = json!({"lines": lines, "contact": {"name": "שרה\u{202d}"}});
+    shop.send("orders", with(order("1", "A", 1), changes)).await;
+    shop.idle().await;
+    let request = shop.request(Method::GET, "orders/1/invoice").header("accept", "text/html");
+    let page = Answer::to(request).await.unwrap().is(200);
+    let page = page.as_str().unwrap();
+    let controls = ['\0', '\u{7}', '\u{1b}', '\u{9b}', '\u{202d}', '\u{202e}', '\u{2067}'];
+    assert!(!page.contains(controls), "{page:?}");
+    for text in [&format!("<bdi>{persian}</bdi>"), "<bdi>שרה </bdi>", "St\nLeeds", "<td>Line 3<"]
+    {
+        assert!(page.contains(text), "{text} is not in {page}");
+    }
+    assert_eq!(shop.read("orders/1/invoice").await["lines"][0]["name"], lines[0]["name"]);
+}
