@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
+use opentelemetry::Key;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::resource::{EnvResourceDetector, ResourceDetector};
 use opentelemetry_sdk::trace::SdkTracerProvider;
 
 use crate::settings::given;
@@ -16,9 +18,9 @@ pub struct TraceSettings {
     #[arg(long, env = "CIRANDA_OTLP_URL", hide_env_values = true, value_name = "URL")]
     otlp_url: Option<String>,
 
-    /// What this process is called in traces
-    #[arg(long, env = "CIRANDA_OTLP_NAME", default_value = "ciranda", value_name = "NAME")]
-    otlp_name: String,
+    /// What this process is called in traces [default: OTEL_SERVICE_NAME, or else ciranda]
+    #[arg(long, env = "CIRANDA_OTLP_NAME", value_name = "NAME")]
+    otlp_name: Option<String>,
 }
 
 /// Sends spans in batches, from a bounded queue that drops what a slow collector cannot take.
@@ -37,11 +39,22 @@ impl TraceSettings {
             )
             .build()?;
         let provider = SdkTracerProvider::builder()
-            .with_resource(Resource::builder().with_service_name(self.otlp_name.clone()).build())
+            .with_resource(Resource::builder().with_service_name(self.service_name()).build())
             .with_batch_exporter(exporter)
             .build();
         ciranda_runtime::trace::install(provider.tracer("ciranda"));
         Ok(Traces(Some(provider)))
+    }
+
+    /// Our own setting comes first, and then OpenTelemetry's two, in the order that it gives them.
+    fn service_name(&self) -> String {
+        let attribute = EnvResourceDetector::new().detect().get(&Key::new("service.name"));
+        let names = [
+            self.otlp_name.clone(),
+            std::env::var("OTEL_SERVICE_NAME").ok(),
+            attribute.map(|name| name.to_string()),
+        ];
+        names.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or("ciranda".into())
     }
 }
 

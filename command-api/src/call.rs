@@ -3,7 +3,7 @@
 use std::future::{Ready, ready};
 
 use actix_web::http::StatusCode;
-use actix_web::{FromRequest, HttpRequest, HttpResponse, dev};
+use actix_web::{FromRequest, HttpRequest, HttpResponse, ResponseError, dev};
 use ciranda_domain::check::{Checks, Invalid};
 use ciranda_domain::order::Order;
 use ciranda_kernel::{EventRef, Origin, Position, Service, SmolStr};
@@ -61,8 +61,7 @@ impl<B: Body> Call<B> {
         let (caller, (bytes, _room)) = (Caller::of(request)?, ciranda_web::take_body(request)?);
         let body = ciranda_web::parse_json(&bytes, faults_of)?;
         let id = ciranda_web::path_id(request)?;
-        let traceparent = (request.headers().get(trace::HEADER))
-            .and_then(|header| trace::checked(header.to_str().ok()?));
+        let traceparent = traceparent(request);
         let origin = Origin { actor: caller.name().into(), traceparent, ..Origin::default() };
         let idempotency = idempotency(request, &caller, &id, &body)?;
         let context = Context { origin, idempotency, fence: None };
@@ -76,6 +75,12 @@ impl<B: Body> Describe for Call<B> {
         operation.headers.push(IDEMPOTENCY_KEY);
         operation.problems.extend([400, 404, 408, 409, 413, 422, 429, 500, 503]);
     }
+}
+
+fn traceparent(request: &HttpRequest) -> Option<SmolStr> {
+    let headers = request.headers();
+    let states = headers.get_all(trace::STATE_HEADER).filter_map(|state| state.to_str().ok());
+    trace::accept(headers.get(trace::HEADER)?.to_str().ok()?, states)
 }
 
 fn faults_of<B: Body>(body: &B) -> Vec<FieldError> {
@@ -132,21 +137,13 @@ impl Target {
     ) -> Result<Done<S::Answer>, Problem> {
         let link = self.join_order_trace(desk.runtime()).await;
         let origin = self.context.origin.clone();
-        let offer = async { desk.offer(&self.id, command, self.context.traced()).await };
-        trace::request(self.route, &origin, link.as_deref(), offer).await.map_err(|error| {
-            match error {
-                CommandError::Refused(refusal) => refusal.into().0,
-                CommandError::KeyReused => {
-                    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
-                }
-                CommandError::TooLarge => Problem::too_large(error),
-                CommandError::Busy => Problem::overloaded(),
-                CommandError::Unavailable(_) | CommandError::Fenced => {
-                    Problem::unavailable("log_unavailable", error)
-                }
-                CommandError::Broken(_) => Problem::broken("internal", error),
-            }
-        })
+        let offer = async {
+            desk.offer(&self.id, command, self.context.traced()).await.map_err(problem_of)
+        };
+        let status_of = |outcome: &Result<_, Problem>| {
+            outcome.as_ref().map_or_else(Problem::status_code, |_| StatusCode::ACCEPTED).as_u16()
+        };
+        trace::request(self.route, &origin, link.as_deref(), offer, status_of).await
     }
 
     /// One order is one trace, the one that placed it. Returns the caller's own, to link to.
@@ -154,6 +151,21 @@ impl Target {
         let id = self.context.origin.order_id.as_ref().filter(|_| trace::is_on())?;
         let placed = runtime.reader().read_event(&EventRef::new::<Order>(id, 1)).await.ok()??;
         self.context.origin.traceparent.replace(placed.event.origin.traceparent?)
+    }
+}
+
+fn problem_of<R: std::error::Error + Into<Refused>>(error: CommandError<R>) -> Problem {
+    match error {
+        CommandError::Refused(refusal) => refusal.into().0,
+        CommandError::KeyReused => {
+            Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
+        }
+        CommandError::TooLarge => Problem::too_large(error),
+        CommandError::Busy => Problem::overloaded(),
+        CommandError::Unavailable(_) | CommandError::Fenced => {
+            Problem::unavailable("log_unavailable", error)
+        }
+        CommandError::Broken(_) => Problem::broken("internal", error),
     }
 }
 

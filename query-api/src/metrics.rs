@@ -1,5 +1,9 @@
 //! The state of the whole shop as Prometheus gauges, read afresh at each scrape.
 
+use std::collections::BTreeMap;
+
+use ciranda_domain::payment::{Payment, PaymentEvent};
+use ciranda_kernel::{Aggregate, Recorded, StreamName, Timestamp, Unreadable};
 use ciranda_views::LIVE;
 use ciranda_views::orders::{Status, Wait};
 use ciranda_web::Problem;
@@ -7,7 +11,7 @@ use prometheus::proto::MetricFamily;
 use prometheus::{Gauge, Opts, Registry};
 use strum::VariantArray;
 
-use crate::{QueryApi, views_failed};
+use crate::{QueryApi, unreadable, views_failed};
 
 /// A gauge's name after `ciranda_`, its label, and its help.
 type Kind = (&'static str, &'static str, &'static str);
@@ -21,6 +25,8 @@ const ORDERS: Kind = ("orders", "status", "Orders in each status.");
 const WAITING: Kind = ("orders_waiting", "waiting_for", "Orders that wait for each thing.");
 const LONGEST: Kind = ("longest_wait_seconds", "waiting_for", "How long the oldest has waited.");
 const OWED: Kind = ("refund_due_minor_units", "currency", "Money owed to buyers.");
+const LONGEST_OWED: Kind =
+    ("longest_refund_due_seconds", "", "The age of the oldest unpaid refund.");
 
 struct Gauges(Registry);
 
@@ -43,6 +49,9 @@ impl QueryApi {
         let gauges = Gauges(Registry::new());
         gauges.set(READABLE, "log", self.measure_log(&gauges).await.is_ok().into())?;
         gauges.set(READABLE, "views", self.measure_views(&gauges).await.is_ok().into())?;
+        if let Ok(age) = self.longest_owed().await {
+            gauges.set(LONGEST_OWED, "", age)?;
+        }
         Ok(gauges.0.gather())
     }
 
@@ -70,4 +79,33 @@ impl QueryApi {
         }
         summary.owed.iter().try_for_each(|(currency, due)| gauges.set(OWED, currency, *due as f64))
     }
+
+    /// In seconds. An order that is still to ship waits for the warehouse and not for its refund,
+    /// so its view does not say since when the money is owed. Its payment's stream does.
+    async fn longest_owed(&self) -> Result<f64, Problem> {
+        let ids = self.views.set(LIVE).earliest_owed().await.map_err(views_failed)?;
+        let streams: Vec<_> = ids.iter().map(|id| StreamName::new(Payment::CATEGORY, id)).collect();
+        let since = oldest_unpaid(&self.reader.read_merged(&streams).await?).map_err(unreadable)?;
+        Ok(since.map_or(0.0, |since| (chrono::Utc::now() - since).as_seconds_f64().max(0.0)))
+    }
+}
+
+/// When the oldest refund that is not yet paid in full was requested.
+fn oldest_unpaid(events: &[Recorded]) -> Result<Option<Timestamp>, Unreadable> {
+    let mut refunds = BTreeMap::new();
+    for event in events {
+        let order = event.stream.id();
+        match event.read::<Payment>()? {
+            Some(&PaymentEvent::RefundRequested { refund_id, amount, .. }) => {
+                refunds.insert((order, refund_id), (amount, event.recorded_at));
+            }
+            Some(PaymentEvent::PaymentRefunded(payout)) => {
+                refunds
+                    .entry((order, payout.refund_id))
+                    .and_modify(|(due, _)| *due -= payout.amount);
+            }
+            _ => {}
+        }
+    }
+    Ok(refunds.into_values().filter(|(due, _)| *due > 0).map(|(_, since)| since).min())
 }

@@ -62,6 +62,46 @@ async fn metrics_and_the_summary_show_what_waits_and_what_is_owed() {
 }
 
 #[tokio::test]
+async fn money_owed_on_an_order_that_is_still_to_ship_has_an_age() {
+    let shop = Shop::start(&[]).await;
+    shop.receive("A", 9).await;
+    shop.send("orders", external(order("1", "A", 2), true)).await;
+    shop.until("1", "paid").await;
+    let age = async || {
+        shop.idle().await;
+        metrics(&shop).await["longest_refund_due_seconds"]
+    };
+    assert_eq!(age().await, 0.0);
+    shop.send("payments/1/refund", json!({"amount": 100})).await;
+    assert_eq!(shop.settled("1").await["waiting_for"], "warehouse");
+    assert!(age().await > 0.0);
+
+    let between = std::time::Instant::now();
+    shop.send("payments/1/refund", json!({"amount": 50})).await;
+    shop.send("payments/1/settle", json!({"amount": 100, "reference": "first"})).await;
+    let of_the_second = age().await;
+    assert!(0.0 < of_the_second && of_the_second <= between.elapsed().as_secs_f64());
+    shop.send("payments/1/settle", json!({"amount": 50, "reference": "second"})).await;
+    assert_eq!(age().await, 0.0);
+}
+
+#[tokio::test]
+async fn a_log_line_holds_no_control_character() {
+    for format in ["text", "json"] {
+        let site = Site::new();
+        let shop = site.start(&["--roles", "command-api"]).await;
+        shop.send("orders", order("1", "A", 1)).await;
+        shop.stop().await;
+        site.sql("log.sqlite", "UPDATE events SET type = 'Odd\u{202e}\u{9b}\nforged'");
+        let shop = site.start(&["--roles", "command-api", "--log-format", format]).await;
+        shop.post("orders/1/cancel", json!({})).await.is(500);
+        let logged = shop.stop().await;
+        assert!(!logged.contains(['\u{202e}', '\u{9b}']), "{logged:?}");
+        assert!(logged.lines().any(|line| line.contains("Odd") && line.contains("forged")));
+    }
+}
+
+#[tokio::test]
 async fn logs_are_json_on_request() {
     let logged = Shop::start(&["--log-format", "json"]).await.stop().await;
     let lines: Vec<Value> =
@@ -77,12 +117,20 @@ async fn send_traced(shop: &Api, path: &str, body: Value, traceparent: &str) {
 #[tokio::test]
 async fn without_a_collector_a_sound_traceparent_is_handed_on() {
     let (shop, sound) = (Shop::start(&[]).await, format!("00-{TRACE}-{CALLER}-01"));
-    for (id, sent, kept) in [("1", sound.as_str(), json!(sound)), ("2", "00-nonsense", json!(null))]
-    {
-        send_traced(&shop, "orders", order(id, "A", 1), sent).await;
+    for (id, sent, kept) in [
+        ("sound", sound.clone(), json!(sound)),
+        ("later-version", format!("01-{TRACE}-{CALLER}-01-more"), json!(sound)),
+        ("nonsense", "00-nonsense".into(), json!(null)),
+        ("short-trace", format!("00-abc-{CALLER}-01"), json!(null)),
+        ("short-span", format!("00-{TRACE}-abc-01"), json!(null)),
+        ("short-flags", format!("00-{TRACE}-{CALLER}-1"), json!(null)),
+        ("signed", format!("00-+{}-{CALLER}-01", &TRACE[1..]), json!(null)),
+        ("too-long", format!("{sound}-"), json!(null)),
+    ] {
+        send_traced(&shop, "orders", order(id, "A", 1), &sent).await;
         shop.until(id, "cancelled").await;
         for event in shop.all(&format!("orders/{id}/history")).await {
-            assert_eq!(event["traceparent"], kept);
+            assert_eq!(event["traceparent"], kept, "{id}");
         }
     }
 }
@@ -100,17 +148,100 @@ async fn one_order_is_one_trace_across_kafka() {
     one_order_is_one_trace(&cluster.site).await;
 }
 
-async fn one_order_is_one_trace(site: &Site) {
+/// A site that sends its spans to a collector, which adds to each the `service` that sent it.
+fn with_collector(site: &Site) -> (Site, Listener, Arc<Mutex<Vec<Value>>>) {
     let spans = Arc::<Mutex<Vec<Value>>>::default();
     let collected = spans.clone();
     let collector = Listener::http(move |request| {
         assert_eq!(request.target, "/v1/traces");
         let sent: Value = serde_json::from_slice(&request.body).unwrap();
-        let batch = sent["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap();
-        collected.lock().extend(batch.iter().cloned());
+        let sent = &sent["resourceSpans"][0];
+        let service =
+            json!({"service": attribute(&sent["resource"], "service.name")["stringValue"]});
+        let batch = sent["scopeSpans"][0]["spans"].as_array().unwrap();
+        collected.lock().extend(batch.iter().map(|span| with(span.clone(), service.clone())));
         Some(Response::new(200, "{}"))
     });
-    let site = site.clone().with(&["--otlp-url", &format!("http://{}", collector.address)]);
+    (site.clone().with(&["--otlp-url", &format!("http://{}", collector.address)]), collector, spans)
+}
+
+fn attribute<'a>(of: &'a Value, key: &str) -> &'a Value {
+    let found = of["attributes"].as_array().unwrap().iter().find(|found| found["key"] == key);
+    &found.expect(key)["value"]
+}
+
+#[tokio::test]
+async fn tracestate_reaches_every_span_that_follows_in_the_process() {
+    let (site, _collector, spans) = with_collector(&Site::new());
+    let shop = site.start(&[]).await;
+    shop.receive("A", 1).await;
+    let too_long = format!("c={0},d={0}", "x".repeat(250));
+    for (path, body, trace, states) in [
+        ("orders", order("1", "A", 1), TRACE, ["a=1", "b=2"]),
+        ("shipments/1/dispatch", json!({}), OTHER_TRACE, ["other=12345678", &too_long]),
+    ] {
+        let request = shop.request(Method::POST, path).json(&body);
+        let request = request.header("traceparent", format!("00-{trace}-{CALLER}-01"));
+        let request = states.iter().fold(request, |to, state| to.header("tracestate", *state));
+        Answer::to(request).await.unwrap().is(202);
+        shop.idle().await;
+    }
+    shop.stop().await;
+
+    let spans = spans.lock();
+    let of_order: Vec<_> = spans.iter().filter(|span| span["traceId"] == TRACE).collect();
+    assert!(of_order.iter().any(|span| span["name"] == "order ShipmentDispatched"));
+    for span in &of_order {
+        assert_eq!(span["traceState"], "a=1,b=2", "{span}");
+    }
+    let dispatch = of_order.iter().find(|span| span["name"] == "POST /v1/shipments/{id}/dispatch");
+    let shortened = format!("other=12345678,c={}", "x".repeat(250));
+    assert_eq!(dispatch.unwrap()["links"][0]["traceState"], shortened);
+}
+
+#[tokio::test]
+async fn only_a_5xx_marks_a_commands_span_as_an_error() {
+    const ERROR: u8 = 2;
+    let (site, _collector, spans) = with_collector(&Site::new());
+    let shop = site.start(&["--roles", "command-api"]).await;
+    shop.post("orders/absent/cancel", json!({})).await.is(404);
+    shop.send("orders", order("1", "A", 1)).await;
+    shop.stop().await;
+    site.sql("log.sqlite", "UPDATE events SET schema_version = 9");
+    let shop = site.start(&["--roles", "command-api"]).await;
+    shop.post("orders/1/cancel", json!({})).await.is(500);
+    shop.stop().await;
+
+    let spans = spans.lock();
+    assert_eq!(
+        Vec::from_iter(spans.iter().map(|span| span["status"]["code"] == ERROR)),
+        [false, false, true]
+    );
+    let statuses =
+        spans.iter().map(|span| &attribute(span, "http.response.status_code")["intValue"]);
+    assert_eq!(Vec::from_iter(statuses), ["404", "202", "500"]);
+}
+
+#[tokio::test]
+async fn a_process_is_named_by_its_flag_or_else_by_opentelemetrys_variables() {
+    let (site, _collector, spans) = with_collector(&Site::new());
+    for (flags, name, attributes, expected) in [
+        (&["--otlp-name=flag"][..], "variable", "service.name=attribute", "flag"),
+        (&[], "variable", "service.name=attribute", "variable"),
+        (&[], "", "service.name=attribute", "attribute"),
+        (&[], "", "", "ciranda"),
+    ] {
+        let mut serve = site.serve(flags);
+        serve.env("OTEL_SERVICE_NAME", name).env("OTEL_RESOURCE_ATTRIBUTES", attributes);
+        let shop = site.launch(serve).await;
+        shop.receive("A", 1).await;
+        shop.stop().await;
+        assert_eq!(spans.lock().pop().unwrap()["service"], expected);
+    }
+}
+
+async fn one_order_is_one_trace(site: &Site) {
+    let (site, _collector, spans) = with_collector(site);
     let (services, shop) =
         (site.start(&[]).await, site.start(&["--roles", "command-api,query-api"]).await);
     shop.receive("A", 2).await;

@@ -133,17 +133,26 @@ impl Walk<'_> {
 impl Set {
     /// When the longest wait for this began, among the earliest placed of those that wait for it.
     pub async fn waiting_since(&self, wait: Wait) -> Result<Option<Timestamp>, ViewError> {
-        let list = List::WaitingFor(wait);
-        let (from, until) = (list.entry(0), list.entry(NUMBER_MAX + 1));
-        let scan =
-            Scan { shelf: Shelf::Index, from, until, descending: false, limit: EARLIEST_WAITING };
-        let keys: Vec<_> = self.scan(&scan).await?.iter().map(|(_, id)| key(ORDER, id)).collect();
+        let ids = self.earliest(List::WaitingFor(wait)).await?;
+        let keys: Vec<_> = ids.iter().map(|id| key(ORDER, id)).collect();
         let mut times = Vec::new();
         for document in self.documents(&keys).await?.into_iter().flatten() {
             let order: OrderView = parse(ORDER, split(&document)?.1)?;
             times.extend(order.waiting_since.filter(|_| order.waiting_for == Some(wait)));
         }
         Ok(times.into_iter().min())
+    }
+
+    /// The ids of the earliest placed of the orders on which money is owed, whatever they wait for.
+    pub async fn earliest_owed(&self) -> Result<Vec<String>, ViewError> {
+        self.earliest(List::Owed).await
+    }
+
+    async fn earliest(&self, list: List<'_>) -> Result<Vec<String>, ViewError> {
+        let (from, until) = (list.entry(0), list.entry(NUMBER_MAX + 1));
+        let scan =
+            Scan { shelf: Shelf::Index, from, until, descending: false, limit: EARLIEST_WAITING };
+        Ok(self.scan(&scan).await?.into_iter().map(|(_, id)| id).collect())
     }
 
     /// One page of orders. `after` is the previous page's [`Found::next`].
