@@ -11,6 +11,38 @@ groups:
           summary: "{{ $labels.instance }} does not answer"
           description: "Unless it has a replica, its work waits in the log."
 
+      - alert: CirandaAbsent
+        expr: absent(up{job="ciranda"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Prometheus has no target in the job ciranda"
+          description: "Every process is gone, or the job has another name. No other rule here can fire."
+
+      - alert: CirandaUnwatched
+        expr: absent(ciranda_store_readable)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "No query-api reports on the shop"
+          description: "None is running or being scraped, so the rules on orders, money and subscribers cannot fire."
+
+      - alert: CirandaFault
+        expr: max by (code) (ciranda_problem{severity="fault"}) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The shop has the fault {{ $labels.code }}"
+          description: "`ciranda status` gives its cause and its cure."
+
+      - alert: CirandaWarning
+        expr: max by (code) (ciranda_problem{severity="warning"}) == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The shop warns of {{ $labels.code }}"
+          description: "`ciranda status` gives its cause and its cure."
+
       - alert: CirandaStoreUnreadable
         expr: min by (store) (ciranda_store_readable) == 0
         for: 1m
@@ -28,7 +60,7 @@ groups:
           description: "It may still hold stock. See /v1/orders?waiting_for=cancellation and `ciranda status`."
 
       - alert: CirandaRefundStuck
-        expr: max(ciranda_longest_wait_seconds{waiting_for="refund"}) > 86400
+        expr: max(ciranda_longest_refund_due_seconds) > 86400
         for: 10m
         labels: { severity: warning }
         annotations:
@@ -58,6 +90,14 @@ groups:
         annotations:
           summary: "{{ $labels.subscriber }} is waiting out a fault"
           description: "`ciranda status` names it."
+
+      - alert: CirandaRetrying
+        expr: max by (subscriber) (ciranda_retrying) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.subscriber }} has had orders waiting for another attempt for an hour"
+          description: "A gateway, a mail server or a receiver keeps failing, or has no final answer. See `ciranda status`."
 
       - alert: CirandaSubscriberBehind
         expr: max by (subscriber) (ciranda_subscriber_lag_positions) > 10000

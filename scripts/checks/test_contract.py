@@ -1,4 +1,4 @@
-"""The demo shop against its own documents, as schemathesis, jsonschema and promtool read them."""
+"""The demo shop against its own documents, as other people's tools read them."""
 
 import re
 import subprocess
@@ -34,6 +34,23 @@ class Contract(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             env = {**ENVIRONMENT, "NO_PROXY": "127.0.0.1"}
             subprocess.run(command, cwd=folder, env=env, check=True)
+
+    def test_a_generated_client_reads_events(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "openapi.json").write_text(fetch(f"{self.origin}/openapi.json")[1])
+        # Its hooks only format the code.
+        (folder / "config.json").write_text('{"post_hooks": []}')
+        command = [Path(sys.executable).with_name("openapi-python-client"), "generate", "--path=openapi.json"]
+        command += ["--config=config.json", "--meta=none", "--output-path=shop", "--fail-on-warning"]
+        subprocess.run(command, cwd=folder, check=True)
+        script = (
+            "from shop import Client; from shop.api.events import list_events;"
+            f"page = list_events.sync(client=Client({self.origin!r}), type_='OrderCreated');"
+            "print(page.items[0].data['lines'])"
+        )
+        env = {**ENVIRONMENT, "NO_PROXY": "127.0.0.1"}
+        said = subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=env, text=True)
+        self.assertIn("unit_price", said)
 
     def test_each_example_fits_its_schema(self):
         document = ask(f"{self.origin}/openapi.json")

@@ -14,7 +14,18 @@ import unittest
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from harness import BINARY, CHECKOUT, ENVIRONMENT, ask, fetch, free_port, read_until, running, wait_until
+from harness import (
+    BINARY,
+    CHECKOUT,
+    ENVIRONMENT,
+    ask,
+    fetch,
+    free_port,
+    proxy,
+    read_until,
+    running,
+    wait_until,
+)
 
 DEPLOY = CHECKOUT / "infra/deploy"
 KEYS = {f"{name}_KEY": secrets.token_hex(24) for name in ("ADMIN", "STOREFRONT", "WAREHOUSE", "READ")}
@@ -41,18 +52,6 @@ class Deploy(unittest.TestCase):
         words = shlex.split(self.output(*stack, "env", STACK_DIR=str(folder / "stack")))
         exported = dict(word.split("=", 1) for word in words if "=" in word)
         return {name: exported[name] for name in ("CIRANDA_LOG", "CIRANDA_VIEWS", "CIRANDA_KAFKA")}
-
-    def start_proxy(self, folder, addresses):
-        port, site = free_port(), (DEPLOY / "proxy.conf").read_text()
-        site = re.sub(r"([a-z]+-api):8080", lambda found: addresses[found[1]], site)
-        site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
-        paths = "".join(
-            f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        head = f"daemon off; master_process off; pid {folder}/pid; events {{}}"
-        (folder / "nginx.conf").write_text(f"{head} http {{ access_log off; {paths} {site} }}")
-        self.enterContext(running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"]))
-        return f"http://127.0.0.1:{port}"
 
     def test_an_order_crosses_every_service(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -82,7 +81,7 @@ class Deploy(unittest.TestCase):
         roles = re.search(r"possible values: (command-api[^]]*)", self.output(BINARY, "serve", "--help"))
         self.assertEqual(set(addresses), set(re.findall(r"[a-z-]+", roles[1])))
 
-        shop = self.start_proxy(folder, addresses)
+        shop = self.enterContext(proxy(folder, addresses))
         wait_until("the proxy answers", lambda: fetch(f"{shop}/readyz")[0] == 200)
         self.assertEqual(fetch(f"{shop}/v1/status")[0], 401)
         self.assertIn("<html", fetch(f"{shop}/")[1])
