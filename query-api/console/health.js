@@ -1,19 +1,45 @@
-// How the services are doing: their lag, and the events that they could not handle.
+// How the shop is doing: its problems, its services' lag, and the events that they could not handle.
 
-/** @import { DeadLetter, Listing, Status } from "./types.js" */
-import { path } from "./api.js";
+/** @import { DeadLetter, Listing, ShopProblem, Status } from "./types.js" */
+import { get, path } from "./api.js";
 import { confirmCommand } from "./dialog.js";
-import { h } from "./dom.js";
+import { byId, h, patch } from "./dom.js";
 import { link, orderLink } from "./links.js";
 import { button, buttons, card, empty, pager } from "./parts.js";
-import { count, minute, number } from "./words.js";
+import { count, minute, number, sentence } from "./words.js";
+
+/**
+ * Reads the shop's status, and shows its problems above the page. They are drawn apart from the
+ * page because a shop with a fault may be unable to answer the page's other queries.
+ * @param {AbortSignal} signal
+ */
+export async function checkStatus(signal) {
+  /** @type {Status} */
+  const status = await get("status");
+  const { problems = [] } = status;
+  const faultsFirst = ["fault", "warning"].flatMap((kind) => problems.filter(({ severity }) => severity === kind));
+  if (!signal.aborted) {
+    patch(byId("problems"), problems.length > 0 && h("section", { "aria-label": "Problems" }, faultsFirst.map(problemBanner)));
+  }
+  return status;
+}
+
+/** @param {ShopProblem} problem */
+function problemBanner({ code, severity, cause, cure }) {
+  const [look, label] = severity === "fault" ? ["bad", "Fault"] : ["warn", "Warning"];
+  return h("p", { class: `banner ${look}`, "data-key": code }, h("b", {}, label), `: ${sentence(cause)} ${sentence(cure)}`);
+}
 
 /** @param {Status} status */
 export function subscribersCard({ head, subscribers }) {
   return card("Subscribers", h("span", { class: "soft" }, `Log at position ${number(head)}`),
-    h("ul", { class: "rows" }, subscribers.map(({ name, lag, dead_letters, trouble }) => {
-      const notes = [lag > 0 && `${number(lag)} behind`, dead_letters > 0 && count(dead_letters, "dead letter")];
-      const look = trouble || dead_letters ? "bad" : lag ? "warn" : "good";
+    h("ul", { class: "rows" }, subscribers.map(({ name, lag, dead_letters, retrying = 0, trouble }) => {
+      const notes = [
+        lag > 0 && `${number(lag)} behind`,
+        retrying > 0 && `${count(retrying, "order")} retrying`,
+        dead_letters > 0 && count(dead_letters, "dead letter"),
+      ];
+      const look = trouble || dead_letters ? "bad" : lag || retrying ? "warn" : "good";
       return h("li", { "data-key": name }, name,
         h("span", { class: `state ${look}` }, notes.filter(Boolean).join(", ") || (trouble ? "In trouble" : "Up to date")),
         trouble && h("small", { class: "bad" }, trouble));
@@ -32,14 +58,16 @@ export function lettersCard(page, paged) {
 
 /** @param {DeadLetter} letter */
 function letterRow(letter) {
-  const { id, service, order_id, event, error, attempts, waiting, failed_at } = letter;
+  const { id, service, order_id, event, error, attempts, waiting, failed_at, retrying } = letter;
   return h("li", { "data-key": id },
     h("div", { class: "grows" },
       h("b", {}, service), ` could not handle ${event?.type ?? "a record"}`,
       order_id && [" of order ", h("a", { href: orderLink(order_id) }, order_id)],
       h("small", { class: "bad" }, error),
       h("small", {}, `${minute(failed_at)} · ${count(attempts, "attempt")} · ${count(waiting, "later event")} waiting`)),
-    buttons(button("Retry", () => retry(letter)), letter.discardable && button("Discard", () => discard(letter))));
+    buttons(
+      retrying ? h("span", { class: "state warn" }, "A retry is under way") : button("Retry", () => retry(letter)),
+      letter.discardable && button("Discard", () => discard(letter))));
 }
 
 /** @param {DeadLetter} letter */
@@ -54,14 +82,15 @@ function retry({ id, service }) {
 }
 
 /** @param {DeadLetter} letter */
-function discard({ id, service }) {
+function discard({ id, service, order_id, event }) {
   confirmCommand({
     title: "Discard this dead letter?",
-    effect: `The event will never be handled by ${service}.`,
+    effect: `${event?.type ?? "The record"}${order_id ? ` of order ${order_id}` : ""} will never be handled by ${service}.`,
     verb: "Discard",
     done: "Discard requested.",
     grave: true,
-    request: () => [path`dead-letters/${id}/discard`, {}],
+    // A colleague may have discarded it meanwhile, and the letter moved on to the next event.
+    request: () => [path`dead-letters/${id}/discard`, { event_id: event?.id }],
   });
 }
 

@@ -48,6 +48,7 @@ function drawFrame(section, view) {
     "Orders, stock and sales are those of the frozen set ", h("strong", {}, view), ". ",
     h("a", { href: amended({ view: null, after: null }) }, "Back to the live shop")));
   patch(byId("stale"));
+  patch(byId("problems"));
   byId("forget").hidden = apiKey.get() === null;
 }
 

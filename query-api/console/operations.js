@@ -4,7 +4,7 @@
 import { get, getAll, path } from "./api.js";
 import { confirmCommand } from "./dialog.js";
 import { h, patch } from "./dom.js";
-import { lettersCard, subscribersCard } from "./health.js";
+import { checkStatus, lettersCard, subscribersCard } from "./health.js";
 import { here, link, remember } from "./links.js";
 import { keepFresh } from "./live.js";
 import { button, buttons, card, checkbox, empty, heading, input } from "./parts.js";
@@ -16,7 +16,7 @@ export function showOperations(visit) {
     const { after, rebuild: id } = here().params;
     /** @type {[Status, Listing<DeadLetter>, FrozenSet[], Rebuild | null]} */
     const [status, letters, sets, rebuild] = await Promise.all([
-      get("status"),
+      checkStatus(visit.signal),
       get("dead-letters", { after, limit: 20 }),
       getAll("views"),
       id ? get(path`rebuilds/${id}`) : null,

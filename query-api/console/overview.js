@@ -1,10 +1,10 @@
 // The first page: what the shop holds, what it has sold, and what needs a person.
 
-/** @import { DeadLetter, Listing, Order, Sales, Status, Summary, Visit } from "./types.js" */
+/** @import { DeadLetter, Listing, Order, Sales, Summary, Visit } from "./types.js" */
 import { get } from "./api.js";
 import { recentSales, salesCard } from "./chart.js";
 import { h, patch } from "./dom.js";
-import { lettersCard, subscribersCard } from "./health.js";
+import { checkStatus, lettersCard, subscribersCard } from "./health.js";
 import { link } from "./links.js";
 import { keepFresh } from "./live.js";
 import { money } from "./money.js";
@@ -19,8 +19,7 @@ export function showOverview(visit) {
   const { view, currency, stuck_for = "15m" } = visit.params;
   const sales = recentSales(view);
   keepFresh(visit, async () => {
-    /** @type {Status} */
-    const status = await get("status");
+    const status = await checkStatus(visit.signal);
     /** @type {[Summary, Listing<Order>, Listing<DeadLetter>, Sales[]]} */
     const [summary, stuck, letters, days] = await Promise.all([
       get("reports/summary", { view }),

@@ -12,6 +12,9 @@ export function explain(error) {
   if (error instanceof Problem && error.code === "forbidden") {
     return `Your key is not allowed to do this: ${error.message}.`;
   }
+  if (error instanceof Problem && error.code === "dead_letter_changed") {
+    return "Nothing was discarded: this dead letter is now about another event. Go back to see it.";
+  }
   if (error instanceof Problem && error.status === 401) {
     return "The shop no longer accepts your key. Close this to enter another.";
   }

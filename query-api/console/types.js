@@ -60,12 +60,13 @@
  * @property {string} id
  * @property {string} service
  * @property {string | null} order_id
- * @property {{type: string} | null} event
+ * @property {{id: string, type: string} | null} event
  * @property {string} error
  * @property {number} attempts
  * @property {number} waiting
  * @property {string} failed_at
  * @property {boolean} discardable
+ * @property {boolean} [retrying]
  */
 
 /**
@@ -78,8 +79,9 @@
  * @property {string | null} error
  */
 
-/** @typedef {{name: string, lag: number, dead_letters: number, trouble: string | null}} Subscriber */
-/** @typedef {{head: number, idle: boolean, subscribers: Subscriber[]}} Status */
+/** @typedef {{name: string, lag: number, dead_letters: number, retrying?: number, trouble: string | null}} Subscriber */
+/** @typedef {{code: string, severity: "fault" | "warning", cause: string, cure: string}} ShopProblem */
+/** @typedef {{head: number, idle: boolean, subscribers: Subscriber[], problems?: ShopProblem[]}} Status */
 /** @typedef {Record<"statuses" | "waiting" | "owed", Record<string, number>>} Summary */
 /** @typedef {{day: string, currency: string} & Record<"orders" | "cancelled" | "paid" | "refunded", number>} Sales */
 /** @typedef {{sku: string, on_hand: number, reserved: number, available: number}} Stock */
