@@ -3,6 +3,7 @@
 pub mod gateway;
 mod http;
 pub mod mail;
+mod probe;
 mod saga;
 pub mod webhooks;
 

@@ -1,5 +1,7 @@
 //! Posts every public event to one URL, signed as Standard Webhooks.
 
+mod gone;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,14 +11,16 @@ use ciranda_kernel::{Recorded, Unreadable};
 use ciranda_runtime::{Attempt, Failure, Handler, Runtime, Subscription};
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Method, Url};
+use reqwest::{Method, StatusCode, Url};
 use sha2::Sha256;
 
-use crate::BadSetting;
+use self::gone::Gone;
 use crate::http::{Peer, web_url};
+use crate::{BadSetting, probe};
 
 pub const SUBSCRIBER: &str = "webhooks";
 
+const NAME: &str = "the webhook receiver";
 const CALLS_AT_ONCE: usize = 32;
 /// The least that the standard allows.
 const SECRET_BYTES_MIN: usize = 24;
@@ -41,11 +45,29 @@ impl Receiver {
                  base64; make one with: echo whsec_$(openssl rand -base64 32)"
             ))
         })?;
-        Ok(Self { url, keys, peer: Peer::new("the webhook receiver")? })
+        Ok(Self { url, keys, peer: Peer::new(NAME)? })
+    }
+
+    /// Checks with a `HEAD` that the receiver is there. It posts no event. Many receivers refuse
+    /// all but a signed `POST`, so only an answer that would hold for one too is a failure.
+    pub async fn probe(&self) -> Result<(), String> {
+        let ask = async {
+            let request = self.peer.request(Method::HEAD, self.url.clone()).await;
+            match self.peer.send(request).await?.status() {
+                status @ (StatusCode::GONE
+                | StatusCode::MOVED_PERMANENTLY
+                | StatusCode::PERMANENT_REDIRECT) => {
+                    let answered = self.peer.answered(status);
+                    Err(Failure::Permanent(format!("{answered}; check --webhook-url")))
+                }
+                _ => Ok(()),
+            }
+        };
+        probe::bounded(NAME, ask).await
     }
 
     pub fn subscription(self, runtime: &Runtime) -> Subscription {
-        let webhooks = Webhooks { runtime: runtime.clone(), receiver: self };
+        let webhooks = Webhooks { runtime: runtime.clone(), receiver: self, gone: Gone::default() };
         Subscription::new(SUBSCRIBER, Arc::new(webhooks)).at_once(CALLS_AT_ONCE).as_messenger()
     }
 
@@ -66,6 +88,7 @@ fn key(secret: &str) -> Option<Hmac<Sha256>> {
 struct Webhooks {
     runtime: Runtime,
     receiver: Receiver,
+    gone: Gone,
 }
 
 #[async_trait]
@@ -78,6 +101,7 @@ impl Handler for Webhooks {
         let Receiver { url, peer, .. } = &self.receiver;
         let body = serde_json::to_vec(&event.published()?).map_err(|e| event.unreadable(e))?;
         let request = peer.request(Method::POST, url.clone()).await;
+        self.gone.admit()?;
         // Taken after any pause, because receivers refuse an old one.
         let (id, timestamp) = (event.id.to_string(), self.runtime.world().now().timestamp());
         let request = request
@@ -86,8 +110,11 @@ impl Handler for Webhooks {
             .header("webhook-id", id)
             .header("webhook-timestamp", timestamp)
             .body(body);
-        match peer.send(request).await?.status() {
+        let status = peer.send(request).await?.status();
+        self.gone.note(status);
+        match status {
             status if status.is_success() => Ok(()),
+            StatusCode::GONE => Err(Failure::Permanent(peer.answered(status))),
             status => Err(Failure::Transient(peer.answered(status))),
         }
     }
@@ -96,6 +123,7 @@ impl Handler for Webhooks {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::http::tests::answering;
 
     const URL: &str = "http://127.0.0.1/hook";
     const OLD: &str = "whsec_b25lIG9sZCBzZWNyZXQgb2YgMjQgYi4u";
@@ -109,6 +137,21 @@ mod tests {
             receiver.signature("e1", 1_700_000_000, r#"{"name":"pão"}"#.as_bytes()),
             "v1,naAeCdf5s1lFALioufQJwt2ugzYFq6rE/dRRHrx0o2E= v1,cqZJNiGaoo1mEYgMvJh4T3w3xG2q2KiECVoBxIdyngk="
         );
+    }
+
+    #[tokio::test]
+    async fn a_probe_posts_nothing_and_fails_only_where_an_event_would() {
+        for (status, is_there) in
+            [(200, true), (401, true), (405, true), (308, false), (410, false), (502, false)]
+        {
+            let (url, request) = answering(format!("HTTP/1.1 {status} \r\n\r\n")).await;
+            let outcome = Receiver::new(url.as_str(), OLD).unwrap().probe().await;
+            assert_eq!(outcome.is_ok(), is_there, "{status}");
+            if let Err(cause) = outcome {
+                assert!(cause.contains(&status.to_string()) && !cause.contains("hunter2"));
+            }
+            assert!(request.await.unwrap().starts_with("HEAD /hunter2 "));
+        }
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! Mail to buyers. The event is the intent, and `NotificationSent` the outcome.
 
 mod facts;
+mod server;
 mod smtp;
 mod templates;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -21,7 +24,7 @@ use lettre::{Address, Message};
 use self::facts::Facts;
 use self::smtp::Smtp;
 use self::templates::{Rendered, Templates};
-use crate::BadSetting;
+use crate::{BadSetting, probe};
 
 pub const SUBSCRIBER: &str = NotificationService::NAME;
 
@@ -34,12 +37,20 @@ pub struct Mailer {
 
 impl Mailer {
     /// `overrides` is a folder of templates that replace the built-in ones of the same names.
-    /// Call it inside tokio's runtime.
     pub fn new(smtp_url: &str, from: &str, overrides: Option<&Path>) -> Result<Self, BadSetting> {
-        let from = from.parse().map_err(|_| {
+        let from = from.parse().ok().and_then(|Mailbox { name, email }| {
+            Some(Mailbox { name, email: with_ascii_domain(email)? })
+        });
+        let from = from.ok_or_else(|| {
             BadSetting("--mail-from must be shop@example.com or \"Shop <shop@example.com>\"".into())
         })?;
-        Ok(Self { from, templates: Templates::load(overrides)?, smtp: Smtp::new(smtp_url)? })
+        let templates = Templates::load(overrides)?;
+        Ok(Self { smtp: Smtp::new(smtp_url, from.email.clone())?, from, templates })
+    }
+
+    /// Checks that the server takes the login and the sender. It sends no mail.
+    pub async fn probe(&self) -> Result<(), String> {
+        probe::bounded("the mail server", self.smtp.probe()).await
     }
 
     pub fn subscription(self, runtime: &Runtime) -> Subscription {
@@ -50,19 +61,28 @@ impl Mailer {
 
     /// The buyer's name stays out of `To`, so no header holds text that a buyer chose but the
     /// address, which is parsed.
-    fn message(&self, event: &Recorded, to: &str, content: Rendered) -> Result<Message, Failure> {
+    async fn send(&self, event: &Recorded, to: &str, content: Rendered) -> Result<(), Failure> {
         let unusable = || Failure::Permanent("mail cannot be sent to the contact's address".into());
-        let to: Address = to.trim().parse().map_err(|_| unusable())?;
+        let to = to.trim().parse().ok().and_then(with_ascii_domain).ok_or_else(unusable)?;
         let automatic = HeaderName::new_from_ascii_str("Auto-Submitted");
-        Message::builder()
+        let message = Message::builder()
             .message_id(Some(format!("<{}@{}>", event.id, self.from.email.domain())))
             .from(self.from.clone())
-            .to(to.into())
+            .to(to.clone().into())
             .subject(content.subject)
             .raw_header(HeaderValue::new(automatic, "auto-generated".into()))
             .multipart(MultiPart::alternative_plain_html(content.text, content.html))
-            .map_err(|_| unusable())
+            .map_err(|_| unusable())?;
+        self.smtp.send(&to, &message.formatted()).await
     }
+}
+
+/// Every server takes a domain in Punycode, while few take UTF-8.
+fn with_ascii_domain(address: Address) -> Option<Address> {
+    if address.domain().is_ascii() {
+        return Some(address);
+    }
+    Address::new(address.user(), idna::domain_to_ascii(address.domain()).ok()?).ok()
 }
 
 struct Mail {
@@ -106,7 +126,7 @@ impl Handler for Mail {
         let facts =
             Facts::new(mailer.from.name.as_deref(), id, terms, contact).about(event, terms)?;
         let content = mailer.templates.render(occasion.into(), &facts)?;
-        mailer.smtp.send(mailer.message(event, to, content)?).await?;
+        mailer.send(event, to, content).await?;
         self.record(event, occasion).await
     }
 }

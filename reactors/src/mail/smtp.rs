@@ -1,109 +1,176 @@
 //! Hands mail to the server, and sorts its failures. A server's words often quote the recipient,
 //! so only its reply codes are passed on.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use ciranda_runtime::Failure;
-use lettre::transport::smtp::{AsyncSmtpTransportBuilder, Error};
-use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use lettre::Address;
+use lettre::transport::smtp::Error;
+use lettre::transport::smtp::client::AsyncSmtpConnection;
+use lettre::transport::smtp::commands::{Data, Mail, Rcpt, Rset};
+use lettre::transport::smtp::extension::{Extension, MailBodyParameter, MailParameter};
 use parking_lot::Mutex;
-use reqwest::Url;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
+use super::server::Server;
 use crate::BadSetting;
 
 /// Providers commonly allow about ten.
 pub(super) const CONNECTIONS: usize = 8;
-/// lettre's own time-out covers only connecting.
-const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The server is closing, or wants a login or TLS first. No mail would fare better.
-const NOT_ABOUT_THE_MAIL: [u16; 2] = [421, 530];
+/// For the greeting and each command, as in RFC 5321, section 4.5.3.2.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// The same section's three minutes to send the text, and ten for the server to accept it. To give
+/// up sooner would send the mail again, although a slow server goes on to deliver it.
+const MESSAGE_TIMEOUT: Duration = Duration::from_secs((3 + 10) * 60);
+/// For `NOOP` and `QUIT`, where giving up costs only the connection.
+const UPKEEP_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection that has been idle for longer is not used again.
+const IDLE_MAX: Duration = Duration::from_secs(60);
+
+const CLOSING: u16 = 421;
+/// The server wants a login or TLS first, or does not like the login.
+const ABOUT_THE_LOGIN: [u16; 3] = [530, 534, 535];
 
 pub(super) struct Smtp {
-    settings: AsyncSmtpTransportBuilder,
-    pool: Mutex<AsyncSmtpTransport<Tokio1Executor>>,
+    server: Server,
+    sender: Address,
+    /// Each with when it was last used. There are no more than were once in use together.
+    idle: Mutex<Vec<(AsyncSmtpConnection, Instant)>>,
 }
 
 impl Smtp {
-    pub fn new(url: &str) -> Result<Self, BadSetting> {
-        let settings = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).map_err(|_| {
-            BadSetting(
-                "--smtp-url must be smtps://USER:PASSWORD@HOST, smtp://USER:PASSWORD@HOST?tls=required \
-                 or smtp://HOST:PORT, with any of :/?#@% in the login percent-encoded"
-                    .into(),
-            )
-        })?;
-        if Url::parse(url).is_ok_and(|url| exposes_password(&url)) {
-            return Err(BadSetting(
-                "--smtp-url would send its password unencrypted; use smtps:// or add ?tls=required"
-                    .into(),
-            ));
-        }
-        Ok(Self { pool: Mutex::new(settings.clone().build()), settings })
+    pub fn new(url: &str, sender: Address) -> Result<Self, BadSetting> {
+        Ok(Self { server: Server::parse(url)?, sender, idle: Mutex::default() })
     }
 
-    pub async fn send(&self, message: Message) -> Result<(), Failure> {
-        let needs_utf8 = message.envelope().to().iter().any(|to| !to.to_string().is_ascii());
-        let pool = self.pool.lock().clone();
-        let send = async {
-            let Err(error) = pool.send(message).await else { return Ok(()) };
-            let code = error.status().map(u16::from);
-            let may_be_the_mail = match code {
-                Some(code) => !NOT_ABOUT_THE_MAIL.contains(&code),
-                None => error.is_client() && needs_utf8,
-            };
-            // A refused greeting or login comes with the same codes as a refused mail.
-            if !may_be_the_mail || !matches!(pool.test_connection().await, Ok(true)) {
-                Err(Failure::Outage(describe(&error)))
-            } else if error.is_transient() {
-                Err(Failure::Transient(describe(&error)))
-            } else {
-                Err(Failure::Permanent(describe(&error)))
-            }
+    pub async fn send(&self, to: &Address, message: &[u8]) -> Result<(), Failure> {
+        let mut connection = self.connection().await?;
+        let outcome = self.transact(&mut connection, to, message).await;
+        match outcome {
+            Ok(()) => self.idle.lock().push((connection, Instant::now())),
+            // After a stall or a break, nobody would hear a `QUIT`.
+            Err(Failure::Pending(_)) => {}
+            Err(_) => quit(connection).await,
+        }
+        outcome
+    }
+
+    /// Goes as far as naming the sender, and takes that back.
+    pub async fn probe(&self) -> Result<(), Failure> {
+        let mut connection = self.connection().await?;
+        self.name_sender(&mut connection, &self.sender).await?;
+        step(REPLY_TIMEOUT, connection.command(Rset)).await?.map_err(|e| outage(&e))?;
+        quit(connection).await;
+        Ok(())
+    }
+
+    async fn connection(&self) -> Result<AsyncSmtpConnection, Failure> {
+        let used = {
+            let mut idle = self.idle.lock();
+            idle.retain(|(_, since)| since.elapsed() < IDLE_MAX);
+            idle.pop()
         };
-        timeout(SEND_TIMEOUT, send).await.unwrap_or_else(|_| {
-            // The connection went back to the pool, where its late reply would pass for another's.
-            *self.pool.lock() = self.settings.clone().build();
-            Err(Failure::Outage("the mail server does not answer in time".into()))
+        if let Some((mut connection, _)) = used
+            && timeout(UPKEEP_TIMEOUT, connection.test_connected()).await == Ok(true)
+        {
+            return Ok(connection);
+        }
+        let connected = timeout(REPLY_TIMEOUT, self.server.connect()).await;
+        connected.map_err(|_| Failure::Outage(late()))?.map_err(|error| outage(&error))
+    }
+
+    async fn transact(
+        &self,
+        connection: &mut AsyncSmtpConnection,
+        to: &Address,
+        message: &[u8],
+    ) -> Result<(), Failure> {
+        let refused = |error| self.refusal(&error, to);
+        self.name_sender(connection, to).await?;
+        let recipient = Rcpt::new(to.clone(), Vec::new());
+        step(REPLY_TIMEOUT, connection.command(recipient)).await?.map_err(refused)?;
+        step(REPLY_TIMEOUT, connection.command(Data)).await?.map_err(refused)?;
+        step(MESSAGE_TIMEOUT, connection.message(message)).await?.map_err(refused)
+    }
+
+    /// Every mail has the same sender, so a refusal here is no one mail's fault.
+    async fn name_sender(
+        &self,
+        connection: &mut AsyncSmtpConnection,
+        to: &Address,
+    ) -> Result<(), Failure> {
+        let offers = |extension| connection.server_info().supports_feature(extension);
+        let offers_utf8 = offers(Extension::SmtpUtfEight) && offers(Extension::EightBitMime);
+        let lacks_utf8 = |whose| format!("the mail server lacks SMTPUTF8, which {whose} needs");
+        let parameters = match (self.sender.user().is_ascii(), to.user().is_ascii()) {
+            (true, true) => Vec::new(),
+            _ if offers_utf8 => vec![
+                MailParameter::SmtpUtfEight,
+                MailParameter::Body(MailBodyParameter::EightBitMime),
+            ],
+            (false, _) => return Err(Failure::Outage(lacks_utf8("--mail-from"))),
+            (_, false) => return Err(Failure::Permanent(lacks_utf8("the contact's address"))),
+        };
+        let command = Mail::new(Some(self.sender.clone()), parameters);
+        step(REPLY_TIMEOUT, connection.command(command)).await?.map_err(|error| {
+            match error.status().map(u16::from) {
+                Some(code) if code == CLOSING || ABOUT_THE_LOGIN.contains(&code) => outage(&error),
+                _ => Failure::Outage(sender_refused(&error)),
+            }
         })
+    }
+
+    fn refusal(&self, error: &Error, to: &Address) -> Failure {
+        let words = error.to_string().to_lowercase();
+        let quotes = |address: &Address| words.contains(&address.to_string().to_lowercase());
+        match error.status().map(u16::from) {
+            Some(CLOSING) => Failure::Pending(describe(error)),
+            Some(code) if ABOUT_THE_LOGIN.contains(&code) => outage(error),
+            // Some servers, such as Postfix, refuse a sender only once they have a recipient. That
+            // may hold for this recipient alone, so it must not stop the others as an outage would.
+            _ if quotes(&self.sender) && !quotes(to) => Failure::Transient(sender_refused(error)),
+            _ if error.is_transient() => Failure::Transient(describe(error)),
+            _ => Failure::Permanent(describe(error)),
+        }
     }
 }
 
-fn exposes_password(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    let has_tls = url.scheme() == "smtps" || url.query_pairs().any(|(name, _)| name == "tls");
-    url.password().is_some() && !has_tls && !is_local
+/// One exchange within a mail. The outer error is that no reply came, and the inner is a refusal.
+async fn step<T>(
+    limit: Duration,
+    exchange: impl Future<Output = Result<T, Error>>,
+) -> Result<Result<(), Error>, Failure> {
+    match timeout(limit, exchange).await {
+        Err(_) => Err(Failure::Pending(late())),
+        Ok(Err(error)) if error.status().is_none() => Err(Failure::Pending(describe(&error))),
+        Ok(reply) => Ok(reply.map(drop)),
+    }
+}
+
+async fn quit(mut connection: AsyncSmtpConnection) {
+    let _ = timeout(UPKEEP_TIMEOUT, connection.abort()).await;
+}
+
+fn outage(error: &Error) -> Failure {
+    Failure::Outage(describe(error))
+}
+
+fn late() -> String {
+    "the mail server does not answer in time".into()
+}
+
+fn sender_refused(error: &Error) -> String {
+    format!("{} to the sender; check --mail-from", describe(error))
 }
 
 fn describe(error: &Error) -> String {
     match error.status().map(u16::from) {
-        Some(code @ (530 | 534 | 535)) => {
+        Some(code) if ABOUT_THE_LOGIN.contains(&code) => {
             format!("the mail server answered {code}; check the login and TLS in --smtp-url")
         }
         Some(code) => format!("the mail server answered {code}"),
-        None if error.is_response() => "the mail server's answer cannot be read".into(),
+        None if error.is_response() => "the mail server hung up, or its answer is not SMTP".into(),
         None => format!("cannot use the mail server: {error}"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_password_does_not_cross_a_network_in_the_clear_by_default() {
-        for (url, exposes) in [
-            ("smtp://shop:hunter2@mail.example.com", true),
-            ("smtp://shop:hunter2@mail.example.com?tls=required", false),
-            ("smtps://shop:hunter2@mail.example.com", false),
-            ("smtp://shop:hunter2@127.0.0.1:2525", false),
-            ("smtp://shop:hunter2@[::1]:2525", false),
-            ("smtp://mail.example.com", false),
-        ] {
-            assert_eq!(exposes_password(&url.parse().unwrap()), exposes, "{url}");
-        }
     }
 }

@@ -38,9 +38,10 @@ impl Listener {
     /// `answer` returns `None` to hang up instead.
     pub fn http(answer: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) -> Self {
         Self::start(move |mut connection| {
-            while let Some(Response { status, body }) = answer(&Request::read(&mut connection)?) {
+            while let Some(response) = answer(&Request::read(&mut connection)?) {
+                let Response { status, headers, body } = response;
                 let length = body.len();
-                let head = format!("HTTP/1.1 {status} \r\nContent-Length: {length}");
+                let head = format!("HTTP/1.1 {status} \r\n{headers}Content-Length: {length}");
                 say(&connection, &format!("{head}\r\n\r\n{body}"))?;
             }
             Ok(())
@@ -105,11 +106,18 @@ impl Request {
 #[derive(Clone)]
 pub struct Response {
     pub status: u16,
+    /// Whole lines.
+    headers: String,
     pub body: String,
 }
 
 impl Response {
     pub fn new(status: u16, body: impl ToString) -> Self {
-        Self { status, body: body.to_string() }
+        Self { status, headers: String::new(), body: body.to_string() }
+    }
+
+    pub fn with_header(mut self, name: &str, value: &str) -> Self {
+        self.headers += &format!("{name}: {value}\r\n");
+        self
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mailparse::MailHeaderMap;
 use parking_lot::Mutex;
@@ -23,8 +24,10 @@ pub struct Mail {
 #[derive(Default)]
 struct State {
     mails: Vec<Mail>,
-    /// The reply code for each address that it refuses.
+    /// The reply code for each address that it refuses, as a recipient or as the sender.
     refused: HashMap<String, u16>,
+    /// How long after keeping a mail it says so.
+    delay: Duration,
 }
 
 pub struct Mailbox {
@@ -57,6 +60,10 @@ impl Mailbox {
         self.state.lock().refused.insert(address.into(), code);
     }
 
+    pub fn accept_after(&self, delay: Duration) {
+        self.state.lock().delay = delay;
+    }
+
     pub fn accept_all(&self) {
         self.state.lock().refused.clear();
     }
@@ -68,10 +75,11 @@ fn talk(mut connection: Connection<'_>, state: &Mutex<State>) -> io::Result<()> 
     loop {
         let command = hear(&mut connection)?;
         let mut reply = "250 ok".to_owned();
-        if let Some(address) = command.strip_prefix("RCPT TO:<").map(|a| a.trim_end_matches('>')) {
+        if let Some((verb, address)) = command.trim_end_matches('>').split_once(":<") {
             match state.lock().refused.get(address) {
                 Some(code) => reply = format!("{code} <{address}> is not welcome"),
-                None => recipients.push(address.to_owned()),
+                None if verb == "RCPT TO" => recipients.push(address.to_owned()),
+                None => {}
             }
         } else if command == "DATA" {
             say(&connection, "354 go on\r\n")?;
@@ -80,6 +88,8 @@ fn talk(mut connection: Connection<'_>, state: &Mutex<State>) -> io::Result<()> 
                 data.extend([line.strip_prefix('.').unwrap_or(&line), "\r\n"]);
             }
             state.lock().mails.push(Mail::parse(std::mem::take(&mut recipients), &data));
+            let delay = state.lock().delay;
+            std::thread::sleep(delay);
         }
         say(&connection, &format!("{reply}\r\n"))?;
     }

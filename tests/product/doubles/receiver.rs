@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -19,6 +20,9 @@ struct State {
     hooks: Vec<Hook>,
     /// The status for each order whose events it refuses, and how often it has.
     refused: HashMap<String, (u16, usize)>,
+    /// The answer to every event, if there is one.
+    refusal: Option<Response>,
+    arrivals: Vec<Instant>,
 }
 
 pub struct Receiver {
@@ -31,8 +35,15 @@ impl Receiver {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
         let listener = Listener::http(move |request| {
+            if request.method != "POST" {
+                return Some(Response::new(405, ""));
+            }
             let event: Value = serde_json::from_slice(&request.body).unwrap();
             let mut state = shared.lock();
+            state.arrivals.push(Instant::now());
+            if state.refusal.is_some() {
+                return state.refusal.clone();
+            }
             let order = event["order_id"].as_str().unwrap_or_default();
             if let Some((status, times)) = state.refused.get_mut(order) {
                 *times += 1;
@@ -57,11 +68,22 @@ impl Receiver {
         self.state.lock().refused.insert(order.into(), (status, 0));
     }
 
+    pub fn refuse_all(&self, refusal: Response) {
+        self.state.lock().refusal = Some(refusal);
+    }
+
+    /// When each event came, accepted or not.
+    pub fn arrivals(&self) -> Vec<Instant> {
+        self.state.lock().arrivals.clone()
+    }
+
     pub fn refusals(&self, order: &str) -> usize {
         self.state.lock().refused[order].1
     }
 
     pub fn accept_all(&self) {
-        self.state.lock().refused.clear();
+        let mut state = self.state.lock();
+        state.refused.clear();
+        state.refusal = None;
     }
 }

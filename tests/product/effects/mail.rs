@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::*;
@@ -8,6 +10,8 @@ on_sqlite![
     a_shops_template_replaces_the_built_in_one,
     a_refused_mail_is_a_dead_letter_to_discard_or_retry,
     waiting_mail_follows_a_changed_address_and_is_dropped_by_an_erasure,
+    a_refused_sender_is_an_outage,
+    a_domain_beyond_ascii_goes_in_punycode,
 ];
 
 on_kafka![a_refused_mail_is_a_dead_letter_to_discard_or_retry,];
@@ -130,4 +134,51 @@ pub async fn waiting_mail_follows_a_changed_address_and_is_dropped_by_an_erasure
     mailbox.listener.set_up(true);
     live.ends_well().await;
     assert_eq!((mailbox.subjects_to(&email("new")).len(), mailbox.mails().len()), (2, 2));
+}
+
+async fn a_refused_sender_is_an_outage(live: &mut Live) {
+    let mailbox = &live.outside.mailbox;
+    for code in [550, 451] {
+        mailbox.refuse("orders@shop.example", code);
+        let id = format!("refused{code}");
+        live.send("orders", purchase(&id)).await;
+        let trouble = trouble(live, "notification", &code.to_string()).await;
+        assert!(trouble.contains("--mail-from"), "{trouble}");
+        mailbox.accept_all();
+        live.ends_well().await;
+        assert_eq!(mailbox.subjects_to(&email(&id)).len(), 2);
+    }
+}
+
+async fn a_domain_beyond_ascii_goes_in_punycode(live: &mut Live) {
+    live.stop().await;
+    live.start_with(&["--mail-from", "Loja <pedidos@pão.example>"]).await;
+    for (id, email) in [("domain", "buyer@Bücher.example"), ("user", "zoë@buyer.example")] {
+        live.send("orders", with(purchase(id), json!({"contact": {"email": email}}))).await;
+    }
+    live.idle().await;
+    let mailbox = &live.outside.mailbox;
+    assert_eq!(mailbox.subjects_to("buyer@xn--bcher-kva.example").len(), 2);
+    assert!(mailbox.mails().iter().all(|mail| mail.id.ends_with("@xn--po-sia.example>")));
+    // What comes before the @ has no other form.
+    let [letter] = &live.all("dead-letters").await[..] else { panic!("one dead letter is due") };
+    assert_eq!(letter["order_id"], "user");
+    assert!(letter["error"].as_str().unwrap().contains("SMTPUTF8"), "{letter}");
+}
+
+/// The tests in `reactors/src/mail` show the same on a paused clock.
+#[tokio::test]
+#[ignore = "takes over a minute"]
+async fn a_server_that_takes_65_seconds_to_accept_gets_the_mail_once() {
+    let live = Live::open(Site::new(), 1).await;
+    live.outside.mailbox.accept_after(Duration::from_secs(65));
+    live.send("orders", external(purchase("slow"), false)).await;
+    eventually("the mail is recorded as sent", async || {
+        assert!(live.outside.mailbox.mails().len() <= 1, "it was sent again");
+        let history = live.get("orders/slow/history").await.body;
+        history.to_string().contains("NotificationSent").then_some(())
+    })
+    .await;
+    live.ends_well().await;
+    assert_eq!(live.outside.mailbox.mails().len(), 1);
 }
