@@ -4,6 +4,7 @@ Prints the port, and then a line of JSON for each mail or webhook. Ends when its
 
     serve.py stripe
     serve.py smtp plain|starttls|tls CERTIFICATE KEY USER PASSWORD
+    serve.py smtputf8
     serve.py webhooks SECRET
 """
 
@@ -82,12 +83,19 @@ async def smtp(
     await loop.create_server(session, sock=listener, ssl=tls if mode == "tls" else None)
 
 
+async def smtputf8(listener: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    await loop.create_server(lambda: SMTP(Inbox(), hostname="localhost", enable_SMTPUTF8=True), sock=listener)
+
+
 async def main(program: str, *arguments: str) -> None:
     listener = socket.create_server(("127.0.0.1", 0))
     if program == "stripe":
         await stripe(listener)
     elif program == "smtp":
         await smtp(listener, *arguments)
+    elif program == "smtputf8":
+        await smtputf8(listener)
     else:
         await webhooks(listener, *arguments)
     print(listener.getsockname()[1], flush=True)

@@ -1,5 +1,7 @@
 //! Against programs that others wrote. `scripts/test-providers` installs them and runs these.
 
+mod stripe_mock;
+
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -131,6 +133,17 @@ async fn aiosmtpd_takes_mail_in_the_clear_and_over_tls_with_a_login() {
         assert!(mail["html"].as_str().unwrap().contains("Zoë &lt;Buyer&gt;"), "{mail}");
         assert_eq!(server.next_report().await["subject"], format!("Order {mode} is cancelled"));
     }
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test-providers"]
+async fn aiosmtpd_takes_a_recipient_in_utf8() {
+    let mut server = Provider::start(&["smtputf8"]).await;
+    let url = format!("smtp://127.0.0.1:{}", server.port);
+    let shop = Shop::start(&["--smtp-url", &url, "--mail-from", MAIL_FROM]).await;
+    let contact = json!({"contact": {"email": "zoë@bücher.example"}});
+    shop.send("orders", with(order("utf8", SKU, 1), contact)).await;
+    assert_eq!(server.next_report().await["to"], json!(["zoë@xn--bcher-kva.example"]));
 }
 
 #[tokio::test]
