@@ -6,6 +6,7 @@ It prints its port, and then answers each line of its input with one line, until
   every N                               one of those befalls every Nth session; 0 stops it
   injected                              how many sessions have failed so
   down, up                              drop every connection and refuse more; accept them again
+  elect                                 a new node leads, with the same data; down spares it
   deny-metadata, allow-metadata         forbid or permit truncating
   would-keep TEXT                       whether TEXT would outlast a scavenge
 """
@@ -49,8 +50,7 @@ def obey(node: Node, line: str) -> object:
     return None
 
 
-async def serve(version: str, user: str | None, tls: tuple[bytes, bytes] | None) -> None:
-    node = Node(Database(), Faults(), user)
+async def start(node: Node, version: str, tls: tuple[bytes, bytes] | None) -> tuple[grpc.aio.Server, int]:
     server = grpc.aio.server(
         handlers=[features(version)],
         options=[("grpc.max_receive_message_length", MESSAGE_BYTES_MAX), ("grpc.so_reuseport", 0)],
@@ -63,20 +63,36 @@ async def serve(version: str, user: str | None, tls: tuple[bytes, bytes] | None)
     else:
         port = server.add_insecure_port("127.0.0.1:0")
     await server.start()
+    return server, port
+
+
+async def serve(version: str, user: str | None, tls: tuple[bytes, bytes] | None) -> None:
+    node = Node(Database(), Faults(), user)
+    server, port = await start(node, version, tls)
+    running = [(node, server)]
     relay = await asyncio.start_server(functools.partial(node.faults.relay, port), "127.0.0.1", 0)
     print(relay.sockets[0].getsockname()[1], flush=True)
     while line := await asyncio.to_thread(sys.stdin.readline):
-        print(json.dumps(obey(node, line)), flush=True)
+        if line.strip() == "elect":
+            leader = Node(node.database, node.faults, user)
+            server, port = await start(leader, version, tls)
+            for follower, _ in running:
+                follower.leader_port = port
+            running.append((leader, server))
+            print(port, flush=True)
+        else:
+            print(json.dumps(obey(node, line)), flush=True)
     relay.close()
     node.faults.cut_connections()
-    await server.stop(grace=None)
+    for _, server in running:
+        await server.stop(grace=None)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--version", default="25.1.0", help="the version to report")
+    parser.add_argument("--version", default="26.0.3", help="the version to report")
     parser.add_argument("--user", metavar="NAME:PASSWORD", help="admit only this user")
     parser.add_argument("--tls", nargs=2, type=Path, metavar=("KEY", "CERTIFICATE"))
     given = parser.parse_args()

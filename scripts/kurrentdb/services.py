@@ -15,6 +15,7 @@ from faults import Fault, Faults
 from google.protobuf import any_pb2, json_format
 from google.protobuf.message import Message
 from google.rpc import status_pb2  # type: ignore[import-untyped]
+from kurrentdbclient.protos.kurrent.rpc.errors_pb2 import NotLeaderNodeErrorDetails
 from kurrentdbclient.protos.v1 import shared_pb2, streams_pb2, streams_pb2_grpc
 from kurrentdbclient.protos.v2.streams import errors_pb2
 from kurrentdbclient.protos.v2.streams import streams_pb2 as v2
@@ -30,6 +31,7 @@ class Node:
     database: Database
     faults: Faults
     user: str | None
+    leader_port: int | None = None  # Set while this node is a follower.
 
     async def admit(self, context: Context) -> None:
         if self.user:
@@ -44,10 +46,17 @@ class Streams(streams_pb2_grpc.StreamsServicer):
     def __init__(self, node: Node) -> None:
         self._node = node
 
+    async def _admit(self, context: Context) -> None:
+        await self._node.admit(context)
+        port = self._node.leader_port
+        if port and ("requires-leader", "true") in tuple(context.invocation_metadata() or ()):
+            leader = (("leader-endpoint-host", "127.0.0.1"), ("leader-endpoint-port", str(port)))
+            await context.abort(Code.NOT_FOUND, "Not the leader", (("exception", "not-leader"), *leader))
+
     async def Read(
         self, request: streams_pb2.ReadReq, context: Context
     ) -> AsyncIterator[streams_pb2.ReadResp]:
-        await self._node.admit(context)
+        await self._admit(context)
         options, database = request.options, self._node.database
         if not (options.HasField("stream") and options.HasField("count")):
             await context.abort(Code.UNIMPLEMENTED, "The double has no $all and no subscriptions")
@@ -69,7 +78,7 @@ class Streams(streams_pb2_grpc.StreamsServicer):
     async def Append(
         self, requests: AsyncIterator[streams_pb2.AppendReq], context: Context
     ) -> streams_pb2.AppendResp:
-        await self._node.admit(context)
+        await self._admit(context)
         first, *rest = [request async for request in requests]
         name = first.options.stream_identifier.stream_name.decode()
         if name.startswith("$$") and self._node.faults.metadata_denied:
@@ -104,6 +113,10 @@ class Sessions(v2_grpc.StreamsServiceServicer):
     ) -> v2.AppendSessionResponse:
         await self._node.admit(context)
         appends = await _validated(requests, context)
+        if port := self._node.leader_port:
+            leader = NotLeaderNodeErrorDetails.NodeInfo(host="127.0.0.1", port=port)
+            redirect = NotLeaderNodeErrorDetails(current_leader=leader)
+            await _fail(context, Code.FAILED_PRECONDITION, "Not the leader", redirect)
         database, faults = self._node.database, self._node.faults
         late, self._late = self._late, None
         if late:

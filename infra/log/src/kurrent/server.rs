@@ -18,8 +18,11 @@ use crate::StoreError;
 
 /// The official clients' default.
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// The first with `AppendSession`.
-const OLDEST_VERSION: (usize, usize) = (25, 1);
+/// `AppendSession` came with 25.1.0, which can lose a stream that it made. Until this version, a
+/// session that is sent again can get an internal error, so a lost reply cannot be settled.
+const OLDEST_VERSION: (usize, usize, usize) = (26, 0, 3);
+/// During an election, nodes may name each other as the leader.
+const REDIRECTS_MAX: usize = 3;
 /// No stream is this long, and the server gives special meanings to revisions not far above.
 const REVISION_MAX: u64 = 1 << 62;
 
@@ -27,7 +30,23 @@ pub(super) struct Server {
     settings: Settings,
     /// Connections run where the store was opened, because an HTTP worker's runtime may stop.
     runtime: Handle,
-    link: Mutex<Option<Arc<Link>>>,
+    link: Mutex<Slot>,
+}
+
+#[derive(Default)]
+enum Slot {
+    /// The next call starts from the connection string.
+    #[default]
+    Empty,
+    /// The next call connects to the leader that a follower named.
+    Redirected(kurrentdb::Endpoint),
+    Linked(Arc<Link>),
+}
+
+impl Slot {
+    fn holds(&self, link: &Arc<Link>) -> bool {
+        matches!(self, Self::Linked(held) if Arc::ptr_eq(held, link))
+    }
 }
 
 /// A connection to the leader. The client neither recovers from failing to connect nor looks for
@@ -76,8 +95,7 @@ impl Server {
     /// Hides the events before a revision, and leaves them to the next scavenge. It never brings
     /// any back, and keeps the stream's other settings, such as who may read it.
     pub async fn truncate(&self, stream: &str, before: u64) -> Result<(), StoreError> {
-        let link = self.link().await?;
-        let call = async {
+        let call = |link: Arc<Link>| async move {
             let newest = ReadStreamOptions::default().position(StreamPosition::End).max_count(1);
             let (state, old) = match link.client.get_stream_metadata(stream, &newest).await? {
                 StreamMetadataResult::Deleted => return Ok(()),
@@ -93,7 +111,7 @@ impl Server {
             }
             Ok(())
         };
-        self.attend(&link, stream, call).await
+        self.attend(stream, call).await
     }
 
     /// Appends to several streams, all or nothing. A conflict is answered with its description.
@@ -108,6 +126,11 @@ impl Server {
             Ok(()) => Ok(Ok(())),
             Err(Failure::Conflict(cause)) => Ok(Err(cause)),
             Err(Failure::Refused(cause)) => Err(StoreError::Unusable(cause)),
+            // The node may have led when the session began. The writer sends it again.
+            Err(Failure::NotLeader(leader)) => {
+                self.redirect(&link, leader).await;
+                Err(StoreError::OutcomeUnknown("KurrentDB has a new leader".into()))
+            }
             Err(Failure::Unknown(cause)) => {
                 self.discard(&link);
                 Err(StoreError::OutcomeUnknown(cause))
@@ -121,9 +144,9 @@ impl Server {
         options: ReadStreamOptions,
         bytes_max: usize,
     ) -> Result<Vec<RecordedEvent>, StoreError> {
-        let link = self.link().await?;
-        let call = async {
-            let mut answer = link.client.read_stream(stream, &options).await?;
+        let options = &options;
+        let call = |link: Arc<Link>| async move {
+            let mut answer = link.client.read_stream(stream, options).await?;
             let (mut events, mut bytes) = (Vec::new(), 0);
             while bytes < bytes_max {
                 match answer.next().await {
@@ -137,48 +160,72 @@ impl Server {
             }
             Ok(events)
         };
-        self.attend(&link, stream, call).await
+        self.attend(stream, call).await
     }
 
-    /// Bounds a call of the client's, and sorts its failure.
-    async fn attend<T>(
+    /// Makes a call of the client's at the leader, bounds it, and sorts its failure.
+    async fn attend<T, Call: Future<Output = kurrentdb::Result<T>>>(
         &self,
-        link: &Arc<Link>,
         stream: &str,
-        call: impl Future<Output = kurrentdb::Result<T>>,
+        call: impl Fn(Arc<Link>) -> Call,
     ) -> Result<T, StoreError> {
-        match timeout(CALL_TIMEOUT, call).await.unwrap_or(Err(Error::DeadlineExceeded)) {
-            Ok(answer) => Ok(answer),
-            Err(Error::AccessDenied) => Err(StoreError::Unusable(format!(
-                "KurrentDB denied access to {stream}: check the user and the password"
-            ))),
-            Err(Error::ResourceDeleted) => {
-                Err(StoreError::Unusable(format!("{stream} has been deleted from KurrentDB")))
-            }
-            Err(error) => {
-                self.discard(link);
-                Err(unavailable(error))
-            }
+        for _ in 0..=REDIRECTS_MAX {
+            let link = self.link().await?;
+            let answer = timeout(CALL_TIMEOUT, call(link.clone())).await;
+            return match answer.unwrap_or(Err(Error::DeadlineExceeded)) {
+                Ok(answer) => Ok(answer),
+                Err(Error::NotLeaderException(leader)) => {
+                    self.redirect(&link, leader).await;
+                    continue;
+                }
+                Err(Error::AccessDenied) => Err(StoreError::Unusable(format!(
+                    "KurrentDB denied access to {stream}: check the user and the password"
+                ))),
+                Err(Error::ResourceDeleted) => {
+                    Err(StoreError::Unusable(format!("{stream} has been deleted from KurrentDB")))
+                }
+                Err(error) => {
+                    self.discard(&link);
+                    Err(unavailable(error))
+                }
+            };
         }
+        Err(unavailable("the nodes do not agree on a leader"))
     }
 
     async fn link(&self) -> Result<Arc<Link>, StoreError> {
         let obtain = async {
             let mut slot = self.link.lock().await;
-            if let Some(link) = &*slot {
+            if let Slot::Linked(link) = &*slot {
                 return Ok(link.clone());
             }
-            let connecting = self.runtime.spawn(Link::connect(self.settings.clone()));
-            let link = connecting.await.map_err(unavailable)??;
-            Ok(slot.insert(Arc::new(link)).clone())
+            // A leader that was named is tried once, because it may be gone for good.
+            let settings = match std::mem::take(&mut *slot) {
+                Slot::Redirected(leader) => self.settings.at(&leader)?,
+                _ => self.settings.clone(),
+            };
+            let connecting = self.runtime.spawn(Link::connect(settings));
+            let link = Arc::new(connecting.await.map_err(unavailable)??);
+            *slot = Slot::Linked(link.clone());
+            Ok(link)
         };
         timeout(CALL_TIMEOUT, obtain).await.map_err(|_| StoreError::Unavailable(late()))?
     }
 
+    async fn redirect(&self, follower: &Arc<Link>, leader: kurrentdb::Endpoint) {
+        if let Ok(mut slot) = timeout(CALL_TIMEOUT, self.link.lock()).await
+            && slot.holds(follower)
+        {
+            *slot = Slot::Redirected(leader);
+        }
+    }
+
     fn discard(&self, failed: &Arc<Link>) {
         // The lock is held for long only to connect anew. Otherwise the next failure does this.
-        if let Ok(mut slot) = self.link.try_lock() {
-            slot.take_if(|link| Arc::ptr_eq(link, failed));
+        if let Ok(mut slot) = self.link.try_lock()
+            && slot.holds(failed)
+        {
+            *slot = Slot::Empty;
         }
     }
 }
@@ -191,10 +238,10 @@ impl Link {
         let hint = "cannot connect; check the address, and tls=false or tlsCaFile";
         let version = client.server_info().await.map_err(|_| unavailable(hint))?.version();
         if version < OLDEST_VERSION {
-            let (major, minor) = OLDEST_VERSION;
+            let (major, minor, patch) = OLDEST_VERSION;
             return Err(StoreError::Unusable(format!(
-                "the server is version {version}, and KurrentDB {major}.{minor} or later is \
-                 needed to append to several streams at once"
+                "the server is version {version}, and KurrentDB {major}.{minor}.{patch} or later \
+                 is needed to append to several streams at once, safely"
             )));
         }
         let leader = operations::Client::from(client.clone()).current_selected_node().await;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use kurrentdb::Endpoint;
 use prost::Message;
 use tonic::codec::ProstCodec;
 use tonic::metadata::AsciiMetadataValue;
@@ -55,6 +56,21 @@ struct RichStatus {
     details: Vec<prost_types::Any>,
 }
 
+/// `kurrent.rpc.NotLeaderNodeErrorDetails`.
+#[derive(Clone, PartialEq, Message)]
+struct NotLeaderDetails {
+    #[prost(message, optional, tag = "1")]
+    current_leader: Option<NodeInfo>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+struct NodeInfo {
+    #[prost(string, tag = "1")]
+    host: String,
+    #[prost(uint32, tag = "2")]
+    port: u32,
+}
+
 impl AppendRequest {
     /// Appends to a stream only if it has had `length` events, or regardless if that is `None`.
     pub fn new(stream: String, length: Option<u64>, records: Vec<AppendRecord>) -> Self {
@@ -77,12 +93,17 @@ pub(super) enum Failure {
     Conflict(String),
     /// Nothing was written, and nothing would be the next time.
     Refused(String),
+    /// The node is a follower of this one.
+    NotLeader(Endpoint),
     Unknown(String),
 }
 
 impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         let details = RichStatus::decode(status.details()).unwrap_or_default().details;
+        if let Some(leader) = details.iter().find_map(leader_in) {
+            return Self::NotLeader(leader);
+        }
         let says = |kind: &str| details.iter().any(|detail| detail.type_url.contains(kind));
         let message = format!("KurrentDB answered {:?}: {}", status.code(), status.message());
         match status.code() {
@@ -95,6 +116,12 @@ impl From<Status> for Failure {
             _ => Self::Unknown(message),
         }
     }
+}
+
+fn leader_in(detail: &prost_types::Any) -> Option<Endpoint> {
+    let value = detail.type_url.contains("NotLeaderNode").then_some(&detail.value[..])?;
+    let NodeInfo { host, port } = NotLeaderDetails::decode(value).ok()?.current_leader?;
+    Some(Endpoint { host, port })
 }
 
 pub(super) async fn send(

@@ -1,7 +1,7 @@
 //! The connection string.
 
 use base64::Engine;
-use kurrentdb::{ClientSettings, ClientSettingsParseError, NodePreference};
+use kurrentdb::{ClientSettings, ClientSettingsParseError, Endpoint, NodePreference};
 use serde::Deserialize;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
@@ -14,6 +14,7 @@ const STREAM_PREFIX: &str = "streamPrefix";
 #[derive(Clone)]
 pub(super) struct Settings {
     pub client: ClientSettings,
+    url: String,
     pub stream_prefix: String,
     /// The client keeps its connection to itself, so appends need these to make their own.
     pub tls: Option<ClientTlsConfig>,
@@ -45,7 +46,22 @@ impl Settings {
             tls: client.is_secure_mode_enabled().then(|| tls(&client)).transpose()?,
             authorization: authorization(&client)?,
             client,
+            url: url.into(),
         })
+    }
+
+    /// The same login and options, for one node.
+    pub fn at(&self, Endpoint { host, port }: &Endpoint) -> Result<Self, StoreError> {
+        let (address, options) = self.url.split_once('?').unwrap_or((&self.url, ""));
+        let authority = address.split_once("://").map_or(address, |(_, rest)| rest);
+        let login = authority.rfind('@').map_or("", |at| &authority[..=at]);
+        let host = host.trim_matches(['[', ']']);
+        // Other characters could add options to the string.
+        if !host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:".contains(c)) {
+            return Err(StoreError::Unavailable(format!("KurrentDB names {host:?} as its leader")));
+        }
+        let host = if host.contains(':') { format!("[{host}]") } else { host.into() };
+        Self::parse(&format!("kurrentdb://{login}{host}:{port}?{options}"))
     }
 }
 

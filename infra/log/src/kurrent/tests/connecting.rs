@@ -1,4 +1,8 @@
 use std::process::Command;
+use std::sync::Arc;
+
+use ciranda_kernel::Position;
+use kurrentdb::Endpoint;
 
 use super::double::Double;
 use super::{append, fresh_url, open};
@@ -40,10 +44,48 @@ async fn opening_an_existing_log_never_starts_one() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs the KurrentDB double"]
-async fn a_server_without_atomic_sessions_is_refused_by_its_version() {
-    let double = Double::start(&["--version", "25.0.1"]);
-    let refusal = refusal(&double.url()).await;
-    assert!(refusal.contains("version 25.0.1, and KurrentDB 25.1 or later is needed"), "{refusal}");
+async fn a_server_without_sound_atomic_sessions_is_refused_by_its_version() {
+    for version in ["25.0.1", "25.1.0", "26.0.2"] {
+        let double = Double::start(&["--version", version]);
+        let refusal = refusal(&double.url()).await;
+        let expected = format!("version {version}, and KurrentDB 26.0.3 or later is needed");
+        assert!(refusal.contains(&expected), "{refusal}");
+    }
+    let double = Double::start(&["--version", "26.1.0"]);
+    append(&*open(&double.url()).await, commit([event("s-1", 1)])).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the KurrentDB double"]
+async fn opening_reading_and_appending_each_follow_a_follower_to_its_leader() {
+    let mut double = Double::start(&["--user", "shop:hunter2"]);
+    double.tell("elect");
+    let store = open(&double.url().replace("://", "://shop:hunter2@")).await;
+    append(&store, commit([event("s-1", 1)])).await;
+
+    double.tell("elect");
+    assert_eq!(store.head().await, Ok(Position(1)));
+
+    double.tell("elect");
+    let second = Arc::new(vec![commit([event("s-1", 2)])]);
+    let redirected = store.append(second.clone()).await;
+    assert!(matches!(redirected, Err(StoreError::OutcomeUnknown(_))), "{redirected:?}");
+    // No read comes between, and the first node is down: only the append's answer names the leader.
+    double.tell("down");
+    store.append(second).await.unwrap().outcomes.remove(0).unwrap();
+    assert_eq!(store.head().await, Ok(Position(2)));
+}
+
+#[test]
+fn a_leader_is_reached_with_the_same_login_and_options() {
+    let settings = Settings::parse("esdb://shop:hunter2@a:1,b:2?tls=false").unwrap();
+    let at = |host: &str| settings.at(&Endpoint { host: host.into(), port: 3 });
+    for (named, host) in [("c", "c"), ("::1", "[::1]")] {
+        let leader = at(named).unwrap();
+        assert_eq!(*leader.client.hosts(), [Endpoint { host: host.into(), port: 3 }]);
+        assert!(leader.tls.is_none() && leader.authorization == settings.authorization);
+    }
+    assert!(at("c?tls=false&x=").is_err());
 }
 
 #[tokio::test(flavor = "multi_thread")]
