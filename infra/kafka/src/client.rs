@@ -6,7 +6,8 @@ use std::time::Duration;
 use ciranda_runtime::Interrupted;
 use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::error::KafkaError;
+use rdkafka::consumer::BaseConsumer;
+use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::producer::BaseProducer;
 use rdkafka::{ClientConfig, ClientContext};
 use tokio::sync::oneshot;
@@ -69,14 +70,27 @@ pub const CONSUMER: Role = Role {
     ],
 };
 
-/// Set elsewhere, or other names for what is fixed.
-const RESERVED: [&str; 5] = [
-    "bootstrap.servers",
-    "metadata.broker.list",
-    "group.id",
-    "request.required.acks",
-    "transactional.id",
+const ROLES: [Role; 3] = [EVERY_CLIENT, PRODUCER, CONSUMER];
+
+/// Set elsewhere.
+const RESERVED: [&str; 3] = ["bootstrap.servers", "group.id", "transactional.id"];
+
+/// librdkafka's other name for each option above that has one.
+const ALIASES: [(&str, &str); 4] = [
+    ("metadata.broker.list", "bootstrap.servers"),
+    ("request.required.acks", "acks"),
+    ("queue.buffering.max.ms", "linger.ms"),
+    ("delivery.timeout.ms", "message.timeout.ms"),
 ];
+
+/// The name that this file has for an option, which librdkafka also takes after `topic.`. Options
+/// reach it in no fixed order, so one that was set under two names would get either value.
+fn own_name(key: &str) -> &str {
+    let bare = key.strip_prefix("topic.").unwrap_or(key);
+    let name = ALIASES.iter().find(|(alias, _)| *alias == bare).map_or(bare, |(_, name)| name);
+    let mut own = ROLES.iter().flat_map(|role| role.defaults.iter().chain(role.fixed));
+    if RESERVED.contains(&name) || own.any(|(own, _)| *own == name) { name } else { key }
+}
 
 impl Role {
     pub fn config(&self, settings: &Settings) -> ClientConfig {
@@ -86,7 +100,7 @@ impl Role {
     }
 
     fn unconnected(&self, settings: &Settings) -> ClientConfig {
-        let chosen = settings.options.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let chosen = settings.options.iter().map(|(key, value)| (own_name(key), value.as_str()));
         let defaults = EVERY_CLIENT.defaults.iter().chain(self.defaults).copied();
         let fixed = EVERY_CLIENT.fixed.iter().chain(self.fixed).copied();
         let mut config = ClientConfig::new();
@@ -107,21 +121,38 @@ pub fn check(settings: &Settings) -> Result<(), BadSetting> {
         }
     }
     for (key, value) in &settings.options {
-        let mut fixed = [EVERY_CLIENT, PRODUCER, CONSUMER].into_iter().flat_map(|role| role.fixed);
-        if RESERVED.contains(&key.as_str()) || fixed.any(|fixed| fixed.0 == key && fixed.1 != value)
-        {
+        let (name, mut fixed) = (own_name(key), ROLES.iter().flat_map(|role| role.fixed));
+        if RESERVED.contains(&name) || fixed.any(|fixed| fixed.0 == name && fixed.1 != value) {
             return Err(BadSetting(format!("the Kafka option {key} is Ciranda's own to set")));
         }
     }
-    let quiet = PRODUCER.unconnected(settings).set_log_level(RDKafkaLogLevel::Error).clone();
-    match quiet.create::<BaseProducer>() {
-        Ok(_) => Ok(()),
+    match try_clients(settings) {
+        Ok(()) => {}
         // The error's own text would show the value, which may be a password.
         Err(KafkaError::ClientConfig(_, cause, key, _)) => {
-            Err(BadSetting(format!("the Kafka option {key} is wrong: {cause}")))
+            return Err(BadSetting(format!("the Kafka option {key} is wrong: {cause}")));
         }
-        Err(error) => Err(BadSetting(format!("the Kafka options cannot be used: {error}"))),
+        Err(error) => return Err(BadSetting(format!("the Kafka options cannot be used: {error}"))),
     }
+    // librdkafka allows this, and the brokers would then evict each member again and again.
+    let consumer = CONSUMER.unconnected(settings);
+    let millis = |name| consumer.get(name)?.parse::<u64>().ok();
+    let times = millis("heartbeat.interval.ms").zip(millis("session.timeout.ms"));
+    if let Some((_, session)) = times.filter(|(heartbeat, session)| heartbeat >= session) {
+        return Err(BadSetting(format!(
+            "the Kafka option heartbeat.interval.ms must be below session.timeout.ms, which is {session}"
+        )));
+    }
+    Ok(())
+}
+
+/// Each kind of client checks only the options that it uses.
+fn try_clients(settings: &Settings) -> KafkaResult<()> {
+    let quiet =
+        |role: Role| role.unconnected(settings).set_log_level(RDKafkaLogLevel::Error).clone();
+    quiet(PRODUCER).create::<BaseProducer>()?;
+    quiet(CONSUMER).create::<BaseConsumer>()?;
+    Ok(())
 }
 
 /// Hears a client's complaints. librdkafka mends its own connections, so the last one is only kept

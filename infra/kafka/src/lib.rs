@@ -6,7 +6,10 @@
 //! own copy. So whatever is added to a topic, or lost from it, changes no outcome.
 
 mod client;
+mod examine;
 mod group;
+mod inquiry;
+mod newest;
 mod record;
 mod relay;
 mod topics;
@@ -16,6 +19,9 @@ use std::time::Duration;
 
 use ciranda_kernel::Event;
 use ciranda_runtime::dead_letter::NOTICE_CATEGORY;
+
+pub use self::examine::{Replication, TopicReport};
+pub use self::newest::Published;
 
 /// Kafka allows a topic 249 characters, and a prefix is followed by a subscriber's name at most.
 const PREFIX_CHARS_MAX: usize = 200;

@@ -11,11 +11,11 @@ use uuid::Uuid;
 /// Longer than any stream's name. What a stranger wrote is bounded before a store is asked for it.
 const SUBJECT_BYTES_MAX: usize = 1_024;
 
-pub fn headers(event: &Recorded, key: &str) -> OwnedHeaders {
+pub fn headers(event: &Recorded, key: &str, log: Uuid) -> OwnedHeaders {
     let origin = &event.origin;
     let time = event.recorded_at.to_rfc3339_opts(SecondsFormat::Micros, true);
     let caused_by = origin.caused_by.map(|id| id.to_string());
-    let attributes: [(&str, Option<&str>); 16] = [
+    let attributes: [(&str, Option<&str>); 17] = [
         ("content-type", Some("application/json")),
         ("ce_specversion", Some("1.0")),
         ("ce_id", Some(&event.id.to_string())),
@@ -25,6 +25,7 @@ pub fn headers(event: &Recorded, key: &str) -> OwnedHeaders {
         ("ce_time", Some(&time)),
         ("ce_version", Some(&event.version.to_string())),
         ("ce_schemaversion", Some(&event.schema_version.to_string())),
+        ("ce_logid", Some(&log.to_string())),
         ("ce_position", Some(&event.position.to_string())),
         ("ce_commit", Some(&event.commit.to_string())),
         ("ce_partitionkey", Some(key)),
@@ -49,7 +50,9 @@ pub struct Claim<'a> {
     pub at: EventRef,
     /// Only a hint, since a restored log has other positions.
     pub position: Position,
-    id: Uuid,
+    /// Absent from the records of earlier releases.
+    pub log: Option<Uuid>,
+    pub id: Uuid,
     kind: &'a str,
     schema_version: u32,
     key: &'a [u8],
@@ -71,6 +74,7 @@ impl<'a> Claim<'a> {
         Some(Self {
             at: EventRef { stream, version },
             position: Position(text("ce_position")?.parse().ok()?),
+            log: text("ce_logid").and_then(|log| log.parse().ok()),
             id: text("ce_id")?.parse().ok()?,
             kind: text("ce_type")?,
             schema_version: text("ce_schemaversion")?.parse().ok()?,

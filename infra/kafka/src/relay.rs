@@ -175,7 +175,7 @@ impl Relay<'_> {
         // An event that this release cannot read goes out as stored, under its own schema version.
         let mut record = FutureRecord::to(self.kafka.name(topic))
             .key(key)
-            .headers(record::headers(event, key))
+            .headers(record::headers(event, key, self.runtime.reader().log_id()))
             .payload(event.data.as_str());
         loop {
             record = match producer.send_result(record) {

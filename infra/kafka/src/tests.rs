@@ -5,12 +5,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use ciranda_kernel::{Catalog, Data, Event, Origin, Position, Recorded, Unreadable};
 use ciranda_log::MemoryStore;
-use ciranda_runtime::{Attempt, Failure, Handler, RealWorld, Runtime, Subscription};
+use ciranda_runtime::{Attempt, Failure, Handler, Interrupted, RealWorld, Runtime, Subscription};
 use rdkafka::Timestamp;
 use rdkafka::message::OwnedMessage;
 use uuid::Uuid;
 
+use crate::client::{CONSUMER, PRODUCER};
 use crate::record::{self, Claim};
+use crate::topics::needs_minimum;
 use crate::{Kafka, Settings, Topic};
 
 pub fn recorded(stream: &str, position: u64) -> Recorded {
@@ -81,7 +83,7 @@ fn private_and_internal_streams_have_no_topic() {
 fn a_record_is_its_event_after_a_restore_or_an_upcast_and_not_after_tampering() {
     let event = recorded("order-A1", 7);
     let message = |event: &Recorded, data: &str| {
-        let (data, headers) = (Some(data.into()), Some(record::headers(event, "A1")));
+        let (data, headers) = (Some(data.into()), Some(record::headers(event, "A1", Uuid::max())));
         OwnedMessage::new(data, Some("A1".into()), "t".into(), Timestamp::now(), 0, 0, headers)
     };
     let genuine = message(&event, event.data.as_str());
@@ -92,6 +94,7 @@ fn a_record_is_its_event_after_a_restore_or_an_upcast_and_not_after_tampering() 
         event
     };
     assert!(claim.is(&event));
+    assert_eq!(claim.log, Some(Uuid::max()));
     assert!(claim.is(&changed(|e| e.position = Position(900))));
     assert!(
         claim
@@ -117,6 +120,34 @@ fn a_wrong_setting_is_named_and_a_password_is_not() {
     assert!(misspelt.contains("sasl.pasword") && !misspelt.contains("hunter2"), "{misspelt}");
     assert!(Kafka::new(option("acks", "all")).is_ok());
     assert!(Kafka::new(option("security.protocol", "ssl")).is_ok());
+}
+
+#[test]
+fn an_option_under_another_name_replaces_the_default() {
+    let options = [("topic.delivery.timeout.ms", "9000"), ("topic.auto.offset.reset", "error")];
+    let options = options.map(|(key, value)| (key.into(), value.into())).into();
+    let settings = Settings { options, ..settings() };
+    assert_eq!(PRODUCER.config(&settings).get("message.timeout.ms"), Some("9000"));
+    assert_eq!(CONSUMER.config(&settings).get("auto.offset.reset"), Some("error"));
+}
+
+#[test]
+fn two_copies_are_asked_for_only_with_one_to_spare_and_never_instead_of_more() {
+    assert!(needs_minimum(3, Some(1)) && needs_minimum(3, None) && needs_minimum(5, Some(2)));
+    assert!(!needs_minimum(1, Some(1)) && !needs_minimum(2, Some(1)) && !needs_minimum(5, Some(3)));
+}
+
+#[tokio::test]
+async fn a_question_to_brokers_that_are_down_ends_with_the_cause() {
+    // Bound, so that no other test takes the port, but not listening.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let brokers = closed.local_addr().unwrap().to_string();
+    let kafka = Kafka::new(Settings { brokers, ..settings() }).unwrap();
+    let (examined, newest) = tokio::join!(kafka.examine(), kafka.newest_published());
+    for Interrupted(cause) in [examined.unwrap_err(), newest.unwrap_err()] {
+        assert!(cause.contains("Connection refused"), "{cause}");
+    }
 }
 
 /// The clients' threads may still be at work while the process exits. Exit handlers run last

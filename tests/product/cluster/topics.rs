@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ciranda_kafka::{Kafka, Replication, Settings};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -11,6 +12,19 @@ const KAFKA: Stack = Stack::SHARED;
 
 fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+fn client(brokers: &str, prefix: &str) -> Kafka {
+    let settings = Settings {
+        brokers: brokers.into(),
+        prefix: prefix.into(),
+        partitions: 1,
+        replication: None,
+        retention: None,
+        options: Vec::new(),
+        stock_category: "stock",
+    };
+    Kafka::new(settings).unwrap()
 }
 
 /// The attributes, data, key and partition of each record, by the CloudEvents SDK for Python.
@@ -62,6 +76,7 @@ async fn the_java_consumer_and_an_sdk_read_every_event_where_the_java_producer_w
             ] {
                 assert_eq!(text(&record[attribute]), text(&event[field]), "{attribute}");
             }
+            assert!(text(&record["logid"]).parse::<uuid::Uuid>().is_ok(), "{record}");
             places.insert(key, format!("Partition:{}", record["partition"]));
         }
     }
@@ -171,4 +186,81 @@ async fn a_restored_shop_knows_its_old_records() {
     place(&shop, "after", 10).await;
     expect_paid(&shop, "after", 10).await;
     expect_paid(&shop, "before", 10).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Kafka"]
+async fn the_newest_published_events_are_found_behind_strangers_and_no_group_is_made() {
+    let cluster = Cluster::on_kafka().await.with(&["--kafka-partitions", "2"]);
+    let kafka = client(&brokers(), cluster.prefix());
+    assert_eq!(kafka.newest_published().await.unwrap(), []);
+    let absent = kafka.examine().await.unwrap();
+    assert!(absent.len() == 3 && absent.iter().all(|topic| topic.replication.is_none()));
+    assert!(!KAFKA.call(&["kafka", "topics", "--list"]).await.contains(cluster.prefix()));
+
+    let shop = cluster.site.start(&[]).await;
+    place(&shop, "mug", 12).await;
+    shop.idle().await;
+    let events = shop.all("events").await;
+    shop.stop().await;
+    let stock = events.iter().filter(|e| text(&e["stream"]).starts_with("stock-")).count();
+    let mut last = BTreeMap::new();
+    for (topic, count) in [("orders", events.len() - stock), ("stock", stock)] {
+        for record in cloud_events(&cluster.topic(topic), count).await {
+            let fields =
+                ["logid", "position", "id", "subject", "version"].map(|f| text(&record[f]));
+            last.insert((topic, text(&record["partition"])), fields.join(" "));
+        }
+    }
+    // The one SKU leaves a partition of its topic empty.
+    assert_eq!(last.len(), 3);
+    let strangers: Vec<_> = (0..6).map(|n| format!("from:nowhere\tmug-{n}\t-")).collect();
+    KAFKA.produce(&cluster.topic("orders"), &strangers).await;
+
+    let newest = kafka.newest_published().await.unwrap();
+    let newest = newest
+        .iter()
+        .map(|p| format!("{} {} {} {} {}", p.log, p.position, p.id, p.at.stream, p.at.version));
+    assert_eq!(Vec::from_iter(newest), Vec::from_iter(last.into_values()));
+    let groups = KAFKA.call(&["kafka", "consumer-groups", "--list"]).await;
+    assert!(
+        groups.contains(&cluster.topic("inventory")) && !groups.contains("inquiry"),
+        "{groups}"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and Kafka"]
+async fn new_topics_with_three_replicas_need_two_in_sync() {
+    let stack = Stack::own("--brokers=3").await;
+    let brokers = stack.setting("CIRANDA_KAFKA").await;
+    // Kafka's own default, which the stack raises.
+    let lax = ["--entity-type", "brokers", "--entity-default", "--add-config"];
+    let alter = [&["kafka", "configs", "--alter"], &lax[..], &["min.insync.replicas=1"]];
+    stack.call(&alter.concat()).await;
+    let examine = async |prefix, is_ready: fn(&Replication) -> bool| {
+        eventually("the topics are as expected", async || {
+            let topics = client(&brokers, prefix).examine().await.ok()?;
+            let each = topics.iter().map(|topic| topic.replication.filter(is_ready));
+            each.collect::<Option<Vec<_>>>()
+        })
+        .await
+    };
+    let cases: [(_, &[_], _, _); 3] = [
+        ("asked", &["--kafka-replication", "3"], 3, 2),
+        ("default", &[], 3, 2),
+        ("pair", &["--kafka-replication", "2"], 2, 1),
+    ];
+    for (prefix, flags, replicas, minimum) in cases {
+        let relay = ["--kafka", &brokers, "--kafka-prefix", prefix, "--roles", "relay"];
+        let shop = Shop::start(&[&relay, flags].concat()).await;
+        let found = examine(prefix, |r| r.in_sync == r.replicas && r.min_in_sync.is_some()).await;
+        let expected = Replication { replicas, in_sync: replicas, min_in_sync: Some(minimum) };
+        assert_eq!(found, [expected; 3], "{prefix}");
+        shop.stop().await;
+    }
+
+    stack.call(&["stop", "kafka-3"]).await;
+    let found = examine("asked", |replication| replication.in_sync < 3).await;
+    assert_eq!(found, [Replication { replicas: 3, in_sync: 2, min_in_sync: Some(2) }; 3]);
 }
