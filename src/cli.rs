@@ -8,7 +8,9 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{audit, backup, dead_letters, history, import, replay, simulate, status};
+use crate::commands::{
+    accept_loss, audit, backup, dead_letters, doctor, history, import, replay, simulate, status,
+};
 use crate::settings::Settings;
 use crate::{Program, config, demo, serve};
 
@@ -68,6 +70,12 @@ enum Command {
     /// Check the log: nothing oversold, charged twice, sent unpaid or left behind
     #[command(after_help = examples(&["audit --data shop", "audit --log postgres://ciranda@db/ciranda"]))]
     Audit(audit::Args),
+    /// Check the stores, the clock and the providers, and change nothing
+    #[command(after_help = examples(&["doctor --data shop", "doctor --config shop.toml --json"]))]
+    Doctor(Box<doctor::Args>),
+    /// Let a stopped shop go on with a log that has lost events
+    #[command(after_help = examples(&["accept-loss --data shop", "accept-loss --config shop.toml"]))]
+    AcceptLoss(Box<Settings>),
     /// Run simulated shops through crashes and faults, and check what must always hold
     #[command(after_help = examples(&["simulate --seeds 10000", "simulate --seed 42 --events"]))]
     Simulate(simulate::Args),
@@ -84,8 +92,11 @@ pub fn examples(lines: &[&str]) -> String {
 
 pub fn run(program: Program) -> Result<ExitCode> {
     let roles = PossibleValuesParser::new(program.roles());
-    let mut grammar = Cli::command()
-        .mut_subcommand("serve", |serve| serve.mut_arg("roles", |arg| arg.value_parser(roles)));
+    let with_roles =
+        |command: clap::Command| command.mut_arg("roles", |arg| arg.value_parser(roles.clone()));
+    let mut grammar = ["serve", "doctor", "accept-loss"]
+        .into_iter()
+        .fold(Cli::command(), |grammar, name| grammar.mut_subcommand(name, with_roles));
     let cli = Cli::from_arg_matches(&config::parse(grammar.clone())?)?;
     // The saga gets half the cores, since HTTP and the stores' writers have threads of their own.
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -106,6 +117,8 @@ pub fn run(program: Program) -> Result<ExitCode> {
             Command::Export(args) => backup::export(args).await,
             Command::Restore(args) => backup::restore(args).await,
             Command::Audit(args) => audit::run(args).await,
+            Command::Doctor(args) => doctor::run(*args).await,
+            Command::AcceptLoss(settings) => accept_loss::run(*settings).await,
             Command::Simulate(args) => simulate::run(args).await,
             Command::Completions { shell } => {
                 // Written to memory first, because the generator panics at a closed pipe.

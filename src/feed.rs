@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ciranda_log::Reader;
 use ciranda_runtime::progress::RELAY;
 use ciranda_runtime::{Runtime, Subscription};
 use clap::{Args, value_parser};
 
 use crate::roles::Role;
 use crate::settings::{Settings, duration};
+use crate::witnesses::Testimony;
 
 #[derive(Args)]
 #[command(next_help_heading = "Kafka")]
@@ -57,6 +59,18 @@ impl Feed {
         }
         ensure!(!settings.names(Role::Relay), "the `relay` role needs --kafka");
         Ok(Self::Direct)
+    }
+
+    /// Adds what the brokers' records show.
+    #[cfg_attr(not(feature = "kafka"), expect(unused_variables))]
+    pub async fn testify(&self, reader: &Reader, testimony: &mut Testimony) -> Result<()> {
+        #[cfg(feature = "kafka")]
+        if let Self::Kafka(kafka) = self {
+            let evidence = kafka.witness(reader).await?;
+            testimony.foreign.extend(evidence.foreign_finding().map(|it| (it, evidence.foreign)));
+            testimony.losses.extend(evidence.losses);
+        }
+        Ok(())
     }
 
     pub async fn start(

@@ -24,6 +24,10 @@ pub struct GatewaySettings {
     #[arg(long, env = "CIRANDA_STRIPE_URL", hide_env_values = true, default_value = Stripe::ORIGIN, value_name = "URL")]
     stripe_url: String,
 
+    /// The requests a second that this process may send to each of Stripe's endpoints
+    #[arg(long, env = "CIRANDA_STRIPE_RATE", default_value_t = Stripe::RATE, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    stripe_rate: u32,
+
     /// How long each call to the sandbox takes
     #[arg(long, env = "CIRANDA_SANDBOX_LATENCY", default_value = "0s", value_name = "TIME", value_parser = duration)]
     sandbox_latency: Duration,
@@ -50,7 +54,7 @@ impl GatewaySettings {
             Some(Provider::Stripe) => {
                 let key =
                     given(&self.stripe_key).context("--gateway stripe needs CIRANDA_STRIPE_KEY")?;
-                Arc::new(Stripe::new(&self.stripe_url, key)?)
+                Arc::new(Stripe::new(&self.stripe_url, key, self.stripe_rate)?)
             }
         })
     }

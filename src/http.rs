@@ -72,7 +72,7 @@ pub struct Apis<'a> {
 
 impl HttpSettings {
     /// It also raises the limit of open files, so call it before the stores are opened.
-    pub fn bind(&self) -> Result<Listener> {
+    pub fn keys(&self) -> Result<Keys> {
         let listen = self.listen;
         let keys = Keys::parse(self.api_keys.iter().map(String::as_str))
             .context("CIRANDA_API_KEYS is not understood")?;
@@ -81,6 +81,11 @@ impl HttpSettings {
             "without API keys a shop listens on loopback only; to listen on {listen}, \
              set CIRANDA_API_KEYS=\"owner:admin:$(openssl rand -hex 24)\""
         );
+        Ok(keys)
+    }
+
+    pub fn bind(&self) -> Result<Listener> {
+        let (listen, keys) = (self.listen, self.keys()?);
         let socket = TcpListener::bind(listen).with_context(|| {
             format!("cannot listen on {listen}; choose another address with --listen")
         })?;

@@ -20,8 +20,10 @@ mod program;
 mod roles;
 mod serve;
 mod settings;
+mod start;
 mod stores;
 mod traces;
+mod witnesses;
 
 pub use ciranda_kernel::{
     Aggregate, Position, Recorded, Service, Streams, Timestamp, Unreadable, Upcaster,

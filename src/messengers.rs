@@ -38,8 +38,8 @@ pub struct MessengerSettings {
 /// The messengers that this process runs, and those that it finds switched off.
 #[derive(Default)]
 pub struct Messengers {
-    mailer: Option<Mailer>,
-    receiver: Option<Receiver>,
+    pub mailer: Option<Mailer>,
+    pub receiver: Option<Receiver>,
     switched_off: Vec<&'static str>,
 }
 

@@ -1,15 +1,22 @@
 //! What every process answers about itself, whatever its roles.
 
-use actix_web::HttpResponse;
+use std::time::Duration;
+
 use actix_web::http::header::ContentType;
 use actix_web::web::{Bytes, Data};
+use actix_web::{HttpRequest, HttpResponse};
+use ciranda_command_api::CommandApi;
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
-use ciranda_query_api::QueryApi;
+use ciranda_query_api::{QueryApi, views_finding};
+use ciranda_runtime::health::Finding;
 use ciranda_views::{LIVE, Views};
 use ciranda_web::{Problem, Reply, Route, Scope};
 use prometheus::{Registry, TextEncoder};
 use serde_json::{Map, Value, json};
+use tokio::time::timeout;
+
+const READY_WAIT_MAX: Duration = Duration::from_secs(4);
 
 pub struct Process {
     pub reader: Reader,
@@ -30,7 +37,7 @@ pub fn routes() -> Vec<Route> {
             .answers::<Object>(),
         Route::get("/readyz", ready)
             .public()
-            .named("getReadiness", "Whether the process can reach its stores")
+            .named("getReadiness", "Whether the process would accept an order and answer a query")
             .answers::<Object>()
             .may_refuse(503),
         Route::get("/metrics", metrics)
@@ -48,18 +55,26 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-/// Whether the stores that this process needs can be reached, and its queries be answered.
-async fn ready(process: Data<Process>) -> Reply {
-    process.reader.head().await?;
-    if let Some(views) = &process.views {
-        views.refresh().await.map_err(|error| Problem::unavailable("views_unavailable", error))?;
+/// Whether this process would accept an order, and answer a query, as far as it has those roles.
+async fn ready(process: Data<Process>, request: HttpRequest) -> Reply {
+    let not_ready = |finding: Finding| Problem::unavailable(finding.code, finding);
+    let check = async {
+        process.reader.check().await.map_err(|error| not_ready(error.into()))?;
+        if let Some(commands) = request.app_data::<Data<CommandApi>>() {
+            commands.require_ready().await?;
+        }
+        let Some(views) = &process.views else { return Ok(()) };
+        views.check().await.map_err(|error| not_ready(views_finding(error)))?;
         // Until a projector first runs there is nothing to wait for.
         let is_building =
             views.position() > Position::START && !views.includes(LIVE, Position::START);
         if process.queries.is_some() && is_building {
             return Err(Problem::unavailable("view_behind", "the views are being built"));
         }
-    }
+        Ok(())
+    };
+    let late = |_| Problem::unavailable("log_unavailable", "a store does not answer, or is locked");
+    timeout(READY_WAIT_MAX, check).await.map_err(late)??;
     Ok(HttpResponse::Ok().json(json!({"status": "ready"})))
 }
 

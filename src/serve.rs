@@ -21,7 +21,7 @@ use crate::messengers::Messengers;
 use crate::output::say;
 use crate::roles::Role;
 use crate::settings::Settings;
-use crate::stores::IfAbsent;
+use crate::start::Stores;
 
 /// How long subscribers may take to stop. With the log unreachable they might never.
 const STOP_WAIT: Duration = Duration::from_secs(15);
@@ -69,20 +69,20 @@ impl Shop {
         let messengers = Messengers::check(settings)?;
         let listener = settings.http.bind()?;
 
-        let store = settings.log.open(IfAbsent::Create).await?;
-        ciranda_backup::require_whole(&*store).await?;
-        let (reader, writer) = ciranda_log::open(store.clone(), catalog).await?;
+        let Stores { log: store, reader, writer, views } =
+            Stores::open(settings, catalog, projects || answers).await?;
+        if let Some(views) = views.as_ref().filter(|_| projects)
+            && views.refresh().await?.is_foreign_to(reader.log_id())
+        {
+            tracing::info!("the log has been restored; rebuilding the views");
+            views.clear().await?;
+        }
         let runtime =
             Runtime::new(reader.clone(), writer, Arc::new(RealWorld), settings.retry_attempts);
+        runtime.watch_log();
         for name in &settings.retire {
             runtime.retire(name).await?;
             runtime.retire(&format!("{name}-deadlines")).await?;
-        }
-        let mut views = None;
-        if projects || answers {
-            views = Some(
-                Views::open(settings.views.open(&settings.log).await?, reader.log_id()).await?,
-            );
         }
 
         let saga = Saga::new(&runtime, rules);
@@ -145,9 +145,14 @@ impl Shop {
                 "some progress was not saved; that work will be checked again at the next start"
             );
         }
-        self.store.close().await?;
-        if let Some(views) = self.views {
-            views.close().await?;
+        if let Some(views) = self.views
+            && let Err(error) = views.close().await
+        {
+            tracing::warn!(%error, "the views were not tidied up");
+        }
+        // A log that is at fault is evidence, and is left as it is.
+        if self.runtime.reader().fault().is_none() {
+            self.store.close().await?;
         }
         Ok(())
     }

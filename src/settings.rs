@@ -39,9 +39,10 @@ pub struct Settings {
     #[arg(long, env = "CIRANDA_RETIRE", value_delimiter = ',', value_name = "NAME,…")]
     pub retire: Vec<String>,
 
-    /// How often a failure that may pass is tried before it becomes a dead letter
-    #[arg(long, env = "CIRANDA_RETRY_ATTEMPTS", default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub retry_attempts: u32,
+    /// How often a failure that may pass is tried before it becomes a dead letter [default: as
+    /// often as fits in three days]
+    #[arg(long, env = "CIRANDA_RETRY_ATTEMPTS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub retry_attempts: Option<u32>,
 
     #[command(flatten)]
     pub log: LogLocation,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use ciranda_log::{DataFolder, SqliteStore, Store};
+use ciranda_log::{DataFolder, FolderError, SqliteStore, Store};
 use ciranda_views::{SledViews, SqliteViews, ViewStore};
 use clap::Args;
 
@@ -44,13 +44,17 @@ pub struct ViewsLocation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfAbsent {
     Create,
+    /// For commands that only look. Nothing is written.
     Refuse,
 }
 
 impl LogLocation {
     pub async fn open(&self, if_absent: IfAbsent) -> Result<Arc<dyn Store>> {
         Ok(match scheme(&self.log) {
-            "sqlite" => Arc::new(SqliteStore::open(&self.folder(if_absent)?)?),
+            "sqlite" => Arc::new(match if_absent {
+                IfAbsent::Create => SqliteStore::open(&self.folder(if_absent)?)?,
+                IfAbsent::Refuse => SqliteStore::open_to_read(&self.folder(if_absent)?)?,
+            }),
             #[cfg(feature = "postgres")]
             "postgres://" | "postgresql://" => Arc::new(match if_absent {
                 IfAbsent::Create => ciranda_log::PostgresStore::open(&self.log).await?,
@@ -67,7 +71,19 @@ impl LogLocation {
         })
     }
 
-    fn folder(&self, if_absent: IfAbsent) -> Result<DataFolder> {
+    pub fn is_on_a_server(&self) -> bool {
+        self.log != "sqlite"
+    }
+
+    /// The data folder, if it holds a shop.
+    pub fn existing_folder(&self) -> Result<Option<DataFolder>> {
+        match DataFolder::open(&self.data) {
+            Err(FolderError::Missing(_)) => Ok(None),
+            opened => Ok(Some(opened?)),
+        }
+    }
+
+    pub fn folder(&self, if_absent: IfAbsent) -> Result<DataFolder> {
         Ok(if if_absent == IfAbsent::Create {
             DataFolder::create(&self.data)
         } else {
@@ -79,6 +95,25 @@ impl LogLocation {
 impl ViewsLocation {
     pub fn admits_one_process(&self) -> bool {
         self.views == "sled"
+    }
+
+    /// The views, if there are any yet. Only sled, which cannot do otherwise, is opened for writing.
+    pub async fn open_existing(&self, log: &LogLocation) -> Result<Option<Arc<dyn ViewStore>>> {
+        fn shared(store: impl ViewStore) -> Arc<dyn ViewStore> {
+            Arc::new(store)
+        }
+        #[cfg(feature = "postgres")]
+        if let "postgres://" | "postgresql://" = scheme(&self.views) {
+            return Ok(ciranda_views::PostgresViews::open_existing(&self.views).await?.map(shared));
+        }
+        Ok(match (&*self.views, log.existing_folder()) {
+            ("sqlite", Ok(Some(folder))) => SqliteViews::open_to_read(folder.path())?.map(shared),
+            ("sled", Ok(Some(folder))) if SledViews::is_in(folder.path()) => {
+                Some(shared(SledViews::open(folder.path())?))
+            }
+            // Opening them to write says what is wrong with the folder or the setting.
+            _ => None,
+        })
     }
 
     pub async fn open(&self, log: &LogLocation) -> Result<Arc<dyn ViewStore>> {

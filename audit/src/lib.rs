@@ -44,7 +44,10 @@ pub async fn audit(reader: &Reader) -> Result<Report, StoreError> {
     // In this order, all that a subscriber is seen to have done lies at or before the head.
     let subscribers = Subscribers::read(reader).await?;
     let head = reader.head().await?;
-    let report = Report { head, ..Report::default() };
+    let mut report = Report { head, ..Report::default() };
+    for loss in ciranda_runtime::loss::find(reader).await? {
+        report.about("log", &reader.log_id().to_string()).fault(Rule::History, loss);
+    }
     let mut audit = Audit { reader, subscribers, shared: Shared::default(), report };
     let mut after = Position::START;
     while after < head {

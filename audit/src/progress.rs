@@ -2,8 +2,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ciranda_kernel::{Position, SmolStr};
 use ciranda_log::{Reader, StoreError};
+use ciranda_runtime::DEADLINES;
+use ciranda_runtime::dead_letter::{self, LETTERS};
 use ciranda_runtime::progress::{self, Progress};
-use ciranda_runtime::{DEADLINES, dead_letter};
+use ciranda_runtime::retry::RETRIES;
 
 const PAGE_RECORDS: usize = 1_000;
 
@@ -12,21 +14,24 @@ pub struct Subscribers {
     checkpoints: BTreeMap<String, Progress>,
     /// By subscriber and order.
     parked: BTreeSet<(SmolStr, SmolStr)>,
+    retrying: BTreeSet<(SmolStr, SmolStr)>,
     /// By service and order.
     deadlines: BTreeSet<(SmolStr, SmolStr)>,
 }
 
 impl Subscribers {
-    /// Checkpoints come first. A letter or deadline behind one is then either still there, or has
+    /// Checkpoints come first. A letter, retry or deadline behind one is then either still there, or has
     /// been dealt with and its events are in the log.
     pub async fn read(reader: &Reader) -> Result<Self, StoreError> {
         let checkpoints = progress::all(reader).await?;
-        let (mut parked, mut after) = (BTreeSet::new(), None);
-        loop {
-            let letters = dead_letter::list(reader, None, after.as_deref(), PAGE_RECORDS).await?;
-            let Some(last) = letters.last() else { break };
-            after = Some(last.id());
-            parked.extend(letters.into_iter().map(|letter| (letter.service.into(), letter.key)));
+        let (mut parked, mut retrying) = (BTreeSet::new(), BTreeSet::new());
+        // Events move both ways between the two, so the retries are read on either side.
+        for family in [RETRIES, LETTERS, RETRIES] {
+            let orders = if family == LETTERS { &mut parked } else { &mut retrying };
+            dead_letter::for_each(reader, family, None, |letter| {
+                orders.insert((letter.service.into(), letter.order_id.unwrap_or(letter.key)));
+            })
+            .await?;
         }
         let (mut deadlines, mut after) = (BTreeSet::new(), None);
         loop {
@@ -38,7 +43,7 @@ impl Subscribers {
             let Some(last) = records.pop() else { break };
             after = Some(last.key);
         }
-        Ok(Self { checkpoints, parked, deadlines })
+        Ok(Self { checkpoints, parked, retrying, deadlines })
     }
 
     pub fn has_passed(&self, subscriber: &str, position: Position) -> bool {
@@ -47,6 +52,10 @@ impl Subscribers {
 
     pub fn has_parked(&self, subscriber: &str, order: &str) -> bool {
         self.parked.contains(&(subscriber.into(), order.into()))
+    }
+
+    pub fn is_retrying(&self, subscriber: &str, order: &str) -> bool {
+        self.retrying.contains(&(subscriber.into(), order.into()))
     }
 
     pub fn has_deadline(&self, service: &str, order: &str) -> bool {

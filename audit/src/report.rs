@@ -23,7 +23,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
-    /// `order`, `sku` or `series`.
+    /// `order`, `sku`, `series` or `log`.
     pub subject: &'static str,
     pub id: String,
     pub rule: Rule,

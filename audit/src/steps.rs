@@ -1,5 +1,5 @@
 //! What each service still owes an order. It is a fault only once that service has passed the
-//! order's last event without parking it.
+//! order's last event without parking it or keeping it for a retry.
 
 use crate::facts::{Sum, Verdict};
 use crate::order::Order;
@@ -11,7 +11,9 @@ pub fn check(id: &str, order: &Order, subscribers: &Subscribers, report: &mut Re
     for (subscriber, step) in owed(order, |service| subscribers.has_deadline(service, id)) {
         if subscribers.has_parked(subscriber, id) {
             parked = true;
-        } else if !subscribers.has_passed(subscriber, order.last) {
+        } else if subscribers.is_retrying(subscriber, id)
+            || !subscribers.has_passed(subscriber, order.last)
+        {
             in_flight = true;
         } else {
             let rule = if order.cancelled { Rule::Cancellation } else { Rule::NextStep };

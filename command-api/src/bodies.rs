@@ -8,6 +8,7 @@ use ciranda_kernel::{Position, Timestamp};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 pub trait Body: Serialize + DeserializeOwned + JsonSchema + 'static {
     fn check(&self, _checks: &mut Checks) {}
@@ -210,6 +211,16 @@ impl Body for Rebuild {
         checks.require(!self.verify, "verify", "is only for the live views");
     }
 }
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Discard {
+    /// The `event.id` that the caller saw. The discard is refused if another event is now first.
+    // Left out when absent, so that a request's fingerprint is what it was without this field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_id: Option<Uuid>,
+}
+
+impl Body for Discard {}
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("examples" = [{"service": "payment"}]))]

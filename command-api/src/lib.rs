@@ -3,6 +3,7 @@
 mod bodies;
 mod call;
 mod operations;
+mod readiness;
 mod routes;
 mod shop;
 
@@ -14,6 +15,8 @@ use ciranda_domain::payment::PaymentService;
 use ciranda_domain::shipping::ShippingService;
 use ciranda_runtime::operations::Operations;
 use ciranda_runtime::{Desk, Intake, Runtime};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 pub use crate::routes::routes;
 
@@ -32,6 +35,8 @@ pub struct CommandApi {
     operations: Desk<Operations>,
     intake: Intake,
     takes_cards: bool,
+    /// When a write last showed that the log takes them.
+    probed_at: Mutex<Option<Instant>>,
 }
 
 impl CommandApi {
@@ -39,6 +44,7 @@ impl CommandApi {
     pub fn new(runtime: &Runtime, desks: Desks, takes_cards: bool) -> Data<Self> {
         let (operations, intake) =
             (runtime.desk(Operations), Intake::new(runtime.reader().clone()));
-        Data::new(Self { runtime: runtime.clone(), desks, operations, intake, takes_cards })
+        let (runtime, probed_at) = (runtime.clone(), Mutex::default());
+        Data::new(Self { runtime, desks, operations, intake, takes_cards, probed_at })
     }
 }

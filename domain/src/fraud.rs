@@ -174,6 +174,10 @@ impl Service for FraudService {
         Ok(event.read::<Screening>()?.and_then(|event| event.verdict().review_by))
     }
 
+    fn deadline_length(&self) -> Option<Duration> {
+        Some(self.review_deadline)
+    }
+
     fn on_deadline(&self) -> Option<Command> {
         Some(Command::Expire)
     }

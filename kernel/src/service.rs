@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,6 +34,13 @@ pub trait Service: Send + Sync + 'static {
     /// The deadline, if any, that an event starts.
     fn deadline(&self, _event: &Recorded) -> Result<Option<Timestamp>, Unreadable> {
         Ok(None)
+    }
+
+    /// How long after its event a deadline usually falls. One that does is taken to be measured by
+    /// the clock, and is measured anew if that clock turns out to have been behind.
+    #[doc(hidden)]
+    fn deadline_length(&self) -> Option<Duration> {
+        None
     }
 
     /// The command to decide when a deadline passes, or `None` for a service that sets none.

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_views::{
-    Action, Harvest, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, Views,
+    Action, Harvest, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, ViewError, Views,
 };
 use uuid::Uuid;
 
-use crate::Halt;
 use crate::batch::{Batch, Folder};
+use crate::{Halt, witness};
 
 /// A set that is far behind writes most orders only once in a batch this large.
 const BATCH_EVENTS: usize = 163_840;
@@ -35,7 +35,16 @@ impl Builder {
         views: Views,
         projections: Vec<Arc<dyn Projection>>,
     ) -> Result<Self, Halt> {
-        let (manifest, head) = (views.refresh().await?, reader.head().await?);
+        let manifest = views.refresh().await?;
+        if manifest.is_foreign_to(reader.log_id()) {
+            return Err(ViewError::Foreign.into());
+        }
+        // The views are the evidence of what was lost, so they are left as they are.
+        if let Some(loss) = witness(&reader, &manifest).await? {
+            return Err(reader.report(loss).await.into());
+        }
+        let (manifest, head) =
+            (Manifest { log: reader.log_id(), ..manifest }, reader.head().await?);
         let shape = projections.iter().map(|p| (p.name().into(), p.version())).collect();
         let mut builder = Self {
             reader,
@@ -47,37 +56,10 @@ impl Builder {
             batches: BTreeMap::new(),
         };
         builder.write(|_| {}, Action::None, &[]).await?;
-
-        let log = builder.reader.log_id();
-        if builder.manifest.log != log || !builder.follows_this_log(head).await? {
-            for set in builder.set_names() {
-                builder.drop(&set).await?;
-            }
-            builder.manifest.log = log;
-        }
         if builder.state(LIVE).is_none() {
             builder.create(LIVE, head, None).await?;
         }
         Ok(builder)
-    }
-
-    /// Not so, if the log has been put back from a copy since the sets were folded.
-    async fn follows_this_log(&self, head: Position) -> Result<bool, Halt> {
-        for set in self.manifest.sets.values() {
-            let mut agrees = set.position <= head;
-            if let Some((position, id)) = set.landmark.filter(|_| agrees) {
-                let page =
-                    self.reader.read_after(Position(position.0.saturating_sub(1)), 1).await?;
-                agrees = page.events.first().is_some_and(|event| event.id == id);
-            }
-            if !agrees {
-                tracing::warn!(
-                    "the views were folded from another copy of the log; rebuilding them"
-                );
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     pub fn state(&self, set: &str) -> Option<&SetState> {
@@ -212,6 +194,8 @@ impl Builder {
         moved: &[Signal],
     ) -> Result<(), Halt> {
         if !matches!(action, Action::Apply(..)) {
+            // The log's records say which sets to keep, and a log that has gone back is not believed.
+            self.reader.check().await?;
             self.batches.clear();
         }
         let mut next = self.manifest.clone();

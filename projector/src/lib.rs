@@ -12,10 +12,10 @@ mod verify;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ciranda_log::{AppendError, StoreError};
+use ciranda_log::{AppendError, Landmark, Loss, Reader, StoreError};
 use ciranda_runtime::progress::Progress;
 use ciranda_runtime::{Backoff, Interrupted, Lease, Runtime};
-use ciranda_views::{FoldError, Projection, ViewError, Views};
+use ciranda_views::{FoldError, Manifest, Projection, ViewError, Views};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
@@ -38,6 +38,22 @@ pub fn start(runtime: &Runtime, views: Views, projections: Vec<Arc<dyn Projectio
     let leader = runtime.clone();
     runtime
         .lead(NAME, move |lease| lead(leader.clone(), lease, views.clone(), projections.clone()));
+}
+
+/// The loss that the views show, if they hold events which the log does not.
+pub async fn witness(reader: &Reader, manifest: &Manifest) -> Result<Option<Loss>, StoreError> {
+    let Some(furthest) = manifest.sets.values().max_by_key(|set| set.position) else {
+        return Ok(None);
+    };
+    let ends_at = reader.head().await?;
+    let loss = |reached, event| Some(Loss { witness: "the views".into(), reached, event, ends_at });
+    Ok(match furthest.landmark {
+        _ if furthest.position > ends_at => loss(furthest.position, None),
+        Some((position, id)) if !reader.holds(Landmark { position, id }).await? => {
+            loss(position, Some(id))
+        }
+        _ => None,
+    })
 }
 
 /// Why a step was not taken.
@@ -130,7 +146,9 @@ impl From<ViewError> for Halt {
     fn from(error: ViewError) -> Self {
         match error {
             ViewError::Superseded => Self::Deposed(error.to_string()),
-            ViewError::Unavailable(_) => Self::Outage(error.to_string()),
+            ViewError::Unavailable(_) | ViewError::Corrupt(_) | ViewError::Foreign => {
+                Self::Outage(error.to_string())
+            }
             ViewError::NoSuchSet(_) | ViewError::Damaged(_) | ViewError::TooLarge => {
                 Self::Stuck(error.to_string())
             }

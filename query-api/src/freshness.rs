@@ -55,7 +55,9 @@ impl QueryApi {
         Ok(match (at, as_of, view) {
             (None, None, _) => None,
             (Some(at), None, None) => Some(self.reader.commit_end(at).await?),
-            (None, Some(moment), None) => Some(self.reader.position_at(moment.end).await?),
+            (None, Some(moment), None) => {
+                Some(self.reader.position_at(moment.end, chrono::Utc::now()).await?)
+            }
             _ => {
                 return Err(Problem::invalid_field(
                     "at",

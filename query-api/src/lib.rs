@@ -13,6 +13,7 @@ mod paging;
 mod params;
 mod routes;
 mod sales;
+mod status;
 mod stock;
 
 use std::sync::Arc;
@@ -22,17 +23,20 @@ use ciranda_kernel::Unreadable;
 use ciranda_log::Reader;
 use ciranda_views::{ViewError, Views};
 use ciranda_web::Problem;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 pub use crate::invoice::Seller;
 pub use crate::routes::{routes, view_route};
+pub use crate::status::views_finding;
 
 pub struct QueryApi {
     reader: Reader,
     views: Views,
     settings: Settings,
     followers: Arc<Semaphore>,
+    heartbeats: Mutex<status::Heartbeats>,
 }
 
 pub struct Settings {
@@ -49,12 +53,15 @@ pub struct Settings {
 
 impl QueryApi {
     pub fn new(reader: Reader, views: Views, settings: Settings) -> Data<Self> {
-        Data::new(Self {
+        let api = Arc::new(Self {
             reader,
             views,
             settings,
             followers: Arc::new(Semaphore::new(live::FOLLOWERS_MAX)),
-        })
+            heartbeats: Mutex::default(),
+        });
+        tokio::spawn(status::listen_for_heartbeats(Arc::downgrade(&api)));
+        api.into()
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ciranda_domain::payment::{Payment, PaymentEvent};
 use ciranda_kernel::{Aggregate, Recorded, StreamName, Timestamp, Unreadable};
+use ciranda_runtime::health::Finding;
 use ciranda_views::LIVE;
 use ciranda_views::orders::{Status, Wait};
 use ciranda_web::Problem;
@@ -11,9 +12,10 @@ use prometheus::proto::MetricFamily;
 use prometheus::{Gauge, Opts, Registry};
 use strum::VariantArray;
 
+use crate::status::PROBLEMS;
 use crate::{QueryApi, unreadable, views_failed};
 
-/// A gauge's name after `ciranda_`, its label, and its help.
+/// A gauge's name after `ciranda_`, its labels with commas between, and its help.
 type Kind = (&'static str, &'static str, &'static str);
 
 const READABLE: Kind = ("store_readable", "store", "Whether the log, or the views, could be read.");
@@ -21,6 +23,8 @@ const HEAD: Kind = ("log_head_position", "", "The position of the newest event."
 const LAG: Kind = ("subscriber_lag_positions", "subscriber", "How far it is behind the head.");
 const TROUBLED: Kind = ("subscriber_troubled", "subscriber", "Whether it is waiting out a fault.");
 const LETTERS: Kind = ("dead_letters", "subscriber", "Events that it could not handle.");
+const RETRYING: Kind = ("retrying", "subscriber", "What waits in the store to be tried again.");
+const PROBLEM: Kind = ("problem", "code,severity", "Whether `status` shows this problem.");
 const ORDERS: Kind = ("orders", "status", "Orders in each status.");
 const WAITING: Kind = ("orders_waiting", "waiting_for", "Orders that wait for each thing.");
 const LONGEST: Kind = ("longest_wait_seconds", "waiting_for", "How long the oldest has waited.");
@@ -32,7 +36,9 @@ struct Gauges(Registry);
 
 impl Gauges {
     fn set(&self, (name, label, help): Kind, of: &str, value: f64) -> Result<(), Problem> {
-        let labels = (!label.is_empty()).then(|| (label.into(), of.into())).into_iter().collect();
+        let names = label.split_terminator(',');
+        let values = of.splitn(names.clone().count(), ',');
+        let labels = names.map(String::from).zip(values.map(String::from)).collect();
         let gauge =
             Gauge::with_opts(Opts::new(name, help).namespace("ciranda").const_labels(labels));
         let registered = gauge.and_then(|gauge| {
@@ -61,6 +67,13 @@ impl QueryApi {
             gauges.set(LAG, &subscriber.name, subscriber.lag as f64)?;
             gauges.set(TROUBLED, &subscriber.name, subscriber.trouble.is_some().into())?;
             gauges.set(LETTERS, &subscriber.name, subscriber.dead_letters as f64)?;
+            gauges.set(RETRYING, &subscriber.name, subscriber.retrying as f64)?;
+        }
+        // Those that are absent are given as 0, so that an alert on one ends when it does.
+        for (code, severity) in PROBLEMS {
+            let is_it = |found: &Finding| (found.code, found.severity) == (code, severity);
+            let labels = format!("{code},{}", <&str>::from(severity));
+            gauges.set(PROBLEM, &labels, status.problems.iter().any(is_it).into())?;
         }
         gauges.set(HEAD, "", status.head.0 as f64)
     }

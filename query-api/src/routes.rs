@@ -13,7 +13,7 @@ use ciranda_web::Scope::{self, Read, Storefront, Warehouse};
 use ciranda_web::{Parameter, Route};
 
 use crate::paging::{Cursor, Listing};
-use crate::{console, documents, events, invoice, operations, orders, sales, stock};
+use crate::{console, documents, events, invoice, operations, orders, sales, status, stock};
 
 /// Who may see personal data.
 pub const CONTACTS: &[Scope] = &[Warehouse];
@@ -61,8 +61,7 @@ fn about_orders() -> [Route; 5] {
             .allow(&[Warehouse, Read])
             .named("getHistory", "Read or follow an order's events from every service")
             .answers::<Events>()
-            .answers_text("text/event-stream")
-            .may_refuse(429),
+            .answers_text("text/event-stream"),
         Route::get("/v1/orders/{id}/contact", orders::contact)
             .allow(CONTACTS)
             .named("getContact", "Read an order's personal data")
@@ -97,8 +96,7 @@ fn about_the_shop() -> Vec<Route> {
         Route::get("/v1/events", events::log)
             .named("listEvents", "Read or follow the log")
             .answers::<Events>()
-            .answers_text("text/event-stream")
-            .may_refuse(429),
+            .answers_text("text/event-stream"),
         Route::get("/v1/reports/sales", sales::report)
             .named("getSales", "Sales for each day and currency")
             .answers::<Listing<Sales, Cursor>>()
@@ -116,8 +114,11 @@ fn about_the_shop() -> Vec<Route> {
         Route::get("/v1/dead-letters", operations::dead_letters)
             .named("listDeadLetters", "List the events that a service could not handle")
             .answers::<Listing<Summary, Cursor>>(),
-        Route::get("/v1/status", operations::status)
+        Route::get("/v1/retries", operations::retries)
+            .named("listRetries", "List the events that wait to be tried again")
+            .answers::<Listing<Summary, Cursor>>(),
+        Route::get("/v1/status", status::status)
             .named("getStatus", "See how far each subscriber has come")
-            .answers::<operations::Status>(),
+            .answers::<status::Status>(),
     ]
 }

@@ -77,7 +77,7 @@ impl Saga {
             SagaService::Payment => vec![
                 self.payment.reactions(),
                 self.runtime.deadlines(&self.payment),
-                gateway::calls(&self.runtime, &self.payment, gateway),
+                gateway::subscription(&self.payment, gateway),
             ],
             SagaService::Shipping => vec![self.shipping.reactions()],
             SagaService::Invoice => vec![self.invoice.reactions()],

@@ -111,7 +111,7 @@ impl Handler for Webhooks {
             .header("webhook-timestamp", timestamp)
             .body(body);
         let status = peer.send(request).await?.status();
-        self.gone.note(status);
+        self.gone.note(event.key(), status);
         match status {
             status if status.is_success() => Ok(()),
             StatusCode::GONE => Err(Failure::Permanent(peer.answered(status))),

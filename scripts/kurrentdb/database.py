@@ -38,6 +38,13 @@ class Database:
     def __init__(self) -> None:
         self._streams: dict[str, list[Event]] = {}
         self._end = 0
+        self._copy: dict[str, list[Event]] = {}
+
+    def copy(self) -> None:
+        self._copy = {stream: list(events) for stream, events in self._streams.items()}
+
+    def go_back_to_copy(self) -> None:
+        self._streams = self._copy
 
     def last_revision(self, stream: str) -> int:
         return len(self._streams.get(stream, [])) - 1

@@ -8,6 +8,7 @@ It prints its port, and then answers each line of its input with one line, until
   down, up                              drop every connection and refuse more; accept them again
   elect                                 a new node leads, with the same data; down spares it
   deny-metadata, allow-metadata         forbid or permit truncating
+  copy, go-back                         remember the streams; lose all that came since
   would-keep TEXT                       whether TEXT would outlast a scavenge
 """
 
@@ -36,6 +37,10 @@ def obey(node: Node, line: str) -> object:
             return faults.injected
         case "would-keep":
             return node.database.would_keep(argument.encode())
+        case "copy":
+            node.database.copy()
+        case "go-back":
+            node.database.go_back_to_copy()
         case "every":
             faults.every = int(argument)
         case "down":

@@ -17,6 +17,7 @@ use ciranda_views::{Action, Folded, LIVE, MemoryViews, Scan, Set, Shelf, ViewSto
 use crate::action::{Effect, SECRET};
 use crate::client::Sent;
 use crate::counts::Ending;
+use crate::gateway::Ledger;
 use crate::scenario::Outcome;
 use crate::shop::Shop;
 
@@ -51,7 +52,7 @@ impl<'a> Inspector<'a> {
     }
 
     /// For when every order has been seen to its end.
-    pub async fn books(&self, sent: &[Sent]) -> Outcome {
+    pub async fn books(&self, sent: &[Sent], books_at_loss: Option<&Ledger>) -> Outcome {
         let events = self.shop.events().await;
         let mut histories = BTreeMap::<_, Vec<_>>::new();
         for event in &events {
@@ -68,7 +69,7 @@ impl<'a> Inspector<'a> {
         self.shop.require(orders.len() == placed, || "an order has no view".into());
         let mut invoiced = 0;
         for order in &orders {
-            invoiced += self.order(order, history(&order.id))?;
+            invoiced += self.order(order, history(&order.id), books_at_loss)?;
         }
         // The rest follows only if the orders did end.
         if self.shop.violations().is_empty() {
@@ -112,10 +113,19 @@ impl<'a> Inspector<'a> {
     }
 
     /// Checks one order against the gateway, and returns its invoice less its credit notes.
-    fn order(&self, order: &OrderView, history: &[&Recorded]) -> Outcome<i64> {
+    fn order(
+        &self,
+        order: &OrderView,
+        history: &[&Recorded],
+        books_at_loss: Option<&Ledger>,
+    ) -> Outcome<i64> {
         let (shop, id) = (self.shop, &order.id);
         let (mut invoiced, mut by_gateway, mut notify, mut unmailed) = (0, 0, false, 0);
+        let mut refunds_asked = Vec::new();
         for event in history {
+            if let Some(PaymentEvent::RefundRequested { amount, .. }) = event.read::<Payment>()? {
+                refunds_asked.push(-amount);
+            }
             match event.read::<Invoice>()? {
                 Some(InvoiceEvent::InvoiceIssued { amount, .. }) => invoiced += amount,
                 Some(InvoiceEvent::CreditNoteIssued { amount, .. }) => invoiced -= amount,
@@ -135,14 +145,24 @@ impl<'a> Inspector<'a> {
         let (charges, refunds): (Vec<_>, Vec<_>) =
             shop.ledger.lock().movements(id).partition(|amount| *amount > 0);
         let by_card = if order.payment.method == Method::Card { order.payment.paid } else { 0 };
-        let agrees = charges.len() <= 1
-            && charges.iter().sum::<i64>() == by_card
-            && refunds.iter().sum::<i64>() == -by_gateway;
-        shop.require(agrees, || {
+        let balances =
+            charges.iter().sum::<i64>() == by_card && refunds.iter().sum::<i64>() == -by_gateway;
+        // Money that moved before a loss may be unknown to the log for good. It must not move again.
+        let before_loss: Vec<_> = books_at_loss.iter().flat_map(|b| b.movements(id)).collect();
+        let count = |amounts: &[i64], amount| amounts.iter().filter(|a| **a == amount).count();
+        let repeats = |&amount: &i64| {
+            count(&refunds, amount) > count(&before_loss, amount).max(count(&refunds_asked, amount))
+        };
+        let agrees = if before_loss.is_empty() { balances } else { !refunds.iter().any(repeats) };
+        shop.require(agrees && charges.len() <= 1, || {
             format!(
                 "for order {id} the gateway moved {charges:?} and {refunds:?}; \
                  the shop took {by_card} and gave back {by_gateway}"
             )
+        });
+        let mut after_dispatch = history.iter().skip_while(|e| e.kind != "ShipmentDispatched");
+        shop.require(!after_dispatch.any(|event| event.kind == "ContactChanged"), || {
+            format!("the contact of order {id} changed after a parcel had left")
         });
         let ended = matches!(order.status, Status::Delivered | Status::Cancelled)
             && order.payment.refund_due == 0;

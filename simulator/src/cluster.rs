@@ -23,8 +23,8 @@ use crate::process::Process;
 use crate::shop::Shop;
 
 pub const BLOCKED_CUSTOMER: &str = "blocked";
-/// A deadline that no run reaches.
-pub const FAR_OFF: Duration = Duration::from_secs(365 * 24 * 3_600);
+/// A deadline that no run reaches, even with the clock wrong by months in both directions.
+pub const FAR_OFF: Duration = Duration::from_secs(3 * 365 * 24 * 3_600);
 
 #[derive(Clone, Copy)]
 enum Role {
@@ -94,6 +94,9 @@ impl Cluster {
     async fn supervise(self: Arc<Self>, index: usize) {
         let slot = &self.slots[index];
         loop {
+            while self.shop.state.lock().is_closed {
+                self.shop.dice.pause(50..=100).await;
+            }
             let process = Process::new(&self.shop);
             *slot.process.lock() = Some(process.clone());
             tokio::select! {
@@ -114,7 +117,12 @@ impl Cluster {
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let (reader, writer) =
             ciranda_log::open(process.clone(), ciranda_domain::catalog()).await?;
-        let runtime = Runtime::new(reader, writer, process.clone(), self.retry_attempts);
+        let runtime = Runtime::new(reader, writer, process.clone(), Some(self.retry_attempts));
+        // As at a real start, a log that has lost events is refused.
+        if !crate::loss::witnessed(&self.shop, runtime.reader()).await?.is_empty() {
+            return Ok(());
+        }
+        runtime.watch_log();
         let saga = Saga::new(&runtime, self.rules.clone());
         let gateway: Arc<dyn Gateway> = process.clone();
         for role in &slot.roles {

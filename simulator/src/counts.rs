@@ -14,6 +14,11 @@ pub enum Fault {
     Freeze,
     /// Every process is down for a day.
     Blackout,
+    /// Every process's clock is hours or months ahead, until it is put right.
+    ClockAhead,
+    ClockBehind,
+    /// A replica that is behind takes the log's place.
+    LogLostTail,
     CheckpointRewound,
     Redelivery,
     LaggingService,
@@ -35,6 +40,7 @@ pub enum Fault {
     GatewayDown,
     GatewayReplyLost,
     GatewayPending,
+    GatewayPendingForWeeks,
     GatewayForgotKey,
     RefundRefused,
     RacingCommands,

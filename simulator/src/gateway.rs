@@ -2,33 +2,44 @@
 //! recognise, so a careless repeat shows in its ledger.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_domain::money::Amount;
-use ciranda_reactors::gateway::{Call, Gateway, GatewayAnswer};
+use ciranda_kernel::Timestamp;
+use ciranda_reactors::gateway::{Call, Gateway, GatewayAnswer, Purpose};
 use ciranda_runtime::Failure;
-use tokio::time::Instant;
 
 use crate::counts::Fault;
 use crate::process::Process;
 
 pub const GOOD_CARD: &str = "secret-good-card";
 pub const BAD_CARD: &str = "secret-bad-card";
+pub const WEEKS: Duration = Duration::from_secs(21 * 24 * 3_600);
+/// Longer than a process can be frozen between deciding to call and calling.
+const SETTLING_TIME: Duration = Duration::from_secs(6);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ledger {
     entries: Vec<Entry>,
     /// The idempotency keys that it still remembers, with their entries.
     keys: BTreeMap<String, usize>,
 }
 
+#[derive(Clone)]
 struct Entry {
     key: String,
     order: String,
     /// Negative for a refund.
     amount: Amount,
     answer: GatewayAnswer,
-    pending_until: Instant,
+    pending_until: Timestamp,
+}
+
+impl Entry {
+    fn has_moved(&self) -> bool {
+        matches!(self.answer, GatewayAnswer::Done { .. })
+    }
 }
 
 impl Ledger {
@@ -39,69 +50,106 @@ impl Ledger {
 
     /// The money that moved for an order. Refunds are negative.
     pub fn movements(&self, order: &str) -> impl Iterator<Item = Amount> {
-        let moved = |entry: &&Entry| matches!(entry.answer, GatewayAnswer::Done { .. });
-        self.entries.iter().filter(move |e| e.order == order).filter(moved).map(|e| e.amount)
+        self.entries.iter().filter(move |e| e.order == order && e.has_moved()).map(|e| e.amount)
     }
 
-    fn find(&self, call: &Call<'_>) -> Option<usize> {
-        let search = || self.entries.iter().position(|entry| entry.key == call.key);
-        self.keys.get(&call.key).copied().or_else(|| call.ask_first.then(search)?)
+    /// The keys of the calls that are still undecided at this time.
+    pub fn pending_at(&self, time: Timestamp) -> Vec<String> {
+        self.entries.iter().filter(|e| e.pending_until > time).map(|e| e.key.clone()).collect()
     }
 }
 
+fn signed(call: &Call<'_>) -> Amount {
+    if call.is_refund { -call.amount } else { call.amount }
+}
+
 impl Process {
-    async fn call(
-        &self,
-        call: &Call<'_>,
-        amount: Amount,
-        grants: impl FnOnce() -> bool,
-    ) -> Result<GatewayAnswer, Failure> {
-        let dice = &self.shop.dice;
-        dice.pause(0..=60).await;
+    async fn reach_gateway(&self) -> Result<(), Failure> {
+        self.shop.dice.pause(0..=60).await;
         self.step().await;
-        if dice.strikes(Fault::GatewayDown) {
+        if self.shop.dice.strikes(Fault::GatewayDown) {
             return Err(Failure::Outage("the gateway is down".into()));
         }
-        let (answer, pending) = {
-            let mut ledger = self.shop.ledger.lock();
-            let index = ledger.find(call).unwrap_or_else(|| {
-                let index = ledger.entries.len();
-                let answer = if grants() {
-                    GatewayAnswer::Done { reference: format!("entry-{index}") }
-                } else {
-                    GatewayAnswer::Refused { detail: "refused".into() }
-                };
-                let longest = if dice.strikes(Fault::GatewayPending) { 600 } else { 0 };
-                let pending_until = Instant::now() + dice.millis(0..=longest);
-                let (key, order) = (call.key.clone(), call.order_id.into());
-                ledger.keys.insert(key.clone(), index);
-                ledger.entries.push(Entry { key, order, amount, answer, pending_until });
-                index
-            });
-            let entry = &ledger.entries[index];
-            (entry.answer.clone(), entry.pending_until > Instant::now())
-        };
-        dice.pause(0..=60).await;
+        Ok(())
+    }
+
+    async fn hear_of(&self, entry: Entry) -> Result<GatewayAnswer, Failure> {
+        let is_pending = entry.pending_until > self.shop.now();
+        self.shop.dice.pause(0..=60).await;
         self.step().await;
-        if dice.strikes(Fault::GatewayReplyLost) {
-            return Err(Failure::Outage("the gateway's reply was lost".into()));
-        }
-        if pending {
+        if self.shop.dice.strikes(Fault::GatewayReplyLost) {
+            Err(Failure::Pending("the gateway's reply was lost".into()))
+        } else if is_pending {
             Err(Failure::Pending("the gateway has not decided".into()))
         } else {
-            Ok(answer)
+            Ok(entry.answer)
         }
+    }
+
+    fn enter(&self, call: &Call<'_>, purpose: &Purpose) -> Entry {
+        let (dice, now, mut ledger) = (&self.shop.dice, self.shop.now(), self.shop.ledger.lock());
+        if let Some(&index) = ledger.keys.get(&call.key) {
+            return ledger.entries[index].clone();
+        }
+        let index = ledger.entries.len();
+        let grants = match purpose {
+            Purpose::Charge { token } => token == GOOD_CARD,
+            Purpose::UnwantedCharge | Purpose::Refund { .. } => !dice.strikes(Fault::RefundRefused),
+        };
+        let answer = if grants {
+            GatewayAnswer::Done { reference: format!("entry-{index}") }
+        } else {
+            GatewayAnswer::Refused { detail: "refused".into() }
+        };
+        let longest = if dice.strikes(Fault::GatewayPending) { 600 } else { 0 };
+        let is_slow = dice.strikes(Fault::GatewayPendingForWeeks);
+        let pending_until = now + if is_slow { WEEKS } else { dice.millis(0..=longest) };
+        let (key, order) = (call.key.clone(), call.order_id.into());
+        ledger.keys.insert(key.clone(), index);
+        let entry = Entry { key, order, amount: signed(call), answer, pending_until };
+        ledger.entries.push_mut(entry).clone()
     }
 }
 
 #[async_trait]
 impl Gateway for Process {
-    async fn charge(&self, call: &Call<'_>, token: Option<&str>) -> Result<GatewayAnswer, Failure> {
-        self.call(call, call.amount, || token == Some(GOOD_CARD)).await
+    /// As with Stripe, the books are read from the newest back, and no further than the log says.
+    async fn find(&self, call: &Call<'_>, _: &Purpose) -> Result<Option<GatewayAnswer>, Failure> {
+        self.reach_gateway().await?;
+        let (entries, mut alike) = (self.shop.ledger.lock().entries.clone(), Vec::new());
+        for entry in entries.iter().rev() {
+            let counts = entry.key == call.key || call.is_refund || entry.has_moved();
+            if (&*entry.order, entry.amount) == (call.order_id, signed(call)) && counts {
+                alike.insert(0, (&*entry.key, entry));
+            }
+            let recorded = call.position_of_charge(&entry.order, &entry.key).await?;
+            if !call.is_refund && recorded.is_some_and(|position| position <= call.since) {
+                break;
+            }
+        }
+        match call.recognise(alike) {
+            Some(entry) => self.hear_of(entry.clone()).await.map(Some),
+            None => Ok(None),
+        }
     }
 
-    async fn refund(&self, call: &Call<'_>, _: &str) -> Result<GatewayAnswer, Failure> {
-        self.call(call, -call.amount, || !self.shop.dice.strikes(Fault::RefundRefused)).await
+    async fn wait_for_turn(&self, call: &Call<'_>) {
+        self.shop.dice.pause(0..=30).await;
+        if !call.is_refund && self.shop.has_seen(call.order_id, "CancellationRequested") {
+            self.unwanted.lock().insert(call.key.clone());
+        }
+    }
+
+    async fn make(&self, call: &Call<'_>, purpose: &Purpose) -> Result<GatewayAnswer, Failure> {
+        self.shop.require(!self.unwanted.lock().contains(&call.key), || {
+            format!("order {} was charged after it was asked to be cancelled", call.order_id)
+        });
+        self.reach_gateway().await?;
+        self.hear_of(self.enter(call, purpose)).await
+    }
+
+    fn settling_time(&self) -> Duration {
+        SETTLING_TIME
     }
 
     fn concurrency(&self) -> usize {

@@ -19,8 +19,8 @@ pub type Deliveries = BTreeMap<(SmolStr, SmolStr), BTreeSet<Position>>;
 /// Makes a subscription lag, fail, panic and repeat itself, and watches the order of its work.
 pub fn unreliable(shop: &Arc<Shop>, mut subscription: Subscription) -> Subscription {
     let name = subscription.name.as_str().into();
-    subscription.handler =
-        Arc::new(Unreliable { shop: shop.clone(), name, handler: subscription.handler });
+    let (handler, keeps_order) = (subscription.handler, subscription.retries_in_order);
+    subscription.handler = Arc::new(Unreliable { shop: shop.clone(), name, handler, keeps_order });
     subscription
 }
 
@@ -28,6 +28,7 @@ struct Unreliable {
     shop: Arc<Shop>,
     name: SmolStr,
     handler: Arc<dyn Handler>,
+    keeps_order: bool,
 }
 
 impl Unreliable {
@@ -46,7 +47,7 @@ impl Unreliable {
         let mut deliveries = self.shop.deliveries.lock();
         let handled = deliveries.entry((self.name.clone(), event.key().into())).or_default();
         let overtaken = handled.insert(event.position) && handled.last() != Some(&event.position);
-        self.shop.require(!overtaken, || {
+        self.shop.require(!overtaken || !self.keeps_order, || {
             format!("{} handled event {} after a later one of its order", self.name, event.position)
         });
     }

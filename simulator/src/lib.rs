@@ -13,6 +13,7 @@ mod dice;
 mod gateway;
 mod handlers;
 mod links;
+mod loss;
 mod process;
 mod scenario;
 mod shop;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded};
-use ciranda_log::{Appended, Commit, Record, Rejection, Store, StoreError, StreamRead};
+use ciranda_log::{
+    Appended, CLOCK_SKEW_MAX, Commit, Record, Rejection, Store, StoreError, StreamRead,
+};
 use ciranda_views::{Action, LIVE, Manifest, Scan, ViewError, ViewStore};
 use tokio::time::{Instant, sleep_until};
 use uuid::Uuid;
@@ -44,10 +46,12 @@ async fn store(shop: &Shop, group: Arc<Vec<Commit>>) -> Result<Appended, StoreEr
     let appended = shop.log.append(group.clone()).await?;
     for (commit, outcome) in group.iter().zip(&appended.outcomes) {
         match outcome {
-            Ok(_) => commit.events.iter().for_each(|event| {
-                let seen = &mut shop.state.lock().seen;
-                seen.entry(event.key().into()).or_default().insert(event.kind.clone());
-            }),
+            Ok(stamp) => {
+                commit.events.iter().for_each(|event| shop.note_seen(event));
+                shop.require(stamp.recorded_at - commit.at <= CLOCK_SKEW_MAX, || {
+                    format!("a commit of {} is dated {}", commit.at, stamp.recorded_at)
+                });
+            }
             Err(Rejection::Fenced) => shop.dice.count(Fault::CommitFenced),
             Err(_) => shop.dice.count(Fault::CommitConflicted),
         }

@@ -1,6 +1,7 @@
 //! A process touches the world only through its stores and its gateway. So it crashes by never
 //! again getting an answer from them, and its tasks need not be hunted down.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ pub struct Process {
     pub death: CancellationToken,
     clock_ahead: Duration,
     frozen_until: Mutex<Option<Instant>>,
+    /// The keys of charges whose orders were being cancelled by the time that their turn came.
+    pub unwanted: Mutex<BTreeSet<String>>,
 }
 
 impl Process {
@@ -30,6 +33,7 @@ impl Process {
             death: CancellationToken::new(),
             clock_ahead: shop.dice.millis(0..=100),
             frozen_until: Mutex::default(),
+            unwanted: Mutex::default(),
         })
     }
 
@@ -67,7 +71,8 @@ impl Process {
 
 impl World for Process {
     fn now(&self) -> Timestamp {
-        self.shop.now() + self.clock_ahead
+        let error = self.shop.state.lock().clock_error;
+        self.shop.now() + self.clock_ahead + error
     }
 
     fn new_id(&self) -> Uuid {

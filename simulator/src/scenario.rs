@@ -4,11 +4,14 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use ciranda_domain::notification::NotificationService;
 use ciranda_kernel::{Service, Timestamp};
 use ciranda_log::{Commit, Put, Reader, Store};
 use ciranda_reactors::Saga;
+use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
 use ciranda_runtime::operations::{Command, REPLAYS, Replay};
+use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{Context, DEADLINES, Idempotency, dead_letter, progress};
 use ciranda_views::orders::{OrderView, Wait};
 use futures_util::future::join_all;
@@ -22,6 +25,8 @@ use crate::checks::{self, Inspector};
 use crate::client::Client;
 use crate::cluster::{Cluster, FAR_OFF, Node};
 use crate::counts::Fault;
+use crate::gateway::WEEKS;
+use crate::loss::Replica;
 use crate::shop::Shop;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -38,21 +43,33 @@ struct Scenario {
     shop: Arc<Shop>,
     cluster: Arc<Cluster>,
     client: Arc<Client>,
-    /// Reads the log without faults.
     reader: Reader,
+    replica: Mutex<Option<Replica>>,
 }
 
 pub async fn play(shop: &Arc<Shop>) -> Outcome {
-    let (reader, _) =
-        ciranda_log::open(Arc::new(shop.log.clone()), ciranda_domain::catalog()).await?;
     let cluster = Cluster::start(shop);
     let client = Arc::new(Client { cluster: cluster.clone(), sent: Mutex::default() });
-    let scenario = Scenario { shop: shop.clone(), cluster, client, reader };
-    let inspector = Inspector::new(shop, &scenario.reader).await?;
+    let (reader, replica) = (read_without_faults(shop).await?, Mutex::default());
+    let mut scenario = Scenario { shop: shop.clone(), cluster, client, reader, replica };
 
-    let trade = timeout(RECOVERY_MAX, scenario.trade(&inspector));
+    let trade = timeout(RECOVERY_MAX, scenario.trade());
     trade.await.map_err(|_| "a command was never answered")??;
     scenario.until_quiet().await?;
+    if !scenario.pending_for_weeks().is_empty() {
+        Inspector::new(shop, &scenario.reader).await?.audit(false).await?;
+        scenario.black_out(WEEKS);
+        scenario.until_quiet().await?;
+    }
+    let mut books_at_loss = None;
+    if let Some(replica) = scenario.replica.get_mut().take() {
+        let take_over = timeout(RECOVERY_MAX, replica.take_over(&scenario.client));
+        books_at_loss = take_over.await.map_err(|_| "the shop never came back from a loss")??;
+        scenario.reader = read_without_faults(shop).await?;
+        scenario.until_quiet().await?;
+    }
+
+    let inspector = Inspector::new(shop, &scenario.reader).await?;
     inspector.audit(true).await?;
     let orders = inspector.orders().await?;
     orders.iter().filter_map(checks::ending).for_each(|ending| shop.dice.count_ending(ending));
@@ -61,11 +78,16 @@ pub async fn play(shop: &Arc<Shop>) -> Outcome {
         inspector.audit(true).await?;
     }
     let sent = std::mem::take(&mut *scenario.client.sent.lock());
-    inspector.books(&sent).await
+    inspector.books(&sent, books_at_loss.as_ref()).await
+}
+
+async fn read_without_faults(shop: &Shop) -> Outcome<Reader> {
+    Ok(ciranda_log::open(Arc::new(shop.log.clone()), ciranda_domain::catalog()).await?.0)
 }
 
 impl Scenario {
-    async fn trade(&self, inspector: &Inspector<'_>) -> Outcome {
+    async fn trade(&self) -> Outcome {
+        let inspector = Inspector::new(&self.shop, &self.reader).await?;
         let (client, dice) = (self.client.clone(), &self.shop.dice);
         let mut clients = JoinSet::new();
         clients.spawn(async move {
@@ -94,6 +116,7 @@ impl Scenario {
             round += 1;
         }
         dice.heal();
+        self.shop.state.lock().clock_error = TimeDelta::zero();
         clients.join_all().await;
         Ok(())
     }
@@ -102,15 +125,23 @@ impl Scenario {
     async fn meddle(&self) -> Outcome {
         let (shop, dice) = (&self.shop, &self.shop.dice);
         if dice.strikes(Fault::Blackout) {
-            self.cluster.end_all();
-            shop.state.lock().skipped += BLACKOUT;
-            let forgotten = shop.ledger.lock().forget_keys();
-            (0..forgotten).for_each(|_| dice.count(Fault::GatewayForgotKey));
+            self.black_out(BLACKOUT);
             if dice.strikes(Fault::CheckpointRewound) {
                 let mut rewind = Commit::new(dice.id(), shop.now());
                 rewind.puts = Saga::SUBSCRIBERS.map(|name| Put::delete(progress::key(name))).into();
                 shop.log.append(Arc::new(vec![rewind])).await?;
             }
+        }
+        let error = TimeDelta::hours(dice.pick(&[2, 30, 90 * 24]));
+        if dice.strikes(Fault::ClockAhead) {
+            shop.state.lock().clock_error = error;
+        } else if dice.strikes(Fault::ClockBehind) {
+            shop.state.lock().clock_error = -error;
+        } else if dice.one_in(3) {
+            shop.state.lock().clock_error = TimeDelta::zero();
+        }
+        if self.replica.lock().is_none() && dice.strikes(Fault::LogLostTail) {
+            *self.replica.lock() = Some(Replica::fall_behind(&self.client));
         }
         if dice.strikes(Fault::Rebuild) {
             let (replay, head) =
@@ -121,6 +152,33 @@ impl Scenario {
             self.retry_dead_letters().await?;
         }
         Ok(())
+    }
+
+    fn black_out(&self, length: Duration) {
+        self.cluster.end_all();
+        self.shop.state.lock().skipped += length;
+        let forgotten = self.shop.ledger.lock().forget_keys();
+        (0..forgotten).for_each(|_| self.shop.dice.count(Fault::GatewayForgotKey));
+    }
+
+    /// The keys of the calls that the gateway will not decide before time is skipped.
+    fn pending_for_weeks(&self) -> Vec<String> {
+        self.shop.ledger.lock().pending_at(self.shop.now() + RECOVERY_MAX)
+    }
+
+    /// The dead letters or retries, but for those that wait for such a call. Nothing may wait behind
+    /// that call, unless it was a dead letter, which holds up its order.
+    async fn unfinished(&self, family: &str) -> Outcome<Vec<DeadLetter>> {
+        let pending = self.pending_for_weeks();
+        let mut letters = dead_letter::list(&self.reader, family, None, None, usize::MAX).await?;
+        letters.retain(|letter| {
+            let order = letter.order_id.as_deref().unwrap_or_default();
+            let may_wait = letter.events.len() == 1 || self.shop.has_seen(order, "DeadLettered");
+            let first = letter.first_event().map(|id| id.to_string());
+            let is_a_call = letter.service == "payment-gateway";
+            !(is_a_call && may_wait && first.is_some_and(|key| pending.contains(&key)))
+        });
+        Ok(letters)
     }
 
     /// Tried once. Whoever needs it done looks again.
@@ -134,10 +192,10 @@ impl Scenario {
 
     /// Says whether there were any.
     async fn retry_dead_letters(&self) -> Outcome<bool> {
-        let letters = dead_letter::list(&self.reader, None, None, usize::MAX).await?;
+        let letters = self.unfinished(LETTERS).await?;
         let (any, mut unasked) = (!letters.is_empty(), Vec::new());
         for letter in letters {
-            let request = format!("{}{}", dead_letter::REQUESTS, letter.id());
+            let request = dead_letter::Action::Retry.request_key(&letter.id());
             if self.reader.record(&request).await?.is_none() {
                 self.shop.dice.count(Fault::DeadLetterRetried);
                 unasked.push(letter);
@@ -169,6 +227,12 @@ impl Scenario {
         let reader = &self.reader;
         if self.retry_dead_letters().await? {
             return Ok(Some("there are dead letters".into()));
+        }
+        if let Some(letter) = self.unfinished(RETRIES).await?.pop() {
+            return Ok(Some(format!(
+                "{} is retrying {}: {}",
+                letter.service, letter.key, letter.error
+            )));
         }
         if self.shop.state.lock().unsettled_until >= Instant::now() {
             return Ok(Some("a commit is on its way".into()));

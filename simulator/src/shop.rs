@@ -5,7 +5,8 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ciranda_kernel::{Position, Recorded, SmolStr, Timestamp};
+use chrono::TimeDelta;
+use ciranda_kernel::{Event, Position, Recorded, SmolStr, Timestamp};
 use ciranda_log::{MemoryStore, Store};
 use ciranda_views::MemoryViews;
 use parking_lot::Mutex;
@@ -33,6 +34,10 @@ pub struct Shop {
 pub struct State {
     /// Time that passed while nothing ran, and so costs nothing to simulate.
     pub skipped: Duration,
+    /// How far every process's clock is from the true time.
+    pub clock_error: TimeDelta,
+    /// No process starts while an operator is at work.
+    pub is_closed: bool,
     pub log_down_until: Instant,
     /// Until then a frozen process or a delayed commit may still act.
     pub unsettled_until: Instant,
@@ -54,6 +59,8 @@ impl Shop {
             deliveries: Mutex::default(),
             state: Mutex::new(State {
                 skipped: Duration::ZERO,
+                clock_error: TimeDelta::zero(),
+                is_closed: false,
                 log_down_until: opened,
                 unsettled_until: opened,
                 ended: BTreeSet::new(),
@@ -74,6 +81,10 @@ impl Shop {
         let (at, mut state) = (Instant::now() + delay, self.state.lock());
         state.unsettled_until = state.unsettled_until.max(at);
         at
+    }
+
+    pub fn note_seen(&self, event: &Event) {
+        self.state.lock().seen.entry(event.key().into()).or_default().insert(event.kind.clone());
     }
 
     pub fn has_seen(&self, order: &str, kind: &str) -> bool {

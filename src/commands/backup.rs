@@ -38,6 +38,14 @@ pub async fn export(args: Args) -> Result<ExitCode> {
     let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
     let counts = ciranda_backup::export(&*store, BufWriter::with_capacity(1 << 20, &draft)).await?;
     draft.as_file().sync_all().with_context(cannot_write)?;
+    if !ciranda_backup::is_superseded_by(&args.file, &*store).await? {
+        let kept = args.file.with_added_extension(format!("kept-{}", super::time_for_a_name()));
+        std::fs::rename(&args.file, &kept).with_context(cannot_write)?;
+        anstream::eprintln!(
+            "warning: the earlier backup has events that this log lacks, so it is kept as {}",
+            kept.display()
+        );
+    }
     draft.persist(&args.file).with_context(cannot_write)?;
     #[cfg(unix)]
     std::fs::File::open(folder).and_then(|folder| folder.sync_all()).with_context(cannot_write)?;

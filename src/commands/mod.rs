@@ -1,10 +1,17 @@
 //! The commands that are not a server. Some ask a running shop, and some open its log themselves.
 
+pub mod accept_loss;
 pub mod audit;
 pub mod backup;
 pub mod dead_letters;
+pub mod doctor;
 pub mod history;
 pub mod import;
 pub mod replay;
 pub mod simulate;
 pub mod status;
+
+/// Tells a file that is kept from any kept before it.
+fn time_for_a_name() -> impl std::fmt::Display {
+    chrono::Utc::now().format("%Y%m%dT%H%M%S%.3fZ").to_string()
+}

@@ -14,6 +14,7 @@ use crate::output::{self, cell, printable, say};
 const POLL: Duration = Duration::from_millis(50);
 /// How long the command waits for a rebuild that does not move. The rebuild itself stays asked for.
 const STALL_MAX: Duration = Duration::from_secs(600);
+const STALL_EXPLAINED_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("moment").requires("name"))]
@@ -77,6 +78,9 @@ pub async fn rebuild(client: &Client, request: &Value) -> Result<Rebuild> {
             RebuildState::Running if rebuild.position.0 != bar.position() => {
                 moved_at = Instant::now()
             }
+            RebuildState::Running if moved_at.elapsed() > STALL_EXPLAINED_AFTER => {
+                require_sound_stores(client).await?;
+            }
             RebuildState::Running => {}
         }
         ensure!(
@@ -86,5 +90,16 @@ pub async fn rebuild(client: &Client, request: &Value) -> Result<Rebuild> {
         bar.set_length(rebuild.target.0);
         bar.set_position(rebuild.position.0);
         tokio::time::sleep(POLL).await;
+    }
+}
+
+/// A rebuild cannot record that it has failed in a store that is damaged.
+async fn require_sound_stores(client: &Client) -> Result<()> {
+    let status = client.get("status").await?;
+    let mut problems = status["problems"].as_array().into_iter().flatten();
+    let stops_it = ["log_lost", "log_damaged", "views_damaged", "views_foreign"];
+    match problems.find(|problem| stops_it.iter().any(|code| problem["code"] == *code)) {
+        Some(problem) => bail!("{}. {}", cell(&problem["cause"]), cell(&problem["cure"])),
+        None => Ok(()),
     }
 }

@@ -92,7 +92,7 @@ pub fn asyncapi(topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
             "ce_partitionkey",
             "ce_actor",
         ],
-        &["ce_orderid", "ce_causedby", "ce_traceparent"],
+        &["ce_seal", "ce_orderid", "ce_causedby", "ce_traceparent"],
     );
     for (name, address, description, messages) in channels {
         document["channels"][name] =

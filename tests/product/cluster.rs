@@ -3,6 +3,7 @@
 mod failover;
 mod libpq;
 mod looking;
+mod loss;
 mod outages;
 mod publications;
 mod replicas;

@@ -44,6 +44,7 @@ const GUARDED: &str = "
     GET  /v1/rebuilds/{id}              read
     GET  /v1/views                      read
     GET  /v1/dead-letters               read
+    GET  /v1/retries                    read
     GET  /v1/status                     read
     GET  /metrics                       read";
 

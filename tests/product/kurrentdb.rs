@@ -11,8 +11,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::double::{Double, python};
-use crate::saga;
 use crate::shop::*;
+use crate::{loss, saga};
 
 /// A log of its own on the server under test.
 struct Log {
@@ -187,4 +187,16 @@ async fn dropped_connections_and_lost_replies_neither_oversell_nor_charge_twice(
     }
     assert_eq!(shop.stock("scarce").await, (8, 8));
     shop.stop().await;
+}
+
+#[tokio::test]
+#[ignore = "needs the KurrentDB double"]
+async fn a_server_that_goes_back_under_a_running_shop_is_noticed() {
+    let mut double = Double::start(&[]);
+    let shop = Shop::start(&["--log", &double.url()]).await;
+    loss::sell(&shop, "kept").await;
+    double.tell("copy");
+    loss::sell(&shop, "lost").await;
+    double.tell("go-back");
+    loss::is_noticed_while_running_and_accepted(shop).await;
 }

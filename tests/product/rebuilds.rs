@@ -112,49 +112,36 @@ async fn verify_names_what_differs_and_the_replay_mends_it() {
 }
 
 #[tokio::test]
-async fn views_of_another_version_or_another_log_are_rebuilt_unasked() {
+async fn views_of_another_version_are_rebuilt_unasked() {
     let site = Site::new();
-    for change in [
-        "json_set(json, '$.sets.live.shape.stock', 0)",
-        "json_set(json, '$.log', '00000000-0000-4000-8000-000000000001')",
-    ] {
-        let shop = site.start(&[]).await;
-        shop.receive("A", 1).await;
-        shop.idle().await;
-        let right = shop.stock("A").await;
-        shop.stop().await;
-        site.sql(
-            "views.sqlite",
-            &format!("UPDATE manifest SET json = {change}; DELETE FROM live_documents"),
-        );
-        let shop = site.start(&[]).await;
-        eventually("the views are rebuilt", async || {
-            (shop.get("stock/A").await.status == 200).then_some(())
-        })
-        .await;
-        assert_eq!(shop.stock("A").await, right);
-    }
+    let shop = site.start(&[]).await;
+    shop.receive("A", 1).await;
+    shop.idle().await;
+    shop.stop().await;
+    let change = "json_set(json, '$.sets.live.shape.stock', 0)";
+    site.sql(
+        "views.sqlite",
+        &format!("UPDATE manifest SET json = {change}; DELETE FROM live_documents"),
+    );
+    let shop = site.start(&[]).await;
+    eventually("the views are rebuilt", async || {
+        (shop.get("stock/A").await.status == 200).then_some(())
+    })
+    .await;
+    assert_eq!(shop.stock("A").await, (1, 0));
 }
 
 #[tokio::test]
-async fn views_of_a_log_that_was_put_back_from_a_copy_are_rebuilt_even_once_it_has_caught_up() {
-    let site = Site::new();
-    let (log, copy) = (site.data().join("log.sqlite"), site.scratch().join("copy"));
-    site.start(&[]).await.stop().await;
-    std::fs::copy(&log, &copy).unwrap();
-    let shop = site.start(&[]).await;
-    shop.receive("lost", 1).await;
-    shop.idle().await;
-    shop.stop().await;
-
-    std::fs::copy(&copy, &log).unwrap();
-    let shop = site.start(&["--roles", "command-api"]).await;
-    shop.receive("new", 1).await;
-    shop.receive("new", 1).await;
-    let shop = site.start(&[]).await;
-    shop.idle().await;
-    assert_eq!(shop.stock("new").await, (2, 0));
-    shop.get("stock/lost").await.is(404);
+async fn frozen_sets_are_refused_past_their_limit_until_one_is_dropped() {
+    let shop = Shop::start(&["--roles", "command-api"]).await;
+    let freeze =
+        async |n: u32| shop.post("rebuilds", json!({"name": format!("s{n}"), "at": 0})).await;
+    for n in 0..100 {
+        freeze(n).await.is(202);
+    }
+    freeze(100).await.refused(409, "too_many_views");
+    shop.send("views/s0/drop", json!({})).await;
+    freeze(100).await.is(202);
 }
 
 #[tokio::test]

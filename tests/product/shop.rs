@@ -81,6 +81,24 @@ impl Site {
         Shop { api, site: self.clone(), child, logged }
     }
 
+    /// Runs a command that takes the settings of `serve`, such as `doctor`.
+    pub async fn with_settings(&self, args: &[&str]) -> Ran {
+        run(ciranda(args).env("CIRANDA_DATA", self.data()).args(&self.flags)).await
+    }
+
+    /// Checks that a server does not start, and says this.
+    pub async fn refuses_to_start(&self, flags: &[&str], words: &str) -> Ran {
+        let mut serve =
+            self.serve(flags).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(serve.stdout.take().unwrap()).lines();
+        assert_eq!(timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap(), None);
+        let Output { status, stderr, .. } = serve.wait_with_output().await.unwrap();
+        let err = String::from_utf8(stderr).unwrap();
+        let ran = Ran { ok: status.success(), out: String::new(), err };
+        ran.failed_with(words);
+        ran
+    }
+
     /// Runs a command that works on the store itself, such as `audit`.
     pub async fn run(&self, args: &[&str]) -> Ran {
         let log = self.flags.windows(2).filter(|pair| pair[0] == "--log").flatten();
@@ -166,11 +184,18 @@ impl Shop {
     }
 
     /// Stops it as an operator would, checks that it stopped cleanly, and returns what it logged.
-    pub async fn stop(mut self) -> String {
+    pub async fn stop(self) -> String {
+        let (is_clean, logged) = self.try_stop().await;
+        assert!(is_clean, "the server did not end cleanly");
+        logged
+    }
+
+    /// Whether it stopped cleanly, and what it logged.
+    pub async fn try_stop(mut self) -> (bool, String) {
         self.signal("TERM").await;
         let status = timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap();
-        assert!(status.success(), "the server ended with {status}");
-        self.logged.await.unwrap()
+        eprintln!("the server ended with {status}");
+        (status.success(), self.logged.await.unwrap())
     }
 
     /// `kill -9`. Returns the site, to start again on.
@@ -317,6 +342,16 @@ impl Api {
     pub async fn idle(&self) -> Value {
         eventually("the shop is idle", async || {
             Some(self.get("status").await.body).filter(|s| s["idle"] == true)
+        })
+        .await
+    }
+
+    /// Waits until `/readyz` is 503 with this code, and returns the detail.
+    pub async fn not_ready(&self, code: &str) -> String {
+        eventually(&format!("the shop is not ready, with {code}"), async || {
+            let answer = self.get("/readyz").await;
+            let detail = answer.body["detail"].as_str().map(String::from);
+            detail.filter(|_| answer.status == 503 && answer.body["code"] == code)
         })
         .await
     }

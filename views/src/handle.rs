@@ -53,13 +53,31 @@ impl Views {
 
     /// Reads the manifest from the store.
     pub async fn refresh(&self) -> Result<Manifest, ViewError> {
-        let (revision, text) = self.0.store.manifest().await?;
-        // What cannot be read is as good as absent, and the projector starts it afresh.
-        let manifest = Manifest { revision, ..serde_json::from_str(&text).unwrap_or_default() };
+        let manifest = Manifest::read(&*self.0.store).await?;
         if self.learn(&manifest) {
             self.0.signals.iter().for_each(Notify::notify_waiters);
         }
         Ok(manifest)
+    }
+
+    /// Fails if the store is out of reach, is damaged, or has been taken by another shop.
+    pub async fn check(&self) -> Result<(), ViewError> {
+        self.0.store.check().await?;
+        if self.refresh().await?.is_foreign_to(self.0.log) {
+            Err(ViewError::Foreign)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Drops every set, and claims the store for this log.
+    pub async fn clear(&self) -> Result<(), ViewError> {
+        let mut manifest = self.refresh().await?;
+        while let Some((set, _)) = manifest.sets.pop_first() {
+            self.write(&mut manifest, Action::Drop(set), &[]).await?;
+        }
+        manifest.log = self.0.log;
+        self.write(&mut manifest, Action::None, &[]).await
     }
 
     /// How far the live views have come, as last heard.

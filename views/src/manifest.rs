@@ -4,6 +4,8 @@ use ciranda_kernel::Position;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::{ViewError, ViewStore};
+
 /// The set that queries read unless they name another.
 pub const LIVE: &str = "live";
 
@@ -36,6 +38,19 @@ pub struct SetState {
     pub shape: Shape,
     /// The rebuild that made it.
     pub rebuild: Option<Uuid>,
+}
+
+impl Manifest {
+    pub async fn read(store: &dyn ViewStore) -> Result<Self, ViewError> {
+        let (revision, text) = store.manifest().await?;
+        // What cannot be read is as good as absent, and the projector starts it afresh.
+        Ok(Self { revision, ..serde_json::from_str(&text).unwrap_or_default() })
+    }
+
+    /// Whether a projector has claimed the store for any log but this one.
+    pub fn is_foreign_to(&self, log: Uuid) -> bool {
+        !self.log.is_nil() && self.log != log
+    }
 }
 
 impl SetState {

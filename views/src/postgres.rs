@@ -2,7 +2,7 @@
 //! crash while we go on, and a reader who was promised a position must still find it.
 
 use async_trait::async_trait;
-use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text, Version};
+use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text};
 use tokio_postgres::Row;
 
 use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
@@ -46,10 +46,6 @@ impl PostgresViews {
     /// Only looks: nothing is migrated, and nothing can be written. `None` if there are no views.
     pub async fn open_existing(url: &str) -> Result<Option<Self>, ViewError> {
         Ok(Database::open_existing(url, &LAYOUT).await.map_err(unavailable)?.map(Self))
-    }
-
-    pub fn schema_version(&self) -> Version {
-        self.0.version()
     }
 
     async fn read<T>(
@@ -123,6 +119,10 @@ impl PostgresViews {
 
 #[async_trait]
 impl ViewStore for PostgresViews {
+    fn awaits_migration(&self) -> bool {
+        self.0.version().is_old()
+    }
+
     async fn manifest(&self) -> Result<(u64, String), ViewError> {
         let entry = |row: &Row| Ok((row.try_get::<_, i64>(0)?.cast_unsigned(), text(row, 1)?));
         let sql = "SELECT revision, json FROM manifest";
@@ -205,6 +205,7 @@ fn text(row: &Row, column: usize) -> Result<String, tokio_postgres::Error> {
 fn failure(set: &str, error: Error) -> ViewError {
     match error {
         Error::NoSuchTable(_) => ViewError::NoSuchSet(set.into()),
+        Error::Damaged(cause) => ViewError::Corrupt(cause),
         other => unavailable(other),
     }
 }
@@ -272,7 +273,7 @@ mod tests {
         older.write(0, "kept".into(), Action::None).await.unwrap();
 
         let views = PostgresViews::open_existing(&url).await.unwrap().unwrap();
-        assert_eq!(views.schema_version(), Version { found: 1, newest: LAYOUT.migrations.len() });
+        assert!(views.awaits_migration());
         assert!(views.write(1, String::new(), Action::None).await.is_err());
         assert_eq!(views.manifest().await, Ok((1, "kept".into())));
     }

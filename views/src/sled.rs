@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Action, Scan, Shelf, ViewError, ViewStore};
 
+const FOLDER: &str = "views.sled";
 /// sled undercounts its cache about a hundredfold on small keys: this comes to some 64 MiB.
 const CACHE_CAPACITY: u64 = 1 << 20;
 /// Sorts before every set's keys, whose numbers count from 1.
@@ -57,11 +58,14 @@ fn unavailable(error: impl std::fmt::Display) -> ViewError {
 }
 
 impl SledViews {
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(FOLDER).exists()
+    }
+
     /// sled flushes in the background twice a second, and recovers a prefix of its writes. What a
     /// crash loses is folded again from the log.
     pub fn open(folder: &Path) -> Result<Self, ViewError> {
-        let config =
-            sled::Config::new().path(folder.join("views.sled")).cache_capacity(CACHE_CAPACITY);
+        let config = sled::Config::new().path(folder.join(FOLDER)).cache_capacity(CACHE_CAPACITY);
         let db =
             config.open().map_err(|e| unavailable(format!("{e} (sled admits one process)")))?;
         let directory =

@@ -25,6 +25,21 @@ pub trait ViewStore: Send + Sync + 'static {
     async fn write(&self, revision: u64, manifest: String, action: Action)
     -> Result<(), ViewError>;
 
+    /// Fails if the store knows itself to be damaged. It is asked often, so it must be cheap.
+    async fn check(&self) -> Result<(), ViewError> {
+        Ok(())
+    }
+
+    /// Looks for damage as thoroughly as the store can, however long that takes.
+    async fn verify(&self) -> Result<(), ViewError> {
+        self.check().await
+    }
+
+    /// Whether it was found in an earlier release's form, which opening it to write changes.
+    fn awaits_migration(&self) -> bool {
+        false
+    }
+
     /// Tidies up before a clean stop.
     async fn close(&self) -> Result<(), ViewError> {
         Ok(())
@@ -78,6 +93,11 @@ pub enum ViewError {
     TooLarge,
     #[error("the views are damaged at {0}; run `ciranda replay`")]
     Damaged(String),
+    /// The store itself, so that no replay into it can help.
+    #[error("the views' store is damaged: {0}")]
+    Corrupt(String),
+    #[error("the views were built from another log")]
+    Foreign,
 }
 
 impl Shelf {

@@ -9,6 +9,7 @@ use ciranda_kernel::{Catalog, Data, Event, Origin, Position, StreamName, Timesta
 use ciranda_log::{Commit, MemoryStore, Put, Store};
 use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
 use ciranda_runtime::progress::Progress;
+use ciranda_runtime::retry::RETRIES;
 use uuid::Uuid;
 
 use crate::{Report, audit};
@@ -19,13 +20,14 @@ const SUBSCRIBERS: &str = "order inventory fraud fraud-deadlines payment payment
 #[derive(Clone)]
 struct Log {
     lines: Vec<String>,
-    checkpoint: Position,
+    /// The head, if absent.
+    checkpoint: Option<Position>,
     records: Vec<Put>,
 }
 
 fn sound() -> Log {
     let lines = include_str!("sound.txt").lines().filter(|line| !line.is_empty());
-    Log { lines: lines.map(Into::into).collect(), checkpoint: Position(999), records: Vec::new() }
+    Log { lines: lines.map(Into::into).collect(), checkpoint: None, records: Vec::new() }
 }
 
 impl Log {
@@ -80,7 +82,8 @@ impl Log {
                 });
             }
         }
-        let progress = Progress { position: self.checkpoint, ..Progress::default() };
+        let position = self.checkpoint.unwrap_or(Position(commit.events.len() as u64));
+        let progress = Progress { position, ..Progress::default() };
         commit.puts = SUBSCRIBERS.split(' ').map(|name| progress.put(name)).collect();
         commit.puts.extend(self.records);
         let store = Arc::new(MemoryStore::new(Uuid::new_v4()));
@@ -101,29 +104,47 @@ async fn a_sound_log_is_clean() {
 async fn an_order_that_a_service_has_yet_to_reach_is_in_flight() {
     let log = sound().ending_before("screening-1");
     let last = log.lines.len() as u64;
-    let report = Log { checkpoint: Position(last - 1), ..log.clone() }.audit().await;
+    let report = Log { checkpoint: Some(Position(last - 1)), ..log.clone() }.audit().await;
     assert_eq!((report.fault_count, report.in_flight), (0, 1));
-    let report = Log { checkpoint: Position(last), ..log }.audit().await;
+    let report = Log { checkpoint: Some(Position(last)), ..log }.audit().await;
     assert_eq!((report.fault_count, report.in_flight), (1, 0));
+}
+
+fn letter(service: &str) -> DeadLetter {
+    DeadLetter {
+        service: service.into(),
+        key: "1".into(),
+        order_id: Some("1".into()),
+        events: Vec::new(),
+        error: String::new(),
+        attempts: 1,
+        failed_at: Timestamp::default(),
+        discardable: false,
+        retry: None,
+    }
 }
 
 #[tokio::test]
 async fn a_dead_letter_excuses_only_its_own_service() {
     for (service, faults, parked) in [("fraud", 0, 1), ("payment", 1, 0)] {
-        let letter = DeadLetter {
-            service: service.into(),
-            key: "1".into(),
-            order_id: Some("1".into()),
-            events: Vec::new(),
-            error: String::new(),
-            attempts: 1,
-            failed_at: Timestamp::default(),
-            discardable: false,
-        };
+        let letter = letter(service);
         let records = vec![Put::json(format!("{LETTERS}{}", letter.id()), &letter)];
         let report = Log { records, ..sound().ending_before("screening-1") }.audit().await;
         assert_eq!((report.fault_count, report.parked), (faults, parked));
     }
+}
+
+#[tokio::test]
+async fn an_order_that_waits_for_a_retry_is_in_flight() {
+    let records = vec![Put::json(format!("{RETRIES}fraud.1"), &letter("fraud"))];
+    let report = Log { records, ..sound().ending_before("screening-1") }.audit().await;
+    assert_eq!((report.fault_count, report.in_flight), (0, 1));
+}
+
+#[tokio::test]
+async fn a_checkpoint_past_the_head_shows_that_events_are_lost() {
+    let report = Log { checkpoint: Some(Position(1_000)), ..sound() }.audit().await;
+    assert_eq!((report.fault_count, report.faults[0].subject), (1, "log"));
 }
 
 #[tokio::test]

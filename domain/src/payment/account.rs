@@ -88,6 +88,13 @@ impl<'a, 's> Account<'a, 's> {
         }
     }
 
+    pub fn withdraw(&mut self) {
+        if self.payment.charging && self.payment.has_ended() {
+            let detail = Some("the card was not charged".into());
+            self.record(PaymentEvent::PaymentFailed(Reason::Requested.because(detail)));
+        }
+    }
+
     pub fn expire(&mut self) {
         if self.payment.stage == Stage::Awaited && !self.payment.charging {
             self.record(PaymentEvent::PaymentFailed(Reason::PaymentExpired.because(None)));

@@ -37,6 +37,8 @@ pub enum Command {
         amount: Amount,
         reference: String,
     },
+    /// The payment was abandoned, and the gateway has not taken the money and will not.
+    Withdraw,
     /// The gateway's final answer to the charge.
     Charged(GatewayAnswer),
     /// The gateway's final answer to a refund.
@@ -94,6 +96,10 @@ impl Service for PaymentService {
         })
     }
 
+    fn deadline_length(&self) -> Option<Duration> {
+        Some(self.deadline)
+    }
+
     fn on_deadline(&self) -> Option<Command> {
         Some(Command::Expire)
     }
@@ -107,7 +113,11 @@ impl Service for PaymentService {
         let mut account = Account::open(id, streams)?;
         let mut answer = Answer::default();
         match command {
-            Command::Request { cleared_at } => account.request(*cleared_at + self.deadline),
+            Command::Request { cleared_at } => {
+                // Kept within reach of now, since the clock may have been wrong at the clearing.
+                let now = account.streams.now();
+                account.request((*cleared_at + self.deadline).clamp(now, now + self.deadline));
+            }
             Command::Abandon(stop) => account.abandon(stop.as_ref())?,
             Command::Expire => account.expire(),
             Command::Confirm { amount, reference } => account.confirm(*amount, reference)?,
@@ -115,6 +125,7 @@ impl Service for PaymentService {
                 answer.refund_id = Some(account.refund(what, reason)?)
             }
             Command::Settle { amount, reference } => account.settle(*amount, reference)?,
+            Command::Withdraw => account.withdraw(),
             Command::Charged(outcome) => account.charged(outcome),
             Command::Refunded { refund_id, answer } => account.refunded(*refund_id, answer),
         }

@@ -180,6 +180,11 @@ impl Payment {
         self.charging
     }
 
+    /// Whether it has failed or been abandoned, so that no money is wanted any more.
+    pub fn has_ended(&self) -> bool {
+        self.stage == Stage::Ended
+    }
+
     /// The gateway's reference for the charge that it took.
     pub fn charge_reference(&self) -> Option<&str> {
         self.receipts.keys().next().map(String::as_str)

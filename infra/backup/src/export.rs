@@ -1,7 +1,9 @@
 use std::io::Write;
 
 use ciranda_kernel::{Position, Recorded};
-use ciranda_log::{Record, Store, StoreError};
+use ciranda_log::{Record, Store, StoreError, TIME_FALLS};
+use ciranda_runtime::health::PROBE;
+use ciranda_runtime::loss::RESTORED;
 use ciranda_runtime::operations::FROZEN;
 use ciranda_runtime::{LEASES, SNAPSHOTS, progress};
 
@@ -13,7 +15,16 @@ const FROZEN_SETS_MAX: usize = 100_000;
 const TRIES_FOR_A_STILL_MOMENT: usize = 100;
 
 /// Records that can be made again, or that describe this store's views or broker.
-const LEFT_OUT: [&str; 5] = [SNAPSHOTS, LEASES, "kafka/", "progress/relay", "progress/projector"];
+const LEFT_OUT: [&str; 8] = [
+    SNAPSHOTS,
+    LEASES,
+    TIME_FALLS,
+    PROBE,
+    RESTORED,
+    "kafka/",
+    "progress/relay",
+    "progress/projector",
+];
 
 /// Writes a consistent backup of a store that may be in use.
 ///

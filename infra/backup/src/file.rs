@@ -1,7 +1,7 @@
 //! The file: a header, records, events, and a last line that counts and seals the rest.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use ciranda_kernel::{
@@ -140,6 +140,17 @@ pub fn may_replace(path: &Path) -> Result<bool, BackupError> {
         Ok(_) | Err(BackupError::Newer(_)) => Ok(true),
         Err(error) => Err(error),
     }
+}
+
+/// The last event of a backup, whole or cut short, which is found without reading the rest.
+pub fn last_event(path: &Path) -> Result<Option<Recorded>, BackupError> {
+    let (mut file, mut end) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LINE_BYTES_MAX)))?;
+    file.read_to_end(&mut end)?;
+    Ok(end.rsplit(|byte| *byte == b'\n').find_map(|line| match serde_json::from_slice(line) {
+        Ok(Line::Event(event)) => Some(event.into()),
+        _ => None,
+    }))
 }
 
 pub struct LineWriter<W> {

@@ -3,6 +3,7 @@
 
 mod export;
 mod file;
+mod replace;
 mod restore;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::export::export;
 pub use crate::file::may_replace;
+pub use crate::replace::is_superseded_by;
 pub use crate::restore::Backup;
 
 /// The record that is there from a restore's first write until its last.

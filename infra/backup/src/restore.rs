@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ciranda_kernel::{Catalog, EventRef, Position, Recorded, Timestamp};
 use ciranda_log::{AppendError, Commit, Put, Rejection, Store, StoreError};
+use ciranda_runtime::loss::RESTORED;
 use ciranda_runtime::operations::{FROZEN, REBUILDS};
 use ciranda_runtime::{LEASES, progress};
 use serde_json::Value;
@@ -71,7 +72,8 @@ impl Backup {
         }
         self.copy_events(&*store).await?;
         self.copy_records(&store).await?;
-        put(&*store, vec![Put::delete(RESTORING)]).await?;
+        let restored = Put::json(RESTORED, &store.head().await?);
+        put(&*store, vec![Put::delete(RESTORING), restored]).await?;
         Ok(self.counts)
     }
 

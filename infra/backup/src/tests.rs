@@ -116,7 +116,7 @@ async fn positions_are_translated_when_the_new_store_numbers_differently() {
         records.iter().map(|r| format!("{} {}", r.key, r.parse::<Value>().unwrap()["position"]));
     assert_eq!(
         positions.collect::<Vec<_>>(),
-        ["frozen/c 6", "other/d 450", "progress/a 0", "progress/b 4"]
+        ["frozen/c 6", "other/d 450", "progress/a 0", "progress/b 4", "restored null"]
     );
 }
 

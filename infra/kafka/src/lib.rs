@@ -21,7 +21,7 @@ use ciranda_kernel::Event;
 use ciranda_runtime::dead_letter::NOTICE_CATEGORY;
 
 pub use self::examine::{Replication, TopicReport};
-pub use self::newest::Published;
+pub use self::newest::{Evidence, Published};
 
 /// Kafka allows a topic 249 characters, and a prefix is followed by a subscriber's name at most.
 const PREFIX_CHARS_MAX: usize = 200;

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use ciranda_kernel::{EventRef, Position};
+use ciranda_log::{Loss, Reader};
 use ciranda_runtime::Interrupted;
+use ciranda_runtime::health::Finding;
+use ciranda_runtime::loss::{self, RESTORED};
 use rdkafka::consumer::Consumer;
 use rdkafka::error::KafkaError;
 use rdkafka::{Message, Offset, TopicPartitionList};
@@ -12,8 +15,8 @@ use uuid::Uuid;
 
 use crate::client::{REQUEST_TIMEOUT, interrupted};
 use crate::inquiry::{self, INQUIRY_TIMEOUT, Inquirer};
-use crate::record::Claim;
-use crate::{Kafka, Topic, topics};
+use crate::record::{self, Claim};
+use crate::{Kafka, Topic, relay, topics};
 
 /// How far back from its end a partition is read, to see past records that others wrote.
 const LAST_RECORDS: i64 = 16;
@@ -21,15 +24,63 @@ const LAST_RECORDS: i64 = 16;
 /// What a record says of its event. Anyone who may write to the topic could have written it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Published {
-    pub log: Uuid,
+    pub seal: String,
     pub position: Position,
     pub id: Uuid,
     pub at: EventRef,
 }
 
+/// The events on the topics that the log lacks, and whose loss nobody has accepted. Newest first.
+#[derive(Default)]
+pub struct Evidence {
+    /// Published from this very log.
+    pub losses: Vec<Loss>,
+    /// From another: one that this log has replaced, unless by a restore, or else another shop's.
+    /// Anyone could have written these, so they count only before this log first publishes there.
+    pub foreign: Vec<Loss>,
+}
+
+impl Evidence {
+    pub fn foreign_finding(&self) -> Option<Finding> {
+        let Loss { witness, reached, .. } = self.foreign.first()?;
+        Some(Finding::fault(
+            "topics_foreign",
+            format_args!(
+                "{witness} hold another log's events, up to position {reached}: either they are \
+                 another shop's, or this shop's events have been lost"
+            ),
+            "Give each shop its own --kafka-prefix. If this shop's log was replaced, put it back, \
+             or run `ciranda accept-loss` with the same settings to go on without those events.",
+        ))
+    }
+}
+
 impl Kafka {
+    pub async fn witness(&self, reader: &Reader) -> Result<Evidence, Interrupted> {
+        let mut published = self.newest_published().await?;
+        published.sort_by_key(|record| std::cmp::Reverse(record.position));
+        let accepted = loss::accepted(reader).await.map_err(|e| Interrupted(e.to_string()))?;
+        let is_accepted = |id| accepted.iter().flat_map(|a| &a.losses).any(|l| l.event == Some(id));
+        let has_claim_to_topics = reader.record(RESTORED).await?.is_some()
+            || relay::has_published_to(reader, &self.settings().prefix).await?;
+        let (ends_at, mut evidence) = (reader.head().await?, Evidence::default());
+        for Published { seal, position, id, at } in published {
+            if is_accepted(id) || reader.read_event(&at).await?.is_some_and(|held| held.id == id) {
+                continue;
+            }
+            let witness = format!("Kafka's topics {}.*", self.settings().prefix);
+            let loss = Loss { witness, reached: position, event: Some(id), ends_at };
+            if seal == record::seal(reader.log_id(), id, &at, position) {
+                evidence.losses.push(loss);
+            } else if !has_claim_to_topics {
+                evidence.foreign.push(loss);
+            }
+        }
+        Ok(evidence)
+    }
+
     /// For each partition of the orders and stock topics, the newest of its last few records that
-    /// names its log. It joins no group and commits no offset.
+    /// has a seal. It joins no group and commits no offset.
     pub async fn newest_published(&self) -> Result<Vec<Published>, Interrupted> {
         // A consumer for each, because the end of a partition is announced without its topic.
         let of = |topic| {
@@ -63,8 +114,8 @@ fn newest(consumer: &Inquirer, topic: &str) -> Result<Vec<Published>, Interrupte
         match consumer.poll(time_left()?) {
             Some(Ok(record)) => {
                 let partition = record.partition();
-                if let Some(Claim { log: Some(log), position, id, at, .. }) = Claim::of(&record) {
-                    found.insert(partition, Published { log, position, id, at });
+                if let Some(Claim { seal: Some(seal), position, id, at, .. }) = Claim::of(&record) {
+                    found.insert(partition, Published { seal: seal.into(), position, id, at });
                 }
                 if unread.get(&partition).is_some_and(|last| record.offset() >= *last) {
                     unread.remove(&partition);

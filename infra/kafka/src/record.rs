@@ -25,7 +25,7 @@ pub fn headers(event: &Recorded, key: &str, log: Uuid) -> OwnedHeaders {
         ("ce_time", Some(&time)),
         ("ce_version", Some(&event.version.to_string())),
         ("ce_schemaversion", Some(&event.schema_version.to_string())),
-        ("ce_logid", Some(&log.to_string())),
+        ("ce_seal", Some(&seal(log, event.id, &event.reference(), event.position))),
         ("ce_position", Some(&event.position.to_string())),
         ("ce_commit", Some(&event.commit.to_string())),
         ("ce_partitionkey", Some(key)),
@@ -40,6 +40,13 @@ pub fn headers(event: &Recorded, key: &str, log: Uuid) -> OwnedHeaders {
     })
 }
 
+/// Shows that a record came from this log. The log's id is its key, and is never published.
+pub fn seal(log: Uuid, id: Uuid, at: &EventRef, position: Position) -> String {
+    let sealed = format!("{id} {position} {} {}", at.version, at.stream);
+    let key = blake3::derive_key("ciranda seal of a Kafka record", log.as_bytes());
+    blake3::keyed_hash(&key, sealed.as_bytes()).to_hex()[..32].into()
+}
+
 /// The partition that Kafka's Java producer picks for a key.
 pub fn partition_of(key: &str, partitions: usize) -> usize {
     (murmur2::murmur2(key.as_bytes(), murmur2::KAFKA_SEED) & 0x7fff_ffff) as usize % partitions
@@ -51,7 +58,7 @@ pub struct Claim<'a> {
     /// Only a hint, since a restored log has other positions.
     pub position: Position,
     /// Absent from the records of earlier releases.
-    pub log: Option<Uuid>,
+    pub seal: Option<&'a str>,
     pub id: Uuid,
     kind: &'a str,
     schema_version: u32,
@@ -74,7 +81,7 @@ impl<'a> Claim<'a> {
         Some(Self {
             at: EventRef { stream, version },
             position: Position(text("ce_position")?.parse().ok()?),
-            log: text("ce_logid").and_then(|log| log.parse().ok()),
+            seal: text("ce_seal"),
             id: text("ce_id")?.parse().ok()?,
             kind: text("ce_type")?,
             schema_version: text("ce_schemaversion")?.parse().ok()?,

@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use ciranda_kernel::{Position, Recorded};
-use ciranda_log::{AppendError, Put};
-use ciranda_runtime::progress::{Progress, RELAY};
+use ciranda_log::{AppendError, Put, Reader, StoreError};
+use ciranda_runtime::progress::{self, Progress, RELAY};
 use ciranda_runtime::{Backoff, Interrupted, Lease, Runtime, next_to_save};
 use rdkafka::error::KafkaError;
 use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
@@ -26,6 +26,8 @@ const PAGE_EVENTS: usize = 1_024;
 const PAGES_IN_FLIGHT_MAX: usize = 8;
 /// A wait for the brokers is shown as trouble after this long, and given up on stopping.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// After this many failures the relay goes on, since it may be allowed to write and not to read.
+const WITNESS_TRIES: usize = 3;
 const ROOM_POLL: Duration = Duration::from_millis(10);
 
 /// How far the log has been published, and where to. It outlasts a spell on the direct feed.
@@ -56,12 +58,22 @@ impl Kafka {
             let (kafka, runtime) = handles.clone();
             async move {
                 let saved = runtime.reader().record(OUTBOX).await?;
-                let outbox = saved.map(|record| record.parse()).transpose()?.unwrap_or_default();
+                let mut outbox: Outbox =
+                    saved.map(|record| record.parse()).transpose()?.unwrap_or_default();
+                // The two differ only once accepting a loss has moved the checkpoint back.
+                if let Some(checkpoint) = progress::of(runtime.reader(), RELAY).await? {
+                    outbox.position = outbox.position.min(checkpoint.position);
+                }
                 let (state, complaints) = (watch::Sender::new((outbox, None)), Default::default());
                 Relay { kafka: &kafka, runtime: &runtime, lease, complaints, state }.lead().await
             }
         });
     }
+}
+
+pub async fn has_published_to(reader: &Reader, prefix: &str) -> Result<bool, StoreError> {
+    let outbox = reader.record(OUTBOX).await?.map(|record| record.parse::<Outbox>()).transpose()?;
+    Ok(outbox.is_some_and(|outbox| outbox.prefix == prefix))
 }
 
 impl Relay<'_> {
@@ -134,6 +146,7 @@ impl Relay<'_> {
     async fn prepare(&self) -> Result<(), Interrupted> {
         let survey = Survey::take(self.kafka, &self.complaints).await;
         let survey = survey.map_err(|error| Interrupted(self.complaints.explain(&error.0)))?;
+        self.check_log().await?;
         let (cluster, prefix) = (survey.cluster.clone(), self.kafka.settings().prefix.clone());
         let known = self.state.borrow().0.clone();
         if !survey.missing.is_empty() || (&known.cluster, &known.prefix) != (&cluster, &prefix) {
@@ -144,6 +157,24 @@ impl Relay<'_> {
         }
         survey.create_missing(self.kafka).await?;
         self.note(None);
+        Ok(())
+    }
+
+    /// It comes before anything is published, which would hide the topics' last records.
+    async fn check_log(&self) -> Result<(), Interrupted> {
+        let reader = self.runtime.reader();
+        for _ in 0..WITNESS_TRIES {
+            match self.kafka.witness(reader).await {
+                Ok(evidence) => {
+                    if let Some(loss) = evidence.losses.first() {
+                        return Err(reader.report(loss.clone()).await.into());
+                    }
+                    let foreign = evidence.foreign_finding();
+                    return foreign.map_or(Ok(()), |finding| Err(Interrupted(finding.to_string())));
+                }
+                Err(error) => tracing::warn!(%error, "the log cannot be checked against Kafka"),
+            }
+        }
         Ok(())
     }
 

@@ -32,7 +32,7 @@ pub fn recorded(stream: &str, position: u64) -> Recorded {
 pub async fn runtime() -> Runtime {
     let store = Arc::new(MemoryStore::new(Uuid::new_v4()));
     let (reader, writer) = ciranda_log::open(store, Catalog::default()).await.unwrap();
-    Runtime::new(reader, writer, Arc::new(RealWorld), 1)
+    Runtime::new(reader, writer, Arc::new(RealWorld), Some(1))
 }
 
 pub fn subscription() -> Subscription {
@@ -94,7 +94,8 @@ fn a_record_is_its_event_after_a_restore_or_an_upcast_and_not_after_tampering() 
         event
     };
     assert!(claim.is(&event));
-    assert_eq!(claim.log, Some(Uuid::max()));
+    let seal = |log| crate::record::seal(log, claim.id, &claim.at, claim.position);
+    assert!(claim.seal == Some(&seal(Uuid::max())) && claim.seal != Some(&seal(Uuid::nil())));
     assert!(claim.is(&changed(|e| e.position = Position(900))));
     assert!(
         claim

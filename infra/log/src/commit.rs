@@ -1,4 +1,4 @@
-use ciranda_kernel::{Data, Event, Recorded, StreamName, Timestamp};
+use ciranda_kernel::{Data, Event, Position, Recorded, StreamName, Timestamp};
 use foldhash::{HashSet, HashSetExt};
 use serde::Serialize;
 use uuid::Uuid;
@@ -9,10 +9,16 @@ use crate::store::ERASED;
 #[derive(Clone, Debug)]
 pub struct Commit {
     pub id: Uuid,
-    /// The writer's clock. The store records this, or the log's latest time if that is later.
+    /// The writer's clock. Rule 3 of [`crate::Store`] says what is recorded.
     pub at: Timestamp,
     /// The versions within each stream are consecutive, and the first says what is expected.
     pub events: Vec<Event>,
+    /// Streams that the commit rests on and does not append to, with the versions that they must
+    /// still be at.
+    pub unchanged: Vec<(StreamName, u64)>,
+    /// An event that the log must still hold. The [`crate::Writer`] names the newest that its
+    /// process has seen, so that nothing is written to a log which has lost events since.
+    pub follows: Option<Landmark>,
     /// At most one for each key.
     pub puts: Vec<Put>,
     /// Private streams whose earlier events keep their envelopes, and get `{}` as their data.
@@ -37,6 +43,19 @@ pub struct Fence {
     pub version: u64,
 }
 
+/// One event in its place. A log that holds it also holds all that came before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Landmark {
+    pub position: Position,
+    pub id: Uuid,
+}
+
+impl Landmark {
+    pub fn of(event: &Recorded) -> Self {
+        Self { position: event.position, id: event.id }
+    }
+}
+
 /// Why a store left one commit out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Rejection {
@@ -46,11 +65,14 @@ pub enum Rejection {
     RecordChanged { key: String },
     #[error("another process has taken the lease")]
     Fenced,
+    #[error("the log no longer holds an event that this process has seen")]
+    LandmarkMissing,
 }
 
 impl Commit {
     pub fn new(id: Uuid, at: Timestamp) -> Self {
-        Self { id, at, events: Vec::new(), puts: Vec::new(), erasures: Vec::new(), fence: None }
+        let (events, unchanged, follows, puts, erasures, fence) = Default::default();
+        Self { id, at, events, unchanged, follows, puts, erasures, fence }
     }
 
     /// The commits that these events came in, with their ids and times.
@@ -78,19 +100,24 @@ impl Commit {
         self.events.is_empty() && self.puts.is_empty() && self.erasures.is_empty()
     }
 
-    /// Each stream that is appended to, with the version that it must be at.
+    /// Each stream that is appended to or rested on, with the version that it must be at.
     pub fn expectations(&self) -> impl Iterator<Item = (&StreamName, u64)> {
         let mut seen = HashSet::with_capacity(self.events.len());
         let firsts = self.events.iter().filter(move |event| seen.insert(&event.stream));
-        firsts.map(|event| (&event.stream, event.version.saturating_sub(1)))
+        let written = firsts.map(|event| (&event.stream, event.version.saturating_sub(1)));
+        written.chain(self.unchanged.iter().map(|(stream, version)| (stream, *version)))
     }
 
-    /// Finds why a store must leave this commit out, given ways to look up current versions.
+    /// Finds why a store must leave this commit out, given ways to look up what it holds.
     pub(crate) fn rejection<E>(
         &self,
+        holds: impl FnOnce(Landmark) -> Result<bool, E>,
         mut stream_version: impl FnMut(&StreamName) -> Result<u64, E>,
         mut record_version: impl FnMut(&str) -> Result<u64, E>,
     ) -> Result<Option<Rejection>, E> {
+        if !self.follows.map_or(Ok(true), holds)? {
+            return Ok(Some(Rejection::LandmarkMissing));
+        }
         if let Some(fence) = &self.fence
             && record_version(&fence.key)? != fence.version
         {

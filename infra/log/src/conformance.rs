@@ -7,7 +7,7 @@ use ciranda_kernel::{Catalog, Data, Event, Origin, Position, Recorded, StreamNam
 use futures_util::future::join_all;
 use uuid::Uuid;
 
-use crate::{AppendError, Commit, Fence, Put, Reader, Rejection, Store, Writer};
+use crate::{AppendError, Commit, Fence, Landmark, Put, Reader, Rejection, Store, Writer};
 
 /// A fresh, empty log, opened twice as two processes would, and whatever must outlive the test.
 pub(crate) struct Subject {
@@ -26,7 +26,11 @@ macro_rules! conforms {
             a_follower_skips_nothing_while_slow_and_quick_commits_race,
             every_acknowledged_racer_on_one_stream_is_in_it_once,
             a_repeated_commit_lands_once_and_a_reused_id_is_refused,
-            recorded_time_never_falls,
+            a_commit_lands_only_if_the_streams_that_it_rests_on_are_unchanged,
+            a_commit_that_rests_on_a_stream_never_lands_after_a_racing_write_to_it,
+            a_commit_lands_only_if_the_log_holds_the_event_that_it_follows,
+            recorded_time_evens_out_a_small_step_back,
+            every_moment_is_found_though_a_clock_was_ahead_and_then_behind,
             records_are_versioned_and_ordered,
             a_deposed_leader_is_fenced_out,
             erasure_blanks_one_private_stream,
@@ -243,14 +247,89 @@ pub(crate) async fn a_repeated_commit_lands_once_and_a_reused_id_is_refused(subj
     assert_eq!(subject.all().await.len(), 2);
 }
 
-pub(crate) async fn recorded_time_never_falls(subject: &Subject) {
+pub(crate) async fn recorded_time_evens_out_a_small_step_back(subject: &Subject) {
     let ((_, punctual), (_, slow)) = (subject.open(0).await, subject.open(1).await);
     let noon: Timestamp = "2030-01-01T12:00:00.123456Z".parse().unwrap();
     punctual.append(Commit { at: noon, ..commit([event("s-1", 1)]) }).await.unwrap();
-    slow.append(Commit { at: noon - TimeDelta::hours(1), ..commit([event("s-2", 1)]) })
+    slow.append(Commit { at: noon - TimeDelta::seconds(60), ..commit([event("s-2", 1)]) })
         .await
         .unwrap();
     assert_eq!(subject.all().await.iter().map(|e| e.recorded_at).collect::<Vec<_>>(), [noon; 2]);
+}
+
+pub(crate) async fn every_moment_is_found_though_a_clock_was_ahead_and_then_behind(
+    subject: &Subject,
+) {
+    let ((_, writer), (reader, _)) = (subject.open(0).await, subject.open(1).await);
+    let noon: Timestamp = "2030-01-01T12:00:00Z".parse().unwrap();
+    let hour = |n: i64| noon + TimeDelta::hours(n);
+    let hours = [0, 1, 9_002, 9_003, 9_004, 9_005, 6, 7, -8_992, -8_991, 10, 11];
+    for (version, n) in (1..).zip(hours) {
+        writer.append(Commit { at: hour(n), ..commit([event("s-1", version)]) }).await.unwrap();
+        if n == 9_005 {
+            let present = reader.position_at(hour(5), hour(5)).await;
+            assert_eq!(present, Ok(Position(6)), "the present is the head, whatever its date");
+        }
+    }
+    let all = subject.all().await;
+    assert!(all.iter().map(|event| event.recorded_at).eq(hours.map(hour)));
+    for (n, position) in [(0, 1), (4, 2), (6, 7), (9, 8), (10, 11), (12, 12), (20_000, 12)] {
+        assert_eq!(reader.position_at(hour(n), hour(12)).await, Ok(Position(position)), "{n}");
+    }
+}
+
+pub(crate) async fn a_commit_lands_only_if_the_streams_that_it_rests_on_are_unchanged(
+    subject: &Subject,
+) {
+    let ((_, writer), (_, other)) = (subject.open(0).await, subject.open(1).await);
+    let resting = |version, on| Commit {
+        unchanged: vec![("shipment-1".into(), on)],
+        ..commit([event("private-1", version)])
+    };
+    writer.append(resting(1, 0)).await.unwrap();
+    other.append(commit([event("shipment-1", 1)])).await.unwrap();
+    assert_eq!(writer.append(resting(2, 0)).await, Err(conflict("shipment-1", 0, 1)));
+    writer.append(resting(2, 1)).await.unwrap();
+
+    let group = vec![commit([event("shipment-1", 2)]), resting(3, 1), resting(3, 2)];
+    let appended = subject.stores[0].append(Arc::new(group)).await.unwrap();
+    assert!(appended.outcomes.iter().map(Result::is_ok).eq([true, false, true]));
+}
+
+pub(crate) async fn a_commit_that_rests_on_a_stream_never_lands_after_a_racing_write_to_it(
+    subject: &Subject,
+) {
+    let ((_, writer), (_, other)) = (subject.open(0).await, subject.open(1).await);
+    for n in 0..40 {
+        let (shipment, private) = (format!("shipment-{n}"), format!("private-{n}"));
+        let unchanged = vec![(shipment.as_str().into(), 0)];
+        let (change, dispatch) = tokio::join!(
+            writer.append(Commit { unchanged, ..commit([event(&private, 1)]) }),
+            other.append(commit([event(&shipment, 1)]))
+        );
+        match change {
+            Ok(change) => assert!(change[0].position < dispatch.unwrap()[0].position),
+            Err(error) => assert_eq!(error, conflict(&shipment, 0, 1)),
+        }
+    }
+}
+
+pub(crate) async fn a_commit_lands_only_if_the_log_holds_the_event_that_it_follows(
+    subject: &Subject,
+) {
+    let (_, writer) = subject.open(0).await;
+    let held = Landmark::of(&writer.append(commit([event("s-1", 1)])).await.unwrap()[0]);
+    let following = async |landmark| {
+        let commit = Commit { follows: Some(landmark), ..puts([Put::json("checkpoint", &1)]) };
+        subject.stores[0].append(Arc::new(vec![commit])).await.unwrap().outcomes.remove(0).map(drop)
+    };
+    for gone in
+        [Landmark { id: Uuid::new_v4(), ..held }, Landmark { position: Position(2), ..held }]
+    {
+        assert_eq!(following(gone).await, Err(Rejection::LandmarkMissing));
+    }
+    assert_eq!(subject.stores[1].read_records("c", "d", 1).await.unwrap(), []);
+    assert_eq!(following(held).await, Ok(()));
 }
 
 pub(crate) async fn records_are_versioned_and_ordered(subject: &Subject) {
@@ -315,13 +394,13 @@ pub(crate) async fn any_moment_can_be_found(subject: &Subject) {
             .await
             .unwrap();
     }
-    assert_eq!(reader.position_at(start).await.unwrap(), Position::START);
+    assert_eq!(reader.position_at(start, minute(9)).await.unwrap(), Position::START);
     assert_eq!(reader.last_event_at(&stream, Position::START).await.unwrap(), None);
     for (n, pair) in (1..).zip(subject.all().await.chunks(2)) {
         let end = pair[1].position;
         assert_eq!(reader.commit_end(pair[0].position).await.unwrap(), end);
         assert_eq!(reader.commit_end(end).await.unwrap(), end);
-        assert_eq!(reader.position_at(minute(n)).await.unwrap(), end);
+        assert_eq!(reader.position_at(minute(n), minute(9)).await.unwrap(), end);
         assert_eq!(reader.last_event_at(&stream, end).await.unwrap().unwrap().version, n);
     }
 }

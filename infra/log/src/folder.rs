@@ -56,11 +56,6 @@ impl DataFolder {
         }
     }
 
-    pub(crate) fn holds_views(&self) -> io::Result<bool> {
-        let mut names = fs::read_dir(&self.0)?.flatten().map(|entry| entry.file_name());
-        Ok(names.any(|name| name.as_encoded_bytes().starts_with(b"views.")))
-    }
-
     pub fn path(&self) -> &Path {
         &self.0
     }

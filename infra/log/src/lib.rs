@@ -1,5 +1,6 @@
 //! The event log. A [`Store`] keeps it; a [`Reader`] and a [`Writer`] add what every store needs
-//! alike: group commit, settling unknown outcomes, upcasting, a shared tail and wake-ups.
+//! alike: group commit, settling unknown outcomes, upcasting, a shared tail, wake-ups, and
+//! noticing that the store has lost events.
 
 mod commit;
 #[cfg(test)]
@@ -7,7 +8,9 @@ mod conformance;
 mod folder;
 #[cfg(feature = "kurrentdb")]
 mod kurrent;
+mod loss;
 mod memory;
+mod monitor;
 mod pages;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -22,17 +25,20 @@ use std::sync::Arc;
 
 use ciranda_kernel::Catalog;
 
-pub use commit::{Commit, Fence, Put, Rejection};
+pub use commit::{Commit, Fence, Landmark, Put, Rejection};
 pub use folder::{DataFolder, FolderError};
 #[cfg(feature = "kurrentdb")]
 pub use kurrent::KurrentStore;
+pub use loss::{LOSS, Loss};
 pub use memory::MemoryStore;
 pub use pages::Pages;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 pub use reader::{Page, Reader};
 pub use sqlite::SqliteStore;
-pub use store::{Appended, Record, Stamp, Store, StoreError, StreamRead};
+pub use store::{
+    Appended, CLOCK_SKEW_MAX, Record, Stamp, Store, StoreError, StreamRead, TIME_FALLS,
+};
 pub use writer::{AppendError, Writer};
 
 /// Starts reading and writing a store. Its background tasks end with the last handle.

@@ -19,7 +19,7 @@ pub struct MemoryStore {
     contents: Arc<Mutex<Contents>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Contents {
     end: End,
     events: Vec<Recorded>,
@@ -38,6 +38,18 @@ impl MemoryStore {
     pub fn reopen(&self, instance: Uuid) -> Self {
         Self { instance, ..self.clone() }
     }
+
+    /// A copy of the log as it stands, as a replica or a backup would hold it.
+    #[must_use]
+    pub fn copy(&self) -> Self {
+        Self { contents: Arc::new(Mutex::new(self.contents.lock().clone())), ..self.clone() }
+    }
+
+    /// Puts a [copy](Self::copy) in the log's place, under every process that has it open.
+    pub fn replace_with(&self, copy: &Self) {
+        let contents = copy.contents.lock().clone();
+        *self.contents.lock() = contents;
+    }
 }
 
 impl Contents {
@@ -51,6 +63,10 @@ impl Contents {
 
     fn commit(&mut self, commit: &Commit) -> Result<Stamp, Rejection> {
         let Ok(rejection) = commit.rejection::<Infallible>(
+            |landmark| {
+                let held = self.events.get((landmark.position.0 as usize).wrapping_sub(1));
+                Ok(held.is_some_and(|event| event.id == landmark.id))
+            },
             |stream| Ok(self.stream(stream).len() as u64),
             |key| Ok(self.record_version(key)),
         );
@@ -62,14 +78,14 @@ impl Contents {
                 self.events[index].event.data = Data::new(ERASED.into());
             }
         }
-        let stamp = self.end.stamp(commit);
+        let (stamp, fall) = self.end.stamp(commit);
         for mut recorded in stamp.clone().record(commit.clone()) {
             // Keep only the text, as a real store would.
             recorded.event.data = Data::new(recorded.data.as_str().into());
             self.streams.entry(recorded.stream.clone()).or_default().push(self.events.len());
             self.events.push(recorded);
         }
-        for put in &commit.puts {
+        for put in commit.puts.iter().chain(&fall) {
             let (key, version) = (put.key.clone(), self.record_version(&put.key) + 1);
             match put.value.clone() {
                 Some(value) => self.records.insert(key.clone(), Record { key, version, value }),

@@ -7,8 +7,9 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
+use crate::monitor::Monitor;
 use crate::tail::Tail;
-use crate::{Record, Store, StoreError, StreamRead};
+use crate::{Landmark, Loss, Record, Store, StoreError, StreamRead};
 
 /// Other processes' commits are looked for often while they come, and seldom when they do not.
 const POLL_MIN: Duration = Duration::from_millis(2);
@@ -22,7 +23,7 @@ const STEP: usize = 512;
 pub struct Reader(Arc<Shared>);
 
 struct Shared {
-    store: Arc<dyn Store>,
+    monitor: Monitor,
     catalog: Catalog,
     tail: Mutex<Tail>,
     /// Held while fetching the events after the tail, so that subscribers share one read.
@@ -56,9 +57,10 @@ impl Page {
 
 impl Reader {
     pub(crate) async fn start(store: Arc<dyn Store>, catalog: Catalog) -> Result<Self, StoreError> {
-        let head = store.head().await?;
+        let monitor = Monitor::new(store);
+        let head = monitor.head().await?;
         let shared = Arc::new(Shared {
-            store,
+            monitor,
             catalog,
             tail: Mutex::new(Tail::at(head)),
             extending: tokio::sync::Mutex::default(),
@@ -71,7 +73,7 @@ impl Reader {
 
     /// Tells this log from any other.
     pub fn log_id(&self) -> Uuid {
-        self.0.store.id()
+        self.store().id()
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -80,9 +82,29 @@ impl Reader {
 
     /// Asks the store for its newest position.
     pub async fn head(&self) -> Result<Position, StoreError> {
-        let head = self.0.store.head().await?;
+        let head = self.0.monitor.head().await?;
         self.advance(head);
         Ok(head)
+    }
+
+    /// Fails if the log is out of reach, is damaged, or has lost events that a process has seen.
+    /// After the last two, this process reads and writes no more events.
+    pub async fn check(&self) -> Result<(), StoreError> {
+        self.0.monitor.check().await
+    }
+
+    /// What has made this process stop using the log, if anything has.
+    pub fn fault(&self) -> Option<StoreError> {
+        self.0.monitor.fault().err()
+    }
+
+    pub async fn holds(&self, landmark: Landmark) -> Result<bool, StoreError> {
+        landmark.is_in(self.store()).await
+    }
+
+    /// Stops every process from using the log, on the word of a witness outside it.
+    pub async fn report(&self, loss: Loss) -> StoreError {
+        self.0.monitor.report(loss).await
     }
 
     /// The newest position that this process has heard of.
@@ -128,7 +150,7 @@ impl Reader {
         &self,
         reads: &[StreamRead],
     ) -> Result<Vec<Vec<Recorded>>, StoreError> {
-        let mut streams = self.0.store.read_streams(reads).await?;
+        let mut streams = self.0.monitor.read_streams(reads).await?;
         streams.iter_mut().flatten().for_each(|found| self.0.catalog.upcast(&mut found.event));
         Ok(streams)
     }
@@ -168,7 +190,7 @@ impl Reader {
     }
 
     pub async fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
-        Ok(self.0.store.read_records(key, &format!("{key}\u{1}"), 1).await?.pop())
+        Ok(self.0.monitor.read_records(key, &format!("{key}\u{1}"), 1).await?.pop())
     }
 
     /// Up to `limit` records whose keys start with `prefix`, in order, after the key `after`.
@@ -180,11 +202,15 @@ impl Reader {
     ) -> Result<Vec<Record>, StoreError> {
         let from = after.map(|after| format!("{after}\u{1}"));
         let from = from.as_deref().map_or(prefix, |from| from.max(prefix));
-        self.0.store.read_records(from, &format!("{prefix}{}", char::MAX), limit).await
+        self.0.monitor.read_records(from, &format!("{prefix}{}", char::MAX), limit).await
     }
 
     pub(crate) fn store(&self) -> &dyn Store {
-        &*self.0.store
+        &*self.0.monitor.store
+    }
+
+    pub(crate) fn monitor(&self) -> &Monitor {
+        &self.0.monitor
     }
 
     pub(crate) fn is_before_tail(&self, position: Position) -> bool {
@@ -213,13 +239,13 @@ impl Reader {
         after: Position,
         limit: usize,
     ) -> Result<Page, StoreError> {
-        let mut events = self.0.store.read_all(after, limit).await?;
+        let mut events = self.0.monitor.read_all(after, limit).await?;
         // Leaving a cut commit to the next page spares a second read.
         if let Some(end) = events.iter().rposition(|event| event.ends_commit) {
             events.truncate(end + 1);
         }
         while let Some(last) = events.last().filter(|last| !last.ends_commit) {
-            let mut rest = self.0.store.read_all(last.position, STEP).await?;
+            let mut rest = self.0.monitor.read_all(last.position, STEP).await?;
             if rest.is_empty() {
                 return Err(StoreError::Unusable(format!("commit {} has no end", last.commit)));
             }
@@ -243,7 +269,7 @@ async fn notice_other_writers(shared: Weak<Shared>) {
     while let Some(reader) = shared.upgrade().map(Reader) {
         let _ = tokio::time::timeout(pause, reader.store().hint()).await;
         // An outage is reported by whoever needs the log; the poll just tries again.
-        let advanced = reader.store().head().await.is_ok_and(|head| reader.advance(head));
+        let advanced = reader.monitor().head().await.is_ok_and(|head| reader.advance(head));
         pause = if advanced { POLL_MIN } else { POLL_MAX.min(pause * 5 / 4) };
     }
 }

@@ -1,8 +1,12 @@
-//! Finding a moment in the log. Time never falls as position rises, so each is a bisection.
+//! Finding a moment in the log, by bisection. Time rises with position, except where a wrong clock
+//! has made it fall, and the store lists those places.
 
 use ciranda_kernel::{Position, Recorded, StreamName, Timestamp};
 
-use crate::{Reader, StoreError};
+use crate::{CLOCK_SKEW_MAX, Reader, StoreError, TIME_FALLS};
+
+/// Past this many falls, as when two machines' clocks disagree for long, a search is approximate.
+const FALLS_MAX: usize = 256;
 
 impl Reader {
     /// The end of the commit that holds `position`, or the head if the log ends before it.
@@ -11,7 +15,7 @@ impl Reader {
         if position == Position::START || position >= head {
             return Ok(position.min(head));
         }
-        match self.store().read_all(Position(position.0 - 1), 1).await?.pop() {
+        match self.event_after(Position(position.0 - 1)).await? {
             Some(held) if held.position == position && !held.ends_commit => {
                 Ok(self.read_commits(position, 1).await?.through)
             }
@@ -19,17 +23,80 @@ impl Reader {
         }
     }
 
-    /// The position of the last event recorded at or before `time`.
-    pub async fn position_at(&self, time: Timestamp) -> Result<Position, StoreError> {
-        let (mut found, mut bound) = (Position::START, self.head().await?);
-        while found < bound {
-            let middle = Position(found.0.midpoint(bound.0));
-            match self.store().read_all(middle, 1).await?.pop() {
-                Some(next) if next.recorded_at <= time => found = next.position,
-                _ => bound = middle,
+    /// Where the log stood at `time`: at the event with the latest date up to then. `now` is this
+    /// machine's clock, by which the present is the head even if the head's date has yet to come.
+    pub async fn position_at(
+        &self,
+        time: Timestamp,
+        now: Timestamp,
+    ) -> Result<Position, StoreError> {
+        let ends = self.ends_of_rising_time().await?;
+        let Some(head) = ends.last() else { return Ok(Position::START) };
+        let is_ahead = head.recorded_at - now > CLOCK_SKEW_MAX;
+        if time >= if is_ahead { now - CLOCK_SKEW_MAX } else { head.recorded_at } {
+            return Ok(head.position);
+        }
+        let (mut latest, mut start) = (None, Position::START);
+        for end in &ends {
+            latest = latest.max(self.last_dated_by(time, start, end.position).await?);
+            start = end.position;
+        }
+        Ok(latest.map_or(Position::START, |(_, position)| position))
+    }
+
+    /// The latest date in the log, if by this machine's clock it has yet to come.
+    pub async fn ahead_until(&self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+        let latest = self.ends_of_rising_time().await?.iter().map(|end| end.recorded_at).max();
+        Ok(latest.filter(|latest| *latest - now > CLOCK_SKEW_MAX))
+    }
+
+    /// The date that recorded time last fell from, before `position`.
+    pub async fn last_fall_before(
+        &self,
+        position: Position,
+    ) -> Result<Option<Timestamp>, StoreError> {
+        let last = self.falls().await?.into_iter().rfind(|fall| *fall < position.0);
+        let Some(last) = last else { return Ok(None) };
+        Ok(self.event_after(Position(last.saturating_sub(1))).await?.map(|end| end.recorded_at))
+    }
+
+    async fn falls(&self) -> Result<Vec<u64>, StoreError> {
+        let falls = self.records(TIME_FALLS, None, FALLS_MAX).await?;
+        Ok(falls.iter().filter_map(|fall| fall.key[TIME_FALLS.len()..].parse().ok()).collect())
+    }
+
+    /// The last event before each fall of recorded time, and then the newest.
+    async fn ends_of_rising_time(&self) -> Result<Vec<Recorded>, StoreError> {
+        let (mut positions, mut ends) = (self.falls().await?, Vec::new());
+        positions.push(self.head().await?.0);
+        for position in positions {
+            ends.extend(self.event_after(Position(position.saturating_sub(1))).await?);
+        }
+        Ok(ends)
+    }
+
+    /// The last event in `after < position <= through` that is dated `time` or earlier.
+    async fn last_dated_by(
+        &self,
+        time: Timestamp,
+        mut after: Position,
+        mut through: Position,
+    ) -> Result<Option<(Timestamp, Position)>, StoreError> {
+        let mut found = None;
+        while after < through {
+            let middle = Position(after.0.midpoint(through.0));
+            match self.event_after(middle).await? {
+                Some(next) if next.recorded_at <= time => {
+                    (found, after) = (Some((next.recorded_at, next.position)), next.position);
+                }
+                _ => through = middle,
             }
         }
         Ok(found)
+    }
+
+    pub async fn event_after(&self, position: Position) -> Result<Option<Recorded>, StoreError> {
+        Ok(self.monitor().read_all(position, 1).await?.pop())
     }
 
     /// A stream's last event at or before `position`, in logarithmically many reads.

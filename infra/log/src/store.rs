@@ -1,15 +1,25 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use chrono::{SubsecRound, TimeDelta};
 use ciranda_kernel::{Position, Recorded, StreamName, Timestamp};
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc::Receiver;
 use uuid::Uuid;
 
-use crate::{AppendError, Commit, Rejection};
+use crate::{AppendError, Commit, Landmark, Loss, Put, Rejection};
 
 /// A store may end a read of the whole log early once it holds this much data, to bound memory.
 pub(crate) const READ_BYTES_MAX: usize = 4 << 20;
+
+const VERIFIED_AT_ONCE: usize = 4_096;
+
+/// How far apart the clocks of a shop's machines may be before one of them counts as wrong.
+pub const CLOCK_SKEW_MAX: TimeDelta = TimeDelta::seconds(60);
+
+/// Starts the key of a record for each place at which recorded time falls. The last position before
+/// the fall follows, in 20 digits. The store writes them itself.
+pub const TIME_FALLS: &str = "time-fall/";
 
 /// What an erased event's data becomes.
 pub(crate) const ERASED: &str = "{}";
@@ -25,7 +35,9 @@ pub(crate) fn signed(bound: u64) -> i64 {
 /// 1. **Streams.** Versions count from 1 without holes.
 /// 2. **Commits** are all or nothing, across their streams, records and erasures.
 /// 3. **Order.** Position order is commit order. Once a reader has seen a position, nothing lower
-///    ever appears, and no reader sees part of a commit. Recorded time never falls.
+///    ever appears, and no reader sees part of a commit. Recorded time is the writer's, except
+///    that a step back of up to [`CLOCK_SKEW_MAX`] is evened out. A longer one means that a clock is
+///    or was wrong: time falls, and the same commit notes the place under [`TIME_FALLS`].
 /// 4. **Durability.** A commit is acknowledged only once flushed. The commits of a group share
 ///    that flush, and one's rejection does not affect the others.
 /// 5. **No building on sand.** Expected versions cannot tell which event took a version. So a
@@ -35,6 +47,9 @@ pub(crate) fn signed(bound: u64) -> i64 {
 /// 8. **Records** (checkpoints, leases, dead letters, snapshots) are versioned values beside the
 ///    events. They have no position, and are never published.
 /// 9. **Erasure** removes the data of a private stream's events, and keeps their envelopes.
+/// 10. **Conditions.** A commit lands only if the streams that it [rests on](Commit::unchanged) have
+///     not moved, and the log holds the event that it [follows](Commit::follows). The check and the
+///     append are one step. If an event to follow is missing, a store may reject the whole group.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Made when the store was, so that views built from another log are noticed.
@@ -96,9 +111,35 @@ pub trait Store: Send + Sync + 'static {
         false
     }
 
+    /// Fails if the store knows itself to be damaged. It is asked every second, so it must be cheap.
+    async fn check(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// Looks for damage by reading everything, however long that takes.
+    async fn verify(&self) -> Result<(), StoreError> {
+        let mut after = Position::START;
+        while let Some(last) = self.read_all(after, VERIFIED_AT_ONCE).await?.pop() {
+            after = last.position;
+        }
+        Ok(())
+    }
+
+    /// Whether it was found in an earlier release's form, which opening it to write changes.
+    fn awaits_migration(&self) -> bool {
+        false
+    }
+
     /// Tidies up before a clean stop.
     async fn close(&self) -> Result<(), StoreError> {
         Ok(())
+    }
+}
+
+impl Landmark {
+    pub(crate) async fn is_in(self, store: &(impl Store + ?Sized)) -> Result<bool, StoreError> {
+        let found = store.read_all(Position(self.position.0.saturating_sub(1)), 1).await?;
+        Ok(found.first().map(Self::of) == Some(self))
     }
 }
 
@@ -150,9 +191,15 @@ pub enum StoreError {
     /// The group may have been written, or may yet be.
     #[error("the log did not say whether it stored the commit: {0}")]
     OutcomeUnknown(String),
-    /// Foreign, newer or damaged. Trying again will not help.
+    /// Foreign, newer or refused. Trying again will not help.
     #[error("the log cannot be used: {0}")]
     Unusable(String),
+    /// Part of it cannot be read. The process reads and writes no more events.
+    #[error("the log is damaged: {0}; `ciranda doctor` says what to do")]
+    Damaged(String),
+    /// Likewise.
+    #[error("{0}; `ciranda doctor` says what to do")]
+    Lost(Loss),
 }
 
 /// The newest position and time of a log whose positions are consecutive.
@@ -163,16 +210,19 @@ pub(crate) struct End {
 }
 
 impl End {
-    /// Gives a commit the next positions, and a time no earlier than the last.
-    pub fn stamp(&mut self, commit: &Commit) -> Stamp {
-        use chrono::SubsecRound;
-        let recorded_at = self.recorded_at.max(commit.at.trunc_subsecs(6));
+    /// Gives a commit the next positions and its time, and the record to write if time falls there.
+    pub fn stamp(&mut self, commit: &Commit) -> (Stamp, Option<Put>) {
+        let at = commit.at.trunc_subsecs(6);
+        let falls = self.recorded_at - at > CLOCK_SKEW_MAX;
+        let recorded_at = if falls { at } else { self.recorded_at.max(at) };
         let positions: Vec<_> =
             (self.position.0 + 1..).take(commit.events.len()).map(Position).collect();
+        let mut fall = None;
         if let Some(&position) = positions.last() {
+            fall = falls.then(|| Put::json(format!("{TIME_FALLS}{:020}", self.position.0), &()));
             *self = Self { position, recorded_at };
         }
-        Stamp { positions, recorded_at }
+        (Stamp { positions, recorded_at }, fall)
     }
 }
 

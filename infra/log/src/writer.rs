@@ -73,7 +73,9 @@ impl Writer {
     }
 }
 
-async fn write(reader: &Reader, commits: Vec<Commit>) -> Vec<Outcome> {
+async fn write(reader: &Reader, mut commits: Vec<Commit>) -> Vec<Outcome> {
+    let landmark = reader.monitor().landmark();
+    commits.iter_mut().for_each(|commit| commit.follows = landmark);
     let group = Arc::new(commits);
     let appended = match append_until_answered(reader, &group).await {
         Ok(appended) => appended,
@@ -125,13 +127,13 @@ async fn append_until_answered(
     reader: &Reader,
     group: &Arc<Vec<Commit>>,
 ) -> Result<Appended, StoreError> {
-    let unknown = match reader.store().append(group.clone()).await {
+    let unknown = match reader.monitor().append(group.clone()).await {
         Err(unknown @ StoreError::OutcomeUnknown(_)) => unknown,
         answered => return answered,
     };
     for pause in SETTLE_PAUSES {
         tokio::time::sleep(pause).await;
-        if let Ok(appended) = reader.store().append(group.clone()).await {
+        if let Ok(appended) = reader.monitor().append(group.clone()).await {
             return Ok(appended);
         }
     }
@@ -144,14 +146,14 @@ async fn occupants(reader: &Reader, events: &[&Event]) -> Result<HashSet<Uuid>, 
     if places.is_empty() {
         return Ok(HashSet::default());
     }
-    let stored = reader.store().read_streams(&Vec::from_iter(places.into_values())).await?;
+    let stored = reader.monitor().read_streams(&Vec::from_iter(places.into_values())).await?;
     Ok(stored.iter().flatten().map(|event| event.id).collect())
 }
 
 /// The commit's events, if the log holds exactly them.
 async fn find(reader: &Reader, commit: &Commit) -> Result<Option<Vec<Arc<Recorded>>>, StoreError> {
     let reads: Vec<_> = commit.events.iter().map(place).collect();
-    let stored = reader.store().read_streams(&reads).await?;
+    let stored = reader.monitor().read_streams(&reads).await?;
     let found: Vec<_> = stored.into_iter().flatten().map(Arc::new).collect();
     if !found.iter().map(|stored| &stored.event).eq(&commit.events) {
         return Ok(None);

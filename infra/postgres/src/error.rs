@@ -19,6 +19,9 @@ pub enum Error {
     /// Nor will it here.
     #[error("{0}")]
     NoSuchTable(String),
+    /// The server has found a damaged page.
+    #[error("{0}")]
+    Damaged(String),
 }
 
 /// The classes of SQLSTATE that time or an operator can cure: connections, a read-only standby,
@@ -28,6 +31,8 @@ const PASSING: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
 /// What a client meets when its statements are prepared on a backend that it shares.
 const SHARED_BACKEND: [SqlState; 2] =
     [SqlState::DUPLICATE_PSTATEMENT, SqlState::INVALID_SQL_STATEMENT_NAME];
+
+const DAMAGE: [SqlState; 2] = [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED];
 
 impl Error {
     /// For an exchange that could not have written anything.
@@ -44,6 +49,8 @@ impl Error {
             Self::Unavailable(describe(error))
         } else if error.code() == Some(&SqlState::UNDEFINED_TABLE) {
             Self::NoSuchTable(describe(error))
+        } else if error.code().is_some_and(|code| DAMAGE.contains(code)) {
+            Self::Damaged(describe(error))
         } else {
             Self::Unusable(describe(error))
         }

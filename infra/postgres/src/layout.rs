@@ -24,6 +24,12 @@ pub struct Version {
     pub newest: usize,
 }
 
+impl Version {
+    pub fn is_old(self) -> bool {
+        self.found < self.newest
+    }
+}
+
 /// What a database holds under the schema's name.
 pub(crate) struct Found {
     pub database: String,

@@ -2,10 +2,12 @@
 //! events queued behind it. It is a record in the log's store, as is a request to retry it.
 
 use ciranda_kernel::{Event, EventRef, SmolStr, Timestamp};
-use ciranda_log::{Reader, StoreError};
+use ciranda_log::{Reader, Record, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
+
+use crate::retry::{RETRIES, Retry};
 
 /// Starts the keys of dead letters, and of requests about them. The letter's id follows.
 pub const LETTERS: &str = "dead-letter/";
@@ -17,6 +19,7 @@ pub const NOTICE_CATEGORY: &str = "_deadletter";
 
 /// A subscriber with this many stops taking events until some are dealt with.
 pub const PER_SUBSCRIBER_MAX: usize = 10_000;
+pub const COUNTED_MAX: usize = 2 * PER_SUBSCRIBER_MAX;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DeadLetter {
@@ -31,6 +34,9 @@ pub struct DeadLetter {
     pub failed_at: Timestamp,
     /// Whether the shop stays right without it, as it does without a mail.
     pub discardable: bool,
+    /// Present while the first event is to be tried again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<Retry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +62,14 @@ pub struct Summary {
     pub waiting: usize,
     pub failed_at: Timestamp,
     pub discardable: bool,
+    /// Whether it is being tried again.
+    // Kafka's records from the first release lack these two, so the schema must not require them.
+    #[serde(default)]
+    #[schemars(skip_serializing_if = "std::ops::Not::not")]
+    pub retrying: bool,
+    /// The earliest time of its next attempt, if one is planned.
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +83,18 @@ pub enum Action {
 pub(crate) struct Request {
     pub key: SmolStr,
     pub action: Action,
+    /// The event that was first in line when this was asked. It applies to no other.
+    pub event: Option<Uuid>,
+}
+
+impl Action {
+    /// Each has a record of its own, so that a retry of everything cannot replace a discard.
+    pub fn request_key(self, id: &str) -> String {
+        match self {
+            Self::Retry => format!("{REQUESTS}{id}"),
+            Self::Discard => format!("{REQUESTS}{id}/discard"),
+        }
+    }
 }
 
 /// The same for as long as the order is parked, safe in a URL, and sorted by service.
@@ -98,33 +124,65 @@ impl DeadLetter {
             waiting: self.events.len().saturating_sub(1),
             failed_at: self.failed_at,
             discardable: self.discardable,
+            retrying: self.retry.is_some(),
+            retry_at: self.retry.map(|retry| retry.due),
         }
+    }
+
+    pub fn first_event(&self) -> Option<Uuid> {
+        self.events.first().map(|event| event.id)
     }
 }
 
+/// The dead letter with this id, or else the events that wait under it to be tried again.
 pub async fn find(reader: &Reader, id: &str) -> Result<Option<DeadLetter>, StoreError> {
-    reader.record(&format!("{LETTERS}{id}")).await?.map(|record| record.parse()).transpose()
+    record(reader, id).await?.map(|record| record.parse()).transpose()
 }
 
-/// Up to `limit` dead letters, of one service or of all, in order of id after the id `after`.
+pub(crate) async fn record(reader: &Reader, id: &str) -> Result<Option<Record>, StoreError> {
+    match reader.record(&format!("{RETRIES}{id}")).await? {
+        None => reader.record(&format!("{LETTERS}{id}")).await,
+        waiting => Ok(waiting),
+    }
+}
+
+/// Up to `limit` of a family, [`LETTERS`] or [`RETRIES`], of one service or of all, in order of id
+/// after the id `after`.
 pub async fn list(
     reader: &Reader,
+    family: &str,
     service: Option<&str>,
     after: Option<&str>,
     limit: usize,
 ) -> Result<Vec<DeadLetter>, StoreError> {
-    let after = after.map(|id| format!("{LETTERS}{id}"));
-    let records = reader.records(&prefix(LETTERS, service), after.as_deref(), limit).await?;
+    let after = after.map(|id| format!("{family}{id}"));
+    let records = reader.records(&prefix(family, service), after.as_deref(), limit).await?;
     records.iter().map(|record| record.parse()).collect()
 }
 
-pub async fn count(reader: &Reader, service: &str) -> Result<usize, StoreError> {
-    Ok(reader.records(&prefix(LETTERS, Some(service)), None, 2 * PER_SUBSCRIBER_MAX).await?.len())
+/// Goes through the whole of a family, a page at a time.
+pub async fn for_each(
+    reader: &Reader,
+    family: &str,
+    service: Option<&str>,
+    mut visit: impl FnMut(DeadLetter),
+) -> Result<(), StoreError> {
+    const PAGE: usize = 1_000;
+    let mut after = None;
+    loop {
+        let page = list(reader, family, service, after.as_deref(), PAGE).await?;
+        after = page.get(PAGE - 1).map(DeadLetter::id);
+        page.into_iter().for_each(&mut visit);
+        if after.is_none() {
+            return Ok(());
+        }
+        tokio::task::yield_now().await;
+    }
 }
 
-/// Whether a retry or a discard has been asked for and not yet carried out.
-pub async fn any_requested(reader: &Reader, service: &str) -> Result<bool, StoreError> {
-    Ok(!reader.records(&prefix(REQUESTS, Some(service)), None, 1).await?.is_empty())
+/// How many records of a family a service has. Counting stops at [`COUNTED_MAX`].
+pub async fn count(reader: &Reader, family: &str, service: &str) -> Result<usize, StoreError> {
+    Ok(reader.records(&prefix(family, Some(service)), None, COUNTED_MAX).await?.len())
 }
 
 pub(crate) fn prefix(family: &str, service: Option<&str>) -> String {

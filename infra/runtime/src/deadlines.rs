@@ -1,13 +1,20 @@
 //! Durable deadlines. A subscriber copies each from the log into a record whose key sorts by time,
 //! so however many are open, waiting costs one look at the first. Deleting the records along with
 //! that subscriber's checkpoint rebuilds them.
+//!
+//! A deadline that was set while a clock was ahead would wait for that wrong date. So it gets a
+//! stand-in, which runs for the same length from the moment that this is noticed. One that was set
+//! while a clock was behind would fire as soon as that is put right. So it runs from the date that
+//! the log had reached before.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use chrono::TimeDelta;
 use ciranda_kernel::{Origin, Recorded, Service, SmolStr, Timestamp, Unreadable};
-use ciranda_log::{AppendError, Put, Record};
+use ciranda_log::{AppendError, CLOCK_SKEW_MAX, Put, Record};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -19,16 +26,26 @@ use crate::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription, tra
 pub const DEADLINES: &str = "deadline/";
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// How often deadlines that need a stand-in are looked for, besides when the clock is put back.
+const STAND_INS_EVERY: TimeDelta = TimeDelta::seconds(60);
 const FIRED_AT_ONCE_MAX: usize = 256;
 /// A deadline whose decision fails steps aside for this long, so that later ones can fire.
 const POSTPONEMENT: Duration = Duration::from_secs(60);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Deadline {
     due: Timestamp,
     order_id: SmolStr,
     set_by: Uuid,
     traceparent: Option<SmolStr>,
+    /// The date of the event that set it. The first release did not keep it.
+    set_at: Option<Timestamp>,
+    /// The date that the log's time had fallen from, if the deadline was measured from an earlier
+    /// one. Should the clock reach it before the deadline has fired, that clock was behind.
+    fell_from: Option<Timestamp>,
+    #[serde(default)]
+    has_stand_in: bool,
+    stands_in_for: Option<Box<Deadline>>,
 }
 
 impl Runtime {
@@ -58,10 +75,23 @@ impl<S: Service> Handler for Deadlines<S> {
 
     async fn handle(&self, event: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {
         if let Some(due) = self.desk.service().deadline(event)? {
-            let traceparent = event.origin.traceparent.clone();
-            let deadline =
-                Deadline { due, order_id: event.key().into(), set_by: event.id, traceparent };
-            let indexed = self.runtime.put(vec![Self::index(&deadline)], None).await;
+            let fell_from = self.runtime.reader().last_fall_before(event.position).await?;
+            let usual =
+                self.desk.service().deadline_length().map(|usual| event.recorded_at + usual);
+            let is_measured = usual.is_some_and(|usual| (usual - due).abs() <= CLOCK_SKEW_MAX);
+            let deadline = Deadline {
+                due,
+                fell_from: fell_from.filter(|date| is_measured && *date > event.recorded_at),
+                order_id: event.key().into(),
+                set_by: event.id,
+                traceparent: event.origin.traceparent.clone(),
+                set_at: Some(event.recorded_at),
+                has_stand_in: false,
+                stands_in_for: None,
+            };
+            let with_stand_in = self.stand_in(&deadline, event.recorded_at);
+            let puts = with_stand_in.map_or_else(|| vec![Self::index(&deadline)], Vec::from);
+            let indexed = self.runtime.put(puts, None).await;
             indexed.map_err(|error| Failure::Outage(error.to_string()))?;
         }
         Ok(())
@@ -80,9 +110,22 @@ impl<S: Service> Deadlines<S> {
         )
     }
 
+    fn remove(deadline: &Deadline) -> Put {
+        Put::delete(Self::index(deadline).key)
+    }
+
     async fn watch(&self) {
+        let mut stand_ins_made_at = None::<Timestamp>;
         loop {
-            match self.fire_due().await {
+            let now = self.runtime.world().now();
+            let work = async {
+                if stand_ins_made_at.is_none_or(|at| (now - at).abs() >= STAND_INS_EVERY) {
+                    self.make_stand_ins().await?;
+                    stand_ins_made_at = Some(now);
+                }
+                self.fire_due().await
+            };
+            match work.await {
                 Ok(true) => continue,
                 Ok(false) => {}
                 Err(error) => {
@@ -91,6 +134,42 @@ impl<S: Service> Deadlines<S> {
             }
             tokio::time::sleep(LOOK_EVERY).await;
         }
+    }
+
+    async fn make_stand_ins(&self) -> Result<(), AppendError> {
+        let (reader, prefix, mut after) = (self.runtime.reader(), Self::prefix(), None);
+        let Some(latest) = reader.ahead_until(self.runtime.world().now()).await? else {
+            return Ok(());
+        };
+        loop {
+            let mut page = reader.records(&prefix, after.as_deref(), FIRED_AT_ONCE_MAX).await?;
+            let deadlines = page.iter().filter_map(|record| record.parse::<Deadline>().ok());
+            let stand_in = |found: Deadline| self.stand_in(&found, found.set_at.unwrap_or(latest));
+            let changes: Vec<_> = deadlines.filter_map(stand_in).flatten().collect();
+            self.change_index(changes.into_iter()).await?;
+            let Some(last) = page.pop() else { return Ok(()) };
+            after = Some(last.key);
+        }
+    }
+
+    /// The changes to the index, if the deadline was set at a time which has yet to come. One that
+    /// is due well before that time was not measured from it, and stands.
+    fn stand_in(&self, deadline: &Deadline, set_at: Timestamp) -> Option<[Put; 2]> {
+        let (now, length) = (self.runtime.world().now(), deadline.due - set_at);
+        if set_at - now <= CLOCK_SKEW_MAX || length < -CLOCK_SKEW_MAX || deadline.has_stand_in {
+            return None;
+        }
+        let deadline = Deadline { set_at: Some(set_at), ..deadline.clone() };
+        let (original, change) = match &deadline.stands_in_for {
+            Some(original) => (original.clone(), Self::remove(&deadline)),
+            None => {
+                let marked = Deadline { has_stand_in: true, ..deadline.clone() };
+                (Box::new(deadline.clone()), Self::index(&marked))
+            }
+        };
+        let due = now + length;
+        let (set_at, stands_in_for, fell_from) = (Some(now), Some(original), None);
+        Some([change, Self::index(&Deadline { due, set_at, stands_in_for, fell_from, ..deadline })])
     }
 
     /// Says whether any fired.
@@ -104,11 +183,16 @@ impl<S: Service> Deadlines<S> {
         let records = reader.records(&prefix, None, FIRED_AT_ONCE_MAX).await?;
         let fired =
             join_all(records.iter().take_while(is_due).map(|record| self.fire(record))).await;
-        let puts: Vec<_> = fired.into_iter().flatten().collect();
-        if puts.is_empty() {
+        self.change_index(fired.into_iter().flatten()).await
+    }
+
+    /// Says whether there was any change. Of two to one record, the later counts.
+    async fn change_index(&self, puts: impl Iterator<Item = Put>) -> Result<bool, AppendError> {
+        let by_key: BTreeMap<_, _> = puts.map(|put| (put.key.clone(), put)).collect();
+        if by_key.is_empty() {
             return Ok(false);
         }
-        self.runtime.put(puts, None).await?;
+        self.runtime.put(by_key.into_values().collect(), None).await?;
         Ok(true)
     }
 
@@ -121,6 +205,18 @@ impl<S: Service> Deadlines<S> {
             tracing::error!(key = record.key, "a deadline's record is damaged; rebuild the index");
             return vec![remove];
         };
+        let original = deadline.stands_in_for.as_deref();
+        // If the clock has come back to the original's time, it was the clock that was behind.
+        if let Some(original) = original.filter(|o| o.set_at <= Some(self.runtime.world().now())) {
+            return vec![remove, Self::index(original)];
+        }
+        if let (Some(set_at), Some(date)) = (deadline.set_at, deadline.fell_from)
+            && date <= self.runtime.world().now()
+        {
+            let due = date + (deadline.due - set_at);
+            let moved = Deadline { due, set_at: Some(date), fell_from: None, ..deadline };
+            return vec![remove, Self::index(&moved)];
+        }
         let origin = Origin {
             order_id: Some(deadline.order_id.clone()),
             caused_by: Some(deadline.set_by),
@@ -132,7 +228,7 @@ impl<S: Service> Deadlines<S> {
             self.desk.submit(&deadline.order_id, command, context.traced()).await
         };
         match trace::reaction((S::NAME, "deadline"), &origin, decide).await.map_err(Failure::from) {
-            Ok(_) => vec![remove],
+            Ok(_) => [remove].into_iter().chain(original.map(Self::remove)).collect(),
             Err(Failure::Outage(_)) => Vec::new(),
             Err(failure) => {
                 tracing::error!(order = %deadline.order_id, %failure, "a deadline is postponed");

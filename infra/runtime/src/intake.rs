@@ -38,17 +38,25 @@ impl Intake {
 
     /// Waits in proportion to the lag, and says whether to take the order.
     pub async fn admit(&self) -> bool {
-        let due = self.gauge.lock().claim_look();
-        // If the log cannot be read, the order's own append will say so.
-        if due && let Ok(all) = progress::all(&self.reader).await {
-            self.gauge.lock().measure(all, self.reader.known_head());
-        }
-        let lag = self.gauge.lock().lag;
+        let lag = self.lag().await;
         if (SLOW_FROM..REFUSE_FROM).contains(&lag) {
             let pressure = (lag - SLOW_FROM) as f64 / (REFUSE_FROM - SLOW_FROM) as f64;
             tokio::time::sleep(DELAY_MAX.mul_f64(pressure)).await;
         }
         lag < REFUSE_FROM
+    }
+
+    pub async fn would_admit(&self) -> bool {
+        self.lag().await < REFUSE_FROM
+    }
+
+    async fn lag(&self) -> u64 {
+        let due = self.gauge.lock().claim_look();
+        // If the log cannot be read, the order's own append will say so.
+        if due && let Ok(all) = progress::all(&self.reader).await {
+            self.gauge.lock().measure(all, self.reader.known_head());
+        }
+        self.gauge.lock().lag
     }
 }
 

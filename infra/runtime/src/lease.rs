@@ -15,7 +15,7 @@ use crate::{Backoff, Interrupted, Runtime};
 /// A leader saves its progress at least this often.
 pub const HEARTBEAT: Duration = Duration::from_secs(2);
 /// A standby takes over after this long without a heartbeat.
-const SILENCE_MAX: Duration = Duration::from_secs(8);
+pub const SILENCE_MAX: Duration = Duration::from_secs(8);
 /// Progress is saved once it has paused for this long, or after a few times as long regardless.
 const SAVE_DELAY: Duration = Duration::from_millis(40);
 const SAVE_DELAYS_MAX: usize = 5;

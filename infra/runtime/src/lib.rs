@@ -11,11 +11,14 @@ mod aggregates;
 pub mod dead_letter;
 mod deadlines;
 mod desk;
+pub mod health;
 mod intake;
 mod lease;
+pub mod loss;
 pub mod operations;
 pub mod progress;
 mod reactions;
+pub mod retry;
 mod subscriber;
 #[cfg(test)]
 mod tests;
@@ -34,7 +37,7 @@ pub use crate::aggregates::{LoadError, SNAPSHOTS, load};
 pub use crate::deadlines::DEADLINES;
 pub use crate::desk::{CommandError, Context, Desk, Done, EVENT_BYTES_MAX, Idempotency};
 pub use crate::intake::Intake;
-pub use crate::lease::{HEARTBEAT, LEASES, Lease, next_to_save};
+pub use crate::lease::{HEARTBEAT, LEASES, Lease, SILENCE_MAX, next_to_save};
 pub use crate::subscriber::{
     Attempt, Delivery, Failure, Feed, Handler, Interrupted, Item, Start, Subscription,
 };
@@ -49,14 +52,20 @@ struct Shared {
     writer: Writer,
     world: Arc<dyn World>,
     aggregates: Aggregates,
-    retry_attempts: u32,
+    retry_attempts: Option<u32>,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
 
 impl Runtime {
-    /// A failure that may pass becomes a dead letter after `retry_attempts` tries in all.
-    pub fn new(reader: Reader, writer: Writer, world: Arc<dyn World>, retry_attempts: u32) -> Self {
+    /// A failure that may pass becomes a dead letter after `retry_attempts` tries in all, or without
+    /// that limit after [`retry::REFUSED_FOR_MAX`].
+    pub fn new(
+        reader: Reader,
+        writer: Writer,
+        world: Arc<dyn World>,
+        retry_attempts: Option<u32>,
+    ) -> Self {
         let aggregates = Aggregates::new(reader.clone());
         let (stopping, tasks) = Default::default();
         Self(Arc::new(Shared {

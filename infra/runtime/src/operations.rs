@@ -15,6 +15,8 @@ pub const REBUILDS: &str = "rebuild/";
 pub const REPLAYS: &str = "replay/";
 /// Starts the key of each [`Frozen`] set. Its name follows.
 pub const FROZEN: &str = "frozen/";
+/// Every write to the views rewrites the list of sets, so each set costs every order a little.
+pub const FROZEN_SETS_MAX: usize = 100;
 
 /// How a rebuild is going.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -80,11 +82,20 @@ pub enum Command {
         head: Position,
     },
     /// The command's id is the set's name.
-    Freeze(Frozen),
+    Freeze {
+        set: Frozen,
+        /// How many sets the caller just found.
+        others: usize,
+    },
     Drop,
     /// The letter as the caller just found it. It is refused here, and not by the caller, so that
     /// a repeated request still gets its first answer once the letter has gone.
-    DeadLetter(Action, Option<DeadLetter>),
+    DeadLetter {
+        action: Action,
+        letter: Option<DeadLetter>,
+        /// The event that the caller means, which must be first in line.
+        event: Option<Uuid>,
+    },
     RetryAll(Vec<DeadLetter>),
 }
 
@@ -106,12 +117,16 @@ pub struct Answer {
 pub enum Refusal {
     #[error("a frozen set already has this name")]
     ViewNameTaken,
+    #[error("a shop may have {FROZEN_SETS_MAX} frozen sets; drop one first")]
+    TooManyViews,
     #[error("there is no frozen set of this name")]
     ViewNotFound,
     #[error("there is no such dead letter")]
     DeadLetterNotFound,
     #[error("the order cannot finish without this event; mend the cause and retry it")]
     NotDiscardable,
+    #[error("that event has been dealt with, and another is now first in line")]
+    DeadLetterChanged,
 }
 
 pub struct Operations;
@@ -138,10 +153,11 @@ impl Service for Operations {
                 put(streams, key, replay);
                 return Ok(start(streams, replay.id, *head));
             }
-            Command::Freeze(_) if streams.load::<SetName>(name).taken => {
+            Command::Freeze { .. } if streams.load::<SetName>(name).taken => {
                 return Err(Refusal::ViewNameTaken);
             }
-            Command::Freeze(frozen) => {
+            Command::Freeze { others: FROZEN_SETS_MAX.., .. } => return Err(Refusal::TooManyViews),
+            Command::Freeze { set: frozen, .. } => {
                 streams.append::<SetName>(name, NameEvent::NameTaken {});
                 put(streams, format!("{FROZEN}{name}"), frozen);
                 return Ok(start(streams, frozen.id, frozen.position));
@@ -153,11 +169,16 @@ impl Service for Operations {
                 streams.append::<SetName>(name, NameEvent::NameFreed {});
                 streams.set_record(format!("{FROZEN}{name}"), None);
             }
-            Command::DeadLetter(_, None) => return Err(Refusal::DeadLetterNotFound),
-            Command::DeadLetter(Action::Discard, Some(letter)) if !letter.discardable => {
-                return Err(Refusal::NotDiscardable);
+            Command::DeadLetter { action, letter, event } => {
+                let letter = letter.as_ref().ok_or(Refusal::DeadLetterNotFound)?;
+                if event.is_some() && *event != letter.first_event() {
+                    return Err(Refusal::DeadLetterChanged);
+                }
+                if *action == Action::Discard && !letter.discardable {
+                    return Err(Refusal::NotDiscardable);
+                }
+                request(streams, letter, *action);
             }
-            Command::DeadLetter(action, Some(letter)) => request(streams, letter, *action),
             Command::RetryAll(letters) => {
                 letters.iter().for_each(|letter| request(streams, letter, Action::Retry));
                 return Ok(Answer { retried: Some(letters.len()), ..Answer::default() });
@@ -197,8 +218,9 @@ fn start(streams: &mut Streams<'_>, id: Uuid, target: Position) -> Answer {
 }
 
 fn request(streams: &mut Streams<'_>, letter: &DeadLetter, action: Action) {
-    let request = dead_letter::Request { key: letter.key.clone(), action };
-    put(streams, format!("{}{}", dead_letter::REQUESTS, letter.id()), &request);
+    let request =
+        dead_letter::Request { key: letter.key.clone(), action, event: letter.first_event() };
+    put(streams, action.request_key(&letter.id()), &request);
 }
 
 fn put(streams: &mut Streams<'_>, key: String, value: &impl Serialize) {

@@ -44,3 +44,9 @@ pub async fn all(reader: &Reader) -> Result<BTreeMap<String, Progress>, StoreErr
         .map(|record| Ok((record.key[PREFIX.len()..].to_owned(), record.parse()?)))
         .collect()
 }
+
+/// How often each subscriber's checkpoint has been written.
+pub async fn versions(reader: &Reader) -> Result<BTreeMap<String, u64>, StoreError> {
+    let records = reader.records(PREFIX, None, SUBSCRIBERS_MAX).await?;
+    Ok(records.iter().map(|record| (record.key[PREFIX.len()..].into(), record.version)).collect())
+}

@@ -35,8 +35,6 @@ pub struct Backoff {
 impl Backoff {
     /// For something unreachable, whose return should be noticed soon.
     pub const OUTAGE: Self = Self::new(Duration::from_millis(50), Duration::from_secs(3));
-    /// For a failure that may pass. Ten attempts take about 40 seconds.
-    pub const FAILURE: Self = Self::new(Duration::from_millis(100), Duration::from_secs(600));
 
     pub const fn new(first: Duration, ceiling: Duration) -> Self {
         Self { next: first, ceiling }
@@ -44,9 +42,14 @@ impl Backoff {
 
     /// Sleeps for between half and all of the next pause.
     pub async fn pause(&mut self, world: &dyn World) {
-        let chance = f64::from(world.new_id().as_bytes()[0]) / f64::from(u8::MAX);
-        let pause = self.next.mul_f64(f64::midpoint(chance, 1.0));
+        let pause = jittered(self.next, world);
         self.next = self.ceiling.min(self.next * 2);
         tokio::time::sleep(pause).await;
     }
+}
+
+/// Between half and all of a pause, so that those who failed together do not return together.
+pub(crate) fn jittered(pause: Duration, world: &dyn World) -> Duration {
+    let chance = f64::from(world.new_id().as_bytes()[0]) / f64::from(u8::MAX);
+    pause.mul_f64(f64::midpoint(chance, 1.0))
 }

@@ -1,20 +1,22 @@
 //! One SQLite file in WAL mode, shared between threads and processes.
 
+mod connection;
+mod integrity;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior, ffi};
 
-/// SQLite's own waits for another process's write lock grow to 100 ms, which would starve a writer.
-const BUSY_PAUSE: Duration = Duration::from_micros(250);
-/// About five seconds of such pauses.
-const BUSY_PAUSES_MAX: i32 = 16_000;
+use self::connection::{Access, BUSY_PAUSE, BUSY_WAIT_MAX, transact};
+use self::integrity::Integrity;
+pub use self::integrity::is_damage;
+
 const IDLE_READERS_MAX: usize = 8;
-const STATEMENTS_MAX: usize = 32;
 /// The write-ahead log is moved into the main file, beside the writer, once it has this many pages.
 const CHECKPOINT_PAGES: i64 = 6_000;
 /// Or after this many writes. Flushes wait behind a checkpoint, so a shop with time to spare, whose
@@ -27,6 +29,7 @@ const WRITER_PRAGMAS: &str = "PRAGMA wal_autocheckpoint = 24000; PRAGMA cache_si
 pub struct Layout {
     /// Tells this kind of file from other programs'.
     pub application_id: i32,
+    /// The first write raises an older file to this, after which earlier releases refuse it.
     pub version: i32,
     pub schema: &'static str,
     pub writer_pragmas: &'static str,
@@ -49,11 +52,30 @@ pub struct Database(Arc<Connections>);
 
 struct Connections {
     path: PathBuf,
+    access: Access,
+    integrity: Integrity,
+    /// The version that the file has yet to be raised to.
+    newer_version: Mutex<Option<i32>>,
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
     writes_since_checkpoint: AtomicU32,
     /// Absent while it is at work.
     checkpointer: Mutex<Option<Connection>>,
+}
+
+impl Layout {
+    /// Whether the file has no tables yet. It fails if they are another program's, or too new.
+    fn is_missing_from(&self, connection: &Connection, path: &Path) -> Result<bool, OpenError> {
+        let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i32>(0));
+        let is_new = number("SELECT count(*) FROM sqlite_schema")? == 0;
+        if !is_new && number("PRAGMA application_id")? != self.application_id {
+            return Err(OpenError::Foreign(path.into()));
+        }
+        if version(connection)? > self.version {
+            return Err(OpenError::Newer(path.into()));
+        }
+        Ok(is_new)
+    }
 }
 
 impl Database {
@@ -62,15 +84,8 @@ impl Database {
         // Turning WAL on does not wait for other processes, so those starting together take turns.
         let turn = File::create(path.with_file_name(".opening"))?;
         turn.lock()?;
-        let mut writer = connect(path)?;
-        let number = |sql| writer.query_row(sql, [], |row| row.get::<_, i32>(0));
-        let is_new = number("SELECT count(*) FROM sqlite_schema")? == 0;
-        if !is_new && number("PRAGMA application_id")? != layout.application_id {
-            return Err(OpenError::Foreign(path.into()));
-        }
-        if number("PRAGMA user_version")? > layout.version {
-            return Err(OpenError::Newer(path.into()));
-        }
+        let mut writer = Access::Write.connect(path)?;
+        let is_new = layout.is_missing_from(&writer, path)?;
         writer.execute_batch(WRITER_PRAGMAS)?;
         writer.execute_batch(layout.writer_pragmas)?;
         writer.execute_batch("PRAGMA journal_mode = WAL")?;
@@ -81,10 +96,36 @@ impl Database {
             creation.pragma_update(None, "user_version", layout.version)?;
             creation.commit()?;
         }
-        let checkpointer = connect(path)?;
+        Self::around(writer, path, Access::Write, layout)
+    }
+
+    /// Opens the file only to read it, which works in a read-only folder too. `None` if the file
+    /// is absent or holds nothing.
+    pub fn open_to_read(path: &Path, layout: &Layout) -> Result<Option<Self>, OpenError> {
+        // SQLite would delete the write-ahead log of an empty file.
+        if !holds_data(path)? {
+            return Ok(None);
+        }
+        let (connection, access) = Access::connect_to_read(path)?;
+        if layout.is_missing_from(&connection, path)? {
+            return Ok(None);
+        }
+        Self::around(connection, path, access, layout).map(Some)
+    }
+
+    fn around(
+        writer: Connection,
+        path: &Path,
+        access: Access,
+        layout: &Layout,
+    ) -> Result<Self, OpenError> {
+        let checkpointer = access.connect(path)?;
         checkpointer.execute_batch(layout.writer_pragmas)?;
         Ok(Self(Arc::new(Connections {
             path: path.into(),
+            access,
+            integrity: Integrity::of(path, access),
+            newer_version: (version(&writer)? < layout.version).then_some(layout.version).into(),
             readers: Mutex::default(),
             writer: Mutex::new(writer),
             writes_since_checkpoint: AtomicU32::new(0),
@@ -99,8 +140,10 @@ impl Database {
         read: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<T> {
         let idle = self.0.readers.lock().pop();
-        let connection = idle.map_or_else(|| connect(&self.0.path), Ok)?;
-        let value = transact(&connection, "BEGIN", || read(&connection))?;
+        let connection = idle.map_or_else(|| self.0.access.connect(&self.0.path), Ok)?;
+        let value = transact(&connection, "BEGIN", || read(&connection))
+            .inspect_err(|error| self.0.integrity.note(error))?;
+        self.0.integrity.after_read()?;
         let mut readers = self.0.readers.lock();
         if readers.len() < IDLE_READERS_MAX {
             readers.push(connection);
@@ -125,15 +168,30 @@ impl Database {
         let database = self.clone();
         blocking(move || {
             let connection = database.0.writer.lock();
+            database.raise_version(&connection)?;
             let written = transact(&connection, "BEGIN IMMEDIATE", || write(&connection))?;
+            // A write to a file that has been deleted succeeds, and is lost at the next start.
+            database.0.integrity.after_write()?;
             if database.0.writes_since_checkpoint.fetch_add(1, Relaxed) >= CHECKPOINT_WRITES
-                || checkpoint(&connection, "NOOP").is_ok_and(|pages| pages >= CHECKPOINT_PAGES)
+                || checkpoint(&connection, "NOOP").is_ok_and(|done| done.pages >= CHECKPOINT_PAGES)
             {
                 database.checkpoint_aside();
             }
             Ok(written)
         })
         .await
+    }
+
+    pub fn is_of_an_older_version(&self) -> bool {
+        self.0.newer_version.lock().is_some()
+    }
+
+    /// It is not done on opening, since a file that is then refused must be left as it was.
+    fn raise_version(&self, writer: &Connection) -> rusqlite::Result<()> {
+        let mut newer = self.0.newer_version.lock();
+        newer.map(|version| writer.pragma_update(None, "user_version", version)).transpose()?;
+        *newer = None;
+        Ok(())
     }
 
     /// The write-ahead log starts over only if nothing was added while it was copied. So most is
@@ -154,49 +212,54 @@ impl Database {
     }
 
     /// Moves the write-ahead log into the main file and empties it, so that no overwritten page
-    /// lingers on disk.
+    /// lingers on disk. It fails as busy if another program's transaction stands in the way.
     pub async fn checkpoint(&self) -> rusqlite::Result<()> {
         let database = self.clone();
         blocking(move || {
             // SQLite refuses a second checkpoint at once, without waiting for the first.
-            for _ in (0..BUSY_PAUSES_MAX).take_while(|_| database.0.checkpointer.lock().is_none()) {
+            let give_up = Instant::now() + BUSY_WAIT_MAX;
+            while checkpoint(&database.0.writer.lock(), "TRUNCATE")?.was_blocked {
+                if Instant::now() > give_up {
+                    return Err(failure(ffi::SQLITE_BUSY, "another program is using the file"));
+                }
                 std::thread::sleep(BUSY_PAUSE);
             }
-            checkpoint(&database.0.writer.lock(), "TRUNCATE").map(drop)
+            Ok(())
         })
         .await
     }
 }
 
-/// Returns how many pages the write-ahead log holds.
-fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<i64> {
+fn version(connection: &Connection) -> rusqlite::Result<i32> {
+    connection.query_row("PRAGMA user_version", [], |row| row.get(0))
+}
+
+/// Whether there is a file, and it is not empty.
+pub fn holds_data(path: &Path) -> std::io::Result<bool> {
+    Ok(path.try_exists()? && path.metadata()?.len() > 0)
+}
+
+/// The file that SQLite keeps beside a database, with a suffix such as `-wal`.
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn failure(code: i32, message: impl Into<String>) -> rusqlite::Error {
+    rusqlite::Error::SqliteFailure(ffi::Error::new(code), Some(message.into()))
+}
+
+struct Checkpoint {
+    was_blocked: bool,
+    /// How many the write-ahead log holds.
+    pages: i64,
+}
+
+fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<Checkpoint> {
     connection
         .prepare_cached(&format!("PRAGMA wal_checkpoint({mode})"))?
-        .query_row([], |row| row.get(1))
-}
-
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
-    let mut connection = Connection::open(path)?;
-    connection.set_prepared_statement_cache_capacity(STATEMENTS_MAX);
-    connection.busy_handler(Some(|pauses| {
-        std::thread::sleep(BUSY_PAUSE);
-        pauses < BUSY_PAUSES_MAX
-    }))?;
-    Ok(connection)
-}
-
-/// Unlike rusqlite's own transactions, this does not parse `BEGIN` and `COMMIT` anew each time.
-fn transact<T, E: From<rusqlite::Error>>(
-    connection: &Connection,
-    begin: &str,
-    work: impl FnOnce() -> Result<T, E>,
-) -> Result<T, E> {
-    let run = |sql| -> Result<_, E> { Ok(connection.prepare_cached(sql)?.execute([])?) };
-    let outcome = run(begin).and_then(|_| work()).and_then(|value| run("COMMIT").map(|_| value));
-    if !connection.is_autocommit() {
-        run("ROLLBACK")?;
-    }
-    outcome
+        .query_row([], |row| Ok(Checkpoint { was_blocked: row.get(0)?, pages: row.get(1)? }))
 }
 
 async fn blocking<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(

@@ -1,56 +1,115 @@
 //! Calls to the payment gateway: the intent is in the log, the call carries a key derived from it,
-//! and the outcome goes back into the log. The checkpoint stays behind an open intent, so a
-//! restart takes it up again.
+//! and the outcome goes back into the log. [`calls`] decides when to call, and a [`Gateway`] knows how.
 
+mod calls;
+mod intent;
 mod sandbox;
 mod stripe;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_domain::money::Amount;
-use ciranda_domain::order::{Method, Private};
 pub use ciranda_domain::payment::GatewayAnswer;
-use ciranda_domain::payment::{Command, Payment, PaymentEvent, PaymentService};
-use ciranda_kernel::{Recorded, Service, Timestamp, Unreadable};
-use ciranda_runtime::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription, load};
+use ciranda_kernel::Position;
+use ciranda_log::Reader;
+use ciranda_runtime::Failure;
 
+pub(crate) use self::calls::{SUBSCRIBER, subscription};
 pub use self::sandbox::Sandbox;
 pub use self::stripe::Stripe;
 
-pub(crate) const SUBSCRIBER: &str = "payment-gateway";
-
-/// Far less than the day for which providers remember a key.
-const KEY_TRUSTED_FOR: Duration = Duration::from_secs(600);
-
-/// A payment provider. An `Ok` is final. Anything less, such as a time-out, an error of the
+/// A payment provider. An answer is final. Anything less, such as a time-out, an error of the
 /// provider's or "pending", is a [`Failure::Outage`] or a [`Failure::Pending`], never a refusal.
 #[async_trait]
 pub trait Gateway: Send + Sync + 'static {
-    /// `token` is absent if the buyer's data was erased, which leaves only asking.
-    async fn charge(&self, call: &Call<'_>, token: Option<&str>) -> Result<GatewayAnswer, Failure>;
+    /// What became of an earlier call about this intent, or `None` if there was none. It must not
+    /// rest on the provider remembering the key, or on our clock.
+    async fn find(
+        &self,
+        call: &Call<'_>,
+        purpose: &Purpose,
+    ) -> Result<Option<GatewayAnswer>, Failure>;
 
-    /// `charge` is the reference that [`Self::charge`] answered with.
-    async fn refund(&self, call: &Call<'_>, charge: &str) -> Result<GatewayAnswer, Failure>;
+    /// Waits until the provider's rate limit allows [`Self::make`].
+    async fn wait_for_turn(&self, _call: &Call<'_>) {}
+
+    async fn make(&self, call: &Call<'_>, purpose: &Purpose) -> Result<GatewayAnswer, Failure>;
+
+    /// How long a call whose answer never came may still take to show in [`Self::find`].
+    fn settling_time(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// Whether the provider can be reached and accepts our key. It moves no money.
+    async fn probe(&self) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// How many calls may be under way at once.
     fn concurrency(&self) -> usize;
 }
 
-#[derive(Debug)]
-#[non_exhaustive]
 pub struct Call<'a> {
     /// The same for every call about one intent, in any process and after any restore.
     pub key: String,
     pub order_id: &'a str,
     pub amount: Amount,
     pub currency: &'a str,
-    /// No call about this intent was made before this time.
-    pub requested_at: Timestamp,
-    /// The call may have been made before, and the provider may have forgotten the key since.
-    /// So find out what became of it before making it again.
-    pub ask_first: bool,
+    pub is_refund: bool,
+    /// No call about this intent was made before the log reached this position.
+    pub since: Position,
+    /// Present if the log may have lost an earlier intent that this one repeats, under another key.
+    twins: Option<Twins>,
+    reader: &'a Reader,
+}
+
+/// What the log says of a call at the moment, which may change while the call waits.
+pub enum Purpose {
+    Charge {
+        token: String,
+    },
+    /// A charge of an order that has been cancelled. It is only ever looked for, and one that is
+    /// found half way must not be completed.
+    UnwantedCharge,
+    /// With the reference that the charge was answered with.
+    Refund {
+        charge: String,
+    },
+}
+
+/// The keys of the order's intents for the same purpose and amount.
+struct Twins {
+    /// Those that come before this one, and so have first call on what the log has lost.
+    earlier: Vec<String>,
+    others: Vec<String>,
+}
+
+impl Call<'_> {
+    /// Picks this intent's own from what the provider has made for the same order, purpose and
+    /// amount, given oldest first with their keys. After a loss, those whose keys the log does not
+    /// know go to the intents that have none of their own, in turn.
+    pub fn recognise<'k, T>(&self, alike: impl IntoIterator<Item = (&'k str, T)>) -> Option<T> {
+        let alike: Vec<_> = alike.into_iter().collect();
+        let is_made = |wanted: &String| alike.iter().any(|(key, _)| key == wanted);
+        let Some(Twins { earlier, others }) = self.twins.as_ref().filter(|_| !is_made(&self.key))
+        else {
+            return alike.into_iter().find(|(key, _)| *key == self.key).map(|(_, made)| made);
+        };
+        let turn = earlier.iter().filter(|key| !is_made(key)).count();
+        let is_known = |key: &str| earlier.iter().chain(others).any(|known| known == key);
+        alike.into_iter().filter(|(key, _)| !is_known(key)).nth(turn).map(|(_, made)| made)
+    }
+
+    /// Where the log recorded that another charge had succeeded. If that is before [`Self::since`],
+    /// the provider made that charge before any call about this intent, whatever any clock says.
+    pub async fn position_of_charge(
+        &self,
+        order_id: &str,
+        key: &str,
+    ) -> Result<Option<Position>, Failure> {
+        intent::position_of_charge(self.reader, order_id, key).await
+    }
 }
 
 /// Stands in when none is set. Card orders taken by a process that had one wait, and say why.
@@ -58,89 +117,19 @@ pub struct NoGateway;
 
 #[async_trait]
 impl Gateway for NoGateway {
-    async fn charge(&self, call: &Call<'_>, _: Option<&str>) -> Result<GatewayAnswer, Failure> {
-        self.refund(call, "").await
+    async fn find(
+        &self,
+        call: &Call<'_>,
+        purpose: &Purpose,
+    ) -> Result<Option<GatewayAnswer>, Failure> {
+        self.make(call, purpose).await.map(Some)
     }
 
-    async fn refund(&self, _: &Call<'_>, _: &str) -> Result<GatewayAnswer, Failure> {
+    async fn make(&self, _: &Call<'_>, _: &Purpose) -> Result<GatewayAnswer, Failure> {
         Err(Failure::Outage("the payment service has no gateway; set --gateway".into()))
     }
 
     fn concurrency(&self) -> usize {
         1
-    }
-}
-
-pub(crate) fn calls(
-    runtime: &Runtime,
-    desk: &Desk<PaymentService>,
-    gateway: &Arc<dyn Gateway>,
-) -> Subscription {
-    let calls = Calls { runtime: runtime.clone(), desk: desk.clone(), gateway: gateway.clone() };
-    Subscription::new(SUBSCRIBER, Arc::new(calls)).at_once(gateway.concurrency())
-}
-
-struct Calls {
-    runtime: Runtime,
-    desk: Desk<PaymentService>,
-    gateway: Arc<dyn Gateway>,
-}
-
-struct Intent<'a> {
-    /// Absent for the charge.
-    refund_id: Option<u32>,
-    amount: Amount,
-    currency: &'a str,
-}
-
-fn intent(event: &Recorded) -> Result<Option<Intent<'_>>, Unreadable> {
-    Ok(match event.read::<Payment>()? {
-        Some(PaymentEvent::PaymentRequested { method: Method::Card, amount, currency, .. }) => {
-            Some(Intent { refund_id: None, amount: *amount, currency })
-        }
-        Some(PaymentEvent::RefundRequested {
-            method: Method::Card,
-            refund_id,
-            amount,
-            currency,
-            ..
-        }) => Some(Intent { refund_id: Some(*refund_id), amount: *amount, currency }),
-        _ => None,
-    })
-}
-
-#[async_trait]
-impl Handler for Calls {
-    fn wants(&self, event: &Recorded) -> Result<bool, Unreadable> {
-        Ok(intent(event)?.is_some())
-    }
-
-    async fn handle(&self, event: &Recorded, attempt: &Attempt<'_>) -> Result<(), Failure> {
-        let Some(Intent { refund_id, amount, currency }) = intent(event)? else { return Ok(()) };
-        let (reader, order_id) = (self.runtime.reader(), event.key());
-        let is_old = event.recorded_at + KEY_TRUSTED_FOR < self.runtime.world().now();
-        let ask_first = attempt.may_repeat || is_old;
-        let (key, requested_at) = (event.id.to_string(), event.recorded_at);
-        let call = Call { key, order_id, amount, currency, requested_at, ask_first };
-        let payment = || load::<Payment>(reader, order_id);
-        let outcome = match refund_id {
-            // Only this handler ends a charge, so at the first attempt it is sure to be open.
-            None if ask_first && !payment().await?.is_charging() => return Ok(()),
-            None => {
-                let private = load::<Private>(reader, order_id).await?;
-                Command::Charged(self.gateway.charge(&call, private.token.as_deref()).await?)
-            }
-            Some(refund_id) => {
-                let payment = payment().await?;
-                let open = payment.refunding(refund_id).and(payment.charge_reference());
-                let Some(charge) = open else { return Ok(()) };
-                Command::Refunded { refund_id, answer: self.gateway.refund(&call, charge).await? }
-            }
-        };
-        // Not fenced: that money moved is true whoever learns of it.
-        self.desk
-            .submit(order_id, outcome, Context::caused_by(event, PaymentService::NAME))
-            .await?;
-        Ok(())
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use ciranda_runtime::Failure;
 
-use super::{Call, Gateway, GatewayAnswer};
+use super::{Call, Gateway, GatewayAnswer, Purpose};
 
 const APPROVED_TOKEN: &str = "pm_card_visa";
 
@@ -13,27 +13,23 @@ pub struct Sandbox {
     pub latency: Duration,
 }
 
-impl Sandbox {
-    async fn answer(&self, call: &Call<'_>, approve: bool) -> Result<GatewayAnswer, Failure> {
+#[async_trait]
+impl Gateway for Sandbox {
+    /// It keeps no books, and a call that is made again gets the same answer.
+    async fn find(&self, _: &Call<'_>, _: &Purpose) -> Result<Option<GatewayAnswer>, Failure> {
+        Ok(None)
+    }
+
+    async fn make(&self, call: &Call<'_>, purpose: &Purpose) -> Result<GatewayAnswer, Failure> {
         if !self.latency.is_zero() {
             tokio::time::sleep(self.latency).await;
         }
-        Ok(if approve {
-            GatewayAnswer::Done { reference: format!("sandbox_{}", call.key) }
-        } else {
-            GatewayAnswer::Refused { detail: "card_declined".into() }
+        Ok(match purpose {
+            Purpose::Charge { token } if token != APPROVED_TOKEN => {
+                GatewayAnswer::Refused { detail: "card_declined".into() }
+            }
+            _ => GatewayAnswer::Done { reference: format!("sandbox_{}", call.key) },
         })
-    }
-}
-
-#[async_trait]
-impl Gateway for Sandbox {
-    async fn charge(&self, call: &Call<'_>, token: Option<&str>) -> Result<GatewayAnswer, Failure> {
-        self.answer(call, token == Some(APPROVED_TOKEN)).await
-    }
-
-    async fn refund(&self, call: &Call<'_>, _: &str) -> Result<GatewayAnswer, Failure> {
-        self.answer(call, true).await
     }
 
     fn concurrency(&self) -> usize {

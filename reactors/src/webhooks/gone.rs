@@ -1,6 +1,6 @@
 //! Stops posting to a receiver that answers 410, as Standard Webhooks asks.
 //!
-//! Some receivers answer so about one order, so a single 410 does not stop the others' events.
+//! Some receivers answer so about one order, so that does not stop the others' events.
 
 use std::time::Duration;
 
@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use reqwest::StatusCode;
 use tokio::time::Instant;
 
-/// After this many answers of 410 with no other between, it is the receiver that is gone.
-const IN_A_ROW_MAX: u32 = 3;
+/// Once this many orders have had a 410 with no other answer between, the receiver itself is gone.
+const IN_A_ROW_MAX: usize = 3;
 /// One event is then posted this often, so that a mistake at the receiver needs no restart here.
 const TRIAL_EVERY: Duration = Duration::from_secs(3_600);
 
@@ -19,7 +19,7 @@ pub(super) struct Gone(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    in_a_row: u32,
+    in_a_row: Vec<String>,
     closed_until: Option<Instant>,
 }
 
@@ -39,11 +39,16 @@ impl Gone {
         Ok(())
     }
 
-    pub fn note(&self, answer: StatusCode) {
+    /// `key` is the event's order, or its SKU.
+    pub fn note(&self, key: &str, answer: StatusCode) {
         let mut state = self.0.lock();
-        let in_a_row = if answer == StatusCode::GONE { state.in_a_row + 1 } else { 0 };
-        let closed_until = (in_a_row >= IN_A_ROW_MAX).then(|| Instant::now() + TRIAL_EVERY);
-        *state = State { in_a_row, closed_until };
+        if answer != StatusCode::GONE {
+            state.in_a_row.clear();
+        } else if state.in_a_row.len() < IN_A_ROW_MAX && !state.in_a_row.iter().any(|k| k == key) {
+            state.in_a_row.push(key.into());
+        }
+        let is_gone = state.in_a_row.len() == IN_A_ROW_MAX;
+        state.closed_until = is_gone.then(|| Instant::now() + TRIAL_EVERY);
     }
 }
 
@@ -54,15 +59,17 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_receiver_that_is_gone_gets_one_event_an_hour_until_it_is_back() {
         let gone = Gone::default();
-        for answer in [410, 410, 200, 410, 410, 410] {
+        for (order, answer) in
+            "abcaaabc".matches(char::is_alphabetic).zip([410, 410, 200, 410, 410, 410, 410, 410])
+        {
             gone.admit().unwrap();
-            gone.note(answer.try_into().unwrap());
+            gone.note(order, answer.try_into().unwrap());
         }
         for answer in [StatusCode::GONE, StatusCode::OK] {
             assert!(matches!(gone.admit(), Err(Failure::Outage(_))));
             tokio::time::advance(TRIAL_EVERY).await;
             assert!(gone.admit().is_ok() && gone.admit().is_err());
-            gone.note(answer);
+            gone.note("d", answer);
         }
         assert!(gone.admit().is_ok() && gone.admit().is_ok());
     }

@@ -21,7 +21,7 @@ async fn refuses(shop: &Api) {
     shop.post("orders", order("refused", "mug", 1)).await.is(503);
     // More reads than it has connections, so that some are made anew.
     for _ in 0..20 {
-        shop.get("events").await.is(503);
+        shop.get("events?limit=1000").await.is(503);
     }
     shop.get("/readyz").await.is(503);
 }

@@ -76,7 +76,7 @@ async fn the_java_consumer_and_an_sdk_read_every_event_where_the_java_producer_w
             ] {
                 assert_eq!(text(&record[attribute]), text(&event[field]), "{attribute}");
             }
-            assert!(text(&record["logid"]).parse::<uuid::Uuid>().is_ok(), "{record}");
+            assert_eq!(text(&record["seal"]).len(), 32, "{record}");
             places.insert(key, format!("Partition:{}", record["partition"]));
         }
     }
@@ -207,8 +207,7 @@ async fn the_newest_published_events_are_found_behind_strangers_and_no_group_is_
     let mut last = BTreeMap::new();
     for (topic, count) in [("orders", events.len() - stock), ("stock", stock)] {
         for record in cloud_events(&cluster.topic(topic), count).await {
-            let fields =
-                ["logid", "position", "id", "subject", "version"].map(|f| text(&record[f]));
+            let fields = ["seal", "position", "id", "subject", "version"].map(|f| text(&record[f]));
             last.insert((topic, text(&record["partition"])), fields.join(" "));
         }
     }
@@ -220,7 +219,7 @@ async fn the_newest_published_events_are_found_behind_strangers_and_no_group_is_
     let newest = kafka.newest_published().await.unwrap();
     let newest = newest
         .iter()
-        .map(|p| format!("{} {} {} {} {}", p.log, p.position, p.id, p.at.stream, p.at.version));
+        .map(|p| format!("{} {} {} {} {}", p.seal, p.position, p.id, p.at.stream, p.at.version));
     assert_eq!(Vec::from_iter(newest), Vec::from_iter(last.into_values()));
     let groups = KAFKA.call(&["kafka", "consumer-groups", "--list"]).await;
     assert!(

@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
@@ -25,6 +26,8 @@ pub enum Fault {
     StayPending,
     /// Answers 400.
     Refuse,
+    /// Answers 400 with this code, which is not about the payment, and does not keep the key.
+    TurnAway(Option<&'static str>),
 }
 
 #[derive(Default)]
@@ -36,6 +39,10 @@ pub struct Books {
     pub hides_outcomes: bool,
     /// The calls to charge or refund that have arrived, repeats included.
     pub calls: usize,
+    /// When each of them came.
+    pub arrivals: Vec<Instant>,
+    /// How many pages of a list have been asked for.
+    pub pages_read: usize,
     /// Oldest first.
     pub intents: Vec<Value>,
     pub refunds: Vec<Value>,
@@ -103,6 +110,7 @@ impl Books {
         let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
         let query: Form = serde_urlencoded::from_str(query).unwrap();
         let path: Vec<_> = path.split('/').skip(2).collect();
+        self.pages_read += usize::from(query.contains_key("limit"));
         Some(match (&*request.method, &*path) {
             ("GET", _) if self.hides_outcomes => return None,
             ("GET", ["payment_intents"]) => list(&self.intents, &query),
@@ -120,6 +128,7 @@ impl Books {
 
     fn call(&mut self, kind: &str, request: &Request) -> Option<Response> {
         self.calls += 1;
+        self.arrivals.push(Instant::now());
         let key = &request.headers["idempotency-key"];
         if let Some(first) = self.replies.get(key).filter(|_| !self.forgets_keys) {
             return Some(first.clone());
@@ -130,6 +139,9 @@ impl Books {
         let reply = match fault {
             Some(Fault::RateLimit) => {
                 return Some(error(429, "invalid_request_error", Value::Null));
+            }
+            Some(Fault::TurnAway(code)) => {
+                return Some(error(400, "invalid_request_error", json!(code)));
             }
             Some(Fault::Refuse) => error(400, "invalid_request_error", json!("charge_disputed")),
             Some(Fault::FailBeforeActing) => failed,

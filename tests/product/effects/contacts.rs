@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 
 on_sqlite![
+    no_change_of_contact_is_accepted_after_a_dispatch_that_it_races,
     a_contact_is_read_changed_and_erased_and_the_rest_goes_on,
     erased_contacts_are_in_no_file_and_no_later_export,
 ];
@@ -105,4 +106,22 @@ async fn erased_contacts_are_in_no_file_and_no_later_export(live: &mut Live) {
     let export = live.site.scratch().join("export");
     live.site.run(&["export", export.to_str().unwrap()]).await.success();
     assert_eq!(marks_in(&export), kept);
+}
+
+async fn no_change_of_contact_is_accepted_after_a_dispatch_that_it_races(live: &mut Live) {
+    let ids = live.place("raced", 100).await;
+    live.idle().await;
+    for id in ids {
+        let (dispatch, contact) =
+            (format!("shipments/{id}/dispatch"), format!("orders/{id}/contact"));
+        let (dispatched, changed) = tokio::join!(
+            live.send(&dispatch, json!({})),
+            live.post(&contact, json!({"name": "Moved"}))
+        );
+        if changed.status == 202 {
+            assert!(changed.body["position"].as_u64() < dispatched["position"].as_u64(), "{id}");
+        } else {
+            changed.refused(409, "already_dispatched");
+        }
+    }
 }

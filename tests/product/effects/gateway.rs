@@ -11,6 +11,11 @@ on_sqlite![
     a_500_that_did_nothing_waits_for_its_key_to_lapse_while_others_pass,
     a_decline_names_its_code_and_never_the_token,
     a_wrong_api_key_is_an_outage,
+    an_error_that_is_not_known_to_be_about_the_payment_declines_nothing,
+    an_order_cancelled_while_payment_was_stopped_is_not_charged,
+    an_order_cancelled_while_the_gateway_was_down_is_not_charged,
+    a_look_up_reads_back_only_to_a_charge_that_the_log_had_recorded_before,
+    calls_are_paced_to_the_gateways_rate_limit,
     a_charge_that_succeeds_after_a_cancellation_is_refunded,
     a_refused_refund_stays_owed_until_it_is_settled,
     of_two_refunds_of_most_of_the_money_one_reaches_the_gateway,
@@ -108,6 +113,93 @@ async fn a_decline_names_its_code_and_never_the_token(live: &mut Live) {
     assert_eq!(books().intents[2]["status"], "canceled", "the challenge can no longer be met");
     assert_eq!(books().totals(), (0, 0));
     assert!(!json!(live.all("events").await).to_string().contains("pm_"));
+}
+
+async fn an_error_that_is_not_known_to_be_about_the_payment_declines_nothing(live: &mut Live) {
+    for (n, code) in
+        [Some("platform_account_required"), Some("new_code"), None].into_iter().enumerate()
+    {
+        live.outside.gateway.books().faults.push_back(TurnAway(code));
+        live.send("orders", purchase(&format!("o{n}"))).await;
+        assert_eq!(live.settled(&format!("o{n}")).await["status"], "paid", "{code:?}");
+    }
+}
+
+async fn an_order_cancelled_while_payment_was_stopped_is_not_charged(live: &mut Live) {
+    live.stop().await;
+    live.start_with(&["--roles", "command-api,query-api,projector,order,inventory,fraud,shipping"])
+        .await;
+    for id in ["cancelled", "erased"] {
+        live.send("orders", purchase(id)).await;
+        let is_cleared =
+            async || live.kinds(id).await.contains(&"FraudCleared".into()).then_some(());
+        eventually("it is cleared", is_cleared).await;
+        live.send(&format!("orders/{id}/cancel"), json!({})).await;
+        live.until(id, "cancelled").await;
+    }
+    live.send("orders/erased/contact/erase", json!({})).await;
+    live.stop().await;
+    live.start().await;
+    live.ends_well().await;
+    assert_eq!(live.outside.gateway.books().calls, 0);
+    let order = live.read("orders/cancelled").await;
+    assert_eq!(
+        (&order["cancellation"]["reason"], &order["waiting_for"]),
+        (&json!("requested"), &json!(null))
+    );
+}
+
+async fn an_order_cancelled_while_the_gateway_was_down_is_not_charged(live: &mut Live) {
+    let books = || live.outside.gateway.books();
+    books().hides_outcomes = true;
+    books().faults.push_back(FailHalfWay);
+    live.send("orders", purchase("half-way")).await;
+    until_true("the gateway has begun", || books().calls == 1).await;
+    live.outside.gateway.listener.set_up(false);
+    live.send("orders", purchase("unsent")).await;
+    for id in ["half-way", "unsent"] {
+        let is_asked =
+            async || live.kinds(id).await.contains(&"PaymentRequested".into()).then_some(());
+        eventually("its charge is asked for", is_asked).await;
+        live.send(&format!("orders/{id}/cancel"), json!({})).await;
+        live.until(id, "cancelled").await;
+    }
+    books().hides_outcomes = false;
+    live.outside.gateway.listener.set_up(true);
+    live.ends_well().await;
+    let books = books();
+    assert_eq!(
+        (books.calls, books.totals(), &books.intents[0]["status"]),
+        (1, (0, 0), &json!("canceled"))
+    );
+}
+
+async fn a_look_up_reads_back_only_to_a_charge_that_the_log_had_recorded_before(live: &mut Live) {
+    let books = || live.outside.gateway.books();
+    (0..2_000).for_each(|_| books().add_stranger(1_000_000_000));
+    live.place("earlier", 1).await;
+    live.idle().await;
+    books().faults.push_back(FailBeforeActing);
+    books().forgets_keys = true;
+    live.send("orders", purchase("asked-about")).await;
+    assert_eq!(live.settled("asked-about").await["status"], "paid");
+    assert!((1..=3).contains(&books().pages_read), "of 21 pages");
+}
+
+async fn calls_are_paced_to_the_gateways_rate_limit(live: &mut Live) {
+    live.stop().await;
+    live.start_with(&["--roles", "command-api"]).await;
+    live.place("rush", 151).await;
+    let began = std::time::Instant::now();
+    live.restart_without("CIRANDA_STRIPE_RATE").await;
+    live.idle().await;
+    // A slow machine can only make calls later, so this does not depend on its speed.
+    for (n, arrival) in (0..).zip(&live.outside.gateway.books().arrivals) {
+        assert!(
+            *arrival - began >= std::time::Duration::from_millis(40 * n).mul_f64(0.95),
+            "call {n}"
+        );
+    }
 }
 
 async fn a_wrong_api_key_is_an_outage(live: &mut Live) {

@@ -1,12 +1,15 @@
 //! Money, mail and webhooks, counted where they arrive. Each story takes a [`Live`] shop, so that
 //! any store and any number of replicas can run it.
 
+mod clock;
 mod contacts;
 mod gateway;
 mod invoices;
+mod loss;
 mod mail;
 mod providers;
 mod repeats;
+mod retries;
 mod settings;
 mod webhooks;
 
@@ -57,12 +60,15 @@ pub struct Live {
     replica_count: usize,
     /// Whether mail and webhooks are on at the next start.
     sends_messages: bool,
+    /// Variables for the next start. An empty one takes the place of the usual setting.
+    variables: Vec<(&'static str, String)>,
 }
 
 impl Live {
     pub async fn open(site: Site, replica_count: usize) -> Self {
-        let (outside, replicas) = (Outside::start(), Vec::new());
-        let mut live = Self { site, outside, replicas, replica_count, sends_messages: true };
+        let (outside, replicas, variables) = (Outside::start(), Vec::new(), Vec::new());
+        let mut live =
+            Self { site, outside, replicas, replica_count, sends_messages: true, variables };
         live.start().await;
         live.receive(SKU, 1_000_000).await;
         live
@@ -88,10 +94,19 @@ impl Live {
                 command.env("CIRANDA_SMTP_URL", mailbox.url());
                 command.env("CIRANDA_WEBHOOK_URL", receiver.url());
             }
+            // The double has no rate limit.
+            command.env("CIRANDA_STRIPE_RATE", "10000").envs(self.variables.iter().cloned());
             self.site.launch(command)
         };
         let started = join_all((self.replicas.len()..self.replica_count).map(launch)).await;
         self.replicas.extend(started);
+    }
+
+    /// Starts again with a setting left at its default.
+    async fn restart_without(&mut self, variable: &'static str) {
+        self.stop().await;
+        self.variables.push((variable, String::new()));
+        self.start().await;
     }
 
     async fn kill(&mut self) {

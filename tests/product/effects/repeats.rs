@@ -24,20 +24,14 @@ impl Live {
     /// Checks that each order was charged once and had its two mails, and that each event was
     /// posted once.
     pub async fn each_effect_happened_once(&self, orders: usize) {
-        let expected = self.each_effect_happened(orders).await;
-        assert_eq!(self.outside.counts(), expected);
-    }
-
-    /// The same, but a message may come again under its id. Returns the counts without repeats.
-    async fn each_effect_happened(&self, orders: usize) -> [usize; 3] {
         self.ends_well().await;
         assert_eq!(self.all("orders?status=paid").await.len(), orders);
         let expected = [orders, 2 * orders, self.all("events").await.len()];
         let mails: HashSet<_> = self.outside.mailbox.mails().into_iter().map(|m| m.id).collect();
         let hooks: HashSet<_> = self.outside.receiver.hooks().into_iter().map(|h| h.id).collect();
         assert_eq!([self.outside.counts()[0], mails.len(), hooks.len()], expected);
+        assert_eq!(self.outside.counts(), expected);
         assert_eq!(self.outside.gateway.books().totals(), (1_000 * orders as i64, 0));
-        expected
     }
 }
 
@@ -51,12 +45,7 @@ pub async fn orders_are_taken_while_every_provider_is_down_and_finish_when_they_
     trouble(live, "notification", "mail server").await;
     trouble(live, "webhooks", "receiver").await;
     live.outside.set_up(true);
-    if live.replica_count == 1 {
-        live.each_effect_happened_once(150).await;
-    } else {
-        // Replicas that hand unfinished work over may send a message again.
-        live.each_effect_happened(150).await;
-    }
+    live.each_effect_happened_once(150).await;
 }
 
 pub async fn a_rebuild_killed_midway_repeats_nothing(live: &mut Live) {

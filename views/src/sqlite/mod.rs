@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use ciranda_sqlite::{Database, Layout};
+use ciranda_sqlite::{Database, Layout, OpenError, is_damage};
 use rusqlite::{Connection, OptionalExtension};
 
 use self::sweep::{Sweeper, discard};
@@ -30,10 +30,22 @@ pub struct SqliteViews {
 
 impl SqliteViews {
     pub fn open(folder: &Path) -> Result<Self, ViewError> {
-        let database = Database::open(&folder.join(FILE), &LAYOUT);
-        let hint = |error| format!("{error}; deleting {FILE} rebuilds them");
-        let database = database.map_err(|error| ViewError::Unavailable(hint(error)))?;
-        Ok(Self { sweeper: Sweeper::new(database.clone()), database })
+        Ok(Self::around(Database::open(&folder.join(FILE), &LAYOUT)?))
+    }
+
+    /// Opens the folder's views only to read them, if it has any.
+    pub fn open_to_read(folder: &Path) -> Result<Option<Self>, ViewError> {
+        Ok(Database::open_to_read(&folder.join(FILE), &LAYOUT)?.map(Self::around))
+    }
+
+    fn around(database: Database) -> Self {
+        Self { sweeper: Sweeper::new(database.clone()), database }
+    }
+}
+
+impl From<OpenError> for ViewError {
+    fn from(error: OpenError) -> Self {
+        Self::Unavailable(format!("{error}; deleting {FILE} rebuilds them"))
     }
 }
 
@@ -94,6 +106,14 @@ impl ViewStore for SqliteViews {
         Ok(())
     }
 
+    async fn check(&self) -> Result<(), ViewError> {
+        self.database.check().await.map_err(|error| failure("", &error))
+    }
+
+    async fn verify(&self) -> Result<(), ViewError> {
+        self.database.verify().await.map_err(|error| failure("", &error))
+    }
+
     async fn close(&self) -> Result<(), ViewError> {
         self.sweeper.stop();
         self.database.checkpoint().await.map_err(|error| failure("", &error))
@@ -144,6 +164,8 @@ fn failure(set: &str, error: &rusqlite::Error) -> ViewError {
     let message = error.to_string();
     if message.contains("no such table") {
         ViewError::NoSuchSet(set.into())
+    } else if is_damage(error) {
+        ViewError::Corrupt(message)
     } else {
         ViewError::Unavailable(message)
     }

@@ -7,7 +7,6 @@ use ciranda_runtime::{Backoff, Delivery, Feed, Interrupted, Item};
 use parking_lot::Mutex;
 use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
-use tokio::sync::watch;
 
 use super::checkpoint::Checkpoint;
 use super::{Member, Share, strangers};
@@ -30,13 +29,13 @@ struct ShareFeed<'a> {
     /// Where each partition stood at the start. Its events up to there are left out.
     starts: Vec<Position>,
     delivered: Mutex<Mark>,
-    saved: watch::Sender<Mark>,
+    saved: Mutex<Mark>,
     /// Why the log cannot be read.
     outage: Mutex<Option<String>>,
 }
 
 impl Share<'_> {
-    /// Runs the subscription from its checkpoint. Returns `Ok` only on stopping.
+    /// Runs the subscription from its checkpoint. Returns `Ok` on stopping, and at the share's end.
     pub(super) async fn feed(&self) -> Result<(), Interrupted> {
         let Member { runtime, subscription, .. } = self.member;
         let partitions = self.window.lock().partition_count();
@@ -52,7 +51,7 @@ impl Share<'_> {
             owned,
             starts,
             delivered: Mutex::new(start),
-            saved: watch::Sender::new(start),
+            saved: Mutex::new(start),
             outage: Mutex::default(),
         };
         runtime.consume(subscription, &feed).await
@@ -136,8 +135,8 @@ impl Feed for ShareFeed<'_> {
     type Mark = Mark;
 
     async fn next(&self) -> Result<Delivery<Mark>, Interrupted> {
-        let Share { member, window, heard, ending, .. } = self.share;
-        while !ending.is_cancelled() {
+        let Share { member, window, heard, .. } = self.share;
+        loop {
             if let Some(delivery) = self.release() {
                 return Ok(delivery);
             }
@@ -145,26 +144,25 @@ impl Feed for ShareFeed<'_> {
             let log_grew = member.runtime.reader().wait_past(after.unwrap_or_default());
             tokio::select! {
                 biased;
-                () = ending.cancelled() => {}
                 () = log_grew, if after.is_some() => self.read_log(after.unwrap_or_default()).await,
                 () = heard.notified() => {}
             }
         }
-        // An interruption drops the work in hand, so that is finished first.
-        let delivered = *self.delivered.lock();
-        let _ = self.saved.subscribe().wait_for(|saved| *saved == delivered).await;
-        Err(Interrupted("the group is rebalancing".into()))
+    }
+
+    async fn ending(&self) {
+        self.share.ending.cancelled().await;
     }
 
     async fn save(&self, done: Option<&Mark>, trouble: Option<String>) -> Result<(), Interrupted> {
-        let mark = done.copied().unwrap_or_else(|| *self.saved.borrow());
+        let mark = done.copied().unwrap_or_else(|| *self.saved.lock());
         let trouble = trouble.or_else(|| self.own_trouble());
         let receipts = self.share.strangers.lock().receipts(mark.strangers);
         let saved = self.checkpoint.save(&self.owned, mark.position, trouble, receipts);
         if let Some(positions) = saved.await? {
             self.share.strangers.lock().forget(mark.strangers);
             self.store_offsets(&positions);
-            self.saved.send_replace(mark);
+            *self.saved.lock() = mark;
         }
         Ok(())
     }

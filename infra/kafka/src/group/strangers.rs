@@ -79,7 +79,13 @@ impl Share<'_> {
         if records.is_empty() {
             return Ok(());
         }
-        let letters = dead_letter::list(self.member.runtime.reader(), None, None, LETTERS_MAX);
+        let letters = dead_letter::list(
+            self.member.runtime.reader(),
+            dead_letter::LETTERS,
+            None,
+            None,
+            LETTERS_MAX,
+        );
         let taken = letters.await?.len() + self.strangers.lock().pending.len();
         let room = LETTERS_MAX.saturating_sub(taken);
         if let Some(first) = records.get(room) {

@@ -6,10 +6,11 @@ use ciranda_kernel::StreamName;
 use foldhash::{HashMap, HashSet};
 use tokio::time::{Instant, sleep};
 
+use super::ledger::Ledger;
 use super::plan::{Plan, plan};
 use super::session::AppendRequest;
 use super::{KurrentStore, ledger, run_all};
-use crate::{Appended, Commit, StoreError};
+use crate::{Appended, Commit, Landmark, Rejection, StoreError};
 
 /// How long a group goes on trying for its turn.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -25,6 +26,9 @@ impl KurrentStore {
     pub(super) async fn write(&self, group: &[Commit]) -> Result<Appended, StoreError> {
         let give_up = Instant::now() + PATIENCE;
         let (mut versions, mut losses) = (HashMap::default(), 0);
+        let rested_on = || group.iter().flat_map(|c| &c.unchanged).map(|(name, _)| name).collect();
+        // If the log has changed since this process wrote that event, the first session fails.
+        let mut trusted = *self.last_written.lock();
         let mut ledger = self.held_ledger().await?;
         let mut obstacle = "other processes keep taking the turn".to_owned();
         while Instant::now() < give_up {
@@ -35,18 +39,27 @@ impl KurrentStore {
                 continue;
             }
             let started = Instant::now();
-            let (plan, session) = plan(&self.layout, &ledger, &versions, group);
+            // A session can expect nothing of a stream that it does not write. What is read here
+            // holds all the same if the ledger is still at this revision, which it does expect.
+            let revision = ledger.length();
             drop(ledger);
-            obstacle = match self.server.append(session).await? {
-                Ok(()) => return Ok(self.conclude(plan).await),
-                Err(conflict) => conflict,
-            };
+            versions.extend(self.versions(rested_on()).await?);
+            if let Some(rejected) = self.reject_if_gone_back(group, trusted.take()).await? {
+                return Ok(rejected);
+            }
+            if let Some((plan, session)) = self.plan_at(revision, &versions, group).await? {
+                obstacle = match self.server.append(session).await? {
+                    Ok(()) => return Ok(self.conclude(plan).await),
+                    Err(conflict) => conflict,
+                };
+            }
 
             ledger = self.current_ledger().await?;
-            if ledger.length() == plan.revision {
+            if ledger.length() == revision {
                 // Nobody took the turn, so some stream is not at the version expected.
                 drop(ledger);
-                versions = self.versions(group).await?;
+                let written = group.iter().flat_map(|c| &c.events).map(|e| &e.stream).collect();
+                versions = self.versions(written).await?;
                 ledger = self.current_ledger().await?;
                 continue;
             }
@@ -66,6 +79,9 @@ impl KurrentStore {
         if let Ok(mut ledger) = self.held_ledger().await {
             ledger.apply(plan.revision, plan.entry);
         }
+        if plan.newest.is_some() {
+            *self.last_written.lock() = plan.newest;
+        }
         if let Some(revision) = plan.redundant_before
             && let Err(error) = self.server.truncate(&self.layout.ledger, revision).await
         {
@@ -74,9 +90,40 @@ impl KurrentStore {
         plan.appended
     }
 
-    /// The version of every stream that a group appends to.
-    async fn versions(&self, group: &[Commit]) -> Result<HashMap<StreamName, u64>, StoreError> {
-        let streams: HashSet<_> = group.iter().flat_map(|c| &c.events).map(|e| &e.stream).collect();
+    /// `None` if the ledger has moved on from this revision.
+    async fn plan_at(
+        &self,
+        revision: u64,
+        versions: &HashMap<StreamName, u64>,
+        group: &[Commit],
+    ) -> Result<Option<(Plan, Vec<AppendRequest>)>, StoreError> {
+        let ledger = self.held_ledger().await?;
+        Ok((ledger.length() == revision).then(|| plan(&self.layout, &ledger, versions, group)))
+    }
+
+    async fn reject_if_gone_back(
+        &self,
+        group: &[Commit],
+        trusted: Option<Landmark>,
+    ) -> Result<Option<Appended>, StoreError> {
+        let mut named: Vec<_> = group.iter().filter_map(|commit| commit.follows).collect();
+        named.dedup();
+        for landmark in named {
+            if Some(landmark) != trusted && !landmark.is_in(self).await? {
+                // The ledger has gone back with the log, so it is read anew.
+                *self.held_ledger().await? = Ledger::default();
+                let outcomes = vec![Err(Rejection::LandmarkMissing); group.len()];
+                let previous_head = self.current_ledger().await?.end().position;
+                return Ok(Some(Appended { previous_head, outcomes }));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn versions(
+        &self,
+        streams: HashSet<&StreamName>,
+    ) -> Result<HashMap<StreamName, u64>, StoreError> {
         let reads = streams.into_iter().map(|stream| async move {
             Ok((stream.clone(), self.server.length(&self.layout.envelopes(stream)).await?))
         });

@@ -97,7 +97,7 @@ pub(super) fn decode(
 ) -> Result<Vec<Recorded>, StoreError> {
     let decode = |(index, stored): (usize, RecordedEvent)| {
         let revision = from + index as u64;
-        let fault = |fault| StoreError::Unusable(format!("event {revision} of {stream} {fault}"));
+        let fault = |fault| StoreError::Damaged(format!("event {revision} of {stream} {fault}"));
         if stored.revision != revision {
             return Err(fault("has been deleted from KurrentDB"));
         }

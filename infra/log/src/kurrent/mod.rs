@@ -1,4 +1,4 @@
-//! The log in KurrentDB 25.1 or later. `docs/kurrentdb.md` describes the streams and their cost.
+//! The log in KurrentDB 26.0.3 or later. `docs/kurrentdb.md` describes the streams and their cost.
 //!
 //! Each group of commits is one atomic append to its aggregates' streams, to the *log* stream,
 //! which repeats the events in one order, and to the [ledger](ledger), which holds the records.
@@ -30,7 +30,7 @@ use self::ledger::Ledger;
 use self::server::{CALL_TIMEOUT, Server};
 use self::settings::Settings;
 use crate::store::READ_BYTES_MAX;
-use crate::{Appended, Commit, Record, Store, StoreError, StreamRead};
+use crate::{Appended, Commit, Landmark, Record, Store, StoreError, StreamRead};
 
 /// Reads that one request of the store may have under way.
 const READS_AT_ONCE: usize = 32;
@@ -43,6 +43,7 @@ pub struct KurrentStore {
     server: Server,
     layout: Layout,
     ledger: Mutex<Ledger>,
+    last_written: parking_lot::Mutex<Option<Landmark>>,
     /// When an erasure that could not be finished is next tried.
     erase_at: parking_lot::Mutex<Instant>,
 }
@@ -70,6 +71,7 @@ impl KurrentStore {
             layout: Layout::new(&settings.stream_prefix),
             server: Server::new(settings),
             ledger: Mutex::default(),
+            last_written: None.into(),
             erase_at: Instant::now().into(),
         })
     }

@@ -10,7 +10,7 @@ use super::layout::{self, Layout};
 use super::ledger::{Changes, Entry, Ledger, Versioned};
 use super::session::AppendRequest;
 use crate::store::End;
-use crate::{Appended, Commit, Put, Rejection, Stamp};
+use crate::{Appended, Commit, Landmark, Put, Rejection, Stamp};
 
 /// What becomes of a group, provided that the server accepts its session.
 pub(super) struct Plan {
@@ -19,6 +19,7 @@ pub(super) struct Plan {
     /// Where the entry goes in the ledger.
     pub revision: u64,
     pub redundant_before: Option<u64>,
+    pub newest: Option<Landmark>,
 }
 
 /// The log as it stands after the commits accepted so far.
@@ -31,7 +32,7 @@ struct Draft<'a> {
 }
 
 /// A stream that is not among `versions` is taken to be as the group expects. The session expects
-/// the same, so it fails if that is wrong.
+/// the same of the streams that it writes, so it fails if that is wrong.
 pub(super) fn plan(
     layout: &Layout,
     ledger: &Ledger,
@@ -54,7 +55,8 @@ pub(super) fn plan(
     session.push(AppendRequest::new(layout.ledger.clone(), Some(revision), vec![entry.encode()]));
 
     let appended = Appended { previous_head: previous.position, outcomes };
-    (Plan { appended, entry, revision, redundant_before }, session)
+    let newest = draft.events.last().map(Landmark::of);
+    (Plan { appended, entry, revision, redundant_before, newest }, session)
 }
 
 fn aggregates(layout: &Layout, events: &[Recorded]) -> Vec<AppendRequest> {
@@ -77,6 +79,8 @@ impl Draft<'_> {
     fn commit(&mut self, commit: &Commit) -> Result<Stamp, Rejection> {
         let expected: HashMap<_, _> = commit.expectations().collect();
         let Ok(rejection) = commit.rejection::<Infallible>(
+            // Landmarks are looked for before a group is planned.
+            |_| Ok(true),
             |stream| Ok(self.versions.get(stream).copied().unwrap_or(expected[stream])),
             |key| Ok(self.record_version(key)),
         );
@@ -86,7 +90,8 @@ impl Draft<'_> {
         self.changes.extend(commit.erasures.iter().map(|s| erasure::mark(s, self.end.position)));
         commit.puts.iter().for_each(|put| self.put(put));
         self.versions.extend(commit.events.iter().map(|e| (e.stream.clone(), e.version)));
-        let stamp = self.end.stamp(commit);
+        let (stamp, fall) = self.end.stamp(commit);
+        fall.iter().for_each(|put| self.put(put));
         self.events.extend(stamp.clone().record(commit.clone()));
         Ok(stamp)
     }

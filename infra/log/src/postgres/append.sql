@@ -7,6 +7,7 @@
 CREATE FUNCTION append(
     slot_name text[], slot_is_stream boolean[],
     commit_id uuid[], commit_at timestamptz[], commit_last_step int[], commit_events int[],
+    landmark_position bigint[], landmark_id uuid[],
     -- A null rise deletes a record.
     step_slot int[], step_expected bigint[], step_rise int[], step_value text[],
     event_commit int[], event_rank int[], event_stream text[], event_version bigint[],
@@ -15,8 +16,11 @@ CREATE FUNCTION append(
     erasure_commit int[], erasure_stream text[], erased text,
     -- Who to tell listeners has appended, or null to tell nobody.
     announcer text,
+    -- A step back in time of more than this many seconds is noted under a key that starts so.
+    skew_seconds int, time_falls text,
     OUT previous_head bigint,
     -- For each commit, either the head before it and its time, or a step and the version it found.
+    -- Step 0 is its landmark.
     OUT follows bigint[], OUT stamped timestamptz[], OUT failed_step int[], OUT actual bigint[]
 ) LANGUAGE plpgsql AS $$
 DECLARE
@@ -29,6 +33,7 @@ DECLARE
     writes_records boolean := false;
     first_step int := 1;
     slot int;
+    landmark_found uuid;
 BEGIN
     PERFORM pg_advisory_xact_lock(hashtext('ciranda_log.append'));
 
@@ -48,11 +53,18 @@ BEGIN
     failed_step := array_fill(NULL::int, ARRAY[commits]);
     actual := follows;
     FOR c IN 1 .. commits LOOP
+        -- The commits of a group mostly share one landmark, which is then looked up once.
+        IF landmark_id[c] IS NOT NULL AND landmark_id[c] IS DISTINCT FROM landmark_found THEN
+            landmark_found := (SELECT e.id FROM events e WHERE e.position = landmark_position[c]);
+            IF landmark_id[c] IS DISTINCT FROM landmark_found THEN
+                failed_step[c] := 0;
+            END IF;
+        END IF;
         FOR step IN first_step .. commit_last_step[c] LOOP
+            EXIT WHEN failed_step[c] IS NOT NULL;
             IF versions[step_slot[step]] <> step_expected[step] THEN
                 failed_step[c] := step;
                 actual[c] := versions[step_slot[step]];
-                EXIT;
             END IF;
         END LOOP;
         IF failed_step[c] IS NULL THEN
@@ -67,6 +79,11 @@ BEGIN
             follows[c] := head;
             stamped[c] := greatest(latest, commit_at[c]);
             IF commit_events[c] > 0 THEN
+                IF latest - commit_at[c] > make_interval(secs => skew_seconds) THEN
+                    stamped[c] := commit_at[c];
+                    INSERT INTO records VALUES (time_falls || lpad(head::text, 20, '0'), 1, 'null')
+                    ON CONFLICT DO NOTHING;
+                END IF;
                 head := head + commit_events[c];
                 latest := stamped[c];
             END IF;

@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use tokio_postgres::Row;
 
 use crate::store::{ERASED, signed};
-use crate::{Appended, Commit, Put, Rejection, Stamp};
+use crate::{Appended, CLOCK_SKEW_MAX, Commit, Put, Rejection, Stamp, TIME_FALLS};
 
 const APPEND: &str = "SELECT * FROM append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
-    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26)";
+    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)";
 
 /// One thing that a commit expects or changes, in the order that rejections are looked for.
 enum Step<'a> {
@@ -51,6 +51,8 @@ pub async fn append(
         &column(group, |commit| commit.at.trunc_subsecs(6)),
         &last_steps,
         &column(group, |commit| commit.events.len() as i32),
+        &column(group, |commit| commit.follows.map(|landmark| signed(landmark.position.0))),
+        &column(group, |commit| commit.follows.map(|landmark| landmark.id)),
         &step_slots,
         &column(&steps, |step| step.expected().map(signed)),
         &column(&steps, Step::rise),
@@ -71,6 +73,8 @@ pub async fn append(
         &column(&erasures, |(_, stream)| Text::from(stream.as_str())),
         &ERASED,
         &announcer,
+        &(CLOCK_SKEW_MAX.num_seconds() as i32),
+        &TIME_FALLS,
     ];
     let answer = database.write(APPEND, parameters).await?;
     let outcomes = answer.first().and_then(|row| outcomes(row, group, &steps));
@@ -93,6 +97,7 @@ fn outcomes(answer: &Row, group: &[Commit], steps: &[Step]) -> Option<Appended> 
                 positions: (head as u64 + 1..).take(commit.events.len()).map(Position).collect(),
                 recorded_at: (*stamped.get(n)?)?,
             }),
+            None if *failed_step.get(n)? == Some(0) => Err(Rejection::LandmarkMissing),
             None => {
                 let step = steps.get((*failed_step.get(n)?)? as usize - 1)?;
                 Err(step.rejection((*actual.get(n)?)? as u64))
@@ -112,7 +117,8 @@ impl<'a> Step<'a> {
         let fence = commit.fence.as_ref();
         steps.extend(fence.map(|fence| Self::Fence { key: &fence.key, version: fence.version }));
         for (stream, expected) in commit.expectations() {
-            steps.push(Self::Stream { stream, expected, events: counts[stream] });
+            let events = counts.get(stream).copied().unwrap_or(0);
+            steps.push(Self::Stream { stream, expected, events });
         }
         steps.extend(commit.puts.iter().map(Self::Put));
     }

@@ -18,13 +18,21 @@ use crate::{Appended, Commit, Record, Store, StoreError, StreamRead};
 
 const LAYOUT: Layout = Layout {
     schema: "ciranda_log",
-    migrations: &[concat!(include_str!("schema.sql"), include_str!("append.sql"))],
+    migrations: &[
+        include_str!("schema.sql"),
+        // The first release's schema came with an `append` that took other arguments.
+        concat!(
+            "ALTER TABLE identity ADD PRIMARY KEY (id); DROP FUNCTION IF EXISTS append;",
+            include_str!("append.sql")
+        ),
+    ],
 };
 
 pub struct PostgresStore {
     id: Uuid,
     database: Database,
-    presence: Presence,
+    /// Absent if it was opened only to be read.
+    presence: Option<Presence>,
 }
 
 impl PostgresStore {
@@ -33,7 +41,7 @@ impl PostgresStore {
         Ok(Self::connect(url, IfAbsent::Create).await?)
     }
 
-    /// Refuses a database that holds no log.
+    /// Opens the log only to read it, and refuses a database that holds none.
     pub async fn open_existing(url: &str) -> Result<Self, StoreError> {
         Ok(Self::connect(url, IfAbsent::Refuse).await?)
     }
@@ -43,7 +51,10 @@ impl PostgresStore {
         let [identity] = &database.read("SELECT id FROM identity", &[]).await?[..] else {
             return Err(Error::Unusable("its identity table is damaged".into()));
         };
-        let presence = Presence::announce(&database).await.map_err(Error::harmless)?;
+        let presence = match if_absent {
+            IfAbsent::Create => Some(Presence::announce(&database).await.map_err(Error::harmless)?),
+            IfAbsent::Refuse => None,
+        };
         Ok(Self { id: identity.try_get(0)?, database, presence })
     }
 }
@@ -55,11 +66,16 @@ impl Store for PostgresStore {
     }
 
     fn instance(&self) -> Uuid {
-        self.presence.instance
+        self.presence.as_ref().map_or(Uuid::nil(), |presence| presence.instance)
     }
 
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
-        Ok(group::append(&self.database, &group, self.presence.announcer()).await?)
+        Ok(group::append(
+            &self.database,
+            &group,
+            self.presence.as_ref().and_then(Presence::announcer),
+        )
+        .await?)
     }
 
     async fn head(&self) -> Result<Position, StoreError> {
@@ -67,11 +83,28 @@ impl Store for PostgresStore {
     }
 
     async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError> {
-        Ok(rows::read_all(&self.database, after, limit).await?)
+        let mut events = rows::read_all(&self.database, after, limit).await?;
+        if events.is_empty() && limit > 0 && self.head().await? > after {
+            // They were appended just now, or else they are missing.
+            events = rows::read_all(&self.database, after, limit).await?;
+            if events.is_empty() {
+                return Err(missing(format_args!("the event at {}", after.0 + 1)));
+            }
+        }
+        match first_skipped(after.0, events.iter().map(|event| event.position.0)) {
+            Some(position) => Err(missing(format_args!("the event at {position}"))),
+            None => Ok(events),
+        }
     }
 
     async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError> {
-        Ok(rows::read_streams(&self.database, reads).await?)
+        let streams = rows::read_streams(&self.database, reads).await?;
+        for (StreamRead { stream, after, .. }, events) in reads.iter().zip(&streams) {
+            if let Some(version) = first_skipped(*after, events.iter().map(|event| event.version)) {
+                return Err(missing(format_args!("version {version} of {stream}")));
+            }
+        }
+        Ok(streams)
     }
 
     async fn read_records(
@@ -84,12 +117,29 @@ impl Store for PostgresStore {
     }
 
     async fn hint(&self) {
-        self.presence.another_appended().await;
+        match &self.presence {
+            Some(presence) => presence.another_appended().await,
+            None => std::future::pending().await,
+        }
     }
 
     async fn has_ended(&self, instance: Uuid) -> bool {
-        self.presence.has_ended(&self.database, instance).await
+        let Some(presence) = &self.presence else { return false };
+        presence.has_ended(&self.database, instance).await
     }
+
+    fn awaits_migration(&self) -> bool {
+        self.database.version().is_old()
+    }
+}
+
+/// PostgreSQL takes a page that has been zeroed for an empty one, so its events are simply not found.
+fn first_skipped(after: u64, found: impl Iterator<Item = u64>) -> Option<u64> {
+    found.zip(1..).find(|(found, step)| found - after != *step).map(|(_, step)| after + step)
+}
+
+fn missing(what: impl std::fmt::Display) -> StoreError {
+    StoreError::Damaged(format!("{what} is missing"))
 }
 
 impl From<Error> for StoreError {
@@ -97,6 +147,7 @@ impl From<Error> for StoreError {
         match error {
             Error::Unavailable(cause) => Self::Unavailable(cause),
             Error::Unanswered(cause) => Self::OutcomeUnknown(cause),
+            Error::Damaged(cause) => Self::Damaged(cause),
             Error::Unusable(cause) | Error::NoSuchTable(cause) => Self::Unusable(cause),
         }
     }

@@ -25,6 +25,25 @@ conforms!(
     }
 );
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn events_that_are_missing_from_the_table_are_damage_and_are_never_skipped() {
+    let scratch = Scratch::create().await;
+    let store = open(&scratch).await;
+    let commits = (1..=5).map(|version| commit([event("s-1", version)]));
+    store.append(Arc::new(commits.collect())).await.unwrap();
+    let delete = "DELETE FROM ciranda_log.events WHERE position IN (2, 3)";
+    scratch.session().await.run(delete).await.unwrap();
+    for (after, limit) in [(0, 9), (1, 2)] {
+        let read = store.read_all(Position(after), limit).await;
+        assert_eq!(read, Err(StoreError::Damaged("the event at 2 is missing".into())));
+    }
+    let stream =
+        store.read_streams(&[StreamRead { stream: "s-1".into(), after: 0, limit: 9 }]).await;
+    assert_eq!(stream, Err(StoreError::Damaged("version 2 of s-1 is missing".into())));
+    assert!(store.verify().await.is_err());
+}
+
 async fn open(scratch: &Scratch) -> Arc<PostgresStore> {
     Arc::new(PostgresStore::open(&scratch.url()).await.unwrap())
 }
@@ -217,7 +236,7 @@ async fn a_commit_whose_answer_is_lost_is_acknowledged_and_stored_once() {
 async fn processes_hear_of_each_others_commits_and_ends_even_after_reconnecting() {
     let scratch = Scratch::create().await;
     let first = open(&scratch).await;
-    until(async || first.presence.announcer().is_none()).await;
+    until(async || first.presence.as_ref().unwrap().announcer().is_none()).await;
     let second = open(&scratch).await;
     let mut version = 0;
     for _ in 0..2 {

@@ -65,7 +65,7 @@ fn insert(db: &Connection, after: Position, page: Vec<Recorded>) -> Result<Posit
         return Err(Rejection::Fenced.into());
     }
     for commit in Commit::regroup(page) {
-        rows::insert(db, &commit, &end.stamp(&commit))?;
+        rows::insert(db, &commit, &mut end)?;
     }
     Ok(end.position)
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded};
-use ciranda_sqlite::{Database, Layout};
+use ciranda_sqlite::{Database, Layout, OpenError, holds_data, is_damage};
 use parking_lot::Mutex;
 use rusqlite::ErrorCode;
 use tokio::sync::mpsc::{self, Receiver};
@@ -22,9 +22,12 @@ use self::index::Unindexed;
 use self::presence::Presence;
 use crate::{AppendError, Appended, Commit, DataFolder, Record, Store, StoreError, StreamRead};
 
+const FILE: &str = "log.sqlite";
+
 const LAYOUT: Layout = Layout {
     application_id: i32::from_be_bytes(*b"CirL"),
-    version: 1,
+    // The tables are those of version 1, whose release would overlook the retries among the records.
+    version: 2,
     schema: include_str!("schema.sql"),
     // `fullfsync` is what makes a flush real on macOS. `secure_delete` clears the copy that is
     // left when the first page of a table splits, which an erasure would miss.
@@ -38,25 +41,42 @@ pub struct SqliteStore {
     folder: PathBuf,
     database: Database,
     unindexed: Arc<Mutex<Unindexed>>,
-    presence: Presence,
+    /// Absent if it was opened only to be read.
+    presence: Option<Presence>,
 }
 
 impl SqliteStore {
+    /// Opens the folder's log, and starts one if there is none.
     pub fn open(folder: &DataFolder) -> Result<Self, StoreError> {
-        let unusable = |error: &dyn std::error::Error| StoreError::Unusable(error.to_string());
-        let path = folder.path().join("log.sqlite");
-        // Listed first, because a process that is starting makes the log and then the views.
-        if folder.holds_views().map_err(|error| unusable(&error))? && !path.exists() {
-            return Err(StoreError::Unusable(format!(
-                "{} is missing, though there are views beside it; put it back, name the shop's log \
-                 with --log, or delete the views to start a new shop",
-                path.display()
-            )));
-        }
-        let database = Database::open(&path, &LAYOUT).map_err(|error| unusable(&error))?;
+        let database = Database::open(&folder.path().join(FILE), &LAYOUT)?;
+        let presence = Presence::announce(folder.path()).map_err(OpenError::from)?;
+        Self::around(database, folder, Some(presence))
+    }
+
+    /// Opens the folder's log only to read it, which works in a read-only folder too.
+    pub fn open_to_read(folder: &DataFolder) -> Result<Self, StoreError> {
+        let path = folder.path().join(FILE);
+        let absent = || StoreError::Unusable(format!("{} is missing or empty", path.display()));
+        Self::around(Database::open_to_read(&path, &LAYOUT)?.ok_or_else(absent)?, folder, None)
+    }
+
+    /// Whether the folder has a log, in any state.
+    pub fn is_in(folder: &DataFolder) -> std::io::Result<bool> {
+        holds_data(&folder.path().join(FILE))
+    }
+
+    /// Whether the folder has the write-ahead log of a log that it lacks.
+    pub fn has_left_wal_in(folder: &DataFolder) -> std::io::Result<bool> {
+        Ok(holds_data(&folder.path().join(format!("{FILE}-wal")))? && !Self::is_in(folder)?)
+    }
+
+    fn around(
+        database: Database,
+        folder: &DataFolder,
+        presence: Option<Presence>,
+    ) -> Result<Self, StoreError> {
         let id =
             database.read(|db| db.query_row("SELECT id FROM identity", [], |row| row.get(0)))?;
-        let presence = Presence::announce(folder.path()).map_err(|error| unusable(&error))?;
         Ok(Self { id, folder: folder.path().into(), database, unindexed: Arc::default(), presence })
     }
 }
@@ -68,7 +88,7 @@ impl Store for SqliteStore {
     }
 
     fn instance(&self) -> Uuid {
-        self.presence.instance
+        self.presence.as_ref().map_or(Uuid::nil(), |presence| presence.instance)
     }
 
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
@@ -126,21 +146,46 @@ impl Store for SqliteStore {
     }
 
     async fn has_ended(&self, instance: Uuid) -> bool {
-        self.presence.has_ended(instance)
+        self.presence.as_ref().is_some_and(|presence| presence.has_ended(instance))
+    }
+
+    async fn check(&self) -> Result<(), StoreError> {
+        Ok(self.database.check().await?)
+    }
+
+    async fn verify(&self) -> Result<(), StoreError> {
+        Ok(self.database.verify().await?)
+    }
+
+    fn awaits_migration(&self) -> bool {
+        self.database.is_of_an_older_version()
     }
 
     async fn close(&self) -> Result<(), StoreError> {
-        Ok(self.database.checkpoint().await?)
+        self.database.checkpoint().await.map_err(|error| {
+            StoreError::Unavailable(format!(
+                "the checkpoint failed ({error}). Nothing is lost, but erased data may still be in \
+                 {FILE} or its -wal; end whatever else has it open, and start and stop the shop again"
+            ))
+        })
     }
 }
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
-                Self::Unusable(error.to_string())
-            }
+            _ if is_damage(&error) => Self::Damaged(error.to_string()),
             Some(_) => Self::Unavailable(error.to_string()),
+            None => Self::Unusable(error.to_string()),
+        }
+    }
+}
+
+impl From<OpenError> for StoreError {
+    fn from(error: OpenError) -> Self {
+        match error {
+            OpenError::Sqlite(error) if is_damage(&error) => error.into(),
+            other => Self::Unusable(other.to_string()),
         }
     }
 }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use super::index::{Unindexed, indexed_version, positions};
 use crate::store::{ERASED, End, READ_BYTES_MAX, signed};
-use crate::{Appended, Commit, Put, Record, Stamp, StreamRead};
+use crate::{Appended, Commit, Landmark, Put, Record, Stamp, StreamRead};
 
 /// Room is made at once for up to this many, since events are large to move.
 const PAGE_EVENTS_USUAL: usize = 1_024;
@@ -16,7 +16,9 @@ pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -
     let (batch, mut versions) = {
         let mut unindexed = unindexed.lock();
         unindexed.catch_up(db)?;
-        let streams = group.iter().flat_map(|commit| &commit.events).map(|event| &event.stream);
+        let written = group.iter().flat_map(|commit| &commit.events).map(|event| &event.stream);
+        let rested_on = group.iter().flat_map(|commit| &commit.unchanged).map(|(stream, _)| stream);
+        let streams = written.chain(rested_on);
         let known =
             streams.filter_map(|stream| Some((stream, unindexed.run(stream)?.last_version())));
         (unindexed.batch(), known.collect::<HashMap<_, _>>())
@@ -26,9 +28,11 @@ pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -
     let mut appended = Appended { previous_head: end.position, outcomes: Vec::new() };
     let mut record_version =
         db.prepare_cached("SELECT coalesce(max(version), 0) FROM records WHERE key = ?")?;
+    let mut landmark = db.prepare_cached("SELECT 1 FROM events WHERE position = ? AND id = ?")?;
     for commit in group {
         // Checking before writing spares a savepoint for each commit.
         let rejection = commit.rejection(
+            |Landmark { position, id }| landmark.exists((position.0, id)),
             |stream| {
                 versions.get(stream).map_or_else(|| indexed_version(db, stream), |known| Ok(*known))
             },
@@ -38,9 +42,8 @@ pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -
             appended.outcomes.push(Err(rejection));
             continue;
         }
-        let stamp = end.stamp(commit);
         commit.erasures.iter().try_for_each(|stream| erase(db, stream))?;
-        insert(db, commit, &stamp)?;
+        let stamp = insert(db, commit, &mut end)?;
         versions.extend(commit.events.iter().map(|event| (&event.stream, event.version)));
         commit.puts.iter().try_for_each(|record| put(db, record))?;
         appended.outcomes.push(Ok(stamp));
@@ -100,7 +103,10 @@ pub fn read_records(db: &Connection, from: &str, until: &str, limit: usize) -> R
     .collect()
 }
 
-pub fn insert(db: &Connection, commit: &Commit, stamp: &Stamp) -> Result<()> {
+/// Writes a commit's events at the log's end.
+pub fn insert(db: &Connection, commit: &Commit, end: &mut End) -> Result<Stamp> {
+    let (stamp, fall) = end.stamp(commit);
+    fall.iter().try_for_each(|record| put(db, record))?;
     // `OR FAIL` spares a journal for each row; an error rolls the whole transaction back anyway.
     let mut insert =
         db.prepare_cached("INSERT OR FAIL INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)")?;
@@ -124,7 +130,7 @@ pub fn insert(db: &Connection, commit: &Commit, stamp: &Stamp) -> Result<()> {
             event.data.as_str(),
         ])?;
     }
-    Ok(())
+    Ok(stamp)
 }
 
 /// Pads to the old length, so that SQLite overwrites the row where it lies. A row that changed

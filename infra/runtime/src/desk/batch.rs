@@ -71,7 +71,10 @@ impl<S: Service> Batch<S> {
         let snapshots =
             touched.iter().filter_map(|(name, t)| snapshot(name, t.before.version, &t.after));
         commit.puts.extend(snapshots);
-        (Self { verdicts, touched }, commit)
+        let batch = Self { verdicts, touched };
+        let only_read = batch.relied_on(false).map(|(name, known)| (name.clone(), known.version));
+        commit.unchanged = only_read.collect();
+        (batch, commit)
     }
 
     /// The states that the decisions rest on: those only read, and if asked those written too.

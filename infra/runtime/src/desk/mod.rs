@@ -1,9 +1,10 @@
 //! A service's commit loop. It decides every command that is waiting, in turn, and appends all
 //! their events as one commit.
 //!
-//! It decides first and checks afterwards. Streams that were written are checked by the append's
-//! expected versions, and streams that were only read are checked by reading. So a hot SKU costs
-//! no conflicts, a new order costs no reads, and nothing is answered from a stale state.
+//! It decides first and checks afterwards. The append checks the version of every stream that was
+//! written or read. Those that were only read are looked at beforehand too, since a refusal appends
+//! nothing. So a hot SKU costs no conflicts, a new order costs no reads, and nothing is answered
+//! from a stale state.
 
 mod batch;
 mod idempotency;
@@ -134,10 +135,14 @@ impl<S: Service> Desk<S> {
 
     /// As [`Self::submit`], but answers [`CommandError::Busy`] rather than wait for room.
     pub async fn offer(&self, id: &str, command: S::Command, context: Context) -> Outcome<S> {
-        if self.queue.capacity() == 0 {
+        if self.is_full() {
             return Err(CommandError::Busy);
         }
         self.submit(id, command, context).await
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.queue.capacity() == 0
     }
 }
 

@@ -7,45 +7,39 @@ use std::time::Duration;
 
 use ciranda_kernel::SmolStr;
 use ciranda_log::Record;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
-use super::lane::{Lanes, Work};
+use super::held::Held;
+use super::lane::{Change, Lanes, Work, owner};
 use super::marks::Marks;
 use super::{Delivery, Feed, Interrupted, Item, Subscription};
-use crate::dead_letter::{self, PER_SUBSCRIBER_MAX, REQUESTS, Request};
+use crate::dead_letter::{
+    self, Action, DeadLetter, LETTERS, PER_SUBSCRIBER_MAX, REQUESTS, Request,
+};
+use crate::retry::RETRIES;
 use crate::{Runtime, next_to_save};
 
 /// With this much taken on, the feed is left unread and the backlog waits in the log.
 const WORK_MAX: usize = 4_096;
 const WORK_BYTES_MAX: usize = 16 << 20;
-const REQUEST_POLL: Duration = Duration::from_millis(500);
+const STORE_POLL: Duration = Duration::from_millis(500);
+const RETRIES_POLLED: usize = 16;
 /// How long work in hand may take to finish on stopping. What is left is redone at the next start.
 const GRACE: Duration = Duration::from_secs(5);
 
 impl Runtime {
-    /// Runs a subscription on a feed, until the process stops (`Ok`) or the feed is interrupted.
+    /// Runs a subscription on a feed, until the process stops or the feed ends (`Ok`), or until the
+    /// feed is interrupted.
     pub async fn consume<F: Feed>(
         &self,
         subscription: &Subscription,
         feed: &F,
     ) -> Result<(), Interrupted> {
         let lanes = Lanes::new(self, subscription, feed.fence(), self.reader().head().await?);
-        let letters = dead_letter::list(
-            self.reader(),
-            Some(&subscription.name),
-            None,
-            2 * PER_SUBSCRIBER_MAX,
-        );
-        let parked = letters
-            .await?
-            .into_iter()
-            .map(|letter| letter.key)
-            .filter(|key| feed.owns(key))
-            .collect();
         let (done, mut advanced) = watch::channel(None);
         let keep_saving = async {
             loop {
@@ -56,9 +50,10 @@ impl Runtime {
         let engine = Engine {
             lanes: &lanes,
             queues: HashMap::default(),
-            parked,
+            held: Held::new(),
             marks: Marks::new(),
-            held: (0, 0),
+            in_hand: (0, 0),
+            resuming: 0,
         };
         let outcome: Result<(), Interrupted> = tokio::select! {
             biased;
@@ -75,10 +70,12 @@ struct Engine<'a, M> {
     lanes: &'a Lanes<'a>,
     /// For each key with work under way, the work that waits behind it.
     queues: HashMap<SmolStr, VecDeque<Task>>,
-    parked: HashSet<SmolStr>,
+    held: Held,
     marks: Marks<M>,
     /// How many tasks are under way or waiting, and their events' bytes.
-    held: (usize, usize),
+    in_hand: (usize, usize),
+    /// How many of those tasks go on with what is in the store.
+    resuming: usize,
 }
 
 struct Task {
@@ -93,37 +90,42 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
         feed: &F,
         done: &watch::Sender<Option<M>>,
     ) -> Result<(), Interrupted> {
+        self.load_held(feed).await?;
         let (lanes, runtime) = (self.lanes, self.lanes.runtime);
-        let start = |task: Task, parked: bool| async move {
-            let outcome = lanes.work(&task.key, &task.work, parked).await;
+        let start = |task: Task, is_held: bool| async move {
+            let outcome = lanes.work(&task.key, &task.work, is_held).await;
             (task, outcome)
         };
         let mut running = FuturesUnordered::new();
         let mut deliveries = pin!(stream::repeat(()).then(|()| feed.next()));
-        let mut requests = pin!(stream::repeat(()).then(|()| poll_requests(lanes)));
-        let mut stopping = pin!(runtime.stopping());
-        let mut grace = pin!(runtime.stopping().then(|()| sleep(GRACE)));
-        let mut stopped = false;
-        while !(stopped && running.len() <= lanes.waiting_out()) {
-            let has_room = self.held.0 < WORK_MAX && self.held.1 < WORK_BYTES_MAX;
-            let overrun = self.parked.len() >= PER_SUBSCRIBER_MAX;
+        let mut polls = pin!(stream::repeat(()).then(|()| poll_store(lanes)));
+        let mut ending = pin!(runtime.until_stopped(feed.ending()));
+        let mut grace = pin!(lanes.ending.cancelled().then(|()| sleep(GRACE)));
+        let mut ended = false;
+        while !(ended && running.len() <= lanes.abandoned()) {
+            let has_room = self.in_hand.0 < WORK_MAX && self.in_hand.1 < WORK_BYTES_MAX;
+            let takes_events = has_room && self.held.overrun().is_none() && !ended;
+            let retry_at = self.held.next_due().filter(|_| self.may_resume() && !ended);
             let ready = tokio::select! {
                 biased;
-                Some((task, parked)) = running.next() => self.finish(task, parked?).into_iter().collect(),
-                () = &mut stopping, if !stopped => {
-                    stopped = true;
+                Some((task, change)) = running.next() => self.finish(task, change?).into_iter().collect(),
+                _ = &mut ending, if !ended => {
+                    ended = true;
+                    lanes.ending.cancel();
                     Vec::new()
                 }
-                () = &mut grace, if stopped => break,
-                Some(found) = requests.next(), if !stopped => {
-                    lanes.note_trouble("", overrun.then(|| "it has too many dead letters to go on".into()));
-                    self.take_requests(feed, found)
+                () = &mut grace, if ended => break,
+                Some((requests, retries)) = polls.next(), if !ended => {
+                    self.take_requests(feed, requests);
+                    self.take_strays(feed, retries);
+                    self.take_due()
                 }
-                Some(delivery) = deliveries.next(), if has_room && !overrun && !stopped => self.take(delivery?),
+                () = wait_until(retry_at) => self.take_due(),
+                Some(delivery) = deliveries.next(), if takes_events => self.take(delivery?),
             };
             for task in ready {
-                let parked = self.parked.contains(&task.key);
-                running.push(start(task, parked));
+                let is_held = self.held.get(&task.key).is_some();
+                running.push(start(task, is_held));
             }
             if let Some(mark) = self.marks.advance() {
                 done.send_replace(Some(mark));
@@ -132,10 +134,34 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
         Ok(())
     }
 
+    async fn load_held<F: Feed>(&mut self, feed: &F) -> Result<(), Interrupted> {
+        let (lanes, name) = (self.lanes, &self.lanes.subscription.name);
+        for family in [LETTERS, RETRIES] {
+            dead_letter::for_each(lanes.runtime.reader(), family, Some(name), |letter| {
+                if feed.owns(owner(&letter.key)) {
+                    self.note((letter.key.clone(), Some(lanes.hold(&letter, family == LETTERS))));
+                }
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, (key, hold): Change) {
+        self.held.set(key, hold);
+        if self.held.overrun().is_some() || !self.held.has_retries() {
+            *self.lanes.standing_trouble.lock() = self.held.overrun().map(String::from);
+        }
+    }
+
     /// Returns the tasks that can start at once.
     fn take(&mut self, Delivery { mut items, mark }: Delivery<M>) -> Vec<Task> {
         items.retain(|item| match item {
-            Item::Event(event) => self.lanes.wants(event),
+            // One that is delivered again may be waiting under a key of its own already.
+            Item::Event(event) => {
+                self.lanes.wants(event)
+                    && self.lanes.own_key(event).is_none_or(|key| self.held.get(&key).is_none())
+            }
             Item::Foreign { .. } => true,
         });
         let ticket = Some(self.marks.open(mark, items.len()));
@@ -148,22 +174,48 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
         tasks.filter_map(|task| self.enqueue(task)).collect()
     }
 
-    fn take_requests<F: Feed>(&mut self, feed: &F, found: Vec<Record>) -> Vec<Task> {
-        let mut ready = Vec::new();
-        for record in found {
+    fn take_requests<F: Feed>(&mut self, feed: &F, found: Vec<Record>) {
+        for Request { key, action, .. } in found.iter().filter_map(|record| record.parse().ok()) {
+            let hold = self.held.get(&key).filter(|hold| hold.is_dead_letter);
+            let is_scheduled =
+                action == Action::Retry && hold.is_some_and(|h| h.retry_at.is_some());
             // A busy lane may be carrying this very request out. If not, the next poll finds it.
-            if let Ok(Request { key, .. }) = record.parse()
-                && feed.owns(&key)
+            if feed.owns(owner(&key)) && !is_scheduled && !self.queues.contains_key(&key) {
+                self.held.request(key);
+            }
+        }
+    }
+
+    /// A write whose outcome was unknown may land long after its event has been dealt with. Nothing
+    /// here knows of that record, which would keep the shop from ever being idle.
+    fn take_strays<F: Feed>(&mut self, feed: &F, retries: Vec<DeadLetter>) {
+        for DeadLetter { key, .. } in retries {
+            if feed.owns(owner(&key))
+                && self.held.get(&key).is_none()
                 && !self.queues.contains_key(&key)
             {
-                ready.extend(self.enqueue(Task { key, work: Work::Request, ticket: None }));
+                self.held.request(key);
             }
+        }
+    }
+
+    fn may_resume(&self) -> bool {
+        self.resuming < self.lanes.subscription.concurrency.div_ceil(2)
+    }
+
+    fn take_due(&mut self) -> Vec<Task> {
+        let mut ready = Vec::new();
+        while self.may_resume()
+            && let Some(key) = self.held.take_due()
+        {
+            self.resuming += 1;
+            ready.extend(self.enqueue(Task { key, work: Work::Resume, ticket: None }));
         }
         ready
     }
 
     fn enqueue(&mut self, task: Task) -> Option<Task> {
-        self.held = (self.held.0 + 1, self.held.1 + task.work.bytes());
+        self.in_hand = (self.in_hand.0 + 1, self.in_hand.1 + task.work.bytes());
         match self.queues.entry(task.key.clone()) {
             Entry::Occupied(mut queue) => {
                 queue.get_mut().push_back(task);
@@ -177,8 +229,8 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
     }
 
     /// Returns the next task in the same lane.
-    fn finish(&mut self, task: Task, parked: bool) -> Option<Task> {
-        self.held = (self.held.0 - 1, self.held.1 - task.work.bytes());
+    fn finish(&mut self, task: Task, change: Option<Change>) -> Option<Task> {
+        self.in_hand = (self.in_hand.0 - 1, self.in_hand.1 - task.work.bytes());
         if let Some(ticket) = task.ticket {
             self.marks.finish(ticket);
         }
@@ -186,18 +238,32 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
         if next.is_none() {
             self.queues.remove(&task.key);
         }
-        if parked {
-            self.parked.insert(task.key);
-        } else {
-            self.parked.remove(&task.key);
+        if let Some((key, hold)) = change {
+            if let Work::Resume = task.work {
+                self.resuming -= 1;
+                if hold.is_none_or(|hold| hold.retry_at.is_none()) {
+                    self.held.note_success();
+                }
+            }
+            self.note((key, hold));
         }
         next
     }
 }
 
-async fn poll_requests(lanes: &Lanes<'_>) -> Vec<Record> {
-    sleep(REQUEST_POLL).await;
-    let prefix = dead_letter::prefix(REQUESTS, Some(&lanes.subscription.name));
-    // In an outage the requests keep, and the next poll finds them.
-    lanes.runtime.reader().records(&prefix, None, PER_SUBSCRIBER_MAX).await.unwrap_or_default()
+async fn wait_until(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}
+
+/// The operators' requests, and the first few retries. In an outage they keep until the next poll.
+async fn poll_store(lanes: &Lanes<'_>) -> (Vec<Record>, Vec<DeadLetter>) {
+    sleep(STORE_POLL).await;
+    let (reader, name) = (lanes.runtime.reader(), Some(&*lanes.subscription.name));
+    let requests =
+        reader.records(&dead_letter::prefix(REQUESTS, name), None, PER_SUBSCRIBER_MAX).await;
+    let retries = dead_letter::list(reader, RETRIES, name, None, RETRIES_POLLED).await;
+    (requests.unwrap_or_default(), retries.unwrap_or_default())
 }

@@ -1,9 +1,12 @@
 //! Subscriptions. A [`Feed`] supplies events, each order gets a lane in which its events are
-//! handled in turn, and the feed is told how far everything has been handled or parked.
+//! handled in turn, and the feed is told how far everything has been handled, or
+//! put in the store as a retry or a dead letter.
 
 mod direct;
 mod engine;
+mod held;
 mod lane;
+mod letters;
 mod marks;
 
 use std::any::Any;
@@ -11,10 +14,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded, SmolStr, Unreadable};
-use ciranda_log::{AppendError, Fence, Put, StoreError};
+use ciranda_log::{AppendError, Fence, Put, Reader, Rejection, StoreError};
 
 use crate::progress::{self, Progress};
-use crate::{LoadError, Runtime};
+use crate::retry::RETRIES;
+use crate::{LoadError, Runtime, dead_letter};
+
+const FORGOTTEN_AT_ONCE: usize = 1_000;
 
 /// What a subscriber does with events. It gets each at least once, and one order's in log order.
 #[async_trait]
@@ -35,17 +41,27 @@ pub struct Attempt<'a> {
     pub fence: Option<&'a Fence>,
 }
 
+impl Attempt<'_> {
+    /// For just before a call to the outside, which no fence can stop. If it passes, whoever leads
+    /// next will take this event for one that [may repeat](Self::may_repeat).
+    pub async fn require_lease(&self, reader: &Reader) -> Result<(), Failure> {
+        let Some(fence) = self.fence else { return Ok(()) };
+        let is_held = reader.record(&fence.key).await?.is_some_and(|l| l.version == fence.version);
+        if is_held { Ok(()) } else { Err(Failure::Outage(Rejection::Fenced.to_string())) }
+    }
+}
+
 /// Why an event was not handled, sorted by what the subscriber does next.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
-    /// Something is unreachable. Waits without limit, and keeps its place among the calls allowed
-    /// at once, so that a backlog does not hammer whatever is down.
+    /// Something is unreachable for every event. Waits without limit, and keeps its place among the
+    /// calls allowed at once, so that the backlog stays in the log and does not hammer what is down.
     #[error("{0}")]
     Outage(String),
-    /// This event's outcome is not known yet. Asks again without limit, while others go ahead.
+    /// This event's outcome is not known yet. Waits in the store, and is tried without limit.
     #[error("{0}")]
     Pending(String),
-    /// May pass. Spends an attempt, and becomes a dead letter when they run out.
+    /// May pass. Waits in the store, and becomes a dead letter if it goes on for too long.
     #[error("{0}")]
     Transient(String),
     /// Becomes a dead letter at once.
@@ -113,6 +129,12 @@ pub trait Feed: Send + Sync {
         true
     }
 
+    /// Returns once the feed is to be handed to another process. The subscriber then ends as it
+    /// does on stopping.
+    async fn ending(&self) {
+        std::future::pending().await
+    }
+
     fn fence(&self) -> Option<&Fence> {
         None
     }
@@ -147,11 +169,14 @@ pub struct Subscription {
     pub name: String,
     pub handler: Arc<dyn Handler>,
     pub start: Start,
-    /// How many events may be in the handler at once.
+    /// How many events may be in the handler at once, for their first attempt. Retries have half as
+    /// many places again of their own.
     pub concurrency: usize,
     pub paces_intake: bool,
-    /// Whether its dead letters may be discarded.
-    pub discardable: bool,
+    /// See [`Self::as_messenger`].
+    pub is_messenger: bool,
+    /// Whether an event that waits to be tried again holds up the later events of its order.
+    pub retries_in_order: bool,
     /// Whether it is bookkeeping that follows the log under a lease, even in a shop with a broker.
     pub stays_on_the_log: bool,
 }
@@ -166,7 +191,8 @@ impl Subscription {
             start,
             concurrency,
             paces_intake: false,
-            discardable: false,
+            is_messenger: false,
+            retries_in_order: true,
             stays_on_the_log: false,
         }
     }
@@ -181,11 +207,16 @@ impl Subscription {
         Self { paces_intake: true, ..self }
     }
 
-    /// For messages to the outside: nothing older than the subscriber is sent, and a message that
-    /// cannot be sent may be given up.
+    #[must_use]
+    pub fn retrying_out_of_order(self) -> Self {
+        Self { retries_in_order: false, ..self }
+    }
+
+    /// For messages to the outside: nothing older than the subscriber is sent, a message that
+    /// cannot be sent may be given up, and a clean stop or handover repeats none.
     #[must_use]
     pub fn as_messenger(self) -> Self {
-        Self { start: Start::Head, discardable: true, ..self }
+        Self { start: Start::Head, is_messenger: true, ..self }
     }
 }
 
@@ -210,6 +241,15 @@ impl Runtime {
 
     /// Forgets a subscriber that has been switched off, so that nothing waits for it.
     pub async fn retire(&self, name: &str) -> Result<(), AppendError> {
+        let retries = dead_letter::prefix(RETRIES, Some(name));
+        loop {
+            let records = self.reader().records(&retries, None, FORGOTTEN_AT_ONCE).await?;
+            if records.is_empty() {
+                break;
+            }
+            self.put(records.into_iter().map(|record| Put::delete(record.key)).collect(), None)
+                .await?;
+        }
         if progress::of(self.reader(), name).await?.is_some() {
             self.put(vec![Put::delete(progress::key(name))], None).await?;
         }

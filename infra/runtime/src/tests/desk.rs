@@ -142,7 +142,7 @@ async fn old_events_are_upcast_on_every_path_and_newer_ones_are_an_error() {
     for newer in &page.events[2..] {
         assert!(newer.json().unwrap_err().to_string().contains("newer release"));
     }
-    let desk = Runtime::new(reader, writer, Arc::new(RealWorld), 1).desk(Tanks);
+    let desk = Runtime::new(reader, writer, Arc::new(RealWorld), None).desk(Tanks);
     let outcome = desk.submit("newer", 1, about("o")).await;
     assert!(matches!(outcome, Err(CommandError::Broken(why)) if why.contains("newer release")));
 }

@@ -1,6 +1,8 @@
 //! The runtime on a log in memory, with tokio's clock paused.
 
 mod desk;
+mod loss;
+mod retries;
 mod subscriber;
 
 use std::sync::Arc;
@@ -9,7 +11,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_kernel::{
-    Aggregate, Catalog, Origin, Position, Recorded, Service, Streams, Unreadable,
+    Aggregate, Catalog, Origin, Position, Recorded, Service, Streams, Timestamp, Unreadable,
 };
 use ciranda_log::{Appended, Commit, MemoryStore, Record, Store, StoreError, StreamRead};
 use parking_lot::Mutex;
@@ -17,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
 use uuid::Uuid;
 
-use crate::{Context, RealWorld, Runtime};
+use crate::{Context, RealWorld, Runtime, World};
 
 #[derive(Serialize, Deserialize, IntoStaticStr, VariantNames)]
 enum TankEvent {
@@ -125,12 +127,43 @@ impl Store for Link {
 }
 
 async fn process(log: &MemoryStore) -> (Runtime, Arc<Link>) {
+    process_with(log, Arc::new(RealWorld), Some(3)).await
+}
+
+/// Its time of day moves with tokio's paused clock.
+struct PausedWorld(Mutex<Timestamp>, tokio::time::Instant);
+
+impl PausedWorld {
+    fn start() -> Arc<Self> {
+        Arc::new(Self(RealWorld.now().into(), tokio::time::Instant::now()))
+    }
+
+    fn skip(&self, time: Duration) {
+        *self.0.lock() += time;
+    }
+}
+
+impl World for PausedWorld {
+    fn now(&self) -> Timestamp {
+        *self.0.lock() + self.1.elapsed()
+    }
+
+    fn new_id(&self) -> Uuid {
+        Uuid::new_v4()
+    }
+}
+
+async fn process_with(
+    log: &MemoryStore,
+    world: Arc<dyn World>,
+    retry_attempts: Option<u32>,
+) -> (Runtime, Arc<Link>) {
     let store = log.reopen(Uuid::new_v4());
     let link =
         Arc::new(Link { store, sabotage: Mutex::new(Box::new(|_| None)), events_read: 0.into() });
     let (reader, writer) =
         ciranda_log::open(link.clone(), Catalog::default().with::<Tank>()).await.unwrap();
-    (Runtime::new(reader, writer, Arc::new(RealWorld), 3), link)
+    (Runtime::new(reader, writer, world, retry_attempts), link)
 }
 
 fn new_log() -> MemoryStore {

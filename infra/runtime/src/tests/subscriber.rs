@@ -1,15 +1,17 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::dead_letter::{self, Action, DeadLetter};
+use crate::dead_letter::{self, Action, DeadLetter, LETTERS, REQUESTS};
 use crate::operations::{Command, Operations, Refusal};
+use crate::retry::RETRIES;
 use crate::{Attempt, CommandError, Failure, Handler, Subscription, progress};
 
 /// Notes each change that it handles. It fails on those in `failing`, and panics on 666.
 #[derive(Default)]
-struct Meter {
+pub struct Meter {
+    pub attempts: AtomicUsize,
     handled: Mutex<Vec<i64>>,
-    failing: Mutex<BTreeMap<i64, Failure>>,
+    pub failing: Mutex<BTreeMap<i64, Failure>>,
 }
 
 #[async_trait]
@@ -20,6 +22,7 @@ impl Handler for Meter {
 
     async fn handle(&self, event: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {
         let &TankEvent::Changed { by } = event.read::<Tank>()?.unwrap();
+        self.attempts.fetch_add(1, SeqCst);
         assert_ne!(by, 666, "cursed");
         self.failing.lock().get(&by).cloned().map_or(Ok(()), Err)?;
         self.handled.lock().push(by);
@@ -27,53 +30,74 @@ impl Handler for Meter {
     }
 }
 
-struct Rig {
-    runtime: Runtime,
+pub struct Rig {
+    pub runtime: Runtime,
     link: Arc<Link>,
-    meter: Arc<Meter>,
+    pub meter: Arc<Meter>,
 }
 
 impl Rig {
-    async fn start(log: &MemoryStore, shape: fn(Subscription) -> Subscription) -> Self {
-        let ((runtime, link), meter) = (process(log).await, Arc::new(Meter::default()));
+    pub async fn start(log: &MemoryStore, shape: fn(Subscription) -> Subscription) -> Self {
+        Self::on(process(log).await, Arc::default(), shape).await
+    }
+
+    pub async fn on(
+        (runtime, link): (Runtime, Arc<Link>),
+        meter: Arc<Meter>,
+        shape: fn(Subscription) -> Subscription,
+    ) -> Self {
         let subscription = shape(Subscription::new("meter", meter.clone()));
         runtime.enrol(&subscription).await.unwrap();
         runtime.subscribe(subscription);
         Self { runtime, link, meter }
     }
 
-    async fn append(&self, changes: &[(&str, i64)]) {
+    pub async fn append(&self, changes: &[(&str, i64)]) {
         let desk = self.runtime.desk(Tanks);
         for &(order, by) in changes {
             desk.submit(order, by, about(order)).await.unwrap();
         }
     }
 
-    async fn checkpoint(&self) -> progress::Progress {
+    pub async fn checkpoint(&self) -> progress::Progress {
         progress::of(self.runtime.reader(), "meter").await.unwrap().unwrap()
     }
 
-    async fn settle(&self) {
+    pub async fn settle(&self) {
         let reader = self.runtime.reader();
         eventually(async || {
-            !dead_letter::any_requested(reader, "meter").await.unwrap()
+            dead_letter::count(reader, REQUESTS, "meter").await.unwrap() == 0
+                && self.retries().await.is_empty()
                 && self.checkpoint().await.position == reader.head().await.unwrap()
         })
         .await;
     }
 
-    async fn letters(&self) -> Vec<DeadLetter> {
-        dead_letter::list(self.runtime.reader(), None, None, 10).await.unwrap()
+    pub async fn letters(&self) -> Vec<DeadLetter> {
+        dead_letter::list(self.runtime.reader(), LETTERS, None, None, 10).await.unwrap()
     }
 
-    async fn ask(&self, action: Action) -> Result<(), CommandError<Refusal>> {
-        let command = Command::DeadLetter(action, self.letters().await.pop());
-        self.runtime.desk(Operations).submit("", command, Context::default()).await?;
+    pub async fn retries(&self) -> Vec<DeadLetter> {
+        dead_letter::list(self.runtime.reader(), RETRIES, None, None, 10).await.unwrap()
+    }
+
+    pub async fn request(
+        &self,
+        action: Action,
+        event: Option<Uuid>,
+    ) -> Result<(), CommandError<Refusal>> {
+        let letter = self.letters().await.pop().or(self.retries().await.pop());
+        let command = Command::DeadLetter { action, letter, event };
+        self.runtime.desk(Operations).submit("", command, Context::default()).await.map(drop)
+    }
+
+    pub async fn ask(&self, action: Action) -> Result<(), CommandError<Refusal>> {
+        self.request(action, None).await?;
         self.settle().await;
         Ok(())
     }
 
-    fn handled(&self) -> Vec<i64> {
+    pub fn handled(&self) -> Vec<i64> {
         self.meter.handled.lock().clone()
     }
 }

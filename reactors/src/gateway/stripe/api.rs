@@ -1,69 +1,68 @@
-//! Stripe's wire format, and which of its answers are final. Only its codes are passed on: its
-//! messages quote tokens and keys.
+//! Stripe's wire format, at the pace that Stripe allows.
+
+use std::time::Duration;
 
 use ciranda_runtime::Failure;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
-use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use reqwest::{Method, RequestBuilder, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
+use tokio::time::{Interval, MissedTickBehavior, interval};
 
+use super::amount;
+use super::errors::{Error, Reply, judge};
 use crate::BadSetting;
+use crate::gateway::Call;
 use crate::http::{Peer, web_url};
 
 const VERSION: &str = "2026-06-24.dahlia";
-/// Where [`Object::key`] is sent.
+/// Where [`Object::key`] and [`Object::order_id`] are sent.
 pub(super) const KEY_FIELD: &str = "metadata[ciranda_key]";
-
-/// Errors about the account or the moment, which say nothing of the payment.
-const NOT_ABOUT_THE_PAYMENT: [&str; 9] = [
-    "account_invalid",
-    "api_key_expired",
-    "idempotency_key_in_use",
-    "livemode_mismatch",
-    "lock_timeout",
-    "parameter_unknown",
-    "rate_limit",
-    "secret_key_required",
-    "testmode_charges_only",
-];
+pub(super) const ORDER_FIELD: &str = "metadata[order_id]";
 
 pub(super) struct Api {
     peer: Peer,
     origin: Url,
     authorization: HeaderValue,
+    /// One for each [`Endpoint`].
+    turns: [Mutex<Interval>; 4],
+}
+
+/// Requests that share a rate limit. Four of them stay within Stripe's limit for a whole account.
+#[derive(Clone, Copy)]
+pub(super) enum Endpoint {
+    Charge,
+    Refund,
+    Update,
+    Read,
 }
 
 /// A PaymentIntent or a refund.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Object {
     pub id: String,
     pub status: String,
     /// In Unix seconds, by Stripe's clock.
     #[serde(default)]
     pub created: i64,
+    amount: Option<i64>,
+    currency: Option<String>,
     metadata: Option<Metadata>,
-    pub last_payment_error: Option<Error>,
+    pub last_payment_error: Option<Box<Error>>,
     pub failure_reason: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Metadata {
     ciranda_key: Option<String>,
+    order_id: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
-pub(super) struct Error {
-    r#type: Option<String>,
-    code: Option<String>,
-    decline_code: Option<String>,
-}
-
-pub(super) enum Reply<T = Object> {
-    Object(T),
-    /// The bank said no.
-    Declined(String),
-    /// Stripe would not try: an unknown token, an amount out of range, nothing left to refund.
-    Invalid(String),
+#[derive(Deserialize)]
+pub(super) struct Page {
+    data: Vec<Object>,
+    has_more: bool,
 }
 
 impl Object {
@@ -71,17 +70,23 @@ impl Object {
     pub fn key(&self) -> Option<&str> {
         self.metadata.as_ref()?.ciranda_key.as_deref()
     }
-}
 
-impl Error {
-    pub fn reason(&self) -> &str {
-        let codes = [&self.decline_code, &self.code, &self.r#type];
-        codes.into_iter().flatten().next().map_or("no reason given", String::as_str)
+    pub fn order_id(&self) -> Option<&str> {
+        self.metadata.as_ref()?.order_id.as_deref()
+    }
+
+    /// Whether the call made it, or else asks for the same money.
+    pub fn is_for(&self, call: &Call<'_>) -> bool {
+        let currency = self.currency.as_ref();
+        self.key() == Some(&call.key)
+            || self.amount == amount::for_stripe(call.amount, call.currency)
+                && currency.is_none_or(|currency| currency.eq_ignore_ascii_case(call.currency))
     }
 }
 
 impl Api {
-    pub fn new(origin: &str, secret_key: &str) -> Result<Self, BadSetting> {
+    /// Call it inside tokio's runtime.
+    pub fn new(origin: &str, secret_key: &str, rate: u32) -> Result<Self, BadSetting> {
         let origin = web_url(origin).filter(|url| url.path() == "/").ok_or_else(|| {
             BadSetting(
                 "--stripe-url must be an origin such as https://api.stripe.com, without /v1".into(),
@@ -92,20 +97,36 @@ impl Api {
                 BadSetting("CIRANDA_STRIPE_KEY holds a character that no key has".into())
             })?;
         authorization.set_sensitive(true);
-        Ok(Self { peer: Peer::new("Stripe")?, origin, authorization })
+        let turns = std::array::from_fn(|_| {
+            let mut turns = interval(Duration::from_secs(1) / rate.max(1));
+            turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            Mutex::new(turns)
+        });
+        Ok(Self { peer: Peer::new("Stripe")?, origin, authorization, turns })
     }
 
-    pub async fn post(
+    pub async fn wait_for_turn(&self, endpoint: Endpoint) {
+        let mut turns = self.turns[endpoint as usize].lock().await;
+        // A pause that Stripe asked for is waited out in line, or all would leave at its end.
+        drop(self.request(Method::GET, &[]).await);
+        turns.tick().await;
+    }
+
+    /// The caller has [waited for its turn](Self::wait_for_turn).
+    pub async fn create(
         &self,
-        path: &[&str],
-        key: Option<&str>,
+        path: &str,
+        key: &str,
         fields: &[(&str, &str)],
-    ) -> Result<Reply, Failure> {
-        let mut request = self.request(Method::POST, path).await.form(fields);
-        if let Some(key) = key {
-            request = request.header("Idempotency-Key", key);
-        }
-        self.send(request).await
+    ) -> Result<Reply<Object>, Failure> {
+        let request = self.request(Method::POST, &[path]).await;
+        self.send(request.form(fields).header("Idempotency-Key", key)).await
+    }
+
+    pub async fn update(&self, path: &[&str]) -> Result<Reply<Object>, Failure> {
+        self.wait_for_turn(Endpoint::Update).await;
+        let no_fields: [(&str, &str); 0] = [];
+        self.send(self.request(Method::POST, path).await.form(&no_fields)).await
     }
 
     pub async fn get<T: DeserializeOwned>(
@@ -113,12 +134,13 @@ impl Api {
         path: &[&str],
         query: &[(&str, &str)],
     ) -> Result<T, Failure> {
-        match self.send(self.request(Method::GET, path).await.query(query)).await? {
-            Reply::Object(found) => Ok(found),
-            Reply::Declined(code) | Reply::Invalid(code) => {
-                Err(Failure::Pending(format!("Stripe would not show {}: {code}", path.join("/"))))
-            }
-        }
+        self.wait_for_turn(Endpoint::Read).await;
+        let why = match self.send(self.request(Method::GET, path).await.query(query)).await? {
+            Reply::Object(found) => return Ok(found),
+            Reply::Refused(code) => code,
+            Reply::NotFound => "it is not found; check --stripe-url".into(),
+        };
+        Err(Failure::Pending(format!("Stripe would not show {}: {why}", path.join("/"))))
     }
 
     pub fn list<'a>(&'a self, path: &'a str, filter: Option<(&'a str, &'a str)>) -> Pages<'a> {
@@ -145,49 +167,17 @@ impl Api {
     }
 }
 
-fn judge<T: DeserializeOwned>(
-    status: StatusCode,
-    told_to_retry: bool,
-    body: &[u8],
-) -> Result<Reply<T>, Failure> {
-    #[derive(Deserialize)]
-    struct Wrapped {
-        error: Error,
-    }
-    if status.is_success() {
-        let unreadable =
-            |_| Failure::Pending("Stripe's answer cannot be read; check --stripe-url".into());
-        return serde_json::from_slice(body).map(Reply::Object).map_err(unreadable);
-    }
-    let error = serde_json::from_slice(body).map(|Wrapped { error }| error).unwrap_or_default();
-    let is_final = !told_to_retry
-        && matches!(error.r#type.as_deref(), Some("card_error" | "invalid_request_error"))
-        && error.code.as_deref().is_none_or(|code| !NOT_ABOUT_THE_PAYMENT.contains(&code));
-    match status.as_u16() {
-        402 if is_final => Ok(Reply::Declined(error.reason().into())),
-        400 | 404 if is_final => Ok(Reply::Invalid(error.reason().into())),
-        401 | 403 => Err(Failure::Outage(format!("Stripe refuses CIRANDA_STRIPE_KEY ({status})"))),
-        // Stripe repeats a 500 for as long as it remembers the key. That is one payment's trouble,
-        // and must not hold up the others as an outage would.
-        _ => Err(Failure::Pending(format!("Stripe answered {status}: {}", error.reason()))),
-    }
-}
-
 pub(super) struct Pages<'a> {
     api: &'a Api,
     path: &'a str,
     filter: Option<(&'a str, &'a str)>,
-    after: Option<String>,
-    has_more: bool,
+    /// The id of the last object that has been read.
+    pub after: Option<String>,
+    pub has_more: bool,
 }
 
 impl Pages<'_> {
     pub async fn next(&mut self) -> Result<Option<Vec<Object>>, Failure> {
-        #[derive(Deserialize)]
-        struct Page {
-            data: Vec<Object>,
-            has_more: bool,
-        }
         if !self.has_more {
             return Ok(None);
         }
@@ -198,53 +188,5 @@ impl Pages<'_> {
         self.after = data.last().map(|last| last.id.clone());
         self.has_more = has_more && self.after.is_some();
         Ok(Some(data))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-
-    fn verdict(status: u16, told_to_retry: bool, body: &str) -> String {
-        match judge::<Object>(status.try_into().unwrap(), told_to_retry, body.as_bytes()) {
-            Ok(Reply::Object(object)) => object.status,
-            Ok(Reply::Declined(code)) => format!("declined: {code}"),
-            Ok(Reply::Invalid(code)) => format!("invalid: {code}"),
-            Err(Failure::Outage(_)) => "outage".into(),
-            Err(Failure::Pending(_)) => "unknown".into(),
-            Err(other) => panic!("{other:?} would end as a dead letter"),
-        }
-    }
-
-    fn error(kind: &str, code: Value) -> String {
-        json!({"error": {"type": kind, "code": code, "message": "about pm_secret"}}).to_string()
-    }
-
-    #[test]
-    fn only_an_answer_about_the_payment_is_final() {
-        let invalid = |code| error("invalid_request_error", code);
-        for (status, body, expected) in [
-            (402, error("card_error", json!("expired_card")), "declined: expired_card"),
-            (400, invalid(json!("amount_too_small")), "invalid: amount_too_small"),
-            (404, invalid(Value::Null), "invalid: invalid_request_error"),
-            (400, invalid(json!("testmode_charges_only")), "unknown"),
-            (400, error("idempotency_error", Value::Null), "unknown"),
-            (409, invalid(json!("idempotency_key_in_use")), "unknown"),
-            (500, error("api_error", Value::Null), "unknown"),
-            (401, invalid(Value::Null), "outage"),
-            (403, invalid(Value::Null), "outage"),
-            (402, "<h1>Payment required</h1>".into(), "unknown"),
-            (404, "<h1>Not found</h1>".into(), "unknown"),
-            (200, "<h1>Welcome</h1>".into(), "unknown"),
-        ] {
-            assert_eq!(verdict(status, false, &body), expected, "{status} {body}");
-        }
-    }
-
-    #[test]
-    fn a_decline_that_stripe_says_to_retry_is_not_final() {
-        assert_eq!(verdict(402, true, &error("card_error", json!("processing_error"))), "unknown");
     }
 }

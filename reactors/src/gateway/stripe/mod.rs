@@ -6,18 +6,25 @@
 
 mod amount;
 mod api;
+mod errors;
 mod register;
+
+use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_runtime::Failure;
 
-use self::api::{Api, KEY_FIELD, Object, Reply};
+use self::api::{Api, Endpoint, KEY_FIELD, ORDER_FIELD, Object, Page};
+use self::errors::Reply;
 use self::register::Register;
-use super::{Call, Gateway, GatewayAnswer};
+use super::{Call, Gateway, GatewayAnswer, Purpose};
 use crate::BadSetting;
 
 /// Enough for Stripe's own rate limit to be the only one, even when a call takes a second.
 const CALLS_AT_ONCE: usize = 128;
+
+/// Counted from when an order is seen to be cancelled, by when its last call has ended at our side.
+const SETTLING_TIME: Duration = Duration::from_secs(20);
 
 const INTENTS: &str = "payment_intents";
 const REFUNDS: &str = "refunds";
@@ -27,77 +34,38 @@ pub struct Stripe {
     register: Register,
 }
 
-/// What a call makes at Stripe.
-#[derive(Clone, Copy)]
-enum Made<'a> {
-    Intent,
-    Refund { intent: &'a str },
-}
-
 impl Stripe {
     pub const ORIGIN: &str = "https://api.stripe.com";
+    /// The requests a second that Stripe allows each endpoint.
+    pub const RATE: u32 = 25;
 
-    pub fn new(origin: &str, secret_key: &str) -> Result<Self, BadSetting> {
-        Ok(Self { api: Api::new(origin, secret_key)?, register: Register::default() })
-    }
-
-    /// Returns what an earlier attempt made, or else makes it.
-    async fn make_once(
-        &self,
-        made: Made<'_>,
-        call: &Call<'_>,
-        fields: &[(&str, &str)],
-    ) -> Result<Reply, Failure> {
-        if call.ask_first
-            && let Some(found) = self.find(made, call).await?
-        {
-            return Ok(Reply::Object(found));
-        }
-        let path = if let Made::Intent = made { INTENTS } else { REFUNDS };
-        let marks = [(KEY_FIELD, &*call.key), ("metadata[order_id]", call.order_id)];
-        let reply = self.api.post(&[path], Some(&call.key), &[fields, &marks].concat()).await?;
-        // A wrong URL is answered much as a wrong token is. A list proves that this is Stripe.
-        if let (Reply::Invalid(_), false) = (&reply, call.ask_first)
-            && let Some(found) = self.find(made, call).await?
-        {
-            return Ok(Reply::Object(found));
-        }
-        Ok(reply)
-    }
-
-    /// Goes by lists. A search can lag by an hour, so its "not found" would prove nothing.
-    async fn find(&self, made: Made<'_>, call: &Call<'_>) -> Result<Option<Object>, Failure> {
-        let Made::Refund { intent } = made else {
-            let Some(id) = self.register.find(&self.api, call).await? else { return Ok(None) };
-            return self.api.get(&[INTENTS, &id], &[]).await.map(Some);
-        };
-        let mut pages = self.api.list(REFUNDS, Some(("payment_intent", intent)));
-        while let Some(page) = pages.next().await? {
-            if let Some(found) = page.into_iter().find(|refund| refund.key() == Some(&call.key)) {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
+    pub fn new(origin: &str, secret_key: &str, rate: u32) -> Result<Self, BadSetting> {
+        Ok(Self { api: Api::new(origin, secret_key, rate)?, register: Register::default() })
     }
 
     /// Takes a PaymentIntent that was left half way to its end. Neither step needs a key, since one
     /// PaymentIntent takes money at most once.
-    async fn finish(&self, intent: Object) -> Result<GatewayAnswer, Failure> {
-        let mut intent = intent;
-        if intent.status == "requires_confirmation" {
-            intent = match self.api.post(&[INTENTS, &intent.id, "confirm"], None, &[]).await? {
+    async fn finish(
+        &self,
+        mut intent: Object,
+        purpose: &Purpose,
+    ) -> Result<GatewayAnswer, Failure> {
+        let is_wanted = matches!(purpose, Purpose::Charge { .. });
+        if intent.status == "requires_confirmation" && is_wanted {
+            intent = match self.api.update(&[INTENTS, &intent.id, "confirm"]).await? {
                 Reply::Object(confirmed) => confirmed,
-                Reply::Declined(code) => return Ok(refused(code)),
-                Reply::Invalid(_) => intent,
+                Reply::Refused(code) => return Ok(refused(code)),
+                Reply::NotFound => intent,
             };
         }
         // Nobody is there to answer a challenge, and it must not be answered after we have given up.
-        if intent.status == "requires_action"
+        let is_challenged = intent.status == "requires_action";
+        if (is_challenged || intent.status == "requires_confirmation" && !is_wanted)
             && let Reply::Object(cancelled) =
-                self.api.post(&[INTENTS, &intent.id, "cancel"], None, &[]).await?
+                self.api.update(&[INTENTS, &intent.id, "cancel"]).await?
             && cancelled.status == "canceled"
         {
-            return Ok(refused("authentication_required"));
+            return Ok(refused(if is_challenged { "authentication_required" } else { "canceled" }));
         }
         match (intent.status.as_str(), &intent.last_payment_error) {
             ("succeeded", _) => Ok(GatewayAnswer::Done { reference: intent.id }),
@@ -106,54 +74,99 @@ impl Stripe {
             _ => Err(pending(&intent)),
         }
     }
+
+    async fn find_refund(&self, call: &Call<'_>, intent: &str) -> Result<Option<Object>, Failure> {
+        let (mut pages, mut refunds) =
+            (self.api.list(REFUNDS, Some(("payment_intent", intent))), Vec::new());
+        while let Some(page) = pages.next().await? {
+            refunds.extend(page.into_iter().filter(|refund| refund.is_for(call)));
+        }
+        let oldest_first = refunds.iter().rev();
+        Ok(call.recognise(oldest_first.filter_map(|refund| Some((refund.key()?, refund)))).cloned())
+    }
 }
 
 #[async_trait]
 impl Gateway for Stripe {
-    async fn charge(&self, call: &Call<'_>, token: Option<&str>) -> Result<GatewayAnswer, Failure> {
-        let Some(amount) = amount::for_stripe(call.amount, call.currency) else {
-            return Ok(refused(amount::TOO_PRECISE));
-        };
-        let Some(token) = token else {
-            let unknown =
-                || Failure::Pending("the token is erased, and no charge is listed".into());
-            return self.finish(self.find(Made::Intent, call).await?.ok_or_else(unknown)?).await;
-        };
-        let fields = [
-            ("amount", &*amount.to_string()),
-            ("currency", &call.currency.to_lowercase()),
-            ("payment_method", token),
-            ("payment_method_types[]", "card"),
-            ("confirm", "true"),
-        ];
-        match self.make_once(Made::Intent, call, &fields).await? {
-            Reply::Object(intent) => self.finish(intent).await,
-            Reply::Declined(code) | Reply::Invalid(code) => Ok(refused(code)),
+    /// Goes by lists. A search can lag by an hour, so its "not found" would prove nothing.
+    async fn find(
+        &self,
+        call: &Call<'_>,
+        purpose: &Purpose,
+    ) -> Result<Option<GatewayAnswer>, Failure> {
+        match purpose {
+            Purpose::Refund { charge } if !is_intent(charge) => Ok(None),
+            Purpose::Refund { charge } => {
+                self.find_refund(call, charge).await?.map(outcome_of_refund).transpose()
+            }
+            Purpose::Charge { .. } | Purpose::UnwantedCharge => {
+                let Some(id) = self.register.find(&self.api, call).await? else { return Ok(None) };
+                self.finish(self.api.get(&[INTENTS, &id], &[]).await?, purpose).await.map(Some)
+            }
         }
     }
 
-    async fn refund(&self, call: &Call<'_>, intent: &str) -> Result<GatewayAnswer, Failure> {
-        if !intent.starts_with("pi_") {
-            return Ok(refused("charged_through_another_gateway"));
-        }
+    async fn wait_for_turn(&self, call: &Call<'_>) {
+        self.api
+            .wait_for_turn(if call.is_refund { Endpoint::Refund } else { Endpoint::Charge })
+            .await;
+    }
+
+    async fn make(&self, call: &Call<'_>, purpose: &Purpose) -> Result<GatewayAnswer, Failure> {
         let Some(amount) = amount::for_stripe(call.amount, call.currency) else {
             return Ok(refused(amount::TOO_PRECISE));
         };
-        let fields = [("payment_intent", intent), ("amount", &amount.to_string())];
-        match self.make_once(Made::Refund { intent }, call, &fields).await? {
-            Reply::Object(refund) => match refund.status.as_str() {
-                "succeeded" => Ok(GatewayAnswer::Done { reference: refund.id }),
-                "failed" | "canceled" => {
-                    Ok(refused(refund.failure_reason.unwrap_or(refund.status)))
-                }
-                _ => Err(pending(&refund)),
-            },
-            Reply::Declined(code) | Reply::Invalid(code) => Ok(refused(code)),
+        let (amount, currency) = (amount.to_string(), call.currency.to_lowercase());
+        let mut fields =
+            vec![("amount", &*amount), (KEY_FIELD, &call.key), (ORDER_FIELD, call.order_id)];
+        let path = match purpose {
+            Purpose::Charge { token } => {
+                fields.extend([
+                    ("currency", &*currency),
+                    ("payment_method", token),
+                    ("payment_method_types[]", "card"),
+                    ("confirm", "true"),
+                ]);
+                INTENTS
+            }
+            Purpose::Refund { charge } if is_intent(charge) => {
+                fields.push(("payment_intent", charge));
+                REFUNDS
+            }
+            Purpose::Refund { .. } => return Ok(refused("charged_through_another_gateway")),
+            Purpose::UnwantedCharge => return Ok(refused("canceled")),
+        };
+        match self.api.create(path, &call.key, &fields).await? {
+            Reply::Object(refund) if path == REFUNDS => outcome_of_refund(refund),
+            Reply::Object(intent) => self.finish(intent, purpose).await,
+            Reply::Refused(code) => Ok(refused(code)),
+            // If the list can be read, the URL is right, and it is the token or the charge that is not.
+            Reply::NotFound => self.probe().await.map(|()| refused("invalid_request_error")),
         }
+    }
+
+    fn settling_time(&self) -> Duration {
+        SETTLING_TIME
+    }
+
+    async fn probe(&self) -> Result<(), Failure> {
+        self.api.get::<Page>(&[INTENTS], &[("limit", "1")]).await.map(drop)
     }
 
     fn concurrency(&self) -> usize {
         CALLS_AT_ONCE
+    }
+}
+
+fn is_intent(reference: &str) -> bool {
+    reference.starts_with("pi_")
+}
+
+fn outcome_of_refund(refund: Object) -> Result<GatewayAnswer, Failure> {
+    match refund.status.as_str() {
+        "succeeded" => Ok(GatewayAnswer::Done { reference: refund.id }),
+        "failed" | "canceled" => Ok(refused(refund.failure_reason.unwrap_or(refund.status))),
+        _ => Err(pending(&refund)),
     }
 }
 

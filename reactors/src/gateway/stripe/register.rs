@@ -1,11 +1,15 @@
 //! Finds the PaymentIntent that a key made, which Stripe's list cannot filter by.
 //!
+//! The list is read from the newest back, until it passes a charge that the log had recorded before
+//! this one was asked for. So only Stripe's times are compared, and never with our own.
+//!
 //! After an outage a whole backlog asks at once. So those who are waiting share one reading of the
 //! list, and the next reading covers only what is new.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use ciranda_kernel::Position;
 use ciranda_runtime::Failure;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -14,14 +18,12 @@ use super::INTENTS;
 use super::api::{Api, Object};
 use crate::gateway::Call;
 
-/// How far our clock may run ahead of Stripe's, in seconds.
-const CLOCK_SKEW: i64 = 600;
 /// How long after its creation a PaymentIntent may first be listed, in seconds. One that is later
 /// still is covered by its key, which outlasts [`KEPT_FOR`].
 const OVERLAP: i64 = 10;
 const KEPT_FOR: Duration = Duration::from_secs(3_600);
-/// About 30 MB. Past this the list is read afresh for each question.
-const ENTRIES_MAX: usize = 200_000;
+/// About 100 MB. Past this the list is read afresh for each question.
+const ORDERS_MAX: usize = 200_000;
 
 #[derive(Default)]
 pub(super) struct Register(Mutex<State>);
@@ -33,76 +35,114 @@ struct State {
     failed: Option<(Instant, Failure)>,
 }
 
-/// Every PaymentIntent of ours that was created from `from` on and listed by `read_at`.
+/// Every PaymentIntent of ours that was listed by `read_at`, back to `oldest`.
 struct Known {
-    ids_by_key: HashMap<String, String>,
-    from: i64,
-    newest: i64,
+    by_order: HashMap<String, Vec<Object>>,
+    newest_created: i64,
     first_read_at: Instant,
-    /// When the last reading that came to its end began.
-    read_at: Option<Instant>,
+    read_at: Instant,
+    /// The id to read on from.
+    oldest: Option<String>,
+    /// It holds whatever was asked for at this position of the log, or later.
+    whole_from: Option<Position>,
+    /// One charge from each page, until the reading is [`OVERLAP`] past it.
+    samples: VecDeque<Object>,
 }
 
 impl Register {
-    /// `None` means that a reading begun after this call did not show it.
+    /// The PaymentIntent's id. `None` means that a reading begun after this call did not show it.
     pub async fn find(&self, api: &Api, call: &Call<'_>) -> Result<Option<String>, Failure> {
-        let (asked_at, from) = (Instant::now(), call.requested_at.timestamp() - CLOCK_SKEW);
+        let asked_at = Instant::now();
         let mut state = self.0.lock().await;
         let State { known, failed } = &mut *state;
         known.take_if(|known| {
-            known.from > from
-                || known.first_read_at.elapsed() > KEPT_FOR
-                || known.ids_by_key.len() >= ENTRIES_MAX
+            known.first_read_at.elapsed() > KEPT_FOR || known.by_order.len() >= ORDERS_MAX
         });
-        if let Some(known) = known {
-            let id = known.ids_by_key.get(&call.key);
-            if id.is_some() || known.read_at > Some(asked_at) {
-                return Ok(id.cloned());
-            }
+        let known = known.get_or_insert_with(Known::new);
+        if let Some(own) = known.find(call).filter(|found| found.key() == Some(&call.key)) {
+            return Ok(Some(own.id.clone()));
         }
         if let Some((_, failure)) = failed.as_ref().filter(|(at, _)| *at > asked_at) {
             return Err(failure.clone());
         }
-        let known = known.get_or_insert_with(|| Known {
-            ids_by_key: HashMap::new(),
-            // Further back than this question needs, for those that are not quite in order.
-            from: from - CLOCK_SKEW,
-            newest: 0,
-            first_read_at: asked_at,
-            read_at: None,
-        });
-        match known.read(api, &call.key).await {
-            Ok(()) => Ok(known.ids_by_key.get(&call.key).cloned()),
-            Err(failure) => {
-                *failed = Some((Instant::now(), failure.clone()));
-                Err(failure)
+        let read = async {
+            if known.read_at < asked_at {
+                known.read_newer(api, call).await?;
             }
-        }
+            known.read_older(api, call).await
+        };
+        read.await.inspect_err(|failure| *failed = Some((Instant::now(), failure.clone())))?;
+        Ok(known.find(call).map(|found| found.id.clone()))
     }
 }
 
 impl Known {
-    async fn read(&mut self, api: &Api, wanted: &str) -> Result<(), Failure> {
-        let (began, back_to) = (Instant::now(), self.from.max(self.newest - OVERLAP));
+    fn new() -> Self {
+        let (by_order, newest_created, oldest, whole_from, samples) = Default::default();
+        let (first_read_at, read_at) = (Instant::now(), Instant::now());
+        Self { by_order, newest_created, first_read_at, read_at, oldest, whole_from, samples }
+    }
+
+    /// Another key's PaymentIntent that took no money is no reason not to charge.
+    fn find(&self, call: &Call<'_>) -> Option<&Object> {
+        let counts = |intent: &&Object| {
+            let took_nothing = matches!(&*intent.status, "canceled" | "requires_payment_method");
+            intent.is_for(call) && (!took_nothing || intent.key() == Some(&call.key))
+        };
+        let alike = self.by_order.get(call.order_id)?.iter().filter(counts);
+        call.recognise(alike.filter_map(|intent| Some((intent.key()?, intent))))
+    }
+
+    async fn read_newer(&mut self, api: &Api, call: &Call<'_>) -> Result<(), Failure> {
+        let (began, back_to) = (Instant::now(), self.newest_created - OVERLAP);
         let (mut newest, mut pages) = (0, api.list(INTENTS, None));
+        // With nothing read so far, the newest are left to the reading of older ones.
+        pages.has_more = self.oldest.is_some() || self.whole_from.is_some();
         while let Some(page) = pages.next().await? {
-            for intent in &page {
-                newest = newest.max(intent.created);
-                let has_room = self.ids_by_key.len() < ENTRIES_MAX;
-                if let Some(key) = intent.key().filter(|key| has_room || *key == wanted) {
-                    self.ids_by_key.insert(key.into(), intent.id.clone());
-                }
-            }
-            if has_gone_past(&page, back_to, newest) {
-                break;
-            }
+            newest = newest.max(self.take_in(&page, call));
+            // A list that has not shown itself to have the newest first is read to its end.
+            pages.has_more &= page.last().is_some_and(|last| last.created >= back_to.min(newest));
         }
-        (self.newest, self.read_at) = (newest.max(self.newest), Some(began));
+        (self.newest_created, self.read_at) = (newest.max(self.newest_created), began);
         Ok(())
     }
-}
 
-/// Stripe lists the newest first. A list that has not shown itself to do so is read to its end.
-fn has_gone_past(page: &[Object], back_to: i64, newest: i64) -> bool {
-    page.last().is_some_and(|last| last.created < back_to.min(newest))
+    async fn read_older(&mut self, api: &Api, call: &Call<'_>) -> Result<(), Failure> {
+        let mut pages = api.list(INTENTS, None);
+        pages.after.clone_from(&self.oldest);
+        while self.whole_from.is_none_or(|from| from > call.since)
+            && let Some(page) = pages.next().await?
+        {
+            self.newest_created = self.newest_created.max(self.take_in(&page, call));
+            let is_charge =
+                |intent: &&Object| intent.status == "succeeded" && intent.key().is_some();
+            self.samples.extend(page.iter().rfind(is_charge).cloned());
+            self.oldest.clone_from(&pages.after);
+            if !pages.has_more {
+                self.whole_from = Some(Position::START);
+            }
+            let reached = page.last().map_or(i64::MAX, |last| last.created);
+            while let Some(sample) = self.samples.pop_front_if(|s| s.created - OVERLAP > reached) {
+                let (order_id, key) = (sample.order_id(), sample.key());
+                let recorded =
+                    call.position_of_charge(order_id.unwrap_or_default(), key.unwrap_or_default());
+                self.whole_from = self.whole_from.into_iter().chain(recorded.await?).min();
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns when the newest of them was created.
+    fn take_in(&mut self, page: &[Object], call: &Call<'_>) -> i64 {
+        for intent in page.iter().filter(|intent| intent.key().is_some()) {
+            let has_room = self.by_order.len() < ORDERS_MAX;
+            if let Some(order) = intent.order_id().filter(|id| has_room || *id == call.order_id) {
+                let intents =
+                    self.by_order.entry(order.into()).or_insert_with(|| Vec::with_capacity(1));
+                intents.retain(|known| known.id != intent.id);
+                intents.push(intent.clone());
+            }
+        }
+        page.iter().map(|intent| intent.created).max().unwrap_or(0)
+    }
 }

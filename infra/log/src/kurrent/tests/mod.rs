@@ -104,7 +104,9 @@ async fn a_process_that_never_pauses_does_not_starve_a_large_commit() {
 #[ignore = "needs KurrentDB"]
 async fn streams_that_others_have_changed_are_named_and_never_guessed_at() {
     let store = open(&fresh_url()).await;
-    let (reader, _) = crate::open(store.clone(), Default::default()).await.unwrap();
+    // A reader stops at the first damage that it meets, so each stream gets its own.
+    let reader = async || crate::open(store.clone(), Default::default()).await.unwrap().0;
+    let (first, second) = (reader().await, reader().await);
     append(&store, commit([event("s-1", 1), event("s-1", 2)])).await;
     let [cut, foreign] = ["s-1", "s-2"].map(|name| store.layout.events(&name.into()));
     store.server.truncate(&cut, 1).await.unwrap();
@@ -113,12 +115,12 @@ async fn streams_that_others_have_changed_are_named_and_never_guessed_at() {
     store.server.append(session).await.unwrap().unwrap();
 
     assert_eq!(
-        reader.read_stream(&"s-1".into(), 0, 9).await,
-        Err(StoreError::Unusable(format!("event 0 of {cut} has been deleted from KurrentDB")))
+        first.read_stream(&"s-1".into(), 0, 9).await,
+        Err(StoreError::Damaged(format!("event 0 of {cut} has been deleted from KurrentDB")))
     );
     assert_eq!(
-        reader.read_stream(&"s-2".into(), 0, 9).await,
-        Err(StoreError::Unusable(format!("event 0 of {foreign} was not written by Ciranda")))
+        second.read_stream(&"s-2".into(), 0, 9).await,
+        Err(StoreError::Damaged(format!("event 0 of {foreign} was not written by Ciranda")))
     );
     assert_eq!(store.head().await, Ok(Position(2)));
 }

@@ -1,0 +1,141 @@
+//! The keys whose events wait in the store, and which of them is tried next. There is no I/O here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use ciranda_kernel::SmolStr;
+use foldhash::HashMap;
+use tokio::time::Instant;
+
+use crate::dead_letter::PER_SUBSCRIBER_MAX;
+
+/// A few hundred MB. With this many, a subscriber takes no more events.
+const KEYS_MAX: usize = 1_000_000;
+
+/// Retries that get nowhere are rationed, so that any number of them cost next to nothing: this many
+/// may come at once, and then one in each interval. One that succeeds earns two more.
+const RATION_BURST: u32 = 1_000;
+const RATION_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Why a key's events are in the store.
+#[derive(Clone, Copy)]
+pub(super) struct Hold {
+    pub is_dead_letter: bool,
+    pub retry_at: Option<Instant>,
+}
+
+pub(super) struct Held {
+    /// Each with a number that is higher for a key which came later.
+    keys: HashMap<SmolStr, (Hold, u64)>,
+    last_number: u64,
+    dead_letters: usize,
+    /// The keys that are not due yet, by time and number.
+    schedule: BTreeMap<(Instant, u64), SmolStr>,
+    /// Those that are, in two orders.
+    due_by_time: BTreeSet<(Instant, u64)>,
+    due_by_number: BTreeMap<u64, SmolStr>,
+    /// Those that an operator has asked about. They come first, and are not rationed.
+    requested: BTreeSet<SmolStr>,
+    /// When the whole burst will be available again.
+    ration_full_at: Instant,
+    takes_newest: bool,
+}
+
+impl Held {
+    pub fn new() -> Self {
+        let (keys, last_number, dead_letters, requested, takes_newest) = Default::default();
+        let (schedule, due_by_time, due_by_number) = Default::default();
+        let ration_full_at = Instant::now();
+        Self {
+            keys,
+            last_number,
+            dead_letters,
+            schedule,
+            due_by_time,
+            due_by_number,
+            requested,
+            ration_full_at,
+            takes_newest,
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<Hold> {
+        self.keys.get(key).map(|(hold, _)| *hold)
+    }
+
+    /// `None` means that nothing of the key's is in the store any more.
+    pub fn set(&mut self, key: SmolStr, hold: Option<Hold>) {
+        self.unschedule(&key);
+        let old = self.keys.remove(&key);
+        self.dead_letters -= usize::from(old.is_some_and(|(old, _)| old.is_dead_letter));
+        if let Some(new) = hold {
+            self.last_number += 1;
+            let number = old.map_or(self.last_number, |(_, number)| number);
+            self.dead_letters += usize::from(new.is_dead_letter);
+            self.schedule.extend(new.retry_at.map(|at| ((at, number), key.clone())));
+            self.keys.insert(key, (new, number));
+        }
+    }
+
+    pub fn request(&mut self, key: SmolStr) {
+        self.requested.insert(key);
+    }
+
+    pub fn has_retries(&self) -> bool {
+        self.keys.len() > self.dead_letters
+    }
+
+    /// Why the subscriber must take no more events, if it must not.
+    pub fn overrun(&self) -> Option<&'static str> {
+        let too_many_dead = self.dead_letters >= PER_SUBSCRIBER_MAX;
+        let too_many = (self.keys.len() >= KEYS_MAX).then_some("too much waits to be tried again");
+        too_many_dead.then_some("it has too many dead letters to go on").or(too_many)
+    }
+
+    /// When [`Self::take_due`] will next have a key.
+    pub fn next_due(&self) -> Option<Instant> {
+        if !self.requested.is_empty() {
+            return Some(Instant::now());
+        }
+        let (due, _) = self.due_by_time.first().or(self.schedule.keys().next())?;
+        let rationed_until = self.ration_full_at.checked_sub(RATION_INTERVAL * RATION_BURST);
+        Some(rationed_until.map_or(*due, |until| until.max(*due)))
+    }
+
+    /// Of the keys that are due, it takes in turn the one that has been so the longest and the one
+    /// that came last. So none starves, and a new one does not queue behind a large backlog.
+    pub fn take_due(&mut self) -> Option<SmolStr> {
+        let key = self.requested.pop_first().or_else(|| self.choose_within_ration())?;
+        self.unschedule(&key);
+        Some(key)
+    }
+
+    pub fn note_success(&mut self) {
+        let earlier = self.ration_full_at.checked_sub(3 * RATION_INTERVAL);
+        self.ration_full_at = earlier.unwrap_or(self.ration_full_at);
+    }
+
+    fn choose_within_ration(&mut self) -> Option<SmolStr> {
+        let now = Instant::now();
+        self.next_due().filter(|due| *due <= now)?;
+        for ((at, number), key) in self.schedule.extract_if(..=(now, u64::MAX), |_, _| true) {
+            self.due_by_time.insert((at, number));
+            self.due_by_number.insert(number, key);
+        }
+        self.ration_full_at = self.ration_full_at.max(now) + RATION_INTERVAL;
+        self.takes_newest = !self.takes_newest;
+        if self.takes_newest {
+            self.due_by_number.values().next_back().cloned()
+        } else {
+            self.due_by_number.get(&self.due_by_time.first()?.1).cloned()
+        }
+    }
+
+    fn unschedule(&mut self, key: &str) {
+        if let Some(&(Hold { retry_at: Some(at), .. }, number)) = self.keys.get(key) {
+            self.schedule.remove(&(at, number));
+            self.due_by_time.remove(&(at, number));
+            self.due_by_number.remove(&number);
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! Events that have failed, in the store: putting them there, trying them again, and giving up.
+
+use ciranda_kernel::{Data, Event, Origin, Recorded, SmolStr, StreamName};
+use ciranda_log::{AppendError, Commit, Put, Record};
+use tokio::time::Instant;
+
+use super::held::Hold;
+use super::lane::{Change, Lanes};
+use super::{Failure, Interrupted};
+use crate::dead_letter::{
+    self, Action, DeadLetter, LETTERS, NOTICE_CATEGORY, Parked, REQUESTS, Request,
+};
+use crate::retry::{RETRIES, Retry};
+
+const ERROR_CHARS_MAX: usize = 1_000;
+
+impl Lanes<'_> {
+    /// Keeps an event whose first attempt failed, to be tried again or as a dead letter.
+    pub async fn store(
+        &self,
+        key: &SmolStr,
+        event: Option<&Recorded>,
+        failure: Failure,
+    ) -> Result<Change, Interrupted> {
+        let mut letter = DeadLetter {
+            service: self.subscription.name.clone(),
+            key: key.clone(),
+            order_id: event.and_then(|event| event.origin.order_id.clone()),
+            events: event.map(|event| Parked::of(event)).into_iter().collect(),
+            error: String::new(),
+            attempts: 0,
+            failed_at: self.runtime.world().now(),
+            discardable: self.subscription.is_messenger || event.is_none(),
+            retry: None,
+        };
+        self.note_failure(&mut letter, &failure, false);
+        let is_dead_letter = letter.retry.is_none();
+        if !is_dead_letter {
+            letter.key = event.and_then(|event| self.own_key(event)).unwrap_or(letter.key);
+        }
+        let family = if is_dead_letter { LETTERS } else { RETRIES };
+        self.write(key, rewrite(None, family, &letter), is_dead_letter.then_some(&letter)).await?;
+        Ok((letter.key.clone(), Some(self.hold(&letter, is_dead_letter))))
+    }
+
+    pub async fn queue_behind(&self, key: &SmolStr, event: &Recorded) -> Result<(), Interrupted> {
+        let record = self.stored(key).await;
+        let record = record.ok_or_else(|| Interrupted("another process has its events".into()))?;
+        let mut letter: DeadLetter = record.parse()?;
+        if !letter.events.iter().any(|parked| parked.id == event.id) {
+            letter.events.push(Parked::of(event));
+            let put = Put::json(record.key, &letter).expecting(record.version);
+            self.write(key, vec![put], None).await?;
+        }
+        Ok(())
+    }
+
+    /// Goes through the key's events in order, until one fails. Each step is saved before the next,
+    /// and looks at the operator's requests afresh, so that a discarded event is not tried.
+    pub async fn resume(&self, key: &SmolStr) -> Result<Option<Hold>, Interrupted> {
+        let requests_key = format!("{REQUESTS}{}", dead_letter::id(&self.subscription.name, key));
+        loop {
+            let record = self.stored(key).await;
+            let read_requests = || self.runtime.reader().records(&requests_key, None, 2);
+            let requests = self.patiently(key, read_requests).await;
+            let mut puts: Vec<_> = requests.iter().map(|found| Put::delete(&found.key)).collect();
+            let Some(record) = record else {
+                return self.write(key, puts, None).await.map(|()| None);
+            };
+            let (mut letter, was_dead) = (record.parse()?, record.key.starts_with(LETTERS));
+            let outcome = match asked(&requests, &letter)? {
+                Some(Action::Discard) => Ok(()),
+                None if was_dead => {
+                    self.write(key, puts, None).await?;
+                    return Ok(Some(Hold { is_dead_letter: true, retry_at: None }));
+                }
+                Some(Action::Retry) | None => self.attempt_first(&letter).await,
+            };
+
+            if let Err(failure) = outcome {
+                self.note_failure(&mut letter, &failure, was_dead);
+                let gives_up = letter.retry.is_none();
+                // A dead letter's retry stays asked for until it has an outcome.
+                puts.retain(|put| gives_up || !was_dead || put.key != requests_key);
+                let family = if gives_up || was_dead { LETTERS } else { RETRIES };
+                puts.extend(rewrite(Some(&record), family, &letter));
+                self.write(key, puts, gives_up.then_some(&letter)).await?;
+                return Ok(Some(self.hold(&letter, family == LETTERS)));
+            }
+            if letter.events.len() <= 1 {
+                puts.push(Put::delete(record.key).expecting(record.version));
+                return self.write(key, puts, None).await.map(|()| None);
+            }
+            letter.events.remove(0);
+            let retry = Some(Retry::after(None, false, self.runtime.world()));
+            let letter = DeadLetter { attempts: 0, retry, ..letter };
+            puts.extend(rewrite(Some(&record), RETRIES, &letter));
+            self.write(key, puts, None).await?;
+            if self.ending.is_cancelled() {
+                return Ok(Some(self.hold(&letter, false)));
+            }
+        }
+    }
+
+    /// What holds a key that has this record, which is then the subscriber's trouble if it waits.
+    pub fn hold(&self, letter: &DeadLetter, is_dead_letter: bool) -> Hold {
+        if !is_dead_letter && self.standing_trouble.lock().replace(letter.error.clone()).is_none() {
+            tracing::warn!(subscriber = letter.service, trouble = letter.error, "trying again");
+        }
+        let due_in = letter.retry.map(|retry| retry.due_in(self.runtime.world().now()));
+        Hold { is_dead_letter, retry_at: due_in.map(|delay| Instant::now() + delay) }
+    }
+
+    async fn attempt_first(&self, letter: &DeadLetter) -> Result<(), Failure> {
+        let first = letter.events.first().ok_or(Failure::Permanent(letter.error.clone()))?;
+        match self.patiently(&letter.key, || self.runtime.reader().read_event(&first.at)).await {
+            Some(event) => self.attempt(&event, true).await,
+            None => Err(Failure::Permanent("the event is not in the log".into())),
+        }
+    }
+
+    /// Sets the letter's `retry`, unless it is time to give up. An operator who has asked for a
+    /// dead letter's retry wants to hear of a refusal now, and not after more days.
+    fn note_failure(&self, letter: &mut DeadLetter, failure: &Failure, was_dead: bool) {
+        let (world, now) = (self.runtime.world(), self.runtime.world().now());
+        let was_refused = matches!(failure, Failure::Transient(_) | Failure::Permanent(_));
+        letter.attempts += u32::from(was_refused);
+        letter.error = failure.to_string().chars().take(ERROR_CHARS_MAX).collect();
+        letter.failed_at = now;
+        let retry = Retry::after(letter.retry, was_refused, world);
+        let gives_up = match (failure, self.runtime.0.retry_attempts) {
+            (Failure::Outage(_) | Failure::Pending(_), _) => false,
+            (Failure::Transient(_), Some(limit)) => was_dead || letter.attempts >= limit,
+            (Failure::Transient(_), None) => was_dead || retry.has_been_refused_too_long(now),
+            (Failure::Permanent(_), _) => true,
+        };
+        letter.retry = (!gives_up).then_some(retry);
+    }
+
+    async fn stored(&self, key: &str) -> Option<Record> {
+        let id = dead_letter::id(&self.subscription.name, key);
+        self.patiently(key, || dead_letter::record(self.runtime.reader(), &id)).await
+    }
+
+    /// Waits out any outage, so that the checkpoint cannot pass an event that was never stored.
+    /// `dead` is a letter to announce in the log.
+    async fn write(
+        &self,
+        key: &str,
+        puts: Vec<Put>,
+        dead: Option<&DeadLetter>,
+    ) -> Result<(), Interrupted> {
+        let events = dead.map(|letter| self.notice(letter)).into_iter().collect();
+        let commit = Commit { events, puts, fence: self.fence.cloned(), ..self.runtime.commit() };
+        let append = || async {
+            match self.runtime.0.writer.append(commit.clone()).await {
+                Err(AppendError::Store(error)) => Err(error),
+                answered => Ok(answered),
+            }
+        };
+        if !commit.is_empty() {
+            self.patiently(key, append).await?;
+        }
+        Ok(())
+    }
+
+    fn notice(&self, letter: &DeadLetter) -> Event {
+        tracing::error!(subscriber = letter.service, key = %letter.key, error = letter.error, "dead letter");
+        let id = self.runtime.world().new_id();
+        let origin = Origin {
+            order_id: letter.order_id.clone(),
+            caused_by: letter.first_event(),
+            actor: letter.service.as_str().into(),
+            traceparent: None,
+        };
+        let stream = StreamName::new(NOTICE_CATEGORY, &id.to_string());
+        let data = Data::new(serde_json::json!(letter.summary()).to_string());
+        Event {
+            id,
+            stream,
+            version: 1,
+            kind: "DeadLettered".into(),
+            schema_version: 1,
+            origin,
+            data,
+        }
+    }
+}
+
+/// What is asked about the letter's first event. A discard outranks a retry.
+fn asked(requests: &[Record], letter: &DeadLetter) -> Result<Option<Action>, Interrupted> {
+    let mut asked = None;
+    for record in requests {
+        let Request { action, event, .. } = record.parse()?;
+        if (event.is_none() || event == letter.first_event()) && asked != Some(Action::Discard) {
+            asked = Some(action);
+        }
+    }
+    Ok(asked)
+}
+
+/// Puts the letter in a family, in place of its old record in either. A key is never in both: a
+/// write that lands late is refused if the letter has since moved to the other.
+fn rewrite(old: Option<&Record>, family: &str, letter: &DeadLetter) -> Vec<Put> {
+    let change = |each: &str| {
+        let key = format!("{each}{}", letter.id());
+        let version = old.filter(|old| old.key == key).map_or(0, |old| old.version);
+        if each == family { Put::json(key, letter) } else { Put::delete(key) }.expecting(version)
+    };
+    [RETRIES, LETTERS].map(change).into()
+}

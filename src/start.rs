@@ -1,0 +1,65 @@
+//! Opening a shop's stores to serve from them.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use ciranda_kernel::Catalog;
+use ciranda_log::{Reader, Store, Writer};
+use ciranda_runtime::health::Finding;
+use ciranda_views::{Manifest, Views};
+use futures_util::future::OptionFuture;
+
+use crate::settings::Settings;
+use crate::stores::IfAbsent;
+use crate::witnesses::{Testimony, require_log_file};
+
+pub struct Stores {
+    pub log: Arc<dyn Store>,
+    pub reader: Reader,
+    pub writer: Writer,
+    pub views: Option<Views>,
+}
+
+impl Stores {
+    /// Refuses a log that has lost events, before anything is written to it or to the views.
+    pub async fn open(settings: &Settings, catalog: Catalog, needs_views: bool) -> Result<Self> {
+        let is_sled = settings.views.admits_one_process();
+        let look = async {
+            let found = if needs_views || !is_sled {
+                settings.views.open_existing(&settings.log).await?
+            } else {
+                None
+            };
+            let manifest = OptionFuture::from(found.as_deref().map(Manifest::read)).await;
+            anyhow::Ok((manifest.transpose()?.unwrap_or_default(), found.filter(|_| is_sled)))
+        };
+        let (manifest, sled) = match look.await {
+            Err(error) if !needs_views => {
+                tracing::warn!(%error, "the log cannot be checked against the views");
+                Default::default()
+            }
+            looked => looked?,
+        };
+        require_log_file(&settings.log, &manifest)?;
+        let log = settings.log.open(IfAbsent::Create).await?;
+        ciranda_backup::require_whole(&*log).await?;
+        let (reader, writer) = ciranda_log::open(log.clone(), catalog).await?;
+        let testimony = Testimony::gather(&reader, &manifest).await.map_err(Finding::from)?;
+        if let Some(finding) = testimony.findings().next() {
+            // Processes on other machines may not see these views. Those that share a folder do.
+            if let Some(loss) = testimony.losses.first().filter(|_| settings.log.is_on_a_server()) {
+                reader.report(loss.clone()).await;
+            }
+            return Err(finding.into());
+        }
+        // A damaged log does not stop the start, so that the process can say why it is not ready.
+        let _ = reader.check().await;
+
+        let views = match sled {
+            None if needs_views => Some(settings.views.open(&settings.log).await?),
+            opened => opened,
+        };
+        let views = OptionFuture::from(views.map(|store| Views::open(store, reader.log_id())));
+        Ok(Self { views: views.await.transpose()?, log, reader, writer })
+    }
+}

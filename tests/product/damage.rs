@@ -1,0 +1,123 @@
+//! Files that are damaged, locked or read-only, and whether the shop says so.
+
+use std::fs;
+
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::loss::sell;
+use crate::shop::*;
+
+impl Site {
+    /// Zeroes the first page of a table. The shop must be stopped.
+    pub fn zero_a_page(&self, file: &str, table: &str) {
+        let path = self.data().join(file);
+        let find = "SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = ?";
+        let (page, size): (usize, usize) = Connection::open(&path)
+            .unwrap()
+            .query_row(find, [table], |row| row.try_into())
+            .unwrap();
+        let mut bytes = fs::read(&path).unwrap();
+        bytes[(page - 1) * size..page * size].fill(0);
+        fs::write(path, bytes).unwrap();
+    }
+}
+
+async fn stopped_shop() -> Site {
+    let shop = Shop::start(&[]).await;
+    sell(&shop, "mug").await;
+    let site = shop.site.clone();
+    shop.stop().await;
+    site
+}
+
+#[tokio::test]
+async fn a_zeroed_page_makes_the_shop_not_ready_and_ends_a_replay() {
+    for (file, table, code, cure) in [
+        ("log.sqlite", "runs", "log_damaged", "restore"),
+        ("views.sqlite", "live_index", "views_damaged", "delete the views"),
+    ] {
+        let site = stopped_shop().await;
+        site.zero_a_page(file, table);
+        let shop = site.start(&[]).await;
+        assert!(shop.get("/readyz").await.refused(503, code)["detail"].to_string().contains(cure));
+        assert_eq!(shop.read("status").await["problems"][0]["code"], code);
+        shop.cli(&["status"]).await.success().find(cure).unwrap();
+        shop.cli(&["replay", "--verify"]).await.failed_with("damaged");
+        site.with_settings(&["doctor"]).await.failed_with(cure);
+    }
+}
+
+#[tokio::test]
+async fn a_log_that_another_program_has_locked_is_not_ready_until_it_lets_go() {
+    let shop = Shop::start(&[]).await;
+    shop.idle().await;
+    let other = Connection::open(shop.site.data().join("log.sqlite")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    shop.not_ready("log_unavailable").await;
+    drop(other);
+    eventually("it is ready", async || (shop.get("/readyz").await.status == 200).then_some(()))
+        .await;
+    sell(&shop, "mug").await;
+}
+
+#[tokio::test]
+async fn status_names_a_service_that_nothing_runs() {
+    let site = stopped_shop().await;
+    let shop = site.start(&["--roles", "command-api,query-api,projector,order"]).await;
+    let troubled = eventually("the silence is noticed", async || {
+        let status = shop.read("status").await;
+        let all = status["subscribers"].as_array().unwrap().iter();
+        let troubled =
+            all.filter(|s| s["trouble"].as_str().is_some_and(|t| t.contains("no process")));
+        let names: Vec<_> = troubled.map(|s| s["name"].as_str().unwrap().to_owned()).collect();
+        names.contains(&"inventory".into()).then_some(names)
+    })
+    .await;
+    assert!(!troubled.iter().any(|name| name == "order" || name == "projector"), "{troubled:?}");
+}
+
+#[tokio::test]
+async fn a_stop_says_so_if_an_outside_reader_keeps_erased_data_on_the_disk() {
+    let shop = Shop::start(&[]).await;
+    let contact = json!({"contact": {"name": "Erasable Name"}});
+    shop.send("orders", with(order("1", "none", 1), contact)).await;
+    shop.until("1", "cancelled").await;
+    let reader = Connection::open(shop.site.data().join("log.sqlite")).unwrap();
+    reader.execute_batch("BEGIN; SELECT count(*) FROM events").unwrap();
+    shop.send("orders/1/contact/erase", json!({})).await;
+    let (is_clean, logged) = shop.try_stop().await;
+    assert!(!is_clean && logged.contains("the checkpoint failed"), "{logged}");
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs the right to mount a folder in a namespace of its own"]
+async fn a_read_only_folder_is_exported_audited_and_examined() {
+    let script = r#"mount --bind "$CIRANDA_DATA" "$CIRANDA_DATA" &&
+        mount -o remount,ro,bind "$CIRANDA_DATA" && exec "$0" "$@""#;
+    for (is_killed, keeps_shm) in [(false, false), (true, true), (true, false)] {
+        let shop = Shop::start(&[]).await;
+        let (site, backup) = (shop.site.clone(), shop.site.scratch().join("backup"));
+        sell(&shop, "mug").await;
+        let events = shop.idle().await["head"].to_string();
+        if is_killed {
+            drop(shop.kill().await)
+        } else {
+            drop(shop.stop().await)
+        }
+        if is_killed && !keeps_shm {
+            fs::remove_file(site.data().join("log.sqlite-shm")).unwrap();
+        }
+        let read_only = async |args: &[&str]| {
+            let flags =
+                ["--map-root-user", "--mount", "sh", "-c", script, env!("CARGO_BIN_EXE_ciranda")];
+            let mut command = program("unshare".as_ref(), &flags);
+            run(command.args(args).env("CIRANDA_DATA", site.data())).await.success()
+        };
+        let exported = read_only(&["export", backup.to_str().unwrap()]).await;
+        assert!(exported.contains(&format!("{events} events")), "{exported}");
+        assert!(read_only(&["audit"]).await.contains("orders: 1"));
+        read_only(&["doctor"]).await;
+    }
+}

@@ -1,0 +1,91 @@
+//! Money that moved in a part of the log which is then lost does not move again.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::*;
+use crate::doubles::Fault::StayPending;
+
+on_sqlite![
+    what_is_sent_again_after_a_loss_moves_no_money_twice,
+    what_is_sent_again_after_restoring_an_older_export_moves_no_money_twice,
+    a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more,
+];
+
+impl Live {
+    /// Stops the shop with one order paid, and another that is only placed.
+    async fn trade_before_the_copy(&mut self) {
+        self.send("orders", purchase("refunded")).await;
+        self.idle().await;
+        self.stop().await;
+        self.start_with(&["--roles", "command-api"]).await;
+        self.send("orders", purchase("half-lost")).await;
+        self.stop().await;
+    }
+
+    async fn trade_after_the_copy(&mut self) {
+        self.start().await;
+        self.send("orders", purchase("lost")).await;
+        self.send("payments/refunded/refund", json!({"amount": 300})).await;
+        self.idle().await;
+        self.stop().await;
+    }
+
+    async fn moves_only_new_money(&mut self) {
+        self.outside.gateway.books().forgets_keys = true;
+        self.trade_after_the_copy().await;
+        assert_eq!(self.outside.gateway.books().totals(), (3_000, 300));
+        self.start().await;
+        assert_eq!(self.all("orders?status=paid").await.len(), 3);
+        self.send("payments/refunded/refund", json!({"amount": 300})).await;
+        self.send("orders", purchase("new")).await;
+        self.ends_well().await;
+        assert_eq!(self.outside.gateway.books().totals(), (4_000, 600));
+    }
+
+    async fn go_back_to(&self, older: &[u8]) {
+        fs::write(self.site.log_file(), older).unwrap();
+        self.site.with_settings(&["accept-loss"]).await.success();
+    }
+}
+
+async fn what_is_sent_again_after_a_loss_moves_no_money_twice(live: &mut Live) {
+    live.trade_before_the_copy().await;
+    let older = fs::read(live.site.log_file()).unwrap();
+    live.trade_after_the_copy().await;
+    live.go_back_to(&older).await;
+    live.moves_only_new_money().await;
+}
+
+async fn what_is_sent_again_after_restoring_an_older_export_moves_no_money_twice(live: &mut Live) {
+    live.trade_before_the_copy().await;
+    let restored = Site::new();
+    live.site.copy_to(&restored).await;
+    live.trade_after_the_copy().await;
+    live.site = restored;
+    live.moves_only_new_money().await;
+}
+
+async fn a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more(live: &mut Live) {
+    let refund =
+        async |live: &Live| live.send("payments/refunded/refund", json!({"amount": 100})).await;
+    live.trade_before_the_copy().await;
+    let older = fs::read(live.site.log_file()).unwrap();
+    live.start().await;
+    live.idle().await;
+    live.outside.gateway.books().faults.push_back(StayPending);
+    refund(live).await;
+    until_true("it is pending", || live.outside.gateway.books().faults.is_empty()).await;
+    live.outside.gateway.books().conclude("failed");
+    live.idle().await;
+    live.stop().await;
+    live.go_back_to(&older).await;
+    live.start().await;
+    for _ in 0..3 {
+        refund(live).await;
+        live.idle().await;
+    }
+    assert_eq!(live.read("orders/refunded").await["payment"]["refund_due"], 100);
+    assert_eq!(live.outside.gateway.books().refunded("refunded"), [100, 100]);
+}
