@@ -12,6 +12,8 @@ from . import tools
 from .load import PRICE, SKUS, Load, Trial
 from .processes import Finished, Process, ask, request, require, run, running, wait_until
 
+SANDBOX = {"CIRANDA_GATEWAY": "sandbox"}
+
 
 @dataclass(frozen=True)
 class Server:
@@ -71,13 +73,15 @@ class Shop:
 
     @contextmanager
     def serve(self, *flags: str) -> Iterator[Server]:
-        place = [f"--data={self.folder}", "--listen=127.0.0.1:0", "--gateway=sandbox"]
+        place = [f"--data={self.folder}", "--listen=127.0.0.1:0"]
         with tools.scratch() as scratch:
             count = scratch / "flushes"
             count.write_bytes(bytes(8))
             counter = {"LD_PRELOAD": str(tools.BUILT / "libflush_counter.so"), "FLUSH_COUNT_FILE": str(count)}
             started = time.monotonic()
-            with running([self.binary, "serve", *place, *flags], {**self.stores, **counter}) as process:
+            with running(
+                [self.binary, "serve", *place, *flags], {**SANDBOX, **self.stores, **counter}
+            ) as process:
                 port = process.announced_port()
                 wait_until("the server to be ready", lambda: request(port, "/readyz")[0] == 200, 120)
                 try:

@@ -26,6 +26,7 @@ ROWS: dict[str, Row] = {
     "import-scaling": imports.ten_times,
     "idle": endurance.idle,
     "deadlines": endurance.deadlines,
+    "pending": endurance.pending,
     "backlog": endurance.backlog,
     "overload": endurance.overload,
 }

@@ -2,18 +2,27 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from itertools import count
 
+from .. import gateway
 from ..bench import Bench
 from ..load import Load, Summary
 from ..processes import require, running, wait_until
-from ..report import Figure, rate
+from ..report import Figure, rate, ratio
 from ..shop import Server
 from .speed import Ciranda, measure
 
 ALL_BUT_INVENTORY = "command-api,query-api,projector,order,fraud,payment,shipping,invoice"
 
 
-def _cpu_at_rest(bench: Bench, server: Server, label: str) -> Figure:
+def _has_caught_up(server: Server) -> bool:
+    return all(subscriber["lag"] == 0 for subscriber in server.ask("status")["subscribers"])
+
+
+def _cpu_at_rest(bench: Bench, server: Server, label: str, at_most: float = 1) -> Figure:
     seconds = bench.seconds or 10
 
     def percent() -> float:
@@ -21,10 +30,10 @@ def _cpu_at_rest(bench: Bench, server: Server, label: str) -> Figure:
         time.sleep(seconds)
         return 100 * (server.process.cpu_seconds() - before) / seconds
 
-    server.settle()
+    wait_until("every subscriber to catch up", lambda: _has_caught_up(server))
     # Checkpoints and snapshots may trail the last order.
     time.sleep(2)
-    return Figure(label, bench.repeat(percent), "% of a core", at_most=1)
+    return Figure(label, bench.repeat(percent), "% of a core", at_most=at_most)
 
 
 def idle(bench: Bench) -> Iterator[Figure]:
@@ -46,6 +55,35 @@ def deadlines(bench: Bench) -> Iterator[Figure]:
         sold = (server.sales("orders"), server.sales("cancelled"), server.sales("paid"))
         waiting = server.ask("orders?waiting_for=payment&limit=1")["items"]
         require(sold == (orders, 0, 0) and bool(waiting), f"the orders are not waiting for payment: {sold}")
+
+
+def pending(bench: Bench) -> Iterator[Figure]:
+    """CPU, and other orders' rate, while the gateway leaves many payments undecided"""
+    orders, servers = bench.orders // 10, {}
+    with ExitStack() as running_shops:
+        for status in ("succeeded", "processing"):
+            provider = running_shops.enter_context(gateway.started())
+            shop = running_shops.enter_context(bench.fresh_shop())
+            server = servers[status] = running_shops.enter_context(shop.serve(*provider.flags()))
+            server.stock()
+            provider.status = status
+            Load(count=orders, clients=512).send("fill", server.port)
+            wait_until("every payment to be asked for", partial(_has_caught_up, server))
+            provider.status = "succeeded"
+
+        waiting = servers["processing"]
+        require(
+            waiting.sales("orders") == orders and waiting.paid_orders() == 0, "the payments are not pending"
+        )
+        yield _cpu_at_rest(bench, waiting, f"{orders:,} pending payments", at_most=2)
+        yield Figure("  peak memory", [waiting.process.peak_mib()], "MiB")
+        loads = (replace(bench.load(usual_seconds=10), seed=seed) for seed in count(1))
+        rounds = bench.repeat(
+            lambda: [next(loads).send("buy", server.port).rate for server in servers.values()]
+        )
+        beside_paid = Figure("new orders, beside as many that are paid", [r[0] for r in rounds], "orders/s")
+        beside_pending = Figure("new orders, beside the pending ones", [r[1] for r in rounds], "orders/s")
+        yield from (beside_paid, beside_pending, ratio("  pending / paid", beside_pending, beside_paid, 0.9))
 
 
 def backlog(bench: Bench) -> Iterator[Figure]:
