@@ -1,49 +1,95 @@
-//! Ciranda with loyalty points: one more service, and one more view. `docs/extending.md` walks
+//! Ciranda with loyalty points: one more service, command and view. `docs/extending.md` walks
 //! through it. Try `cargo run --example loyalty -- demo`, and then `GET /v1/points/C7`.
 
-use std::process::ExitCode;
-
-use ciranda::shop::{self, Payment, PaymentEvent, Refusal};
+use ciranda::schemars::JsonSchema;
+use ciranda::shop::{self, Payment, PaymentEvent};
 use ciranda::strum::{IntoStaticStr, VariantNames};
-use ciranda::{Aggregate, Position, Program, Recorded, Service, Streams, Unreadable, View};
+use ciranda::*;
 use serde::{Deserialize, Serialize};
 
 const MINOR_UNITS_FOR_A_POINT: i64 = 100;
 
-#[derive(Serialize, Deserialize, IntoStaticStr, VariantNames)]
+#[derive(Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
 #[strum(crate = "ciranda::strum")]
-enum LoyaltyEvent {
-    PointsAwarded { customer_id: String, points: i64 },
-    PointsRevoked { customer_id: String, points: i64, payout: u32 },
+enum AwardEvent {
+    PointsAwarded { points: i64 },
+    PointsRevoked { points: i64, payout: u32 },
+}
+
+#[derive(Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
+#[strum(crate = "ciranda::strum")]
+enum WalletEvent {
+    BalanceChanged { by: i64 },
 }
 
 /// What one order has earned.
 #[derive(Clone, Default)]
 struct Award {
-    awarded: bool,
-    points: i64,
+    points: Option<i64>,
     last_payout: u32,
 }
 
 impl Aggregate for Award {
     const CATEGORY: &str = "loyalty";
-    type Event = LoyaltyEvent;
+    type Event = AwardEvent;
 
-    fn evolve(&mut self, event: &LoyaltyEvent) {
-        match *event {
-            LoyaltyEvent::PointsAwarded { points, .. } => {
-                (self.awarded, self.points) = (true, points)
-            }
-            LoyaltyEvent::PointsRevoked { points, payout, .. } => {
-                (self.points, self.last_payout) = (self.points - points, payout);
-            }
-        }
+    fn evolve(&mut self, event: &AwardEvent) {
+        use AwardEvent::*;
+        (self.points, self.last_payout) = match *event {
+            PointsAwarded { points } => (Some(points), 0),
+            PointsRevoked { points, payout } => (self.points.map(|had| had - points), payout),
+        };
     }
 }
 
+/// One customer's balance: both the state that spending is decided on, and the view.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Wallet {
+    points: i64,
+}
+
+impl Aggregate for Wallet {
+    const CATEGORY: &str = "wallet";
+    type Event = WalletEvent;
+    json_snapshots!(1);
+
+    fn evolve(&mut self, WalletEvent::BalanceChanged { by }: &WalletEvent) {
+        self.points += by;
+    }
+}
+
+impl View for Wallet {
+    const NAME: &str = "points";
+    const VERSION: u32 = 2;
+
+    fn id(event: &Recorded) -> Result<Option<&str>, Unreadable> {
+        Ok(event.read::<Wallet>()?.map(|_| event.stream.id()))
+    }
+
+    fn apply(&mut self, event: &Recorded) -> Result<(), Unreadable> {
+        event.read::<Wallet>().map(|change| change.into_iter().for_each(|it| self.evolve(it)))
+    }
+}
+
+/// `Spend` is about a customer, and the others about an order.
 enum Command {
     Award { amount: i64 },
     Revoke { amount: i64, payout: u32 },
+    Spend(Spend),
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Spend {
+    points: u32,
+}
+
+impl Body for Spend {}
+
+#[derive(Debug, thiserror::Error, IntoStaticStr)]
+#[strum(crate = "ciranda::strum", serialize_all = "snake_case")]
+enum Refusal {
+    #[error("the customer has only {0} points")]
+    TooFewPoints(i64),
 }
 
 struct Loyalty;
@@ -51,8 +97,16 @@ struct Loyalty;
 impl Service for Loyalty {
     const NAME: &str = "loyalty";
     type Command = Command;
-    type Answer = ();
+    type Answer = Empty;
     type Refusal = Refusal;
+
+    fn declare() -> Declaration<Self> {
+        let spend = CommandRoute::post("/v1/points/{id}/spend", Command::Spend)
+            .about("The customer.", "C7")
+            .allow(&[Scope::Storefront])
+            .named("spendPoints", "Spend a customer's points");
+        Declaration::default().order_stream::<Award>().stream::<Wallet>().routes([spend])
+    }
 
     fn react(&self, event: &Recorded) -> Result<Option<Command>, Unreadable> {
         Ok(match event.read::<Payment>()? {
@@ -64,68 +118,50 @@ impl Service for Loyalty {
         })
     }
 
-    fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<(), Refusal> {
-        let Some(customer_id) = shop::terms(id, streams)?.customer_id.clone() else {
-            return Ok(());
-        };
-        let award = streams.load::<Award>(id);
-        let event = match *command {
-            Command::Award { amount } if !award.awarded => LoyaltyEvent::PointsAwarded {
-                customer_id,
-                points: amount / MINOR_UNITS_FOR_A_POINT,
-            },
-            Command::Revoke { amount, payout } if payout > award.last_payout => {
-                // Rounded up, so that many small refunds cannot keep the points.
-                let points = (amount + MINOR_UNITS_FOR_A_POINT - 1) / MINOR_UNITS_FOR_A_POINT;
-                LoyaltyEvent::PointsRevoked {
-                    customer_id,
-                    points: points.min(award.points),
-                    payout,
-                }
+    fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<Empty, Refusal> {
+        if let Command::Spend(Spend { points }) = *command {
+            let balance = streams.load::<Wallet>(id).points;
+            if balance < points.into() {
+                return Err(Refusal::TooFewPoints(balance));
             }
-            // An event may come twice, and then finds its work done.
-            _ => return Ok(()),
-        };
-        streams.append::<Award>(id, event);
-        Ok(())
-    }
-}
-
-/// One customer's balance.
-#[derive(Default, Serialize, Deserialize)]
-struct Points {
-    points: i64,
-    position: Position,
-}
-
-impl LoyaltyEvent {
-    fn change(&self) -> (&str, i64) {
-        match self {
-            Self::PointsAwarded { customer_id, points } => (customer_id, *points),
-            Self::PointsRevoked { customer_id, points, .. } => (customer_id, -points),
+            streams.append::<Wallet>(id, WalletEvent::BalanceChanged { by: -i64::from(points) });
+        } else if let Some(customer) =
+            shop::terms(id, streams).ok().and_then(|t| t.customer_id.clone())
+            && let Some((event, by)) = award(&streams.load(id), command)
+        {
+            streams.append::<Award>(id, event);
+            streams.append::<Wallet>(&customer, WalletEvent::BalanceChanged { by });
         }
+        Ok(Empty {})
     }
 }
 
-impl View for Points {
-    const NAME: &str = "points";
-    const VERSION: u32 = 1;
-
-    fn id(event: &Recorded) -> Result<Option<&str>, Unreadable> {
-        Ok(event.read::<Award>()?.map(|event| event.change().0))
-    }
-
-    fn apply(&mut self, event: &Recorded) -> Result<(), Unreadable> {
-        self.points += event.read::<Award>()?.map_or(0, |event| event.change().1);
-        self.position = event.position;
-        Ok(())
+/// The order's event, and what it adds to the customer's balance.
+fn award(earned: &Award, command: &Command) -> Option<(AwardEvent, i64)> {
+    match (command, earned.points) {
+        (&Command::Award { amount }, None) => {
+            let points = amount / MINOR_UNITS_FOR_A_POINT;
+            Some((AwardEvent::PointsAwarded { points }, points))
+        }
+        (&Command::Revoke { amount, payout }, Some(most)) if payout > earned.last_payout => {
+            // Rounded up, so that many small refunds cannot keep the points.
+            let points = most.min((amount - 1) / MINOR_UNITS_FOR_A_POINT + 1);
+            Some((AwardEvent::PointsRevoked { points, payout }, -points))
+        }
+        // An event may come twice, and then finds its work done.
+        _ => None,
     }
 }
 
-fn main() -> ExitCode {
-    Program::default()
-        .order_aggregate::<Award>()
-        .service(Loyalty)
-        .view::<Points>("/v1/points/{id}")
-        .run()
+fn main() -> std::process::ExitCode {
+    Program::default().service(Loyalty).view::<Wallet>("/v1/points/{id}").run()
+}
+
+#[test]
+fn a_customer_can_spend_only_the_points_that_they_have() {
+    use testing::{event, given};
+    let changed = |by| event::<Wallet>("C7", WalletEvent::BalanceChanged { by });
+    let spend = |points| Command::Spend(Spend { points });
+    given(Loyalty, [changed(19)]).when("C7", spend(19)).then([changed(-19)]);
+    given(Loyalty, [changed(19)]).when("C7", spend(20)).then_refused(Refusal::TooFewPoints(19));
 }

@@ -118,8 +118,8 @@ pub fn run(program: Program) -> Result<ExitCode> {
             Command::Restore(args) => backup::restore(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Doctor(args) => doctor::run(*args).await,
-            Command::AcceptLoss(settings) => accept_loss::run(*settings).await,
-            Command::Simulate(args) => simulate::run(args).await,
+            Command::AcceptLoss(settings) => accept_loss::run(*settings, program).await,
+            Command::Simulate(args) => simulate::run(args, program.model).await,
             Command::Completions { shell } => {
                 // Written to memory first, because the generator panics at a closed pipe.
                 let mut script = Vec::new();

@@ -35,7 +35,7 @@ pub struct ClientArgs {
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    /// Without a final slash.
+    /// The shop's URL, without a final slash.
     pub origin: String,
     api_key: Option<String>,
 }

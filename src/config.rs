@@ -16,7 +16,7 @@ const PREFIX: &str = "CIRANDA_";
 pub fn parse(mut command: Command) -> Result<ArgMatches> {
     let lenient = without_empty_variables(command.clone()).ignore_errors(true);
     let first_look = lenient.try_get_matches().unwrap_or_default();
-    // The demo must never be pointed at a real shop by what it inherits.
+    // The demo ignores the settings file and the check of variables, so it cannot open a real shop.
     if first_look.subcommand_name().is_some_and(|name| name != "demo") {
         check_variables(&command)?;
         if let Some(path) = first_look.get_one::<PathBuf>("config") {
@@ -25,7 +25,7 @@ pub fn parse(mut command: Command) -> Result<ArgMatches> {
             command = with_defaults(command, &defaults);
         }
     }
-    // Where the two are alternatives, a folder that was typed beats a log that was inherited.
+    // For these commands a typed `--data` overrides a log from the environment or the file.
     if let Some((name @ ("audit" | "export" | "restore"), given)) = first_look.subcommand()
         && given.value_source("data") == Some(ValueSource::CommandLine)
     {

@@ -8,9 +8,8 @@ use ciranda_runtime::progress::RELAY;
 use ciranda_runtime::{Runtime, Subscription};
 use clap::{Args, value_parser};
 
-use crate::roles::Role;
+use crate::loss_evidence::LossEvidence;
 use crate::settings::{Settings, duration};
-use crate::witnesses::Testimony;
 
 #[derive(Args)]
 #[command(next_help_heading = "Kafka")]
@@ -57,18 +56,24 @@ impl Feed {
         if settings.kafka.kafka.iter().any(|broker| !broker.is_empty()) {
             return settings.kafka.open();
         }
-        ensure!(!settings.names(Role::Relay), "the `relay` role needs --kafka");
+        ensure!(!settings.names(RELAY), "the `relay` role needs --kafka");
         Ok(Self::Direct)
     }
 
     /// Adds what the brokers' records show.
     #[cfg_attr(not(feature = "kafka"), expect(unused_variables))]
-    pub async fn testify(&self, reader: &Reader, testimony: &mut Testimony) -> Result<()> {
+    pub async fn add_loss_evidence(
+        &self,
+        reader: &Reader,
+        loss_evidence: &mut LossEvidence,
+    ) -> Result<()> {
         #[cfg(feature = "kafka")]
         if let Self::Kafka(kafka) = self {
             let evidence = kafka.witness(reader).await?;
-            testimony.foreign.extend(evidence.foreign_finding().map(|it| (it, evidence.foreign)));
-            testimony.losses.extend(evidence.losses);
+            loss_evidence
+                .foreign
+                .extend(evidence.foreign_finding().map(|it| (it, evidence.foreign)));
+            loss_evidence.losses.extend(evidence.losses);
         }
         Ok(())
     }
@@ -110,7 +115,7 @@ impl KafkaSettings {
     #[cfg(feature = "kafka")]
     fn open(&self) -> Result<Feed> {
         use anyhow::Context;
-        use ciranda_domain::inventory::Stock;
+        use ciranda_domain::events::stock::Stock;
         use ciranda_kernel::Aggregate;
 
         // Checked here and not by clap, whose report would show a password.

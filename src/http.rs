@@ -60,18 +60,16 @@ pub struct Listener {
     open_files_max: u64,
 }
 
-pub struct Apis<'a> {
-    pub commands: Option<Data<CommandApi>>,
-    pub queries: Option<Data<QueryApi>>,
-    /// The queries that a program has added.
-    pub added: Vec<Route>,
+pub struct Apis {
+    pub command_api: Option<Data<CommandApi>>,
+    pub query_api: Option<Data<QueryApi>>,
+    pub commands: Vec<Route>,
+    pub queries: Vec<Route>,
     pub reader: Reader,
     pub views: Option<Views>,
-    pub topic_prefix: &'a str,
 }
 
 impl HttpSettings {
-    /// It also raises the limit of open files, so call it before the stores are opened.
     pub fn keys(&self) -> Result<Keys> {
         let listen = self.listen;
         let keys = Keys::parse(self.api_keys.iter().map(String::as_str))
@@ -84,6 +82,7 @@ impl HttpSettings {
         Ok(keys)
     }
 
+    /// It also raises the limit of open files, so call it before the stores are opened.
     pub fn bind(&self) -> Result<Listener> {
         let (listen, keys) = (self.listen, self.keys()?);
         let socket = TcpListener::bind(listen).with_context(|| {
@@ -98,29 +97,29 @@ impl HttpSettings {
     }
 }
 
-pub fn start(listener: Listener, apis: Apis<'_>) -> Result<ServerHandle> {
-    let Apis { commands, queries, added, reader, views, topic_prefix } = apis;
+pub fn start(listener: Listener, apis: Apis, topic_prefix: &str) -> Result<ServerHandle> {
+    let Apis { command_api, query_api, commands, queries, reader, views } = apis;
     let tables = [
-        (queries.is_some(), ciranda_query_api::routes()),
-        (commands.is_some(), ciranda_command_api::routes()),
-        (queries.is_some(), added),
+        (query_api.is_some(), queries),
+        (command_api.is_some(), commands),
         (true, process::routes()),
     ];
     // A proxy may split the API between processes, so each describes the whole of it.
     let openapi =
         documents::openapi(&listener.keys, tables.iter().flat_map(|(_, routes)| routes))?.into();
-    let asyncapi = documents::asyncapi(topic_prefix)?.into();
+    let asyncapi = documents::asyncapi(reader.catalog(), topic_prefix)?.into();
     let served = tables.into_iter().filter(|(runs, _)| *runs).flat_map(|(_, routes)| routes);
     let metrics = Registry::new();
     let router = Data::new(Router::new(served.collect(), listener.keys, &metrics)?);
-    let process = Data::new(Process { reader, views, queries, metrics, openapi, asyncapi });
+    let process =
+        Data::new(Process { reader, views, queries: query_api, metrics, openapi, asyncapi });
 
     let app = move || {
         App::new().app_data(process.clone()).configure(|config| {
             if let Some(api) = &process.queries {
                 config.app_data(api.clone());
             }
-            if let Some(api) = &commands {
+            if let Some(api) = &command_api {
                 config.app_data(api.clone());
             }
             router.configure(config);

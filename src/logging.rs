@@ -14,7 +14,7 @@ use tracing_subscriber::registry::LookupSpan;
 
 use crate::output::{printable, printable_json};
 
-/// It would report each worker that starts.
+/// At `info`, actix would log each worker that starts.
 const QUIETER: &str = "actix_server=warn";
 
 #[derive(Args)]
@@ -73,7 +73,7 @@ impl<'w> FormatFields<'w> for PrintableFields {
     }
 }
 
-/// The same care for lines of JSON, which lose nothing by it.
+/// Escapes control characters in JSON lines too, for the same reason. The values do not change.
 struct PrintableJson<F>(F);
 
 impl<S, N, F> FormatEvent<S, N> for PrintableJson<F>

@@ -1,14 +1,14 @@
 //! Setting up mail and webhooks.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ciranda_reactors::mail::{self, Mailer};
 use ciranda_reactors::webhooks::{self, Receiver};
-use ciranda_runtime::{Runtime, Subscription};
+use ciranda_runtime::{CommandHandlers, Runtime, Subscription};
 use clap::Args;
 
-use crate::roles::Role;
 use crate::settings::{Settings, given};
 
 #[derive(Args)]
@@ -46,23 +46,21 @@ pub struct Messengers {
 impl Messengers {
     pub fn check(settings: &Settings) -> Result<Self> {
         let (own, mut messengers) = (&settings.messengers, Self::default());
-        let mut url_for = |role, subscriber, flag, url| {
+        let mut url_for = |role, flag, url| {
             let url = given(url).filter(|_| settings.runs(role));
-            ensure!(url.is_some() || !settings.names(role), "the role `{subscriber}` needs {flag}");
+            ensure!(url.is_some() || !settings.names(role), "the role `{role}` needs {flag}");
             if url.is_none() && settings.runs(role) {
-                messengers.switched_off.push(subscriber);
+                messengers.switched_off.push(role);
             }
             Ok(url)
         };
-        if let Some(url) =
-            url_for(Role::Notification, mail::SUBSCRIBER, "--smtp-url", &own.smtp_url)?
-        {
+        let mail_url = url_for(mail::SUBSCRIBER, "--smtp-url", &own.smtp_url)?;
+        let webhook_url = url_for(webhooks::SUBSCRIBER, "--webhook-url", &own.webhook_url)?;
+        if let Some(url) = mail_url {
             let from = given(&own.mail_from).context("--smtp-url needs --mail-from")?;
             messengers.mailer = Some(Mailer::new(url, from, own.mail_templates.as_deref())?);
         }
-        if let Some(url) =
-            url_for(Role::Webhooks, webhooks::SUBSCRIBER, "--webhook-url", &own.webhook_url)?
-        {
+        if let Some(url) = webhook_url {
             let secret = own.webhook_secret.as_deref().unwrap_or_default();
             messengers.receiver = Some(Receiver::new(url, secret)?);
         }
@@ -70,14 +68,16 @@ impl Messengers {
     }
 
     /// Retires those that are off, so that nothing waits for them. Returns the others, to be fed.
-    pub async fn start(self, runtime: &Runtime) -> Result<Vec<Subscription>> {
+    pub async fn start(
+        self,
+        runtime: &Runtime,
+        handlers: &CommandHandlers,
+    ) -> Result<Vec<Subscription>> {
         for subscriber in self.switched_off {
             runtime.retire(subscriber).await?;
         }
-        let mail = self.mailer.map(|mailer| mailer.subscription(runtime));
-        Ok(mail
-            .into_iter()
-            .chain(self.receiver.map(|receiver| receiver.subscription(runtime)))
-            .collect())
+        let mail = self.mailer.map(|mailer| handlers.of().effect(Arc::new(mailer)));
+        let webhooks = self.receiver.map(|receiver| receiver.subscription(runtime));
+        Ok(mail.into_iter().chain(webhooks).collect())
     }
 }

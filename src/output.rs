@@ -62,7 +62,7 @@ pub fn cell(value: &serde_json::Value) -> String {
 pub fn printable_json(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
-        // One below a space is already escaped in a string, so here it is part of the layout.
+        // Characters below a space are already escaped in strings, so any found here are layout.
         if c > ' ' && is_control(c) {
             escaped += &format!("\\u{:04x}", u32::from(c));
         } else {

@@ -1,39 +1,9 @@
-use ciranda_reactors::SagaService;
-use strum::{IntoStaticStr, VariantArray};
+//! The parts that a process can run, besides the services. A service's role is its name.
 
-/// A part of the shop that a process can run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Role {
-    CommandApi,
-    QueryApi,
-    Projector,
-    Relay,
-    Order,
-    Inventory,
-    Fraud,
-    Payment,
-    Shipping,
-    Invoice,
-    Notification,
-    Webhooks,
-}
+pub const COMMAND_API: &str = "command-api";
+pub const QUERY_API: &str = "query-api";
+pub const PROJECTOR: &str = ciranda_projector::NAME;
+pub const RELAY: &str = ciranda_runtime::progress::RELAY;
+pub const WEBHOOKS: &str = ciranda_reactors::webhooks::SUBSCRIBER;
 
-impl Role {
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        Self::VARIANTS.iter().map(Into::into)
-    }
-
-    pub fn saga_service(self) -> Option<SagaService> {
-        match self {
-            Self::Order => Some(SagaService::Order),
-            Self::Inventory => Some(SagaService::Inventory),
-            Self::Fraud => Some(SagaService::Fraud),
-            Self::Payment => Some(SagaService::Payment),
-            Self::Shipping => Some(SagaService::Shipping),
-            Self::Invoice => Some(SagaService::Invoice),
-            Self::CommandApi | Self::QueryApi | Self::Projector => None,
-            Self::Relay | Self::Notification | Self::Webhooks => None,
-        }
-    }
-}
+pub const ALL: [&str; 5] = [COMMAND_API, QUERY_API, PROJECTOR, RELAY, WEBHOOKS];

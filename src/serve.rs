@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use ciranda_command_api::{CommandApi, Desks};
+use ciranda_command_api::CommandApi;
+use ciranda_domain::services::payment::PaymentService;
+use ciranda_kernel::Service;
 use ciranda_log::Store;
 use ciranda_query_api::QueryApi;
-use ciranda_reactors::{Saga, SagaService};
 use ciranda_runtime::{RealWorld, Runtime};
 use ciranda_views::Views;
 use tokio_util::sync::CancellationToken;
@@ -19,7 +20,7 @@ use crate::feed::Feed;
 use crate::http::{self, Apis};
 use crate::messengers::Messengers;
 use crate::output::say;
-use crate::roles::Role;
+use crate::roles;
 use crate::settings::Settings;
 use crate::start::Stores;
 
@@ -50,27 +51,30 @@ pub struct Shop {
 
 impl Shop {
     pub async fn start(settings: &Settings, program: Program) -> Result<Self> {
-        let is_its_own = |name: &&String| {
-            program.roles().contains(&name.as_str()) || Saga::SUBSCRIBERS.contains(&name.as_str())
-        };
-        if let Some(name) = settings.retire.iter().find(is_its_own) {
-            bail!("`{name}` is part of this program, so it cannot be retired");
-        }
-        let Program { catalog, order_categories, services: added, projections, routes } = program;
-        let (projects, answers) = (settings.runs(Role::Projector), settings.runs(Role::QueryApi));
+        let roles = program.roles();
+        let Program { model, services: added, commands, queries } = program;
+        let (projects, answers) =
+            (settings.runs(roles::PROJECTOR), settings.runs(roles::QUERY_API));
         ensure!(
             projects == answers || !settings.views.admits_one_process(),
             "sled admits one process, so `projector` and `query-api` must run together; \
              to split them, use --views sqlite"
         );
         let feed = Feed::choose(settings)?;
-        let (rules, gateway) =
-            (settings.shop.rules()?, settings.gateway.open(settings.runs(Role::Payment))?);
+        let gateway = settings.gateway.open(settings.runs(PaymentService::NAME))?;
+        let mut services = ciranda_reactors::services(&settings.shop.rules()?, gateway);
+        services.extend(&added);
+        let subscribers: Vec<_> = services.subscribers().map(String::from).collect();
+        let is_its_own =
+            |name: &&String| subscribers.contains(name) || roles.contains(&name.as_str());
+        if let Some(name) = settings.retire.iter().find(is_its_own) {
+            bail!("`{name}` is part of this program, so it cannot be retired");
+        }
         let messengers = Messengers::check(settings)?;
         let listener = settings.http.bind()?;
 
         let Stores { log: store, reader, writer, views } =
-            Stores::open(settings, catalog, projects || answers).await?;
+            Stores::open(settings, model.catalog, projects || answers).await?;
         if let Some(views) = views.as_ref().filter(|_| projects)
             && views.refresh().await?.is_foreign_to(reader.log_id())
         {
@@ -85,52 +89,31 @@ impl Shop {
             runtime.retire(&format!("{name}-deadlines")).await?;
         }
 
-        let saga = Saga::new(&runtime, rules);
-        let services: Vec<SagaService> = settings.roles().filter_map(Role::saga_service).collect();
+        let (handlers, of_services) = services.start(&runtime, |role| settings.runs(role));
         // Messengers come first: they start at the head, and must not miss what the saga does next.
-        let mut subscriptions = messengers.start(&runtime).await?;
-        subscriptions
-            .extend(services.into_iter().flat_map(|service| saga.start(service, &gateway)));
-        let subscribers = Saga::SUBSCRIBERS.into_iter().chain(added.iter().map(|(name, _)| *name));
-        let subscribers = subscribers.map(String::from).collect();
-        let added = added.into_iter().filter(|(role, _)| settings.runs(*role));
-        subscriptions.extend(added.flat_map(|(_, start)| start(&runtime)));
-        feed.start(&runtime, subscriptions, settings.runs(Role::Relay)).await?;
+        let mut subscriptions = messengers.start(&runtime, &handlers).await?;
+        subscriptions.extend(of_services);
+        feed.start(&runtime, subscriptions, settings.runs(roles::RELAY)).await?;
         if let Some(views) = views.clone().filter(|_| projects) {
-            ciranda_projector::start(&runtime, views, projections);
+            ciranda_projector::start(&runtime, views, model.projections);
         }
 
         let closing = CancellationToken::new();
-        let commands = settings.runs(Role::CommandApi).then(|| {
-            let Saga { order, inventory, fraud, payment, shipping, .. } = saga;
-            CommandApi::new(
-                &runtime,
-                Desks { order, inventory, fraud, payment, shipping },
-                settings.gateway.takes_cards(),
-            )
-        });
-        let queries = views.clone().filter(|_| answers).map(|views| {
+        let command_api = settings
+            .runs(roles::COMMAND_API)
+            .then(|| CommandApi::new(&runtime, handlers, settings.gateway.takes_cards()));
+        let query_api = views.clone().filter(|_| answers).map(|views| {
             let settings = ciranda_query_api::Settings {
                 subscribers,
                 projector: ciranda_projector::NAME,
-                order_categories,
                 seller: settings.shop.seller(),
                 stopping: closing.clone(),
             };
             QueryApi::new(reader.clone(), views, settings)
         });
         let address = listener.address;
-        let http = http::start(
-            listener,
-            Apis {
-                commands,
-                queries,
-                added: routes,
-                reader,
-                views: views.clone(),
-                topic_prefix: settings.kafka.prefix(),
-            },
-        )?;
+        let apis = Apis { command_api, query_api, commands, queries, reader, views: views.clone() };
+        let http = http::start(listener, apis, settings.kafka.prefix())?;
         tracing::info!(%address, roles = settings.describe_roles(), "started");
         Ok(Self { address, http, closing, runtime, store, views })
     }

@@ -4,22 +4,18 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use ciranda_domain::check::is_label;
-use ciranda_domain::fraud::{FraudService, ORDERS_REMEMBERED_MAX, Velocity};
-use ciranda_domain::invoice::InvoiceService;
 use ciranda_domain::money::{self, Amount};
-use ciranda_domain::payment::PaymentService;
+use ciranda_domain::rules::{Rules, Velocity};
+use ciranda_domain::services::fraud::ORDERS_REMEMBERED_MAX;
+use ciranda_input::is_label;
 use ciranda_query_api::Seller;
-use ciranda_reactors::Rules;
 use clap::Args;
-use strum::VariantArray;
 
 use crate::feed::KafkaSettings;
 use crate::gateway::GatewaySettings;
 use crate::http::HttpSettings;
 use crate::logging::LogSettings;
 use crate::messengers::MessengerSettings;
-use crate::roles::Role;
 use crate::stores::{LogLocation, ViewsLocation};
 use crate::traces::TraceSettings;
 
@@ -114,21 +110,17 @@ pub struct ShopSettings {
 }
 
 impl Settings {
-    pub fn runs(&self, role: impl Into<&'static str>) -> bool {
+    pub fn runs(&self, role: &str) -> bool {
         self.roles.is_empty() || self.names(role)
     }
 
     /// Whether the role was asked for by name, and not merely by default.
-    pub fn names(&self, role: impl Into<&'static str>) -> bool {
-        self.roles.contains(&role.into().to_owned())
+    pub fn names(&self, role: &str) -> bool {
+        self.roles.iter().any(|named| named == role)
     }
 
     pub fn describe_roles(&self) -> String {
         if self.roles.is_empty() { "all".into() } else { self.roles.join(",") }
-    }
-
-    pub fn roles(&self) -> impl Iterator<Item = Role> {
-        Role::VARIANTS.iter().copied().filter(|role| self.runs(*role))
     }
 }
 
@@ -142,14 +134,15 @@ impl ShopSettings {
                 && invoice_series != credit_note_series,
             "--invoice-series and --credit-note-series must be two different names"
         );
-        let fraud = FraudService {
+        Ok(Rules {
             review_over: self.review_over.iter().cloned().collect(),
             velocity: self.review_velocity,
             blocked_customers: self.blocked_customers.iter().map(|id| id.trim().into()).collect(),
             review_deadline: self.review_deadline,
-        };
-        let payment = PaymentService { deadline: self.payment_deadline };
-        Ok(Rules { fraud, payment, invoice: InvoiceService { invoice_series, credit_note_series } })
+            payment_deadline: self.payment_deadline,
+            invoice_series,
+            credit_note_series,
+        })
     }
 
     pub fn seller(&self) -> Seller {

@@ -9,9 +9,9 @@ use ciranda_runtime::health::Finding;
 use ciranda_views::{Manifest, Views};
 use futures_util::future::OptionFuture;
 
+use crate::loss_evidence::{LossEvidence, require_log_file};
 use crate::settings::Settings;
 use crate::stores::IfAbsent;
-use crate::witnesses::{Testimony, require_log_file};
 
 pub struct Stores {
     pub log: Arc<dyn Store>,
@@ -23,6 +23,7 @@ pub struct Stores {
 impl Stores {
     /// Refuses a log that has lost events, before anything is written to it or to the views.
     pub async fn open(settings: &Settings, catalog: Catalog, needs_views: bool) -> Result<Self> {
+        // sled can be opened only once and only for writing, so what this look opens is kept.
         let is_sled = settings.views.admits_one_process();
         let look = async {
             let found = if needs_views || !is_sled {
@@ -41,13 +42,11 @@ impl Stores {
             looked => looked?,
         };
         require_log_file(&settings.log, &manifest)?;
-        let log = settings.log.open(IfAbsent::Create).await?;
-        ciranda_backup::require_whole(&*log).await?;
-        let (reader, writer) = ciranda_log::open(log.clone(), catalog).await?;
-        let testimony = Testimony::gather(&reader, &manifest).await.map_err(Finding::from)?;
-        if let Some(finding) = testimony.findings().next() {
-            // Processes on other machines may not see these views. Those that share a folder do.
-            if let Some(loss) = testimony.losses.first().filter(|_| settings.log.is_on_a_server()) {
+        let (log, reader, writer) = settings.log.connect(IfAbsent::Create, catalog).await?;
+        let evidence = LossEvidence::gather(&reader, &manifest).await.map_err(Finding::from)?;
+        if let Some(finding) = evidence.findings().next() {
+            // The loss is noted in the log, because processes on other machines may not see these views.
+            if let Some(loss) = evidence.losses.first().filter(|_| settings.log.is_on_a_server()) {
                 reader.report(loss.clone()).await;
             }
             return Err(finding.into());

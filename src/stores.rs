@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use ciranda_log::{DataFolder, FolderError, SqliteStore, Store};
+use ciranda_kernel::Catalog;
+use ciranda_log::{DataFolder, FolderError, Reader, SqliteStore, Store, Writer};
 use ciranda_views::{SledViews, SqliteViews, ViewStore};
 use clap::Args;
 
@@ -44,7 +45,7 @@ pub struct ViewsLocation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfAbsent {
     Create,
-    /// For commands that only look. Nothing is written.
+    /// For read-only commands. Nothing is written.
     Refuse,
 }
 
@@ -69,6 +70,18 @@ impl LogLocation {
             }
             _ => bail!("--log must be sqlite, postgres://… or kurrentdb://…"),
         })
+    }
+
+    /// As [`Self::open`], with a reader and a writer. It refuses a restore that was not finished.
+    pub async fn connect(
+        &self,
+        if_absent: IfAbsent,
+        catalog: Catalog,
+    ) -> Result<(Arc<dyn Store>, Reader, Writer)> {
+        let store = self.open(if_absent).await?;
+        ciranda_backup::require_whole(&*store).await?;
+        let (reader, writer) = ciranda_log::open(store.clone(), catalog).await?;
+        Ok((store, reader, writer))
     }
 
     pub fn is_on_a_server(&self) -> bool {
@@ -97,7 +110,7 @@ impl ViewsLocation {
         self.views == "sled"
     }
 
-    /// The views, if there are any yet. Only sled, which cannot do otherwise, is opened for writing.
+    /// The views, if any exist. Only sled, which has no read-only mode, is opened for writing.
     pub async fn open_existing(&self, log: &LogLocation) -> Result<Option<Arc<dyn ViewStore>>> {
         fn shared(store: impl ViewStore) -> Arc<dyn ViewStore> {
             Arc::new(store)
@@ -111,7 +124,7 @@ impl ViewsLocation {
             ("sled", Ok(Some(folder))) if SledViews::is_in(folder.path()) => {
                 Some(shared(SledViews::open(folder.path())?))
             }
-            // Opening them to write says what is wrong with the folder or the setting.
+            // No views yet. A bad folder or setting is reported later, on opening them to write.
             _ => None,
         })
     }

@@ -41,7 +41,7 @@ const PER_ORDER: [&str; 8] = [
 
 /// Audits the log as it stands when the call begins. The shop may go on working meanwhile.
 pub async fn audit(reader: &Reader) -> Result<Report, StoreError> {
-    // In this order, all that a subscriber is seen to have done lies at or before the head.
+    // Checkpoints are read before the head, so all that they cover lies at or before the head.
     let subscribers = Subscribers::read(reader).await?;
     let head = reader.head().await?;
     let mut report = Report { head, ..Report::default() };

@@ -73,7 +73,7 @@ impl Order {
                 money.succeeded = true;
             }
             PaymentFailed {} => {
-                // A charge that was abandoned under way may still be declined.
+                // A charge that was abandoned while in progress may still be declined.
                 let open = !money.succeeded && !money.failed;
                 found.require(open, Rule::Money, "its payment has two outcomes");
                 money.failed = true;

@@ -11,7 +11,7 @@ use crate::facts::{
 use crate::money::Money;
 use crate::report::{Findings, Rule};
 
-/// Units by SKU. None is zero.
+/// Units by SKU. No entry is zero.
 type Basket = BTreeMap<String, Sum>;
 
 #[derive(Default)]
@@ -48,8 +48,8 @@ pub struct Shipment {
     pub refused_to_stop: bool,
     pub parcels: u64,
     pub in_transit: BTreeSet<u64>,
-    /// By line.
-    left: BTreeMap<usize, Sum>,
+    /// Units by line number.
+    dispatched: BTreeMap<usize, Sum>,
     came_back: BTreeMap<usize, Sum>,
     /// The parcels and returns that inventory has yet to book.
     pub unbooked_parcels: BTreeMap<u64, Basket>,
@@ -74,9 +74,9 @@ impl Order {
         order
     }
 
-    pub fn has_all_left(&self) -> bool {
-        let left = |number| self.shipment.left.get(&number).copied().unwrap_or(0);
-        (1..).zip(&self.terms.lines).all(|(number, line)| left(number) >= line.quantity.into())
+    pub fn is_fully_dispatched(&self) -> bool {
+        let sent = |number| self.shipment.dispatched.get(&number).copied().unwrap_or(0);
+        (1..).zip(&self.terms.lines).all(|(number, line)| sent(number) >= line.quantity.into())
     }
 
     fn take(&mut self, event: &Recorded, found: &mut Findings<'_>) -> Result<(), Unreadable> {
@@ -97,7 +97,7 @@ impl Order {
             }
             "shipment" => self.shipping(read(event)?, found),
             "invoice" => self.invoice(read(event)?, found),
-            // No service acts on the rest, so they do not move `last`.
+            // No service reacts to the categories below, so their events do not move `last`.
             "notification" => {
                 let NotificationFact::NotificationSent(occasion) = read(event)?;
                 let due = self.terms.notify && self.unmailed.remove(&occasion);
@@ -130,7 +130,7 @@ impl Order {
                 self.unmailed.insert(Occasion::Paid);
             }
             OrderFact::OrderShipped {} => {
-                let done = self.has_all_left() || self.shipment.stopped;
+                let done = self.is_fully_dispatched() || self.shipment.stopped;
                 let due = done && self.shipment.parcels > 0 && !self.shipped;
                 found.require(due, Rule::History, "it was marked shipped without cause");
                 self.shipped = true;
@@ -206,11 +206,11 @@ impl Order {
                 found.require(held, Rule::Dispatch, "it was dispatched without holding stock");
                 found.next(&mut shipment.parcels, parcel, Rule::Dispatch, "parcel");
                 for &Units { line, quantity, .. } in &lines {
-                    let left = shipment.left.entry(line).or_default();
-                    *left += Sum::from(quantity);
+                    let sent = shipment.dispatched.entry(line).or_default();
+                    *sent += Sum::from(quantity);
                     let ordered = terms.line(line).map_or(0, |line| line.quantity);
-                    let message = format_args!("{left} of line {line} left, of {ordered} ordered");
-                    found.require(*left <= ordered.into(), Rule::Dispatch, message);
+                    let message = format_args!("{sent} of line {line} left, of {ordered} ordered");
+                    found.require(*sent <= ordered.into(), Rule::Dispatch, message);
                 }
                 shipment.in_transit.insert(parcel);
                 shipment.unbooked_parcels.insert(parcel, basket(lines.iter().filter_map(sku)));
@@ -228,9 +228,9 @@ impl Order {
                 for &Units { line, quantity, .. } in &lines {
                     let back = shipment.came_back.entry(line).or_default();
                     *back += Sum::from(quantity);
-                    let left = shipment.left.get(&line).copied().unwrap_or(0);
-                    let message = format_args!("{back} of line {line} came back, of {left} sent");
-                    found.require(*back <= left, Rule::Dispatch, message);
+                    let sent = shipment.dispatched.get(&line).copied().unwrap_or(0);
+                    let message = format_args!("{back} of line {line} came back, of {sent} sent");
+                    found.require(*back <= sent, Rule::Dispatch, message);
                 }
                 let restocked = lines.iter().filter(|units| units.restock).filter_map(sku);
                 shipment.unbooked_returns.insert(return_id, basket(restocked));

@@ -20,15 +20,15 @@ pub struct Subscribers {
 }
 
 impl Subscribers {
-    /// Checkpoints come first. A letter, retry or deadline behind one is then either still there, or has
-    /// been dealt with and its events are in the log.
+    /// Reads the checkpoints first. Any dead letter, retry or deadline that a checkpoint has passed
+    /// is then either found here, or has been handled and its events are in the log.
     pub async fn read(reader: &Reader) -> Result<Self, StoreError> {
         let checkpoints = progress::all(reader).await?;
         let (mut parked, mut retrying) = (BTreeSet::new(), BTreeSet::new());
-        // Events move both ways between the two, so the retries are read on either side.
-        for family in [RETRIES, LETTERS, RETRIES] {
-            let orders = if family == LETTERS { &mut parked } else { &mut retrying };
-            dead_letter::for_each(reader, family, None, |letter| {
+        // A retry can become a dead letter and back, so retries are read both before and after.
+        for key_prefix in [RETRIES, LETTERS, RETRIES] {
+            let orders = if key_prefix == LETTERS { &mut parked } else { &mut retrying };
+            dead_letter::for_each(reader, key_prefix, None, |letter| {
                 orders.insert((letter.service.into(), letter.order_id.unwrap_or(letter.key)));
             })
             .await?;
@@ -38,7 +38,7 @@ impl Subscribers {
             let mut records = reader.records(DEADLINES, after.as_deref(), PAGE_RECORDS).await?;
             deadlines.extend(records.iter().filter_map(|record| {
                 let (service, rest) = record.key.strip_prefix(DEADLINES)?.split_once('/')?;
-                Some((service.into(), rest.split_once('/')?.1.into()))
+                Some((service.into(), rest.rsplit_once('/')?.1.into()))
             }));
             let Some(last) = records.pop() else { break };
             after = Some(last.key);

@@ -14,7 +14,7 @@ pub struct Report {
     pub skus: u64,
     /// Orders whose next step a service has yet to reach. That is no fault.
     pub in_flight: u64,
-    /// Orders whose next step waits behind a dead letter. Nor is that.
+    /// Orders whose next step waits behind a dead letter. That is no fault either.
     pub parked: u64,
     pub fault_count: u64,
     /// The first 10,000.
@@ -38,7 +38,7 @@ pub enum Rule {
     Stock,
     /// An order is charged at most once, and no more goes back than came in.
     Money,
-    /// Nothing leaves unpaid, twice or after a cancellation.
+    /// Nothing is dispatched unpaid, twice or after a cancellation.
     Dispatch,
     /// A cancelled order keeps no stock and no money.
     Cancellation,
@@ -76,12 +76,12 @@ impl Findings<'_> {
         }
     }
 
-    /// Marks something as having happened, which it must not have before.
+    /// Sets `happened`, and reports a fault if it was already set.
     pub fn once(&mut self, happened: &mut bool, rule: Rule, otherwise: impl Display) {
         self.require(!std::mem::replace(happened, true), rule, otherwise);
     }
 
-    /// Moves a count on to `found`, which must be the next number.
+    /// Sets `last` to `found`, and reports a fault unless that is the next number.
     pub fn next(&mut self, last: &mut u64, found: u64, rule: Rule, what: impl Display) {
         self.require(found == *last + 1, rule, format_args!("{what} {found} follows {last}"));
         *last = found;

@@ -1,4 +1,4 @@
-//! What orders share: the shelves and the number series.
+//! What orders share: the SKUs and the number series.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,12 @@ use crate::report::{Findings, Report, Rule};
 
 #[derive(Default)]
 pub struct Shared {
-    shelves: BTreeMap<String, Shelf>,
+    skus: BTreeMap<String, Sku>,
     series: BTreeMap<String, Series>,
 }
 
 #[derive(Default)]
-struct Shelf {
+struct Sku {
     version: u64,
     on_hand: Sum,
     /// What the SKU's own stream says went to orders, and what the orders' streams say.
@@ -40,8 +40,8 @@ impl Shared {
     pub fn take(&mut self, event: &Recorded, report: &mut Report) {
         match event.stream.parts() {
             ("stock", sku) => {
-                let shelf = self.shelves.entry(sku.into()).or_default();
-                shelf.post(event, &mut report.about("sku", sku));
+                let totals = self.skus.entry(sku.into()).or_default();
+                totals.post(event, &mut report.about("sku", sku));
             }
             ("numbering", name) => {
                 let mut found = report.about("series", name);
@@ -53,7 +53,7 @@ impl Shared {
                     Err(unreadable) => found.fault(Rule::History, unreadable),
                 }
             }
-            // An unreadable one is reported with its order.
+            // An unreadable invoice event is reported when its order is checked.
             ("invoice", _) => {
                 if let Ok(
                     InvoiceFact::InvoiceIssued { invoice: document, .. }
@@ -72,7 +72,7 @@ impl Shared {
     pub fn count(&mut self, order: &Order) {
         let mut add = |basket: &BTreeMap<String, Sum>, to: fn(&mut Flow) -> &mut Sum| {
             for (sku, quantity) in basket {
-                *to(&mut self.shelves.entry(sku.clone()).or_default().by_orders) += quantity;
+                *to(&mut self.skus.entry(sku.clone()).or_default().by_orders) += quantity;
             }
         };
         add(&order.stock.held, |flow| &mut flow.held);
@@ -81,8 +81,8 @@ impl Shared {
     }
 
     pub fn close(self, report: &mut Report) {
-        report.skus = self.shelves.len() as u64;
-        for (sku, Shelf { by_ledger, by_orders, .. }) in &self.shelves {
+        report.skus = self.skus.len() as u64;
+        for (sku, Sku { by_ledger, by_orders, .. }) in &self.skus {
             for (what, ledger, orders) in [
                 ("reserved", by_ledger.held, by_orders.held),
                 ("dispatched", by_ledger.dispatched, by_orders.dispatched),
@@ -99,7 +99,7 @@ impl Shared {
     }
 }
 
-impl Shelf {
+impl Sku {
     fn post(&mut self, event: &Recorded, found: &mut Findings<'_>) {
         use StockFact::*;
         found.next(&mut self.version, event.version, Rule::History, "version");

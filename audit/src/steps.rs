@@ -32,9 +32,10 @@ fn owed(
     let Order { stock, money, shipment, terms, verdict, .. } = order;
     let (card, total) = (terms.is_card(), Sum::from(terms.total));
     let turned_down = *verdict == Some(Verdict::Rejected {}) || shipment.stopped;
-    let (part_left, let_go) = (shipment.parcels > 0, stock.rejected || stock.released);
+    let (any_dispatched, reservation_ended) =
+        (shipment.parcels > 0, stock.rejected || stock.released);
 
-    let unreserved = !stock.reserved && !let_go;
+    let unreserved = !stock.reserved && !reservation_ended;
     let unreleased = (turned_down || money.failed) && !stock.released;
     let under_review = *verdict == Some(Verdict::Held {}) && !order.cancelled;
     let cleared = *verdict == Some(Verdict::Cleared {});
@@ -47,7 +48,7 @@ fn owed(
     let charging = card && money.requested && money.received == 0 && !money.failed;
     let refunding = card && money.refunds.values().any(|r| r.owed > 0 && !r.refused);
     let unanswered = order.cancellation_requested && !shipment.stopped && !shipment.refused_to_stop;
-    let all_sent = part_left && (order.has_all_left() || stock.released);
+    let all_sent = any_dispatched && (order.is_fully_dispatched() || stock.released);
     let all_arrived = order.shipped && shipment.in_transit.is_empty();
 
     [
@@ -71,7 +72,7 @@ fn owed(
         (shipment.requested && !order.paid, "order", "mark it paid"),
         (all_sent && !order.shipped, "order", "mark it shipped"),
         (all_arrived && !order.delivered, "order", "mark it delivered"),
-        (let_go && !part_left && !order.cancelled, "order", "cancel it"),
+        (reservation_ended && !any_dispatched && !order.cancelled, "order", "cancel it"),
         (money.succeeded && !money.invoiced, "invoice", "issue its invoice"),
         (!money.uncredited.is_empty(), "invoice", "issue a credit note"),
     ]

@@ -1,18 +1,17 @@
 //! What every command has in common: its body, its idempotency key, and how it is answered.
 
+use std::fmt::Display;
 use std::future::{Ready, ready};
 
 use actix_web::http::StatusCode;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, ResponseError, dev};
-use ciranda_domain::check::{Checks, Invalid};
-use ciranda_domain::order::Order;
-use ciranda_kernel::{EventRef, Origin, Position, Service, SmolStr};
-use ciranda_runtime::{CommandError, Context, Desk, Done, Idempotency, Runtime, operations, trace};
-use ciranda_web::{Caller, Describe, FieldError, Operation, Parameter, Problem, Reply, Room};
-use schemars::{JsonSchema, SchemaGenerator};
+use ciranda_domain::events::order::Order;
+use ciranda_input::{BadInput, Body, parse_json};
+use ciranda_kernel::{Accepted, EventRef, Origin, Service, SmolStr};
+use ciranda_runtime::{CommandError, CommandHandler, Context, Done, Idempotency, Runtime, trace};
+use ciranda_web::{Caller, Describe, MemoryPermit, Operation, Parameter, Problem};
+use schemars::SchemaGenerator;
 use serde::Serialize;
-
-use crate::bodies::Body;
 
 const KEY_BYTES_MAX: usize = 255;
 
@@ -34,17 +33,7 @@ pub struct Target {
     pub id: String,
     route: &'static str,
     context: Context,
-    _room: Room,
-}
-
-/// The answer to a command that is durable.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Accepted{A}")]
-pub struct Accepted<A> {
-    #[serde(flatten)]
-    answer: A,
-    /// Pass it as `min_position` to read your own write.
-    position: Position,
+    _memory: MemoryPermit,
 }
 
 impl<B: Body> FromRequest for Call<B> {
@@ -52,20 +41,25 @@ impl<B: Body> FromRequest for Call<B> {
     type Future = Ready<Result<Self, Problem>>;
 
     fn from_request(request: &HttpRequest, _: &mut dev::Payload) -> Self::Future {
-        ready(Self::parse(request))
+        ready(Self::parse(request, parse_json))
     }
 }
 
-impl<B: Body> Call<B> {
-    fn parse(request: &HttpRequest) -> Result<Self, Problem> {
-        let (caller, (bytes, _room)) = (Caller::of(request)?, ciranda_web::take_body(request)?);
-        let body = ciranda_web::parse_json(&bytes, faults_of)?;
+impl<B> Call<B> {
+    pub fn parse(
+        request: &HttpRequest,
+        parse: impl Fn(&[u8], Option<&mut Vec<u8>>) -> Result<B, BadInput>,
+    ) -> Result<Self, Problem> {
+        let (caller, (bytes, _memory)) = (Caller::of(request)?, ciranda_web::take_body(request)?);
+        let (key, mut as_parsed) = (request.headers().get("idempotency-key"), Vec::new());
+        let body = parse(&bytes, key.map(|_| &mut as_parsed))?;
         let id = ciranda_web::path_id(request)?;
         let traceparent = traceparent(request);
         let origin = Origin { actor: caller.name().into(), traceparent, ..Origin::default() };
-        let idempotency = idempotency(request, &caller, &id, &body)?;
+        let idempotency =
+            key.map(|key| idempotency(key.as_bytes(), &caller, &id, &as_parsed)).transpose()?;
         let context = Context { origin, idempotency, fence: None };
-        Ok(Self { body, to: Target { id, route: caller.route, context, _room } })
+        Ok(Self { body, to: Target { id, route: caller.route, context, _memory } })
     }
 }
 
@@ -83,25 +77,8 @@ fn traceparent(request: &HttpRequest) -> Option<SmolStr> {
     trace::accept(headers.get(trace::HEADER)?.to_str().ok()?, states)
 }
 
-fn faults_of<B: Body>(body: &B) -> Vec<FieldError> {
-    let mut checks = Checks::default();
-    body.check(&mut checks);
-    checks
-        .into_faults()
-        .into_iter()
-        .map(|Invalid { field, message }| FieldError { field, message })
-        .collect()
-}
-
-fn idempotency(
-    request: &HttpRequest,
-    caller: &Caller,
-    id: &str,
-    body: &impl Body,
-) -> Result<Option<Idempotency>, Problem> {
-    let Some(key) = request.headers().get("idempotency-key") else { return Ok(None) };
+fn idempotency(key: &[u8], caller: &Caller, id: &str, body: &[u8]) -> Result<Idempotency, Problem> {
     // The IETF's draft quotes the key, and most clients do not.
-    let key = key.as_bytes();
     let key = key.strip_prefix(b"\"").and_then(|key| key.strip_suffix(b"\"")).unwrap_or(key);
     if !(1..=KEY_BYTES_MAX).contains(&key.len()) {
         return Err(Problem::invalid_field(
@@ -109,36 +86,28 @@ fn idempotency(
             format!("must be 1 to {KEY_BYTES_MAX} bytes"),
         ));
     }
-    // As parsed, so that the spacing and the order of fields do not make it another request.
-    let body = serde_json::to_vec(body).map_err(Problem::unreadable)?;
-    let request = [caller.route.as_bytes(), id.as_bytes(), &body];
-    Ok(Some(Idempotency::new(caller.name(), key, &request)))
+    Ok(Idempotency::new(caller.name(), key, &[caller.route.as_bytes(), id.as_bytes(), body]))
 }
 
 impl Target {
-    /// Sends a command about the order that the path names.
-    pub async fn order<S: Service<Refusal: Into<Refused>>>(
-        self,
-        desk: &Desk<S>,
-        command: S::Command,
-    ) -> Reply {
-        self.about_order().submit(desk, command).await.map(accepted)
-    }
-
     pub fn about_order(mut self) -> Self {
         self.context.origin.order_id = Some(self.id.as_str().into());
         self
     }
 
-    pub async fn submit<S: Service<Refusal: Into<Refused>>>(
+    pub async fn submit<S: Service>(
         mut self,
-        desk: &Desk<S>,
+        commands: &CommandHandler<S>,
         command: S::Command,
+        code: fn(&S::Refusal) -> &'static str,
     ) -> Result<Done<S::Answer>, Problem> {
-        let link = self.join_order_trace(desk.runtime()).await;
+        let link = self.join_order_trace(commands.runtime()).await;
         let origin = self.context.origin.clone();
         let offer = async {
-            desk.offer(&self.id, command, self.context.traced()).await.map_err(problem_of)
+            commands
+                .offer(&self.id, command, self.context.traced())
+                .await
+                .map_err(|error| problem_of(error, code))
         };
         let status_of = |outcome: &Result<_, Problem>| {
             outcome.as_ref().map_or_else(Problem::status_code, |_| StatusCode::ACCEPTED).as_u16()
@@ -154,9 +123,12 @@ impl Target {
     }
 }
 
-fn problem_of<R: std::error::Error + Into<Refused>>(error: CommandError<R>) -> Problem {
+fn problem_of<R: std::error::Error>(
+    error: CommandError<R>,
+    code: fn(&R) -> &'static str,
+) -> Problem {
     match error {
-        CommandError::Refused(refusal) => refusal.into().0,
+        CommandError::Refused(refusal) => refused(code(&refusal), refusal),
         CommandError::KeyReused => {
             Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
         }
@@ -177,31 +149,10 @@ pub fn accepted<A: Serialize>(Done { answer, position, repeat }: Done<A>) -> Htt
     response.json(Accepted { answer, position })
 }
 
-/// A service's refusal, with the status that HTTP gives it.
-pub struct Refused(Problem);
-
-impl From<Problem> for Refused {
-    fn from(problem: Problem) -> Self {
-        Self(problem)
-    }
-}
-
-impl From<ciranda_domain::Refusal> for Refused {
-    fn from(refusal: ciranda_domain::Refusal) -> Self {
-        use ciranda_domain::Refusal::{NoSuchLine, OrderNotFound};
-        Self(match refusal {
-            OrderNotFound => Problem::not_found(refusal.code(), refusal),
-            NoSuchLine(_) => Problem::invalid_field("lines", refusal),
-            _ => Problem::new(StatusCode::CONFLICT, refusal.code(), refusal),
-        })
-    }
-}
-
-impl From<operations::Refusal> for Refused {
-    fn from(refusal: operations::Refusal) -> Self {
-        use operations::Refusal::{DeadLetterNotFound, ViewNotFound};
-        let absent = matches!(refusal, DeadLetterNotFound | ViewNotFound);
-        let status = if absent { StatusCode::NOT_FOUND } else { StatusCode::CONFLICT };
-        Self(Problem::new(status, (&refusal).into(), refusal))
+fn refused(code: &'static str, refusal: impl Display) -> Problem {
+    match code {
+        "no_such_line" => Problem::invalid_field("lines", refusal),
+        _ if code.ends_with("_not_found") => Problem::not_found(code, refusal),
+        _ => Problem::new(StatusCode::CONFLICT, code, refusal),
     }
 }

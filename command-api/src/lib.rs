@@ -1,50 +1,44 @@
-//! Turns each `POST` into a command for one service's desk. It never reads a view.
+//! Turns each `POST` into a command for one service. It never reads a view.
 
-mod bodies;
 mod call;
+mod declared;
 mod operations;
+mod place;
 mod readiness;
-mod routes;
-mod shop;
 
 use actix_web::web::Data;
-use ciranda_domain::fraud::FraudService;
-use ciranda_domain::inventory::InventoryService;
-use ciranda_domain::order::OrderService;
-use ciranda_domain::payment::PaymentService;
-use ciranda_domain::shipping::ShippingService;
 use ciranda_runtime::operations::Operations;
-use ciranda_runtime::{Desk, Intake, Runtime};
+use ciranda_runtime::{AdmissionControl, CommandHandler, CommandHandlers, Runtime};
+use ciranda_web::Route;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-pub use crate::routes::routes;
-
-/// The desks that take commands from outside.
-pub struct Desks {
-    pub order: Desk<OrderService>,
-    pub inventory: Desk<InventoryService>,
-    pub fraud: Desk<FraudService>,
-    pub payment: Desk<PaymentService>,
-    pub shipping: Desk<ShippingService>,
-}
+pub use crate::declared::routes_of;
 
 pub struct CommandApi {
     runtime: Runtime,
-    desks: Desks,
-    operations: Desk<Operations>,
-    intake: Intake,
+    handlers: CommandHandlers,
+    operations: CommandHandler<Operations>,
+    admission: AdmissionControl,
     takes_cards: bool,
     /// When a write last showed that the log takes them.
     probed_at: Mutex<Option<Instant>>,
 }
 
+type Api = Data<CommandApi>;
+
 impl CommandApi {
     /// Without `takes_cards`, card orders are refused, so that a test token cannot buy real goods.
-    pub fn new(runtime: &Runtime, desks: Desks, takes_cards: bool) -> Data<Self> {
-        let (operations, intake) =
-            (runtime.desk(Operations), Intake::new(runtime.reader().clone()));
+    pub fn new(runtime: &Runtime, handlers: CommandHandlers, takes_cards: bool) -> Data<Self> {
+        let operations = runtime.command_handler(Operations);
+        let admission = AdmissionControl::new(runtime.reader().clone());
         let (runtime, probed_at) = (runtime.clone(), Mutex::default());
-        Data::new(Self { runtime, desks, operations, intake, takes_cards, probed_at })
+        Data::new(Self { runtime, handlers, operations, admission, takes_cards, probed_at })
     }
+}
+
+/// The routes that no service declares. Like those, they need a [`CommandApi`] among the
+/// application's data.
+pub fn routes() -> Vec<Route> {
+    [place::route()].into_iter().chain(operations::routes()).collect()
 }

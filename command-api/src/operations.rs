@@ -1,22 +1,49 @@
 //! An operator's commands: rebuilds, frozen sets and dead letters.
 
-use actix_web::web::Data;
+mod bodies;
+
+use ciranda_input::Empty;
+use ciranda_kernel::Accepted;
 use ciranda_runtime::dead_letter::{self, Action, LETTERS};
-use ciranda_runtime::operations::{Command, FROZEN, FROZEN_SETS_MAX, Frozen, Replay};
+use ciranda_runtime::operations::{Answer, Command, FROZEN, FROZEN_SETS_MAX, Frozen, Replay};
 use ciranda_runtime::progress;
-use ciranda_web::{Problem, Reply};
+use ciranda_web::{Parameter, Problem, Reply, Route};
 use uuid::Uuid;
 
-use crate::CommandApi;
-use crate::bodies::{Discard, Empty, Rebuild, RetryAll};
+use self::bodies::{Discard, Rebuild, RetryAll};
+use crate::Api;
 use crate::call::{Call, Target, accepted};
 
 /// Several subscribers' worth. The answer says how many were taken.
 const RETRIED_AT_ONCE_MAX: usize = 5 * dead_letter::PER_SUBSCRIBER_MAX;
 
-type Api = Data<CommandApi>;
+const SET: Parameter = Parameter { name: "name", description: "The frozen set.", example: "2010" };
+const LETTER: Parameter = Parameter {
+    name: "id",
+    description: "The dead letter.",
+    example: "webhooks.5d41402abc4b2a76b971",
+};
 
-pub async fn rebuild(api: Api, Call { body, mut to }: Call<Rebuild>) -> Reply {
+pub fn routes() -> [Route; 5] {
+    [
+        Route::post("/v1/rebuilds", rebuild)
+            .named("startRebuild", "Replay the log into the live views, or into a frozen set"),
+        Route::post("/v1/views/{name}/drop", drop_view)
+            .about(SET)
+            .named("dropFrozenSet", "Remove a frozen set"),
+        Route::post("/v1/dead-letters/retry", retry_all)
+            .named("retryDeadLetters", "Retry every dead letter, or one service's"),
+        Route::post("/v1/dead-letters/{id}/retry", retry)
+            .about(LETTER)
+            .named("retryDeadLetter", "Retry a dead letter"),
+        Route::post("/v1/dead-letters/{id}/discard", discard)
+            .about(LETTER)
+            .named("discardDeadLetter", "Give up on a mail, a webhook or a foreign record"),
+    ]
+    .map(Route::answers::<Accepted<Answer>>)
+}
+
+async fn rebuild(api: Api, Call { body, mut to }: Call<Rebuild>) -> Reply {
     let (reader, id) = (api.runtime.reader(), api.runtime.world().new_id());
     let (head, now) = (reader.head().await?, api.runtime.world().now());
     let others = reader.records(FROZEN, None, FROZEN_SETS_MAX).await?.len();
@@ -36,19 +63,19 @@ pub async fn rebuild(api: Api, Call { body, mut to }: Call<Rebuild>) -> Reply {
     send(&api, to, command).await
 }
 
-pub async fn drop_view(api: Api, call: Call<Empty>) -> Reply {
+async fn drop_view(api: Api, call: Call<Empty>) -> Reply {
     send(&api, call.to, Command::Drop).await
 }
 
-pub async fn retry(api: Api, call: Call<Empty>) -> Reply {
+async fn retry(api: Api, call: Call<Empty>) -> Reply {
     about_letter(&api, call.to, Action::Retry, None).await
 }
 
-pub async fn discard(api: Api, call: Call<Discard>) -> Reply {
+async fn discard(api: Api, call: Call<Discard>) -> Reply {
     about_letter(&api, call.to, Action::Discard, call.body.event_id).await
 }
 
-pub async fn retry_all(api: Api, Call { body, to }: Call<RetryAll>) -> Reply {
+async fn retry_all(api: Api, Call { body, to }: Call<RetryAll>) -> Reply {
     let (reader, service) = (api.runtime.reader(), body.service.as_deref());
     let letters = dead_letter::list(reader, LETTERS, service, None, RETRIED_AT_ONCE_MAX).await?;
     if let Some(service) = service.filter(|_| letters.is_empty())
@@ -65,5 +92,5 @@ async fn about_letter(api: &Api, to: Target, action: Action, event: Option<Uuid>
 }
 
 async fn send(api: &Api, to: Target, command: Command) -> Reply {
-    to.submit(&api.operations, command).await.map(accepted)
+    to.submit(&api.operations, command, |refusal| refusal.into()).await.map(accepted)
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ciranda_domain::services::order::OrderService;
 use ciranda_log::Put;
 use ciranda_runtime::health::PROBE;
 use ciranda_web::Problem;
@@ -15,7 +16,7 @@ const PROBE_STANDS_FOR: Duration = Duration::from_millis(100);
 impl CommandApi {
     /// It writes to the log, since one that can be read may still be full, locked or read-only.
     pub async fn require_ready(&self) -> Result<(), Problem> {
-        if self.desks.order.is_full() || !self.intake.would_admit().await {
+        if self.handlers.of::<OrderService>().is_full() || !self.admission.would_admit().await {
             return Err(Problem::unavailable("overloaded", "new orders are being turned away"));
         }
         let mut written_at = self.probed_at.lock().await;

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::Refusal;
-use crate::order::{Terms, Units};
+use crate::terms::Units;
 
 /// A count of units for each line of an order. Naming a line twice adds up.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -16,17 +15,10 @@ impl Tally {
         self.0.iter().map(|(&line, &quantity)| Units { line, quantity })
     }
 
-    /// Checks that each line exists, and that no more of it is named than is `left`.
-    pub fn within(
-        &self,
-        terms: &Terms,
-        left: impl Fn(u32) -> i64,
-        refusal: fn(u32, i64) -> Refusal,
-    ) -> Result<(), Refusal> {
-        self.units().try_for_each(|Units { line, quantity }| {
-            terms.line(line)?;
-            if quantity > left(line) { Err(refusal(line, left(line))) } else { Ok(()) }
-        })
+    /// The first line of which more is named than `available` allows, with what that allows.
+    pub fn first_excess(&self, available: impl Fn(u32) -> i64) -> Option<(u32, i64)> {
+        let excess = self.units().find(|units| units.quantity > available(units.line))?;
+        Some((excess.line, available(excess.line)))
     }
 }
 

@@ -35,8 +35,8 @@ pub enum Field {
 }
 
 impl Field {
-    /// Usual headers, folded: first those that leave no doubt, then those that count only when
-    /// a file has none of the first.
+    /// Usual headers, as [`fold`] writes them: first the unambiguous ones, then those that count
+    /// only when a file has none of the first.
     fn headers(self) -> [&'static str; 2] {
         match self {
             Self::OrderId => [
@@ -57,7 +57,7 @@ impl Field {
         }
     }
 
-    /// Whether a header leaves no doubt that it is this field.
+    /// Whether the header row has one of this field's unambiguous names.
     pub(crate) fn is_named_in(self, header: Row) -> bool {
         header.cells().any(|cell| is_among(&fold(cell), self.headers()[0]))
     }

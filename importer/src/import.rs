@@ -91,7 +91,7 @@ impl Import {
         Ok(Self { kind, groups: orders::group(&sheets), sheets })
     }
 
-    /// The same content makes the same requests, which count once. A new `attempt` makes new ones.
+    /// The same content gives the same idempotency keys, unless `attempt` differs.
     pub fn stock(path: &Path, attempt: &[u8], options: &Options) -> Result<Self, FileError> {
         let sheets = vec![stock::open(path, options)?];
         let kind = Kind::Stock { fingerprint: stock::fingerprint(&sheets[0], attempt) };
@@ -150,7 +150,7 @@ impl Import {
 }
 
 impl Refusal {
-    /// Sorts refusals as they lie in the files.
+    /// A key that sorts refusals in the order of their rows in the files.
     pub fn place(&self) -> impl Ord + use<> {
         self.place
     }

@@ -25,7 +25,7 @@ pub use encoding_rs::Encoding;
 pub use import::{Entry, Import, Refusal, Request};
 pub use number::DecimalMark;
 
-/// What a file may leave open.
+/// How to read a file, where its content does not show that.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// For files with no byte-order mark.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use ciranda_domain::check::{Checks, Invalid};
 use ciranda_domain::money::{self, Amount};
-use ciranda_domain::order::{Line, Method, PaymentChoice, Placement};
+use ciranda_domain::services::order::{PaymentChoice, Placement};
+use ciranda_domain::terms::{Line, Method};
+use ciranda_input::{Checks, FieldError};
 use ciranda_kernel::{EVENT_BYTES_MAX, Timestamp};
 use foldhash::HashMap;
 
@@ -107,12 +108,10 @@ impl<'a> Rows<'a> {
             return Ok(None);
         }
         let placement = self.placement(currency)?;
-        let mut checks = Checks::default();
-        placement.check(&mut checks);
-        if let Some(invalid) = checks.into_faults().first() {
+        if let Some(invalid) = Checks::of(&placement).first() {
             return Err(self.locate(invalid));
         }
-        // The order's first event is its request in all but a few bytes.
+        // The order's first event is within a few bytes of its request's size.
         let body = serde_json::to_vec(&placement).expect("a placement is plain data");
         if body.len() > EVENT_BYTES_MAX {
             let problem = format!("the order's text comes to over {} KiB", EVENT_BYTES_MAX >> 10);
@@ -166,7 +165,7 @@ impl<'a> Rows<'a> {
         })
     }
 
-    /// In a file with dates, an order without one is refused: it would count as sold today.
+    /// In a file with dates, an order without one is refused, or it would count as sold today.
     fn earliest(&self) -> Result<Option<Timestamp>, Fault> {
         let field = Field::OrderedAt;
         let times = self.values(field, |row| self.sheet.time(row, field))?;
@@ -215,8 +214,8 @@ impl<'a> Rows<'a> {
         self.rows().map(|(place, row)| read(row).map_err(|problem| Fault(place, problem))).collect()
     }
 
-    /// The domain blames a path such as `lines[2].quantity`; people look for a row.
-    fn locate(&self, Invalid { field, message }: &Invalid) -> Fault {
+    /// Turns a path from the domain's checks, such as `lines[2].quantity`, into a row of the file.
+    fn locate(&self, FieldError { field, message }: &FieldError) -> Fault {
         let in_line = field.strip_prefix("lines[").and_then(|path| {
             let (index, field) = path.split_once("].")?;
             Some((*self.places.get(index.parse::<usize>().ok()?)?, field))

@@ -87,7 +87,7 @@ impl Sheet {
     /// In minor units. The currency's own sign or code may stand beside the number.
     pub fn amount(&self, row: Row, field: Field, currency: &str) -> Result<Amount, String> {
         let places = money::decimals(currency).unwrap_or(0);
-        // With three decimals every amount looks like `1.250`, so nothing could prove the mark.
+        // With three decimals every amount is ambiguous, like `1.250`, so a point is assumed.
         let is_plain = places == 3 && self.table.separator == b',';
         let text = without_currency(self.text(row, field), currency);
         let mark = self.decimal.or((is_plain && text.contains('.')).then_some(DecimalMark::Point));
@@ -120,7 +120,7 @@ impl Sheet {
     }
 }
 
-/// A name or a SKU as it reads, whichever system saved it.
+/// Normalises the line ends, spaces and accents of a name or a SKU, which differ between systems.
 pub fn plain(text: &str) -> Cow<'_, str> {
     if text.is_ascii() && !text.contains('\r') {
         return text.into();

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ciranda_domain::check::{Checks, QUANTITY_MAX};
+use ciranda_domain::limits::ON_HAND;
+use ciranda_input::Checks;
 use indexmap::IndexMap;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -17,7 +18,7 @@ const SCHEMA: Schema = Schema { required: &[Field::Sku, Field::OnHand], optional
 
 pub fn open(path: &Path, options: &Options) -> Result<Sheet, FileError> {
     let table = Table::open(path, &SCHEMA, options)?;
-    // An order file also has SKUs and quantities, and would overwrite the shelves with them.
+    // An order file also has SKUs and quantities, which would overwrite the stock counts.
     if Field::OrderId.is_named_in(table.header()) && !Field::OnHand.is_named_in(table.header()) {
         let problem = "this looks like a file of orders: use `import orders`, or call the column \
                        of counts on_hand";
@@ -34,7 +35,7 @@ pub fn group(sheets: &[Sheet]) -> Vec<Vec<Place>> {
     let mut groups = IndexMap::<_, Vec<Place>>::new();
     for (place, sheet, row) in Place::all(sheets) {
         let sku = id(sheet, row);
-        // Rows with no SKU have nothing to do with each other.
+        // Each row with no SKU is a group of its own.
         groups.entry((plain(sku), sku.is_empty().then_some(place.index))).or_default().push(place);
     }
     groups.into_values().collect()
@@ -90,9 +91,11 @@ fn count(sheet: &Sheet, row: Row) -> Result<i64, String> {
         return Err(sheet.fault(row, Field::Sku, "cannot stand in a URL"));
     }
     let on_hand = sheet.count(row, Field::OnHand)?;
-    let mut checks = Checks::default();
-    checks.label(Field::Sku, Some(sku));
-    checks.within(Field::OnHand, on_hand, 0..=QUANTITY_MAX);
-    let invalid = checks.into_faults().into_iter().next();
-    invalid.map_or(Ok(on_hand), |invalid| Err(format!("{} {}", invalid.field, invalid.message)))
+    let faults = Checks::run(|checks| {
+        checks.label("sku", Some(sku));
+        checks.within("on_hand", on_hand, ON_HAND);
+    });
+    faults
+        .first()
+        .map_or(Ok(on_hand), |invalid| Err(format!("{} {}", invalid.field, invalid.message)))
 }

@@ -1,11 +1,8 @@
-use std::any::Any;
-use std::sync::Arc;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use strum::VariantNames;
 
-use crate::{Event, Unreadable, Upcaster};
+use crate::Upcaster;
 
 /// An enum of one aggregate's events. Each variant has braces, even if empty: its name is the
 /// stored type, and its fields are the stored data.
@@ -25,7 +22,32 @@ where
     }
 }
 
-/// What decisions need to know of one stream. `Default` is the state before any event.
+/// What a service's decisions need to know of a stream that it writes. `Default` is the state
+/// before any event.
+///
+/// ```
+/// # use ciranda_kernel::Aggregate;
+/// #[derive(serde::Serialize, serde::Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+/// enum WalletEvent {
+///     Credited { points: i64 },
+/// }
+///
+/// #[derive(Clone, Default)]
+/// struct Wallet(i64);
+///
+/// impl Aggregate for Wallet {
+///     const CATEGORY: &str = "wallet";
+///     type Event = WalletEvent;
+///
+///     fn evolve(&mut self, WalletEvent::Credited { points }: &WalletEvent) {
+///         self.0 += points;
+///     }
+/// }
+///
+/// let mut wallet = Wallet::default();
+/// wallet.evolve(&WalletEvent::Credited { points: 5 });
+/// assert_eq!(wallet.0, 5);
+/// ```
 pub trait Aggregate: Default + Clone + Send + Sync + 'static {
     /// The part of the stream's name before the id.
     const CATEGORY: &str;
@@ -33,8 +55,8 @@ pub trait Aggregate: Default + Clone + Send + Sync + 'static {
     /// How older stored forms become today's.
     const UPCASTERS: &[Upcaster] = &[];
 
-    /// Set for streams that grow without end, along with [`Self::to_snapshot`] and
-    /// [`Self::from_snapshot`]. Raise it whenever the state or `evolve` changes meaning.
+    /// Set for streams that grow without end, most easily with [`json_snapshots`](crate::json_snapshots).
+    /// Raise it whenever the state or `evolve` changes meaning.
     const SNAPSHOT_REVISION: Option<u32> = None;
 
     type Event: Payload;
@@ -50,57 +72,79 @@ pub trait Aggregate: Default + Clone + Send + Sync + 'static {
     }
 }
 
-/// Any [`Aggregate`], for code that handles all kinds alike.
-pub trait State: Any + Send + Sync {
-    fn fold(&self, events: &mut dyn Iterator<Item = &Event>) -> Result<Arc<dyn State>, Unreadable>;
-    fn snapshot_revision(&self) -> Option<u32>;
-    fn snapshot(&self) -> Option<String>;
-    fn restore(&self, snapshot: &str) -> Option<Arc<dyn State>>;
-}
+/// Has an [`Aggregate`] that is `Serialize` and `Deserialize` snapshotted as JSON, at this revision.
+///
+/// ```
+/// # use ciranda_kernel::{Aggregate, json_snapshots};
+/// # #[derive(serde::Serialize, serde::Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+/// # enum VisitEvent { Visited {} }
+/// #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+/// struct Visits(u64);
+///
+/// impl Aggregate for Visits {
+///     const CATEGORY: &str = "visits";
+///     type Event = VisitEvent;
+///     json_snapshots!(1);
+///
+///     fn evolve(&mut self, _: &VisitEvent) {
+///         self.0 += 1;
+///     }
+/// }
+///
+/// assert_eq!(Visits(7).to_snapshot().as_deref(), Some("7"));
+/// ```
+#[macro_export]
+macro_rules! json_snapshots {
+    ($revision:literal) => {
+        const SNAPSHOT_REVISION: Option<u32> = Some($revision);
 
-impl<A: Aggregate> State for A {
-    fn fold(&self, events: &mut dyn Iterator<Item = &Event>) -> Result<Arc<dyn State>, Unreadable> {
-        let mut state = self.clone();
-        for event in events {
-            if let Some(payload) = event.read::<A>()? {
-                state.evolve(payload);
-            }
+        fn to_snapshot(&self) -> Option<String> {
+            $crate::serde_json::to_string(self).ok()
         }
-        Ok(Arc::new(state))
-    }
 
-    fn snapshot_revision(&self) -> Option<u32> {
-        A::SNAPSHOT_REVISION
-    }
-
-    fn snapshot(&self) -> Option<String> {
-        self.to_snapshot()
-    }
-
-    fn restore(&self, snapshot: &str) -> Option<Arc<dyn State>> {
-        Some(Arc::new(A::from_snapshot(snapshot)?))
-    }
+        fn from_snapshot(snapshot: &str) -> Option<Self> {
+            $crate::serde_json::from_str(snapshot).ok()
+        }
+    };
 }
 
-/// An aggregate as of one version of its stream.
-#[derive(Clone)]
-pub struct Loaded {
-    pub version: u64,
-    pub state: Arc<dyn State>,
-    /// How much JSON was folded into the state, as a measure of its size.
-    pub bytes: usize,
+/// What a service needs to know of a stream that another service writes. It can be loaded like an
+/// [`Aggregate`], and not appended to.
+///
+/// It is folded from all of the stream's events, so keep it to short streams, such as an order's.
+///
+/// ```
+#[doc = include_str!("door.doctest")]
+/// #[derive(Clone, Default)]
+/// struct Visits(u32);
+///
+/// impl Fold for Visits {
+///     type Of = Door;
+///
+///     fn fold(&mut self, event: &DoorEvent) {
+///         match event {
+///             DoorEvent::Opened {} => self.0 += 1,
+///             DoorEvent::Closed {} => {}
+///         }
+///     }
+/// }
+///
+/// # let mut streams = Streams::new(NOW, &|_| None);
+/// # [DoorEvent::Opened {}, DoorEvent::Closed {}].map(|event| streams.append::<Door>("front", event));
+/// // In a decision, after the door has been opened and closed:
+/// assert_eq!(streams.load::<Visits>("front").0, 1);
+/// ```
+pub trait Fold: Default + Clone + Send + Sync + 'static {
+    /// Names the stream.
+    type Of: Aggregate;
+
+    fn fold(&mut self, event: &<Self::Of as Aggregate>::Event);
 }
 
-impl Loaded {
-    /// The aggregate of a stream that has no events.
-    pub fn absent<A: Aggregate>() -> Self {
-        Self { version: 0, state: Arc::new(A::default()), bytes: 0 }
-    }
+impl<A: Aggregate> Fold for A {
+    type Of = A;
 
-    /// # Panics
-    /// If two aggregates share a category, which is a bug in the program.
-    pub fn get<A: Aggregate>(&self) -> Arc<A> {
-        let state: Arc<dyn Any + Send + Sync> = self.state.clone();
-        state.downcast().unwrap_or_else(|_| panic!("two aggregates share `{}`", A::CATEGORY))
+    fn fold(&mut self, event: &A::Event) {
+        self.evolve(event);
     }
 }

@@ -1,9 +1,27 @@
+use std::sync::Arc;
+
+use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 use strum::VariantNames;
 
-use crate::{Aggregate, Data, Event};
+use crate::{Aggregate, Data, Event, EventRef, Registry, Service, Unreadable};
 
 /// Lifts one type of event from schema version `from` to the next.
+///
+/// ```
+/// # use ciranda_kernel::Upcaster;
+/// # use serde_json::json;
+/// // `PointsAwarded` gained a `tier`, which was `basic` for all that were stored before.
+/// let upcaster = Upcaster {
+///     kind: "PointsAwarded",
+///     from: 1,
+///     lift: |mut data| {
+///         data["tier"] = "basic".into();
+///         Ok(data)
+///     },
+/// };
+/// assert_eq!((upcaster.lift)(json!({"points": 5})), Ok(json!({"points": 5, "tier": "basic"})));
+/// ```
 pub struct Upcaster {
     pub kind: &'static str,
     pub from: u32,
@@ -15,37 +33,57 @@ pub(crate) fn current_version(upcasters: &[Upcaster], kind: &str) -> u32 {
     upcasters.iter().filter(|step| step.kind == kind).map(|step| step.from + 1).max().unwrap_or(1)
 }
 
-/// The events that this release knows. The log's reader passes every event through it.
+/// The services and streams that this program knows. The log's reader passes every event through it.
 #[derive(Clone, Default)]
 pub struct Catalog {
-    entries: Vec<Entry>,
+    /// By name, in the order that they were declared.
+    pub services: Vec<&'static str>,
+    pub streams: Vec<StreamType>,
+    /// See [`Declaration::examples`](crate::Declaration::examples).
+    pub examples: Vec<&'static str>,
+    /// See [`Declaration::companion`](crate::Declaration::companion).
+    pub companions: Vec<Companion>,
 }
 
+pub(crate) type Companion = fn(&Event) -> Result<Option<EventRef>, Unreadable>;
+
+type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
+
+/// One category of streams.
 #[derive(Clone)]
-struct Entry {
-    category: &'static str,
-    kinds: &'static [&'static str],
+pub struct StreamType {
+    pub category: &'static str,
+    pub kinds: &'static [&'static str],
+    /// Whether a stream's id is an order's, so that it belongs to that order's history.
+    pub is_per_order: bool,
+    /// The service that declared it, with the schema of its events.
+    pub owner: Option<(&'static str, SchemaOf)>,
     upcasters: &'static [Upcaster],
 }
 
-impl Catalog {
-    #[must_use]
-    pub fn with<A: Aggregate>(mut self) -> Self {
-        let kinds = A::Event::VARIANTS;
-        self.entries.push(Entry { category: A::CATEGORY, kinds, upcasters: A::UPCASTERS });
-        self
+impl Registry for Catalog {
+    fn add<S: Service>(&mut self, _: Arc<S>) {
+        let declared = S::declare().catalog;
+        self.services.push(S::NAME);
+        self.streams.extend(declared.streams);
+        self.examples.extend(declared.examples);
+        self.companions.extend(declared.companions);
     }
+}
 
+impl Catalog {
     /// Every type of event, with its category.
     pub fn kinds(&self) -> impl Iterator<Item = (&'static str, &'static str)> + '_ {
-        self.entries.iter().flat_map(|entry| entry.kinds.iter().map(|kind| (entry.category, *kind)))
+        self.streams
+            .iter()
+            .flat_map(|stream| stream.kinds.iter().map(|kind| (stream.category, *kind)))
     }
 
     /// Brings an event to today's form, or marks it so that any attempt to read it fails.
     /// Events of a category that another program added pass untouched.
     pub fn upcast(&self, event: &mut Event) {
         let category = event.stream.category();
-        if let Some(entry) = self.entries.iter().find(|entry| entry.category == category)
+        if let Some(entry) = self.streams.iter().find(|entry| entry.category == category)
             && let Err(fault) = entry.upcast(event)
         {
             event.data.fault = Some(fault.into());
@@ -53,7 +91,12 @@ impl Catalog {
     }
 }
 
-impl Entry {
+impl StreamType {
+    pub fn of<A: Aggregate>(is_per_order: bool) -> Self {
+        let (category, kinds, upcasters) = (A::CATEGORY, A::Event::VARIANTS, A::UPCASTERS);
+        Self { category, kinds, is_per_order, owner: None, upcasters }
+    }
+
     fn upcast(&self, event: &mut Event) -> Result<(), String> {
         let current = current_version(self.upcasters, &event.kind);
         if event.schema_version > current || !self.kinds.contains(&event.kind.as_str()) {

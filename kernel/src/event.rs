@@ -102,11 +102,14 @@ pub struct Unreadable {
     pub cause: String,
 }
 
+/// An event's payload, of whichever type.
+pub(crate) type Parsed = Arc<dyn Any + Send + Sync>;
+
 /// An event's JSON, parsed at most once however many subscribers share it.
 #[derive(Clone)]
 pub struct Data {
     json: String,
-    parsed: OnceLock<Arc<dyn Any + Send + Sync>>,
+    pub(crate) parsed: OnceLock<Parsed>,
     /// Set by the catalog when the JSON must not be interpreted.
     pub(crate) fault: Option<Box<str>>,
 }
@@ -121,7 +124,7 @@ impl Data {
         let mut json = serde_json::to_string(&payload)?;
         json.pop();
         json.drain(..payload.kind().len() + r#"{"":"#.len());
-        let parsed: Arc<dyn Any + Send + Sync> = Arc::new(payload);
+        let parsed: Parsed = Arc::new(payload);
         Ok(Self { json, parsed: parsed.into(), fault: None })
     }
 
@@ -145,7 +148,7 @@ impl fmt::Debug for Data {
 }
 
 impl Event {
-    /// The payload, or `None` if the event belongs to another kind of aggregate.
+    /// The payload, or `None` if the event belongs to another kind of stream.
     pub fn read<A: Aggregate>(&self) -> Result<Option<&A::Event>, Unreadable> {
         if !self.stream.is_in(A::CATEGORY) {
             return Ok(None);
@@ -153,14 +156,14 @@ impl Event {
         let parsed = match self.data.parsed.get() {
             Some(parsed) => parsed,
             None => {
-                let tagged = [r#"{""#, &self.kind, r#"":"#, self.text()?, "}"];
-                let payload = crate::joined(&tagged, |json| serde_json::from_str::<A::Event>(json))
+                let tagged = [r#"{""#, &self.kind, r#"":"#, self.text()?, "}"].concat();
+                let payload = serde_json::from_str::<A::Event>(&tagged)
                     .map_err(|error| self.unparsable(&error))?;
                 self.data.parsed.get_or_init(|| Arc::new(payload))
             }
         };
         let payload = parsed.downcast_ref();
-        payload.map(Some).ok_or_else(|| self.unreadable("two aggregates share its category"))
+        payload.map(Some).ok_or_else(|| self.unreadable("two types of event share its category"))
     }
 
     /// The data as checked JSON, to pass on without knowing its type.

@@ -1,14 +1,40 @@
-use std::time::Duration;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Recorded, Streams, Timestamp, Unreadable};
+use crate::{Declaration, Recorded, Streams, Timestamp, Unreadable};
 
 /// One participant in a choreography: a reaction and a decider, both pure.
 ///
 /// Events arrive at least once, and a decision may be made again after a conflict. So a command
 /// whose work is already done must append nothing.
+///
+/// ```
+#[doc = include_str!("door.doctest")]
+/// /// Closes every door that is opened.
+/// struct Closer;
+/// struct Close;
+///
+/// impl Service for Closer {
+///     const NAME: &str = "closer";
+///     type Command = Close;
+///     type Answer = ();
+///     type Refusal = std::convert::Infallible;
+///
+///     fn react(&self, event: &Recorded) -> Result<Option<Close>, Unreadable> {
+///         Ok(matches!(event.read::<Door>()?, Some(DoorEvent::Opened {})).then_some(Close))
+///     }
+///
+///     fn decide(&self, id: &str, _: &Close, streams: &mut Streams) -> Result<(), Self::Refusal> {
+///         if streams.load::<Door>(id).is_open {
+///             streams.append::<Door>(id, DoorEvent::Closed {});
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// given(Closer, []).when_told(opened()).then([closed()]);
+/// given(Closer, [opened(), closed()]).when("front", Close).then([]);
+/// ```
 pub trait Service: Send + Sync + 'static {
     const NAME: &str;
 
@@ -20,7 +46,9 @@ pub trait Service: Send + Sync + 'static {
     type Refusal: std::error::Error + Send + 'static;
 
     /// The command, if any, that an event calls for.
-    fn react(&self, event: &Recorded) -> Result<Option<Self::Command>, Unreadable>;
+    fn react(&self, _event: &Recorded) -> Result<Option<Self::Command>, Unreadable> {
+        Ok(None)
+    }
 
     /// Decides a command about `id`, which for a reaction is the event's order.
     /// A refusal discards whatever was appended before it.
@@ -31,20 +59,20 @@ pub trait Service: Send + Sync + 'static {
         streams: &mut Streams<'_>,
     ) -> Result<Self::Answer, Self::Refusal>;
 
-    /// The deadline, if any, that an event starts.
+    /// The service's streams, routes and deadlines, and its part in a simulation.
+    fn declare() -> Declaration<Self>
+    where
+        Self: Sized,
+    {
+        Declaration::default()
+    }
+
+    /// With [`Self::on_deadline`], a shorthand for declaring one [`Deadline`](crate::Deadline).
     fn deadline(&self, _event: &Recorded) -> Result<Option<Timestamp>, Unreadable> {
         Ok(None)
     }
 
-    /// How long after its event a deadline usually falls. One that does is taken to be measured by
-    /// the clock, and is measured anew if that clock turns out to have been behind.
-    #[doc(hidden)]
-    fn deadline_length(&self) -> Option<Duration> {
-        None
-    }
-
-    /// The command to decide when a deadline passes, or `None` for a service that sets none.
-    /// Deadlines are never withdrawn: the decision finds out whether one still matters.
+    /// The command to decide when [`Self::deadline`] passes.
     fn on_deadline(&self) -> Option<Self::Command> {
         None
     }

@@ -20,7 +20,7 @@ impl StreamName {
 
     /// `category` must not hold a `-`; `id` may.
     pub fn new(category: &str, id: &str) -> Self {
-        Self(crate::joined(&[category, "-", id], |name| name.into()))
+        Self([category, "-", id].into_iter().collect())
     }
 
     pub fn as_str(&self) -> &str {

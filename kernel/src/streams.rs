@@ -2,9 +2,12 @@ use std::mem;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use uuid::Uuid;
 
 use crate::catalog::current_version;
-use crate::{Aggregate, Data, EventRef, Loaded, Payload, StreamName, Timestamp};
+use crate::{
+    Aggregate, Data, Event, EventRef, Fold, Loaded, Origin, Payload, SmolStr, StreamName, Timestamp,
+};
 
 /// What decisions read from and append to. It is all in memory, and does no I/O.
 ///
@@ -12,6 +15,14 @@ use crate::{Aggregate, Data, EventRef, Loaded, Payload, StreamName, Timestamp};
 /// nothing decided here counts until the runtime has checked every stream that was
 /// [touched](Self::into_touched). Decisions made in turn see each other's events, and are
 /// committed together or not at all.
+///
+/// ```
+#[doc = include_str!("door.doctest")]
+/// # let mut streams = Streams::new(NOW, &|_| None);
+/// assert!(!streams.load::<Door>("front").is_open);
+/// streams.append::<Door>("front", DoorEvent::Opened {});
+/// assert!(streams.load::<Door>("front").is_open);
+/// ```
 pub struct Streams<'a> {
     now: Timestamp,
     last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>,
@@ -48,6 +59,17 @@ pub struct Draft {
     pub kind: &'static str,
     pub schema_version: u32,
     pub data: Data,
+    /// Set if it belongs to another order than its command does.
+    pub order_id: Option<SmolStr>,
+}
+
+impl Draft {
+    pub fn into_event(self, id: Uuid, origin: &Origin) -> Event {
+        let Self { at: EventRef { stream, version }, kind, schema_version, data, order_id } = self;
+        let mut origin = origin.clone();
+        origin.order_id = order_id.or(origin.order_id);
+        Event { id, stream, version, kind: kind.into(), schema_version, origin, data }
+    }
 }
 
 impl<'a> Streams<'a> {
@@ -61,15 +83,17 @@ impl<'a> Streams<'a> {
         self.now
     }
 
-    pub fn load<A: Aggregate>(&mut self, id: &str) -> Arc<A> {
-        let index = self.touch::<A>(id);
+    /// An [`Aggregate`] of the service's own, or its [`Fold`] of another's stream. The commit fails
+    /// if the stream has moved on, and the command is then decided again.
+    pub fn load<F: Fold>(&mut self, id: &str) -> Arc<F> {
+        let index = self.touch::<F>(id);
         self.touched[index].relied_on = true;
         self.touched[index].after.get()
     }
 
     /// Reads something that never changes once it is there, which spares the runtime a check.
-    pub fn fact<A: Aggregate, T>(&mut self, id: &str, pick: fn(&A) -> Option<T>) -> Option<T> {
-        let index = self.touch::<A>(id);
+    pub fn fact<F: Fold, T>(&mut self, id: &str, pick: fn(&F) -> Option<T>) -> Option<T> {
+        let index = self.touch::<F>(id);
         let fact = pick(&self.touched[index].after.get());
         self.touched[index].relied_on |= fact.is_none();
         fact
@@ -87,19 +111,29 @@ impl<'a> Streams<'a> {
         let state = Arc::new(state);
         let kind = event.kind();
         let data = Data::encode(event).expect("events serialise as JSON");
-        let (version, bytes) = (stream.after.version + 1, stream.after.bytes + data.as_str().len());
-        let replaced =
-            mem::replace(&mut stream.after, Loaded { version, state: state.clone(), bytes });
+        let next = stream.after.appended(state.clone(), &data);
+        let at = EventRef::new::<A>(id, next.version);
+        let replaced = mem::replace(&mut stream.after, next);
         stream.relied_on = true;
         self.undo.push((index, replaced));
 
-        let at = EventRef::new::<A>(id, version);
         if at.stream.is_public() || self.decision.events.is_empty() {
             self.decision.evidence = Some(at.clone());
         }
         let schema_version = current_version(A::UPCASTERS, kind);
-        self.decision.events.push(Draft { at, kind, schema_version, data });
+        self.decision.events.push(Draft { at, kind, schema_version, data, order_id: None });
         state
+    }
+
+    /// Has the events that `work` appends belong to another order than the command's own. They join
+    /// that order's history, and are handled in turn with its other events.
+    pub fn for_order<T>(&mut self, order_id: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        let earlier = self.decision.events.len();
+        let output = work(self);
+        for draft in &mut self.decision.events[earlier..] {
+            draft.order_id.get_or_insert_with(|| order_id.into());
+        }
+        output
     }
 
     /// Answers a repeated command with the position of the event that it first caused.
@@ -146,12 +180,13 @@ impl<'a> Streams<'a> {
         self.touched.into_iter().collect()
     }
 
-    fn touch<A: Aggregate>(&mut self, id: &str) -> usize {
-        let name = StreamName::new(A::CATEGORY, id);
+    fn touch<F: Fold>(&mut self, id: &str) -> usize {
+        let name = StreamName::new(F::Of::CATEGORY, id);
         let entry = self.touched.entry(name.clone());
         let index = entry.index();
         let stream = entry.or_insert_with(|| {
-            let before = (self.last_known)(&name).unwrap_or_else(Loaded::absent::<A>);
+            let known = (self.last_known)(&name).filter(Loaded::can_fold::<F>);
+            let before = known.unwrap_or_else(Loaded::absent::<F>);
             Touched { after: before.clone(), before, relied_on: false }
         });
         let version = stream.after.version;

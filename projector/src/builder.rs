@@ -1,4 +1,4 @@
-//! Keeping the sets. Each batch of events is written with its checkpoint, or not at all.
+//! Creates, advances and drops sets. A batch is written with its checkpoint, or not at all.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -7,14 +7,14 @@ use std::sync::Arc;
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_views::{
-    Action, Harvest, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, ViewError, Views,
+    Action, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, ViewError, Views, WriteBatch,
 };
 use uuid::Uuid;
 
-use crate::batch::{Batch, Folder};
+use crate::batch::{Batch, BatchProjector};
 use crate::{Halt, witness};
 
-/// A set that is far behind writes most orders only once in a batch this large.
+/// A batch this large holds most orders' whole history, so a replay writes most orders only once.
 const BATCH_EVENTS: usize = 163_840;
 
 pub(crate) struct Builder {
@@ -24,7 +24,7 @@ pub(crate) struct Builder {
     shape: Shape,
     manifest: Manifest,
     live_is_stuck: bool,
-    /// What each set's last write left in memory, and whatever has been folded since.
+    /// For each set, the documents cached from its last write, and whatever has been folded since.
     batches: BTreeMap<String, Batch>,
 }
 
@@ -39,7 +39,7 @@ impl Builder {
         if manifest.is_foreign_to(reader.log_id()) {
             return Err(ViewError::Foreign.into());
         }
-        // The views are the evidence of what was lost, so they are left as they are.
+        // The views show which events the log has lost, so they must not be changed.
         if let Some(loss) = witness(&reader, &manifest).await? {
             return Err(reader.report(loss).await.into());
         }
@@ -110,7 +110,7 @@ impl Builder {
         let mut limit = BATCH_EVENTS;
         loop {
             match self.advance_by(set, bound, limit).await {
-                // Ever smaller steps fit in memory, and take in all that comes before a fault.
+                // A smaller batch may fit in memory, or may end before the event that fails.
                 Err(Halt::Stuck(_)) if limit > 1 => limit = limit.div_ceil(16),
                 advanced => return advanced,
             }
@@ -158,26 +158,26 @@ impl Builder {
         let in_set = self.projections.iter().filter(|p| state.shape.contains_key(p.name()));
         let (reader, set, projections) =
             (self.reader.clone(), self.set(name), in_set.cloned().collect());
-        let folder = Folder { reader, set, projections, bound };
+        let projector = BatchProjector { reader, set, projections, bound };
         let (written, landmark) = (state.position, state.landmark);
 
-        // Taken out until the write has succeeded, so that a failure leaves nothing untrue behind.
+        // Removed until the write has succeeded, so that no unwritten document stays in the cache.
         let kept = self.batches.remove(name).filter(|batch| batch.through <= bound);
         let mut batch =
             kept.unwrap_or_else(|| Batch { through: written, landmark, ..Batch::default() });
         if batch.through == written {
-            batch = folder.extend(batch, limit).await?;
+            batch = projector.extend(batch, limit).await?;
         }
         let (through, landmark) = (batch.through, batch.landmark);
-        let Harvest { changes, moved } = mem::take(&mut batch.harvest);
+        let WriteBatch { changes, signals } = mem::take(&mut batch.to_write);
         let checkpoint = |sets: &mut BTreeMap<String, SetState>| {
             sets.entry(name.into())
                 .and_modify(|state| (state.position, state.landmark) = (through, landmark));
         };
-        let moved = if name == LIVE { &moved[..] } else { &[] };
-        let write = self.write(checkpoint, Action::Apply(name.into(), changes), moved);
+        let signals = if name == LIVE { &signals[..] } else { &[] };
+        let write = self.write(checkpoint, Action::Apply(name.into(), changes), signals);
         let fold_ahead = async {
-            if through < bound { folder.extend(batch, limit).await.ok() } else { Some(batch) }
+            if through < bound { projector.extend(batch, limit).await.ok() } else { Some(batch) }
         };
         let (outcome, ahead) = tokio::join!(biased; write, fold_ahead);
         outcome?;
@@ -191,16 +191,16 @@ impl Builder {
         &mut self,
         change: impl FnOnce(&mut BTreeMap<String, SetState>),
         action: Action,
-        moved: &[Signal],
+        signals: &[Signal],
     ) -> Result<(), Halt> {
         if !matches!(action, Action::Apply(..)) {
-            // The log's records say which sets to keep, and a log that has gone back is not believed.
+            // The log's records say which sets to keep, so first check that it has lost nothing.
             self.reader.check().await?;
             self.batches.clear();
         }
         let mut next = self.manifest.clone();
         change(&mut next.sets);
-        self.views.write(&mut next, action, moved).await?;
+        self.views.write(&mut next, action, signals).await?;
         self.manifest = next;
         Ok(())
     }

@@ -7,6 +7,8 @@
 mod batch;
 mod builder;
 mod rebuilds;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use std::sync::Arc;
@@ -26,10 +28,10 @@ use crate::rebuilds::Rebuilds;
 pub const NAME: &str = "projector";
 
 /// How often the projector looks for requests to rebuild.
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_EVERY: Duration = Duration::from_millis(200);
 
-/// Once it has caught up, the projector rests for twice as long as it worked. A busy shop's events
-/// then share a write, and a quiet shop's wait for nothing.
+/// Once it has caught up, the projector rests for twice as long as it worked. In a busy shop more
+/// events then share a write. A rest below the minimum is skipped, so a quiet shop has no delay.
 const REST_MIN: Duration = Duration::from_millis(2);
 const REST_MAX: Duration = Duration::from_millis(8);
 
@@ -103,7 +105,7 @@ async fn follow(
     let mut backoff = Backoff::OUTAGE;
     loop {
         let (head, began) = (runtime.reader().known_head(), Instant::now());
-        // A stuck live set must not stop a rebuild, which may be the cure.
+        // A stuck live set must not stop a rebuild, which may fix it.
         let steps = [builder.advance_live().await, rebuilds.step(&mut builder).await];
         let busy = steps.iter().any(|step| matches!(step, Ok(true)));
         let (rebuilding, mut trouble) = (matches!(steps[1], Ok(true)), None);
@@ -130,7 +132,7 @@ async fn follow(
         } else if halted {
             backoff.pause(runtime.world()).await;
         } else {
-            let _ = timeout(LOOK_EVERY, runtime.reader().wait_past(head)).await;
+            let _ = timeout(POLL_EVERY, runtime.reader().wait_past(head)).await;
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Rebuilds. What should exist is written in the log's store and what does exist in the views'
-//! manifest. The projector works to make them agree, so it resumes after a crash by itself.
+//! Rebuilds. The log's records say which sets should exist, and the views' manifest says which do.
+//! The projector works to make them agree, so it resumes after a crash by itself.
 
 use std::collections::BTreeSet;
 
@@ -13,18 +13,17 @@ use uuid::Uuid;
 
 use crate::builder::Builder;
 use crate::verify::Comparison;
-use crate::{Halt, LOOK_EVERY};
+use crate::{Halt, POLL_EVERY};
 
 /// The set that will replace the live one.
 const NEXT: &str = "next";
-const RECORDS_AT_ONCE: usize = 1_000;
 
 pub(crate) struct Rebuilds<'a> {
     runtime: &'a Runtime,
     lease: &'a Lease,
     job: Option<Job>,
     /// When requests were last looked for or, during a job, its progress last reported.
-    looked_at: Option<Instant>,
+    polled_at: Option<Instant>,
     /// Rebuilds that met an event which cannot be folded. A restart tries them again.
     failed: BTreeSet<Uuid>,
     reported: BTreeSet<Uuid>,
@@ -44,7 +43,7 @@ impl<'a> Rebuilds<'a> {
             runtime,
             lease,
             job: None,
-            looked_at: None,
+            polled_at: None,
             failed: BTreeSet::new(),
             reported: BTreeSet::new(),
         }
@@ -52,12 +51,12 @@ impl<'a> Rebuilds<'a> {
 
     /// Does a little of whatever rebuild is wanted, and says whether it did anything.
     pub async fn step(&mut self, builder: &mut Builder) -> Result<bool, Halt> {
-        if self.looked_at.is_none_or(|at| at.elapsed() >= LOOK_EVERY) {
+        if self.polled_at.is_none_or(|at| at.elapsed() >= POLL_EVERY) {
             match &self.job {
                 Some(job) => self.save(job, false).await?,
                 None => self.job = self.next_job(builder).await?,
             }
-            self.looked_at = Some(Instant::now());
+            self.polled_at = Some(Instant::now());
         }
         let Some(mut job) = self.job.take() else { return Ok(false) };
         match self.work(&mut job, builder).await {
@@ -68,7 +67,8 @@ impl<'a> Rebuilds<'a> {
             Ok(_) => {
                 tracing::debug!(id = %job.report.id, position = %job.report.position, "rebuilt")
             }
-            // With nobody to tell that it failed, it shows as the projector's trouble instead.
+            // A rebuild that nobody asked for has no report, so its failure takes the next arm and
+            // shows as the projector's trouble.
             Err(Halt::Stuck(why)) if !job.report.id.is_nil() => {
                 builder.drop(&job.set).await?;
                 self.failed.insert(job.report.id);
@@ -83,7 +83,7 @@ impl<'a> Rebuilds<'a> {
         if job.set != NEXT {
             self.reported.insert(job.report.id);
         }
-        self.looked_at = None;
+        self.polled_at = None;
         Ok(true)
     }
 
@@ -121,7 +121,8 @@ impl<'a> Rebuilds<'a> {
 
     async fn next_job(&self, builder: &mut Builder) -> Result<Option<Job>, Halt> {
         let reader = self.runtime.reader();
-        let frozen = self.frozen().await?;
+        let mut frozen: Vec<Frozen> = Vec::new();
+        reader.for_each_value(FROZEN, |set| frozen.push(set)).await?;
         for set in builder.set_names() {
             if set != LIVE
                 && set != NEXT
@@ -135,7 +136,7 @@ impl<'a> Rebuilds<'a> {
             let job = self.begin(builder, NEXT.into(), id, reader.known_head()).await?;
             return Ok(Some(Job {
                 request: Some(record.key),
-                comparison: verify.then(Comparison::new),
+                comparison: verify.then(Comparison::default),
                 ..job
             }));
         }
@@ -151,7 +152,7 @@ impl<'a> Rebuilds<'a> {
             let built = builder
                 .state(&frozen_set(id))
                 .is_some_and(|set| set.is_ready() && builder.is_current(set));
-            // A crash may have come between finishing the set and saying so.
+            // A crash may have come between finishing the set and saving its report.
             if !built || !self.reported.contains(&id) {
                 return Ok(Some(self.begin(builder, frozen_set(id), id, position).await?));
             }
@@ -173,30 +174,12 @@ impl<'a> Rebuilds<'a> {
         if !is_its_own(&set) && !is_its_own(LIVE) {
             builder.create(&set, target, Some(id)).await?;
         }
-        let earlier =
-            self.runtime.reader().record(&Rebuild::key(id)).await?.map(|r| r.parse::<Rebuild>());
-        let mut report = Rebuild::running(id, Position::START, target);
-        if let Some(earlier) = earlier.transpose()? {
-            (report.differences, report.first_differences) =
-                (earlier.differences, earlier.first_differences);
-        }
-        report.position = builder.state(&set).map_or(target, |state| state.position);
+        let earlier = self.runtime.reader().value(&Rebuild::key(id)).await?;
+        let Rebuild { differences, first_differences, .. } = earlier.unwrap_or_default();
+        let position = builder.state(&set).map_or(target, |state| state.position);
+        let report =
+            Rebuild { id, position, target, differences, first_differences, ..Rebuild::default() };
         Ok(Job { set, report, request: None, comparison: None })
-    }
-
-    async fn frozen(&self) -> Result<Vec<Frozen>, Halt> {
-        let (mut all, mut after) = (Vec::new(), None);
-        loop {
-            let records =
-                self.runtime.reader().records(FROZEN, after.as_deref(), RECORDS_AT_ONCE).await?;
-            for record in &records {
-                all.push(record.parse()?);
-            }
-            after = records.into_iter().nth(RECORDS_AT_ONCE - 1).map(|last| last.key);
-            if after.is_none() {
-                return Ok(all);
-            }
-        }
     }
 
     async fn save(&self, job: &Job, finished: bool) -> Result<(), Halt> {

@@ -1,35 +1,30 @@
 use std::collections::BTreeMap;
 
-use ciranda_views::{Scan, Set, Shelf, ViewError};
+use ciranda_views::{Keyspace, Scan, Set, ViewError};
 
 const STEP_ENTRIES: usize = 512;
 const NAMED_MAX: usize = 10;
 
-/// Compares two sets a range of keys at a time. Between steps both may move on, so the shop never
-/// waits for it; each step needs only that they stand at the same position.
+/// Compares two sets a range of keys at a time. Both may advance between steps, so the live views
+/// are not held up. Each step needs only that they stand at the same position.
+#[derive(Default)]
 pub(crate) struct Comparison {
-    /// The shelf in hand and the last key compared, or `None` once all has been.
-    cursor: Option<(Shelf, Option<String>)>,
+    /// How many of the keyspaces have been compared in full.
+    keyspaces_done: usize,
+    /// The last key compared in the next one.
+    after: Option<String>,
     pub differences: u64,
     pub first_differences: Vec<String>,
 }
 
 impl Comparison {
-    pub fn new() -> Self {
-        Self {
-            cursor: Some((Shelf::Documents, None)),
-            differences: 0,
-            first_differences: Vec::new(),
-        }
-    }
-
     pub fn is_done(&self) -> bool {
-        self.cursor.is_none()
+        self.keyspaces_done == Keyspace::BOTH.len()
     }
 
     pub async fn step(&mut self, live: &Set, fresh: &Set) -> Result<(), ViewError> {
-        let Some((shelf, after)) = self.cursor.clone() else { return Ok(()) };
-        let scan = Scan::prefixed(shelf, "", after.as_deref(), STEP_ENTRIES);
+        let Some(&keyspace) = Keyspace::BOTH.get(self.keyspaces_done) else { return Ok(()) };
+        let scan = Scan::prefixed(keyspace, "", self.after.as_deref(), STEP_ENTRIES);
         let sides = [live.scan(&scan).await?, fresh.scan(&scan).await?];
         // Past the end of a full page, the other side's keys would seem to be missing.
         let end = sides
@@ -55,11 +50,8 @@ impl Comparison {
                 self.first_differences.push(format!("{} {how}", key.replace('\t', " ")));
             }
         }
-        self.cursor = match (end, shelf) {
-            (Some(end), _) => Some((shelf, Some(end))),
-            (None, Shelf::Documents) => Some((Shelf::Index, None)),
-            (None, Shelf::Index) => None,
-        };
+        self.keyspaces_done += usize::from(end.is_none());
+        self.after = end;
         Ok(())
     }
 }

@@ -33,16 +33,21 @@ export function createLanes(open, signal) {
     element.style.setProperty("--wide-lanes", widths.join(" "));
     element.style.setProperty("--lanes", String(lanes.length));
     patch(heads, lanes.map((service) =>
-      h("div", { class: classes("lane", service, !busy.has(service) && "idle") }, h("span", {}, phrase(service)))));
+      h("div", { class: classes("lane", service, !busy.has(service) && "idle"), "data-lane": service }, h("span", {}, phrase(service)))));
     const rewound = steps.some((step) => step.moment > moment);
     const latest = steps.findLast((step) => step.moment <= moment);
     patch(rows,
       steps.map((step, index) => h("li", {
-        class: classes(step.lane, step.kind, step.moment > moment && "future", rewound && step === latest && "latest"),
+        "data-lane": step.lane,
+        class: classes(step.kind, step.moment > moment && "future", rewound && step === latest && "latest"),
         "data-key": step.event.id,
       }, when(step, steps[index - 1]), h("i", { class: "dot" }), box(step, open))),
-      wait && h("li", { class: classes(AWAITED[wait], "awaited", rewound && "future") },
+      wait && h("li", { class: classes("awaited", rewound && "future"), "data-lane": AWAITED[wait] },
         h("i", { class: "dot" }), h("span", { class: "box" }, `Waiting for ${wait}`)));
+    for (const part of /** @type {NodeListOf<HTMLElement>} */ (element.querySelectorAll("[data-lane]"))) {
+      // The first column holds the time.
+      part.style.setProperty("--lane", String(lanes.indexOf(part.dataset.lane ?? "") + 2));
+    }
     redraw = () => drawArrows(arrows, rows, steps, moment);
     redraw();
   }

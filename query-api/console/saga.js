@@ -9,7 +9,7 @@ import { count, phrase } from "./words.js";
  * @property {LogEvent} event
  * @property {LogEvent[]} bookkeeping Events of its commit that only keep a counter.
  * @property {string} service
- * @property {string} lane Its service, or `other` for one that a shop has added.
+ * @property {string} lane Its service, or `other` for a stream that no service has declared.
  * @property {string} title
  * @property {string} detail
  * @property {"step" | "hold" | "failure" | "compensation"} kind
@@ -17,17 +17,12 @@ import { count, phrase } from "./words.js";
  * @property {number} moment The last position of its commit. The order never stood between two.
  */
 
-/** Each service, in the order that an order meets them, by the category of its streams. */
-const OWNERS = new Map([
-  ["order", "order"],
-  ["reservation", "inventory"],
-  ["screening", "fraud"],
-  ["payment", "payment"],
-  ["shipment", "shipping"],
-  ["invoice", "invoice"],
-  ["notification", "notification"],
-]);
-export const SERVICES = [...OWNERS.values()];
+/**
+ * The service that writes each of an order's streams, by category, in the order that they were declared.
+ * @type {Map<string, string | null>}
+ */
+const OWNERS = new Map(await (await fetch(new URL("lanes.json", import.meta.url))).json());
+export const SERVICES = [...new Set(OWNERS.values())].filter((service) => service !== null);
 
 /** The service that must act to end each wait. @type {Record<string, string>} */
 export const AWAITED = {
@@ -41,7 +36,6 @@ export const AWAITED = {
   refund: "payment",
 };
 
-const BOOKKEEPING = ["CustomerOrdered", "NumberTaken"];
 const FAILURES = ["StockRejected", "FraudRejected", "PaymentFailed", "ShipmentFailed", "RefundFailed", "CancellationRefused"];
 const COMPENSATIONS = ["StockReleased", "PaymentAbandoned", "ShipmentCancelled", "OrderCancelled"];
 
@@ -58,7 +52,7 @@ const RULES = {
 /** @param {LogEvent[]} events The history, in log order. @param {string} currency */
 export function tell(events, currency) {
   const ends = new Map(events.map((event) => [event.commit, event.position]));
-  const counters = events.filter((event) => BOOKKEEPING.includes(event.type));
+  const counters = events.filter((event) => !OWNERS.has(event.stream.split("-")[0]));
   /** @type {Map<string, Step>} */
   const steps = new Map();
   for (const event of events.filter((event) => !counters.includes(event))) {

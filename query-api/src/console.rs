@@ -4,47 +4,15 @@ use actix_web::HttpResponse;
 use actix_web::http::header;
 use actix_web::web::Path;
 use ciranda_web::{Problem, Reply};
+use include_dir::{Dir, include_dir};
+
+use crate::Api;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../console/", $name)))),*]
-    };
-}
-
-const FILES: &[(&str, &str)] = embed![
-    "actions.js",
-    "api.js",
-    "arrows.js",
-    "chart.js",
-    "console.css",
-    "details.js",
-    "dialog.js",
-    "dom.js",
-    "health.js",
-    "icon.svg",
-    "index.html",
-    "key.js",
-    "lanes.js",
-    "links.js",
-    "live.js",
-    "main.js",
-    "money.js",
-    "operations.js",
-    "order.js",
-    "orders.js",
-    "overview.js",
-    "parts.js",
-    "problems.js",
-    "saga.js",
-    "slider.js",
-    "stock.js",
-    "types.js",
-    "words.js",
-];
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/console");
 
 pub async fn page() -> Reply {
     answer("index.html")
@@ -54,10 +22,16 @@ pub async fn file(name: Path<String>) -> Reply {
     answer(&name)
 }
 
-fn answer(wanted: &str) -> Reply {
-    let found = FILES.iter().find(|(name, _)| *name == wanted);
-    let (name, text) = found
-        .ok_or_else(|| Problem::not_found("file_not_found", "the console has no such file"))?;
+/// The category of each stream in an order's history, with the service that has declared it.
+pub async fn lanes(api: Api) -> Reply {
+    let per_order = api.reader.catalog().streams.iter().filter(|stream| stream.is_per_order);
+    let lanes = per_order.map(|stream| (stream.category, stream.owner.map(|(name, _)| name)));
+    Ok(HttpResponse::Ok().json(lanes.collect::<Vec<_>>()))
+}
+
+fn answer(name: &str) -> Reply {
+    let absent = || Problem::not_found("file_not_found", "the console has no such file");
+    let file = FILES.get_file(name).ok_or_else(absent)?;
     let media_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
         Some("css") => "text/css; charset=utf-8",
@@ -70,5 +44,5 @@ fn answer(wanted: &str) -> Reply {
         .insert_header((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         // So that an upgrade never mixes old files with new.
         .insert_header((header::CACHE_CONTROL, "no-cache"))
-        .body(*text))
+        .body(file.contents()))
 }

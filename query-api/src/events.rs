@@ -5,7 +5,7 @@ mod types;
 use std::sync::Arc;
 
 use actix_web::{HttpRequest, HttpResponse};
-use ciranda_domain::inventory::Stock;
+use ciranda_domain::events::stock::Stock;
 use ciranda_kernel::{Aggregate, Position, Recorded, StreamName};
 use ciranda_web::{EVENT_STREAM, Problem, Reply, accepts};
 use schemars::JsonSchema;
@@ -131,8 +131,10 @@ impl QueryApi {
     pub(crate) async fn history(&self, id: &str) -> Result<Vec<Arc<Recorded>>, Problem> {
         let mut events = self.own_events(id).await?;
         for index in 0..events.len() {
-            if let Some(at) = ciranda_domain::companion(&events[index]).map_err(unreadable)? {
-                events.extend(self.reader.read_event(&at).await?);
+            for companion in &self.reader.catalog().companions {
+                if let Some(at) = companion(&events[index]).map_err(unreadable)? {
+                    events.extend(self.reader.read_event(&at).await?);
+                }
             }
         }
         events.sort_by_key(|event| event.position);

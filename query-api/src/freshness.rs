@@ -16,7 +16,7 @@ impl Timeout {
 }
 
 impl QueryApi {
-    /// The live set or a frozen one, once it is whole and includes `min_position`.
+    /// The live set of views or a frozen one, once it is fully built and includes `min_position`.
     pub(crate) async fn set(
         &self,
         view: &Option<Label>,

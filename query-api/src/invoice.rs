@@ -2,12 +2,14 @@
 
 use actix_web::http::header::{self, CacheControl, CacheDirective, ContentType};
 use actix_web::{HttpRequest, HttpResponse};
-use ciranda_domain::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::events::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::events::order::{Order, OrderEvent};
+use ciranda_domain::events::payment::RefundedUnits;
+use ciranda_domain::events::private::Contact;
 use ciranda_domain::money::{self, Amount};
-use ciranda_domain::order::Contact;
-use ciranda_domain::payment::RefundedUnits;
-use ciranda_kernel::{Position, Recorded, Timestamp};
-use ciranda_views::orders::OrderView;
+use ciranda_domain::tax::{self, Uncredited};
+use ciranda_domain::terms::Line;
+use ciranda_kernel::{Aggregate, Position, Recorded, Timestamp};
 use ciranda_web::{Caller, Problem, Reply, accepts, printable_lines};
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
@@ -38,7 +40,7 @@ pub struct Document {
     lines: Vec<InvoiceLine>,
     shipping_fee: Amount,
     /// The part of the total that is tax.
-    tax: i128,
+    tax: Amount,
     total: Amount,
     credit_notes: Vec<CreditNote>,
 }
@@ -64,25 +66,8 @@ struct CreditNote {
     /// Empty for a refund by amount.
     lines: Vec<RefundedUnits>,
     /// The part of the total that is tax.
-    tax: i128,
+    tax: Amount,
     total: Amount,
-}
-
-/// A line gives back its own tax, and any other money its share of the tax that is left. So an
-/// invoice that is credited in full has all its tax credited.
-fn apportion_tax(notes: &mut [CreditNote], mut tax_left: i128, invoiced: Amount) {
-    let mut money_left = i128::from(invoiced);
-    for note in notes {
-        let sum = |part: fn(&RefundedUnits) -> Amount| {
-            note.lines.iter().map(part).map(i128::from).sum::<i128>()
-        };
-        let (itemised, own_tax, total) =
-            (sum(|line| line.amount), sum(|line| line.tax), i128::from(note.total));
-        let share = ((tax_left - own_tax) * (total - itemised)).checked_div(money_left - itemised);
-        let tax = if total >= money_left { tax_left } else { own_tax + share.unwrap_or(0) };
-        note.tax = tax.min(tax_left).max(0);
-        (tax_left, money_left) = (tax_left - note.tax, money_left - total);
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -115,8 +100,13 @@ pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Pa
 }
 
 fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
-    let order = OrderView::fold(None, events).map_err(unreadable)?.ok_or_else(no_such_order)?;
-    let (mut issued, mut credit_notes) = (None, Vec::new());
+    // An added service may have recorded something about the id before the order was placed.
+    let created = events.iter().find(|event| event.stream.is_in(Order::CATEGORY));
+    let created = created.ok_or_else(no_such_order)?;
+    let Some(OrderEvent::OrderCreated(terms)) = created.read::<Order>().map_err(unreadable)? else {
+        return Err(no_such_order());
+    };
+    let (mut issued, mut credit_notes, mut uncredited) = (None, Vec::new(), Uncredited::of(terms));
     for event in events {
         let issued_at = event.recorded_at;
         let Some(event) = event.read::<Invoice>().map_err(unreadable)?.cloned() else { continue };
@@ -128,8 +118,8 @@ fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
                     number: credit_note,
                     issued_at,
                     refund_id,
+                    tax: uncredited.credit(amount, &lines),
                     lines,
-                    tax: 0,
                     total: amount,
                 });
             }
@@ -138,28 +128,20 @@ fn assemble(events: &[Recorded], seller: &Seller) -> Result<Document, Problem> {
     }
     let (number, issued_at) = issued
         .ok_or_else(|| Problem::not_found("invoice_not_found", "the order has no invoice yet"))?;
-    let tax = order.lines.iter().map(|line| i128::from(line.tax)).sum();
-    apportion_tax(&mut credit_notes, tax, order.total);
-    let lines = order.lines.into_iter().map(|l| InvoiceLine {
-        line: l.line,
-        sku: l.sku,
-        name: l.name,
-        quantity: l.quantity,
-        unit_price: l.unit_price,
-        discount: l.discount,
-        tax: l.tax,
-        total: l.total,
+    let lines = terms.numbered_lines().map(|(line, ordered)| {
+        let Line { sku, name, quantity, unit_price, discount, tax, .. } = ordered.clone();
+        InvoiceLine { line, sku, name, quantity, unit_price, discount, tax, total: ordered.total() }
     });
     Ok(Document {
-        order_id: order.id,
+        order_id: created.stream.id().into(),
         number,
         issued_at,
         seller: seller.clone(),
-        currency: order.currency,
+        currency: terms.currency.clone(),
         lines: lines.collect(),
-        shipping_fee: order.shipping_fee,
-        tax,
-        total: order.total,
+        shipping_fee: terms.shipping_fee,
+        tax: tax::on_order(terms),
+        total: terms.total,
         credit_notes,
     })
 }

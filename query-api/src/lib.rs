@@ -44,8 +44,6 @@ pub struct Settings {
     pub subscribers: Vec<String>,
     /// The one among them whose position is that of the views.
     pub projector: &'static str,
-    /// The categories of any added services that keep a stream for each order.
-    pub order_categories: Vec<&'static str>,
     pub seller: Seller,
     /// Ends long waits and live feeds, so that they do not hold up a stop.
     pub stopping: CancellationToken,
@@ -76,6 +74,6 @@ fn views_failed(error: ViewError) -> Problem {
 }
 
 fn no_such_order() -> Problem {
-    let refusal = ciranda_domain::Refusal::OrderNotFound;
-    Problem::not_found(refusal.code(), refusal)
+    let refusal = ciranda_domain::services::order::Refusal::OrderNotFound;
+    Problem::not_found((&refusal).into(), refusal)
 }

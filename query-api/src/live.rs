@@ -19,7 +19,7 @@ use crate::params::Label;
 
 pub const FOLLOWERS_MAX: usize = 256;
 /// A follower that takes nothing for this long is dropped. It can resume with `Last-Event-ID`.
-const PATIENCE: Duration = Duration::from_secs(10);
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 /// A comment this often keeps proxies from closing a quiet feed, and finds clients that have gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 const CHUNK_BYTES: usize = 64 << 10;
@@ -121,6 +121,6 @@ impl Follower {
     }
 
     async fn send(&self, chunk: String) -> Option<()> {
-        self.chunks.send_timeout(chunk.into(), PATIENCE).await.ok()
+        self.chunks.send_timeout(chunk.into(), SEND_TIMEOUT).await.ok()
     }
 }

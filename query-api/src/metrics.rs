@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ciranda_domain::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_kernel::{Aggregate, Recorded, StreamName, Timestamp, Unreadable};
 use ciranda_runtime::health::Finding;
 use ciranda_views::LIVE;
@@ -93,8 +93,8 @@ impl QueryApi {
         summary.owed.iter().try_for_each(|(currency, due)| gauges.set(OWED, currency, *due as f64))
     }
 
-    /// In seconds. An order that is still to ship waits for the warehouse and not for its refund,
-    /// so its view does not say since when the money is owed. Its payment's stream does.
+    /// The age in seconds of the oldest unpaid refund. It comes from the payment streams, because
+    /// the view of an order that has yet to ship dates only its wait for the warehouse.
     async fn longest_owed(&self) -> Result<f64, Problem> {
         let ids = self.views.set(LIVE).earliest_owed().await.map_err(views_failed)?;
         let streams: Vec<_> = ids.iter().map(|id| StreamName::new(Payment::CATEGORY, id)).collect();

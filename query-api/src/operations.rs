@@ -59,11 +59,12 @@ pub async fn retries(api: Api, Query { params, .. }: Query<LetterParams>) -> Rep
     letters(&api, RETRIES, params).await
 }
 
-async fn letters(api: &Api, family: &str, params: LetterParams) -> Reply {
+async fn letters(api: &Api, key_prefix: &str, params: LetterParams) -> Reply {
     let (service, after) =
         (params.service.as_ref().map(|Label(name)| &**name), key_of(&params.after));
     let mut summaries = Vec::new();
-    for letter in dead_letter::list(&api.reader, family, service, after, params.limit.0 + 1).await?
+    for letter in
+        dead_letter::list(&api.reader, key_prefix, service, after, params.limit.0 + 1).await?
     {
         let mut summary = letter.summary();
         let asked = api.reader.record(&Action::Retry.request_key(&summary.id)).await?;

@@ -4,8 +4,9 @@ use std::time::Duration;
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{CacheControl, CacheDirective};
-use ciranda_domain::order::{Order, Private};
-use ciranda_kernel::{EventRef, Position, Recorded, Timestamp};
+use ciranda_domain::events::order::Order;
+use ciranda_domain::events::private::Private;
+use ciranda_kernel::{EventRef, Position, Recorded, StreamName, Timestamp};
 use ciranda_runtime::{LoadError, load};
 use ciranda_views::Set;
 use ciranda_views::orders::{Filter, OrderView, Status, Wait, signal};
@@ -19,7 +20,7 @@ use crate::params::{Age, Label, Limit, Moment, NoParams, Query, Timeout};
 use crate::{Api, QueryApi, no_such_order, unreadable, views_failed};
 
 /// How long an order is waited for before the log is asked whether it exists.
-const TAKEN_ON_TRUST: Duration = Duration::from_millis(250);
+const EXISTENCE_CHECK_DELAY: Duration = Duration::from_millis(250);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct One {
@@ -97,7 +98,7 @@ async fn await_order(
     struct Stage {
         status: Status,
     }
-    let trusting = deadline.min(Instant::now() + TAKEN_ON_TRUST);
+    let check_at = deadline.min(Instant::now() + EXISTENCE_CHECK_DELAY);
     let (mut exists, mut waiting) = (false, true);
     loop {
         // Listening starts before looking, so that a change between the two is not missed.
@@ -120,8 +121,8 @@ async fn await_order(
             None if !exists => {
                 // Whoever waits for a status has nearly always just placed the order.
                 if until.is_some()
-                    && Instant::now() < trusting
-                    && api.in_time(trusting, moved.as_mut()).await
+                    && Instant::now() < check_at
+                    && api.in_time(check_at, moved.as_mut()).await
                 {
                     continue;
                 }
@@ -156,8 +157,8 @@ pub async fn contact(api: Api, Query { id, .. }: Query<NoParams>) -> Reply {
     api.require_order(&id).await?;
     let private = api.private(&id).await?;
     if private.erased {
-        let refusal = ciranda_domain::Refusal::ContactErased;
-        return Err(Problem::new(StatusCode::GONE, refusal.code(), refusal));
+        let refusal = ciranda_domain::services::order::Refusal::ContactErased;
+        return Err(Problem::new(StatusCode::GONE, (&refusal).into(), refusal));
     }
     let contact = private
         .contact
@@ -169,13 +170,9 @@ pub async fn contact(api: Api, Query { id, .. }: Query<NoParams>) -> Reply {
 impl QueryApi {
     /// The events of each service's stream for one order, in log order.
     pub(crate) async fn own_events(&self, id: &str) -> Result<Vec<Recorded>, Problem> {
-        let mut streams = ciranda_domain::streams_of_order(id).to_vec();
-        streams.extend(
-            self.settings
-                .order_categories
-                .iter()
-                .map(|category| ciranda_kernel::StreamName::new(category, id)),
-        );
+        let per_order = self.reader.catalog().streams.iter().filter(|stream| stream.is_per_order);
+        let streams: Vec<_> =
+            per_order.map(|stream| StreamName::new(stream.category, id)).collect();
         let events = self.reader.read_merged(&streams).await?;
         if events.is_empty() { Err(no_such_order()) } else { Ok(events) }
     }

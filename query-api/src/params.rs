@@ -24,7 +24,7 @@ impl<P: DeserializeOwned> FromRequest for Query<P> {
         let parse = || {
             Ok(Self {
                 id: ciranda_web::path_id(request)?,
-                params: ciranda_web::parse_query(request.query_string())?,
+                params: ciranda_input::parse_query(request.query_string())?,
             })
         };
         std::future::ready(parse())
@@ -84,7 +84,7 @@ impl TryFrom<f64> for Timeout {
     }
 }
 
-/// After a leap second too.
+/// The last instant of a day, even one with a leap second.
 const DAY_END: NaiveTime = NaiveTime::from_hms_nano_opt(23, 59, 59, 1_999_999_999).expect("a time");
 
 /// An RFC 3339 time with any offset, or a date, which stands for that whole day in UTC.
@@ -145,7 +145,7 @@ impl TryFrom<String> for Label {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let holds = ciranda_domain::check::is_label(&text);
+        let holds = ciranda_input::is_label(&text);
         holds.then_some(Self(text)).ok_or("must be 1 to 128 printable characters")
     }
 }

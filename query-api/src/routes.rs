@@ -1,6 +1,6 @@
 //! Every query: its path, its handler, who besides `admin` may ask, and what it answers.
 
-use ciranda_domain::order::Contact;
+use ciranda_domain::events::private::Contact;
 use ciranda_kernel::Published;
 use ciranda_runtime::dead_letter::Summary;
 use ciranda_runtime::operations::Rebuild;
@@ -35,7 +35,11 @@ pub fn routes() -> Vec<Route> {
     let orders = about_orders().map(|route| route.about(ORDER));
     let stock = about_stock().map(|route| route.allow(&[Storefront, Warehouse, Read]));
     let rest = about_the_shop().into_iter().map(|route| route.allow(&[Read]));
-    let console = [Route::get("/", console::page), Route::get("/console/{name}", console::file)];
+    let console = [
+        Route::get("/", console::page),
+        Route::get("/console/lanes.json", console::lanes),
+        Route::get("/console/{name}", console::file),
+    ];
     orders.into_iter().chain(stock).chain(rest).chain(console.map(Route::public)).collect()
 }
 

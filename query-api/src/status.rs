@@ -91,8 +91,8 @@ pub(crate) async fn listen_for_heartbeats(api: Weak<QueryApi>) {
 }
 
 impl QueryApi {
-    /// Reads requests, then checkpoints, then retries, then the head. Whatever one of them caused
-    /// was committed before it was marked done, so a later read cannot miss it.
+    /// Reads requests, then checkpoints, then retries, then the head. Work is committed before its
+    /// cause is marked done, so in this order no work can slip between two reads and look idle.
     pub(crate) async fn status(&self) -> Result<Status, Problem> {
         let requested = !self.reader.records(REQUESTS, None, 1).await?.is_empty();
         let mut all = progress::all(&self.reader).await?;

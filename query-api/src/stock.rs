@@ -1,5 +1,5 @@
 use actix_web::HttpResponse;
-use ciranda_domain::inventory::Stock;
+use ciranda_domain::events::stock::Stock;
 use ciranda_kernel::{Aggregate, Position, StreamName};
 use ciranda_views::View;
 use ciranda_views::stock::StockView;

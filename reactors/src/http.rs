@@ -19,7 +19,7 @@ const PAUSE_DEFAULT: Duration = Duration::from_secs(1);
 const PAUSE_MAX: Duration = Duration::from_secs(300);
 
 pub(crate) struct Peer {
-    /// What messages call it. Its URL may hold a secret.
+    /// The server's name in messages. Its URL is not shown, since that may hold a secret.
     name: &'static str,
     client: Client,
     paused_until: Mutex<Instant>,
@@ -41,7 +41,7 @@ impl Peer {
         Ok(Self { name, client, paused_until: Mutex::new(Instant::now()) })
     }
 
-    /// Waits out any pause that the server asked for, whichever call it asked.
+    /// Builds a request, after waiting out any pause that the server asked of an earlier call.
     pub async fn request(&self, method: Method, url: Url) -> RequestBuilder {
         let until = *self.paused_until.lock();
         if until > Instant::now() {

@@ -1,13 +1,13 @@
-//! Wires each of the domain's services to the runtime, and makes the calls to the outside world.
+//! The shop's effects: its calls to the payment gateway, the mail server and webhook receivers.
 
 pub mod gateway;
 mod http;
 pub mod mail;
 mod probe;
-mod saga;
+mod services;
 pub mod webhooks;
 
-pub use saga::{Rules, Saga, SagaService};
+pub use services::services;
 
 /// A setting that cannot be used. The message never quotes a secret, or a URL that may hold one.
 #[derive(Debug, thiserror::Error)]

@@ -49,7 +49,7 @@ impl Receiver {
     }
 
     /// Checks with a `HEAD` that the receiver is there. It posts no event. Many receivers refuse
-    /// all but a signed `POST`, so only an answer that would hold for one too is a failure.
+    /// all but a signed `POST`, so the probe fails only on answers that a `POST` would get too.
     pub async fn probe(&self) -> Result<(), String> {
         let ask = async {
             let request = self.peer.request(Method::HEAD, self.url.clone()).await;
@@ -102,7 +102,7 @@ impl Handler for Webhooks {
         let body = serde_json::to_vec(&event.published()?).map_err(|e| event.unreadable(e))?;
         let request = peer.request(Method::POST, url.clone()).await;
         self.gone.admit()?;
-        // Taken after any pause, because receivers refuse an old one.
+        // The timestamp is taken after any pause, because receivers refuse an old one.
         let (id, timestamp) = (event.id.to_string(), self.runtime.world().now().timestamp());
         let request = request
             .header(CONTENT_TYPE, "application/json")

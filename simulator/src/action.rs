@@ -1,12 +1,14 @@
 //! The commands that clients send, and which they are likely to send when.
 
+use ciranda_domain::events::private::Contact;
+use ciranda_domain::events::shipment::Returned;
 use ciranda_domain::money::Amount;
-use ciranda_domain::order::{Contact, Line, Method, PaymentChoice, Placement, Units};
-use ciranda_domain::payment::Refundable;
-use ciranda_domain::shipping::Returned;
-use ciranda_domain::{Answer, Refusal, fraud, inventory, order, payment, shipping};
-use ciranda_reactors::Saga;
-use ciranda_runtime::{CommandError, Context, Done};
+use ciranda_domain::services::order::{PaymentChoice, Placement};
+use ciranda_domain::services::{fraud, inventory, order, payment, shipping};
+use ciranda_domain::terms::{Line, Method, Units};
+use ciranda_kernel::Position;
+use ciranda_runtime::{CommandError, CommandHandlers, Context, Failure};
+use serde_json::{Value, json};
 
 use crate::cluster::{BLOCKED_CUSTOMER, FAR_OFF};
 use crate::dice::Dice;
@@ -26,7 +28,7 @@ pub enum Action {
     ChangeContact(i64),
     Erase,
     Review(bool),
-    /// With a reference.
+    /// With a number that makes its reference.
     Confirm(Amount, i64),
     Settle(Amount, i64),
     RefundAmount(Amount),
@@ -67,41 +69,53 @@ impl Action {
         }
     }
 
+    /// Returns the answer, or `None` for a refusal.
     pub async fn submit(
         self,
-        saga: &Saga,
+        handlers: &CommandHandlers,
         id: &str,
         context: Context,
-    ) -> Result<Done<Answer>, CommandError<Refusal>> {
-        use {inventory::Command as I, order::Command as O};
-        use {payment::Command as P, shipping::Command as S};
+    ) -> Result<Option<(Value, Position)>, Failure> {
+        use fraud::{Decision, FraudService as Fraud};
+        use inventory::{Command as I, InventoryService as Inventory};
+        use order::{Command as O, OrderService as Order};
+        use payment::{Command as P, PaymentService as Payment};
+        use shipping::{Command as S, ShippingService as Shipping};
         macro_rules! to {
-            ($desk:ident, $command:expr) => {
-                saga.$desk.submit(id, $command, context).await
-            };
+            ($service:ty, $command:expr) => {{
+                match handlers.of::<$service>().submit(id, $command, context).await {
+                    Ok(done) => Ok(Some((json!(done.answer), done.position))),
+                    Err(CommandError::Refused(_)) => Ok(None),
+                    Err(error) => Err(error.into()),
+                }
+            }};
         }
-        let refund = |what| P::Refund { what, reason: None };
+        let transfer = |amount, n: i64| payment::Transfer { amount, reference: n.to_string() };
+        let refund = |amount, lines| P::Refund(payment::Refund { amount, lines, reason: None });
         match self {
-            Self::Receive(quantity) => to!(inventory, I::Receive { quantity }),
-            Self::Count(on_hand) => to!(inventory, I::Count { on_hand, reason: None }),
-            Self::Place(placement) => to!(order, O::Place(placement)),
-            Self::Cancel => to!(order, O::Cancel { reason: None }),
-            Self::ChangeContact(n) => to!(order, O::ChangeContact(Box::new(contact(n)))),
-            Self::Erase => to!(order, O::EraseContact),
-            Self::Review(approve) => to!(fraud, fraud::Command::Review { approve, note: None }),
-            Self::Confirm(amount, n) => {
-                to!(payment, P::Confirm { amount, reference: n.to_string() })
+            Self::Receive(quantity) => to!(Inventory, I::Receive(inventory::Receive { quantity })),
+            Self::Count(on_hand) => {
+                to!(Inventory, I::Count(inventory::Count { on_hand, reason: None }))
             }
-            Self::Settle(amount, n) => to!(payment, P::Settle { amount, reference: n.to_string() }),
-            Self::RefundAmount(amount) => to!(payment, refund(Refundable::Amount(amount))),
-            Self::RefundUnits(units) => to!(payment, refund(Refundable::Lines(vec![units]))),
+            Self::Place(placement) => to!(Order, O::Place(placement)),
+            Self::Cancel => to!(Order, O::Cancel(order::Cancel::default())),
+            Self::ChangeContact(n) => to!(Order, O::ChangeContact(Box::new(contact(n)))),
+            Self::Erase => to!(Order, O::EraseContact),
+            Self::Review(approve) => {
+                let decision = if approve { Decision::Approve } else { Decision::Reject };
+                to!(Fraud, fraud::Command::Review(fraud::Review { decision, note: None }))
+            }
+            Self::Confirm(amount, n) => to!(Payment, P::Confirm(transfer(amount, n))),
+            Self::Settle(amount, n) => to!(Payment, P::Settle(transfer(amount, n))),
+            Self::RefundAmount(amount) => to!(Payment, refund(Some(amount), None)),
+            Self::RefundUnits(units) => to!(Payment, refund(None, Some(vec![units]))),
             Self::Dispatch(units) => {
-                let lines = units.map(|units| vec![units]);
-                to!(shipping, S::Dispatch { carrier: None, tracking: Some(id.into()), lines })
+                let (tracking, lines) = (Some(id.into()), units.map(|units| vec![units]));
+                to!(Shipping, S::Dispatch(shipping::Dispatch { carrier: None, tracking, lines }))
             }
-            Self::Deliver(parcel) => to!(shipping, S::Deliver { parcel }),
-            Self::Fail => to!(shipping, S::Fail { reason: "damaged".into() }),
-            Self::Return(back) => to!(shipping, S::Return { lines: vec![back] }),
+            Self::Deliver(parcel) => to!(Shipping, S::Deliver(shipping::Deliver { parcel })),
+            Self::Fail => to!(Shipping, S::Fail(shipping::Fail { reason: "damaged".into() })),
+            Self::Return(back) => to!(Shipping, S::Return(shipping::Return { lines: vec![back] })),
         }
     }
 

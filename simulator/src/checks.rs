@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use ciranda_domain::invoice::{Invoice, InvoiceEvent};
-use ciranda_domain::notification::Occasion;
-use ciranda_domain::order::{Method, Order, OrderEvent, Reason};
-use ciranda_domain::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
+use ciranda_domain::events::order::{Order, OrderEvent, Reason};
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::services::notification::occasion;
+use ciranda_domain::terms::Method;
 use ciranda_kernel::Recorded;
 use ciranda_log::Reader;
 use ciranda_runtime::operations::{REBUILDS, Rebuild, RebuildState};
 use ciranda_views::orders::{Filter, OrderView, Status, Wait};
 use ciranda_views::stock::StockView;
-use ciranda_views::{Action, Folded, LIVE, MemoryViews, Scan, Set, Shelf, ViewStore, Views};
+use ciranda_views::{Action, Folded, Keyspace, LIVE, MemoryViews, Scan, Set, ViewStore, Views};
 
 use crate::action::{Effect, SECRET};
 use crate::client::Sent;
@@ -63,6 +64,10 @@ impl<'a> Inspector<'a> {
         let history = |id: &str| histories.get(id).map_or(&[][..], Vec::as_slice);
         sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
         self.replay(&events).await?;
+        for (service, check) in &self.shop.model.invariants {
+            check(&events)
+                .unwrap_or_else(|why| self.shop.violation(format_args!("{service}: {why}")));
+        }
 
         let orders = self.orders().await?;
         let placed = events.iter().filter(|event| event.kind == "OrderCreated").count();
@@ -137,10 +142,14 @@ impl<'a> Inspector<'a> {
             if let Some(OrderEvent::OrderCreated(terms)) = event.read::<Order>()? {
                 notify = terms.notify;
             }
-            unmailed += i32::from(notify && Occasion::of(event)?.is_some());
+            unmailed += i32::from(notify && occasion(event)?.is_some());
             unmailed -= i32::from(event.kind == "NotificationSent");
         }
-        shop.require(unmailed == 0, || format!("order {id} is short of {unmailed} mails"));
+        // Erasing the contact drops the mails that had not been sent by then.
+        let is_erased = history.iter().any(|event| event.kind == "ContactErased");
+        shop.require(unmailed == 0 || (is_erased && unmailed > 0), || {
+            format!("order {id} is short of {unmailed} mails")
+        });
 
         let (charges, refunds): (Vec<_>, Vec<_>) =
             shop.ledger.lock().movements(id).partition(|amount| *amount > 0);
@@ -178,19 +187,14 @@ impl<'a> Inspector<'a> {
         store.write(0, String::new(), Action::Create(LIVE.into())).await?;
         let fresh = Views::open(store.clone(), self.reader.log_id()).await?.set(LIVE);
         let public: Vec<_> = events.iter().filter(|event| event.stream.is_public()).collect();
-        let mut folded = Folded::default();
-        for projection in ciranda_views::projections() {
+        let (projections, mut folded) = (&self.shop.model.projections, Folded::default());
+        for projection in projections {
             projection.fold(&public, &fresh, &mut folded).await?;
         }
-        store
-            .write(
-                1,
-                String::new(),
-                Action::Apply(LIVE.into(), folded.harvest(&fresh).await?.changes),
-            )
-            .await?;
-        for shelf in [Shelf::Documents, Shelf::Index] {
-            let all = Scan::prefixed(shelf, "", None, ALL);
+        let changes = folded.flush(projections, &fresh).await?.changes;
+        store.write(1, String::new(), Action::Apply(LIVE.into(), changes)).await?;
+        for keyspace in [Keyspace::Documents, Keyspace::Index] {
+            let all = Scan::prefixed(keyspace, "", None, ALL);
             let (live, fresh) = (self.live.scan(&all).await?, fresh.scan(&all).await?);
             self.shop.require(live == fresh, || {
                 let first = live.iter().zip(&fresh).find(|(live, fresh)| live != fresh);

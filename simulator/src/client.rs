@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use ciranda_domain::Answer;
 use ciranda_kernel::{Origin, Position, SmolStr};
-use ciranda_runtime::{CommandError, Context, Done, Idempotency};
+use ciranda_runtime::{Context, Failure, Idempotency};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use crate::action::{self, Action, Effect, SKUS};
 use crate::cluster::Cluster;
 use crate::counts::Fault;
+
+const DECLARED_ROUNDS: usize = 12;
 
 pub struct Client {
     pub cluster: Arc<Cluster>,
@@ -47,9 +49,7 @@ impl Client {
         let copies = if shop.dice.strikes(Fault::DuplicateRequest) { 2 } else { 1 };
         let answers = join_all((0..copies).map(|_| self.insist(id, &action, &context))).await;
         let tried_once = matches!(answers[..], [(_, 1)]);
-        let accepted: Vec<(Answer, Position)> = (answers.into_iter())
-            .filter_map(|(done, _)| done.map(|done| (done.answer, done.position)))
-            .collect();
+        let accepted: Vec<_> = answers.into_iter().filter_map(|(answer, _)| answer).collect();
         shop.require(!keyed || accepted.first() == accepted.last(), || {
             format!("{actor} got two answers under one key: {accepted:?}")
         });
@@ -69,18 +69,17 @@ impl Client {
         id: &str,
         action: &Action,
         context: &Context,
-    ) -> (Option<Done<Answer>>, u32) {
+    ) -> (Option<(Value, Position)>, u32) {
         let (shop, mut attempts) = (&self.cluster.shop, 0);
         loop {
             attempts += 1;
             let (action, context) = (action.clone(), context.clone());
             let attempt = self
                 .cluster
-                .visit(|node| async move { action.submit(&node.saga, id, context).await });
+                .visit(|node| async move { action.submit(&node.handlers, id, context).await });
             match attempt.await {
-                Some(Ok(done)) => return (Some(done), attempts),
-                Some(Err(CommandError::Refused(_))) => return (None, attempts),
-                None | Some(Err(CommandError::Unavailable(_) | CommandError::Busy)) => {}
+                Some(Ok(done)) => return (done, attempts),
+                None | Some(Err(Failure::Outage(_))) => {}
                 Some(Err(error)) => {
                     shop.violation(format_args!("a command about {id} broke: {error}"));
                     return (None, attempts);
@@ -114,8 +113,28 @@ impl Client {
         }
     }
 
+    /// Sends commands as one of the services' declared clients would. Each is tried once.
+    pub async fn follow_declaration(self: Arc<Self>, index: usize) {
+        let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
+        for _ in 0..DECLARED_ROUNDS {
+            dice.pause(0..=200).await;
+            let events = shop.events().await;
+            let send = |event| {
+                let (client, chance) =
+                    (&shop.model.clients[index], dice.number(0..=i64::MAX).unsigned_abs());
+                self.cluster.visit(move |node| async move {
+                    client(&node.handlers, event, chance, Context::default()).await
+                })
+            };
+            join_all(
+                events.iter().filter(|event| event.stream.is_public() && dice.one_in(4)).map(send),
+            )
+            .await;
+        }
+    }
+
     /// Receives and counts one SKU while orders compete for it.
-    pub async fn keep_shelf(self: Arc<Self>, sku: &'static str) {
+    pub async fn keep_stock(self: Arc<Self>, sku: &'static str) {
         let dice = &self.cluster.shop.dice;
         for _ in 0..dice.number(0..=3) {
             let start = dice.pick(&[0, 150, 250]);

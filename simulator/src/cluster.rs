@@ -4,17 +4,13 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ciranda_domain::fraud::{FraudService, Velocity};
-use ciranda_domain::invoice::InvoiceService;
-use ciranda_domain::payment::PaymentService;
+use ciranda_domain::rules::{Rules, Velocity};
 use ciranda_log::Store;
 use ciranda_reactors::gateway::Gateway;
-use ciranda_reactors::{Rules, Saga, SagaService};
 use ciranda_runtime::operations::Operations;
-use ciranda_runtime::{Desk, Runtime};
+use ciranda_runtime::{CommandHandler, CommandHandlers, Runtime, Services};
 use ciranda_views::Views;
 use parking_lot::Mutex;
-use strum::VariantArray;
 
 use crate::counts::Fault;
 use crate::dice::Dice;
@@ -26,13 +22,6 @@ pub const BLOCKED_CUSTOMER: &str = "blocked";
 /// A deadline that no run reaches, even with the clock wrong by months in both directions.
 pub const FAR_OFF: Duration = Duration::from_secs(3 * 365 * 24 * 3_600);
 
-#[derive(Clone, Copy)]
-enum Role {
-    Service(SagaService),
-    Mail,
-    Projector,
-}
-
 pub struct Cluster {
     pub shop: Arc<Shop>,
     rules: Rules,
@@ -42,7 +31,7 @@ pub struct Cluster {
 
 #[derive(Default)]
 struct Slot {
-    roles: Vec<Role>,
+    roles: Vec<&'static str>,
     process: Mutex<Option<Arc<Process>>>,
     node: Mutex<Option<Arc<Node>>>,
 }
@@ -50,16 +39,15 @@ struct Slot {
 /// A process that has started. Every one takes commands.
 pub struct Node {
     pub process: Arc<Process>,
-    pub saga: Saga,
-    pub operations: Desk<Operations>,
+    pub handlers: CommandHandlers,
+    pub operations: CommandHandler<Operations>,
 }
 
 impl Cluster {
     pub fn start(shop: &Arc<Shop>) -> Arc<Self> {
         let dice = &shop.dice;
         let mut slots: Vec<_> = (0..dice.pick(&[1, 2, 2, 3])).map(|_| Slot::default()).collect();
-        let services = SagaService::VARIANTS.iter().copied().map(Role::Service);
-        for role in services.chain([Role::Mail, Role::Projector]) {
+        for &role in shop.model.catalog.services.iter().chain([&ciranda_projector::NAME]) {
             let home = dice.index(slots.len());
             for (index, slot) in slots.iter_mut().enumerate() {
                 slot.roles.extend((index == home || dice.one_in(3)).then_some(role));
@@ -85,6 +73,13 @@ impl Cluster {
             () = death.cancelled() => None,
             output = work(node) => Some(output),
         }
+    }
+
+    pub fn services(&self, gateway: Arc<dyn Gateway>) -> Services {
+        let mut services = ciranda_reactors::services(&self.rules, gateway);
+        services.add_effect(Arc::new(handlers::Mail));
+        services.extend(&self.shop.model.services);
+        services
     }
 
     pub fn end_all(&self) {
@@ -116,31 +111,24 @@ impl Cluster {
         process: &Arc<Process>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let (reader, writer) =
-            ciranda_log::open(process.clone(), ciranda_domain::catalog()).await?;
+            ciranda_log::open(process.clone(), self.shop.model.catalog.clone()).await?;
         let runtime = Runtime::new(reader, writer, process.clone(), Some(self.retry_attempts));
         // As at a real start, a log that has lost events is refused.
         if !crate::loss::witnessed(&self.shop, runtime.reader()).await?.is_empty() {
             return Ok(());
         }
         runtime.watch_log();
-        let saga = Saga::new(&runtime, self.rules.clone());
-        let gateway: Arc<dyn Gateway> = process.clone();
-        for role in &slot.roles {
-            let subscriptions = match *role {
-                Role::Service(service) => saga.start(service, &gateway),
-                Role::Mail => vec![handlers::mail(&runtime)],
-                Role::Projector => {
-                    let views = Views::open(process.clone(), self.shop.log.id()).await?;
-                    ciranda_projector::start(&runtime, views, ciranda_views::projections());
-                    Vec::new()
-                }
-            };
-            for subscription in subscriptions {
-                runtime.subscribe(handlers::unreliable(&self.shop, subscription));
-            }
+        let runs = |role: &str| slot.roles.contains(&role);
+        let (handlers, subscriptions) = self.services(process.clone()).start(&runtime, runs);
+        for subscription in subscriptions {
+            runtime.subscribe(handlers::unreliable(&self.shop, subscription));
         }
-        let operations = runtime.desk(Operations);
-        let node = Node { process: process.clone(), saga, operations };
+        if runs(ciranda_projector::NAME) {
+            let views = Views::open(process.clone(), self.shop.log.id()).await?;
+            ciranda_projector::start(&runtime, views, self.shop.model.projections.clone());
+        }
+        let operations = runtime.command_handler(Operations);
+        let node = Node { process: process.clone(), handlers, operations };
         *slot.node.lock() = Some(Arc::new(node));
         loop {
             self.shop.dice.pause(100..=900).await;
@@ -158,13 +146,12 @@ fn rules(dice: &Dice) -> Rules {
     let deadline = || if dice.one_in(3) { FAR_OFF } else { dice.millis(20..=600) };
     let velocity = Velocity { orders: 2, window: Duration::from_secs(60) };
     Rules {
-        fraud: FraudService {
-            review_over: [("GBP".into(), dice.number(800..=4_000))].into(),
-            velocity: dice.one_in(3).then_some(velocity),
-            blocked_customers: [BLOCKED_CUSTOMER.into()].into(),
-            review_deadline: deadline(),
-        },
-        payment: PaymentService { deadline: deadline() },
-        invoice: InvoiceService { invoice_series: "INV".into(), credit_note_series: "CN".into() },
+        review_over: [("GBP".into(), dice.number(800..=4_000))].into(),
+        velocity: dice.one_in(3).then_some(velocity),
+        blocked_customers: [BLOCKED_CUSTOMER.into()].into(),
+        review_deadline: deadline(),
+        payment_deadline: deadline(),
+        invoice_series: "INV".into(),
+        credit_note_series: "CN".into(),
     }
 }

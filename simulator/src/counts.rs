@@ -83,7 +83,7 @@ impl Default for Counts {
         Self {
             faults: zeros(<Fault as VariantNames>::VARIANTS),
             endings: zeros(Ending::VARIANTS),
-            events: ciranda_domain::catalog().kinds().map(|(_, kind)| (kind, 0)).collect(),
+            events: Tally::new(),
         }
     }
 }

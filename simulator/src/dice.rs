@@ -1,4 +1,4 @@
-//! A run's only source of chance.
+//! A run's only source of randomness.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;

@@ -1,5 +1,5 @@
-//! A payment provider with books of its own. It moves money for every call that it does not
-//! recognise, so a careless repeat shows in its ledger.
+//! A payment provider with its own ledger. It moves money for every call that it does not
+//! recognise, so an unsafe retry shows up as a second entry.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -43,7 +43,7 @@ impl Entry {
 }
 
 impl Ledger {
-    /// Returns how many there were.
+    /// Forgets the idempotency keys, and returns how many there were.
     pub fn forget_keys(&mut self) -> usize {
         std::mem::take(&mut self.keys).len()
     }
@@ -73,7 +73,7 @@ impl Process {
         Ok(())
     }
 
-    async fn hear_of(&self, entry: Entry) -> Result<GatewayAnswer, Failure> {
+    async fn reply_with(&self, entry: Entry) -> Result<GatewayAnswer, Failure> {
         let is_pending = entry.pending_until > self.shop.now();
         self.shop.dice.pause(0..=60).await;
         self.step().await;
@@ -113,7 +113,7 @@ impl Process {
 
 #[async_trait]
 impl Gateway for Process {
-    /// As with Stripe, the books are read from the newest back, and no further than the log says.
+    /// As with Stripe, it reads newest first, back to a charge recorded before this request.
     async fn find(&self, call: &Call<'_>, _: &Purpose) -> Result<Option<GatewayAnswer>, Failure> {
         self.reach_gateway().await?;
         let (entries, mut alike) = (self.shop.ledger.lock().entries.clone(), Vec::new());
@@ -128,7 +128,7 @@ impl Gateway for Process {
             }
         }
         match call.recognise(alike) {
-            Some(entry) => self.hear_of(entry.clone()).await.map(Some),
+            Some(entry) => self.reply_with(entry.clone()).await.map(Some),
             None => Ok(None),
         }
     }
@@ -145,7 +145,7 @@ impl Gateway for Process {
             format!("order {} was charged after it was asked to be cancelled", call.order_id)
         });
         self.reach_gateway().await?;
-        self.hear_of(self.enter(call, purpose)).await
+        self.reply_with(self.enter(call, purpose)).await
     }
 
     fn settling_time(&self) -> Duration {

@@ -5,10 +5,10 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use ciranda_domain::notification::{NotificationService, Occasion};
-use ciranda_domain::order::Order;
-use ciranda_kernel::{Position, Recorded, Service, SmolStr, Unreadable};
-use ciranda_runtime::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription, load};
+use ciranda_domain::services::notification::{Command, NotificationService, occasion};
+use ciranda_kernel::{Position, Recorded, SmolStr, Unreadable};
+use ciranda_reactors::mail;
+use ciranda_runtime::{Attempt, Effect, EffectContext, Failure, Handler, Subscription};
 
 use crate::counts::Fault;
 use crate::shop::Shop;
@@ -77,30 +77,22 @@ impl Handler for Unreliable {
     }
 }
 
-/// Records each mail that is due as sent, through the real notification service.
-pub fn mail(runtime: &Runtime) -> Subscription {
-    let mail = Mail { runtime: runtime.clone(), desk: runtime.desk(NotificationService) };
-    Subscription::new(NotificationService::NAME, Arc::new(mail))
-}
+/// Records each mail that is due as sent, and sends nothing.
+pub struct Mail;
 
-struct Mail {
-    runtime: Runtime,
-    desk: Desk<NotificationService>,
-}
+impl Effect for Mail {
+    const NAME: &str = mail::SUBSCRIBER;
+    type Service = NotificationService;
 
-#[async_trait]
-impl Handler for Mail {
     fn wants(&self, event: &Recorded) -> Result<bool, Unreadable> {
-        Ok(Occasion::of(event)?.is_some())
+        Ok(occasion(event)?.is_some())
     }
 
-    async fn handle(&self, event: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {
-        let order = load::<Order>(self.runtime.reader(), event.key()).await?;
-        let wanted = order.terms.as_ref().is_some_and(|terms| terms.notify);
-        if let Some(occasion) = Occasion::of(event)?.filter(|_| wanted) {
-            let context = Context::caused_by(event, NotificationService::NAME);
-            self.desk.submit(event.key(), occasion, context).await?;
-        }
-        Ok(())
+    async fn call(
+        &self,
+        event: &Recorded,
+        context: &EffectContext<'_>,
+    ) -> Result<Option<Command>, Failure> {
+        Ok(mail::Due::of(event, context).await?.map(|due| Command::MarkSent(due.occasion)))
     }
 }

@@ -14,6 +14,7 @@ mod gateway;
 mod handlers;
 mod links;
 mod loss;
+mod model;
 mod process;
 mod scenario;
 mod shop;
@@ -32,6 +33,7 @@ use tracing::subscriber::NoSubscriber;
 pub use crate::counts::Counts;
 use crate::counts::Fault;
 use crate::dice::Dice;
+pub use crate::model::Model;
 use crate::shop::Shop;
 
 /// What one seed did.
@@ -59,17 +61,17 @@ pub struct Failure {
 
 /// # Panics
 /// If called from inside a tokio runtime: it starts one of its own.
-pub fn run(seed: u64) -> Run {
-    run_with(seed, &[])
+pub fn run(model: &Model, seed: u64) -> Run {
+    run_with(model, seed, &[])
 }
 
 /// As [`run`], with some faults' odds set instead of drawn.
-fn run_with(seed: u64, odds: &[(Fault, f64)]) -> Run {
+fn run_with(model: &Model, seed: u64, odds: &[(Fault, f64)]) -> Run {
     // The services' warnings are about faults that were injected on purpose.
     let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build().expect("it needs no I/O");
-    let shop = runtime.block_on(async { Shop::new(Dice::new(seed, odds)) });
+    let shop = runtime.block_on(async { Shop::new(model.clone(), Dice::new(seed, odds)) });
     match catch_unwind(AssertUnwindSafe(|| runtime.block_on(scenario::play(&shop)))) {
         Ok(Ok(())) => {}
         Ok(Err(error)) => shop.violation(error),
@@ -77,17 +79,23 @@ fn run_with(seed: u64, odds: &[(Fault, f64)]) -> Run {
     }
     let log = runtime.block_on(shop.events());
     let mut counts = shop.dice.counts();
+    counts.events = model.catalog.kinds().map(|(_, kind)| (kind, 0)).collect();
     log.iter().for_each(|event| counts.event(&event.kind));
     Run { counts, violations: shop.violations(), log }
 }
 
 /// Runs the seeds until one fails, and calls `each` after every run.
-pub fn sweep(seeds: Range<u64>, threads: NonZeroUsize, each: impl Fn(&Run) + Sync) -> Sweep {
+pub fn sweep(
+    model: &Model,
+    seeds: Range<u64>,
+    threads: NonZeroUsize,
+    each: impl Fn(&Run) + Sync,
+) -> Sweep {
     let (seeds, sweep) = (Mutex::new(seeds), Mutex::new(Sweep::default()));
     let next = || seeds.lock().next().filter(|_| sweep.lock().failure.is_none());
     let work = || {
         while let Some(seed) = next() {
-            let run = run(seed);
+            let run = run(model, seed);
             each(&run);
             let mut sweep = sweep.lock();
             sweep.counts.add(&run.counts);

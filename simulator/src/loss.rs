@@ -51,7 +51,7 @@ impl Replica {
         shop.log.replace_with(&self.log);
         for _ in 0..8 {
             let receive = |node: Arc<crate::cluster::Node>| async move {
-                Action::Receive(1).submit(&node.saga, SKUS[0], Context::default()).await
+                Action::Receive(1).submit(&node.handlers, SKUS[0], Context::default()).await
             };
             let accepted = client.cluster.visit(receive).await.is_some_and(|answer| answer.is_ok());
             shop.require(!accepted, || "a command was accepted after the log lost events".into());
@@ -79,7 +79,7 @@ impl Replica {
 
 async fn accept(shop: &Arc<Shop>) -> Outcome {
     let log = Arc::new(shop.log.clone());
-    let (reader, writer) = ciranda_log::open(log, ciranda_domain::catalog()).await?;
+    let (reader, writer) = ciranda_log::open(log, shop.model.catalog.clone()).await?;
     let losses = witnessed(shop, &reader).await?;
     shop.require(!losses.is_empty(), || "no witness shows the loss".into());
     Runtime::new(reader, writer, Process::new(shop), None).accept_loss(losses, &[]).await?;

@@ -1,5 +1,5 @@
-//! A process touches the world only through its stores and its gateway. So it crashes by never
-//! again getting an answer from them, and its tasks need not be hunted down.
+//! A simulated process does I/O only through its stores and its gateway. So a crash is simulated by
+//! never answering it again, and its tasks need not be aborted.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -53,8 +53,8 @@ impl Process {
         }
     }
 
-    /// Comes before and after everything that changes the world. A crash anywhere else leaves
-    /// the same world as one of these.
+    /// A point at which the process may crash or freeze, called before and after each side effect.
+    /// A crash anywhere else has the same result as a crash at one of these.
     pub async fn step(&self) {
         self.running().await;
         let dice = &self.shop.dice;
@@ -62,7 +62,7 @@ impl Process {
             if dice.strikes(Fault::SilentCrash) { self.death.cancel() } else { self.end() }
         } else if dice.strikes(Fault::Freeze) {
             *self.frozen_until.lock() = Some(self.shop.unsettle(dice.millis(300..=1_200)));
-            // A store may take a frozen process for dead. That deposes it without the long wait.
+            // A store may report a frozen process as ended, so a standby takes its leases at once.
             self.shop.state.lock().ended.insert(self.instance);
         }
         self.running().await;

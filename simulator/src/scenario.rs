@@ -1,18 +1,17 @@
-//! The plot of a run: trade under faults, heal, check, see every order to its end, check again.
+//! The steps of a run: trade under faults, heal, check, see every order to its end, check again.
 
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use ciranda_domain::notification::NotificationService;
-use ciranda_kernel::{Service, Timestamp};
+use ciranda_kernel::Timestamp;
 use ciranda_log::{Commit, Put, Reader, Store};
-use ciranda_reactors::Saga;
+use ciranda_reactors::gateway::NoGateway;
 use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
 use ciranda_runtime::operations::{Command, REPLAYS, Replay};
 use ciranda_runtime::retry::RETRIES;
-use ciranda_runtime::{Context, DEADLINES, Idempotency, dead_letter, progress};
+use ciranda_runtime::{Context, DEADLINES, Idempotency, Services, dead_letter, progress};
 use ciranda_views::orders::{OrderView, Wait};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -43,6 +42,7 @@ struct Scenario {
     shop: Arc<Shop>,
     cluster: Arc<Cluster>,
     client: Arc<Client>,
+    services: Services,
     reader: Reader,
     replica: Mutex<Option<Replica>>,
 }
@@ -51,7 +51,8 @@ pub async fn play(shop: &Arc<Shop>) -> Outcome {
     let cluster = Cluster::start(shop);
     let client = Arc::new(Client { cluster: cluster.clone(), sent: Mutex::default() });
     let (reader, replica) = (read_without_faults(shop).await?, Mutex::default());
-    let mut scenario = Scenario { shop: shop.clone(), cluster, client, reader, replica };
+    let services = cluster.services(Arc::new(NoGateway));
+    let mut scenario = Scenario { shop: shop.clone(), cluster, client, services, reader, replica };
 
     let trade = timeout(RECOVERY_MAX, scenario.trade());
     trade.await.map_err(|_| "a command was never answered")??;
@@ -82,7 +83,7 @@ pub async fn play(shop: &Arc<Shop>) -> Outcome {
 }
 
 async fn read_without_faults(shop: &Shop) -> Outcome<Reader> {
-    Ok(ciranda_log::open(Arc::new(shop.log.clone()), ciranda_domain::catalog()).await?.0)
+    Ok(ciranda_log::open(Arc::new(shop.log.clone()), shop.model.catalog.clone()).await?.0)
 }
 
 impl Scenario {
@@ -101,7 +102,10 @@ impl Scenario {
                 all.spawn(client.clone().buy(format!("o{number}")));
             }
             for sku in SKUS {
-                all.spawn(client.clone().keep_shelf(sku));
+                all.spawn(client.clone().keep_stock(sku));
+            }
+            for index in 0..client.cluster.shop.model.clients.len() {
+                all.spawn(client.clone().follow_declaration(index));
             }
             all.join_all().await;
         });
@@ -109,7 +113,7 @@ impl Scenario {
         let mut round = 0;
         while Instant::now() < heal_at && clients.try_join_next().transpose()?.is_none() {
             dice.pause(50..=400).await;
-            self.meddle().await?;
+            self.inject_outside_faults().await?;
             if round == audit_at {
                 inspector.audit(false).await?;
             }
@@ -121,14 +125,18 @@ impl Scenario {
         Ok(())
     }
 
-    /// What operators and power companies do.
-    async fn meddle(&self) -> Outcome {
+    /// Faults that come from outside the processes, and what operators do meanwhile.
+    async fn inject_outside_faults(&self) -> Outcome {
         let (shop, dice) = (&self.shop, &self.shop.dice);
         if dice.strikes(Fault::Blackout) {
             self.black_out(BLACKOUT);
             if dice.strikes(Fault::CheckpointRewound) {
                 let mut rewind = Commit::new(dice.id(), shop.now());
-                rewind.puts = Saga::SUBSCRIBERS.map(|name| Put::delete(progress::key(name))).into();
+                rewind.puts = self
+                    .services
+                    .subscribers()
+                    .map(|name| Put::delete(progress::key(name)))
+                    .collect();
                 shop.log.append(Arc::new(vec![rewind])).await?;
             }
         }
@@ -181,7 +189,7 @@ impl Scenario {
         Ok(letters)
     }
 
-    /// Tried once. Whoever needs it done looks again.
+    /// Sends an operator's command once. The caller checks later whether it took effect.
     async fn operate(&self, command: Command) {
         let key = Idempotency::new("operator", self.shop.dice.id().as_bytes(), &[]);
         let context = Context { idempotency: Some(key), ..Context::default() };
@@ -190,7 +198,7 @@ impl Scenario {
         self.cluster.visit(submit).await;
     }
 
-    /// Says whether there were any.
+    /// Returns whether there were any dead letters.
     async fn retry_dead_letters(&self) -> Outcome<bool> {
         let letters = self.unfinished(LETTERS).await?;
         let (any, mut unasked) = (!letters.is_empty(), Vec::new());
@@ -209,7 +217,7 @@ impl Scenario {
 
     async fn until_quiet(&self) -> Outcome {
         let limit = Instant::now() + RECOVERY_MAX;
-        while let Some(why) = self.unrest().await? {
+        while let Some(why) = self.pending_work().await? {
             if Instant::now() > limit {
                 return Err(format!("the shop never went quiet: {why}").into());
             }
@@ -219,10 +227,11 @@ impl Scenario {
     }
 
     /// Why something may yet happen without a further command.
-    async fn unrest(&self) -> Outcome<Option<String>> {
+    async fn pending_work(&self) -> Outcome<Option<String>> {
         #[derive(Deserialize)]
         struct Deadline {
             due: Timestamp,
+            set_at: Timestamp,
         }
         let reader = &self.reader;
         if self.retry_dead_letters().await? {
@@ -238,15 +247,19 @@ impl Scenario {
             return Ok(Some("a commit is on its way".into()));
         }
         let head = reader.head().await?;
-        let others = [NotificationService::NAME, ciranda_projector::NAME];
-        for name in others.into_iter().chain(Saga::SUBSCRIBERS) {
+        for name in self.services.subscribers().chain([ciranda_projector::NAME]) {
             let progress = progress::of(reader, name).await?.unwrap_or_default();
             if progress.position < head {
                 return Ok(Some(format!("{name} is short of {head}: {progress:?}")));
             }
         }
         for record in reader.records(DEADLINES, None, usize::MAX).await? {
-            if record.parse::<Deadline>()?.due < self.shop.now() + FAR_OFF / 2 {
+            let (Deadline { due, set_at }, now) = (record.parse()?, self.shop.now());
+            if due < now + FAR_OFF / 2 {
+                // A deadline that is meant to be long is not waited for, and its time is skipped.
+                if due > set_at.max(now) + RECOVERY_MAX / 2 {
+                    self.black_out((due - now).to_std()?);
+                }
                 return Ok(Some(format!("{} has not fired", record.key)));
             }
         }
@@ -254,13 +267,13 @@ impl Scenario {
         Ok(rebuilding.then(|| "a rebuild has not finished".into()))
     }
 
-    /// `waiting_for` is true if doing what it names is accepted, and moves the order on.
+    /// Checks `waiting_for`: doing what it names must be accepted, and must move the order on.
     async fn finish(&self, inspector: &Inspector<'_>, mut orders: Vec<OrderView>) -> Outcome {
         for _ in 0..WAITS_MAX {
             if orders.iter().all(|order| order.waiting_for.is_none()) {
                 return Ok(());
             }
-            join_all(orders.iter().map(|order| self.oblige(order))).await;
+            join_all(orders.iter().map(|order| self.end_wait(order))).await;
             self.until_quiet().await?;
             let later = inspector.orders().await?;
             for (before, after) in orders.iter().zip(&later) {
@@ -273,7 +286,7 @@ impl Scenario {
         Err("an order never stopped waiting".into())
     }
 
-    async fn oblige(&self, order: &OrderView) {
+    async fn end_wait(&self, order: &OrderView) {
         let (id, Some(wait)) = (&order.id, order.waiting_for) else { return };
         let action = match wait {
             Wait::Review => Action::Review(true),

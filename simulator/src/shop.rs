@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use uuid::Uuid;
 
+use crate::Model;
 use crate::dice::Dice;
 use crate::gateway::Ledger;
 use crate::handlers::Deliveries;
@@ -21,6 +22,7 @@ use crate::handlers::Deliveries;
 const OPENING: Duration = Duration::from_secs(1_893_455_000);
 
 pub struct Shop {
+    pub model: Model,
     pub dice: Dice,
     pub log: MemoryStore,
     pub views: Arc<MemoryViews>,
@@ -49,10 +51,11 @@ pub struct State {
 }
 
 impl Shop {
-    pub fn new(dice: Dice) -> Arc<Self> {
+    pub fn new(model: Model, dice: Dice) -> Arc<Self> {
         let opened = Instant::now();
         Arc::new(Self {
             log: MemoryStore::new(dice.id()),
+            model,
             dice,
             views: Arc::default(),
             ledger: Mutex::default(),

@@ -6,8 +6,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use ciranda_domain::rules::Rules;
+use ciranda_domain::services::catalog;
 use ciranda_kernel::Position;
 use ciranda_log::{Loss, Reader};
+use ciranda_reactors::gateway::Sandbox;
 use ciranda_reactors::{mail, webhooks};
 use ciranda_runtime::{RealWorld, Runtime};
 use ciranda_views::orders::{Filter, OrderView};
@@ -15,27 +18,26 @@ use ciranda_views::stock::StockView;
 use ciranda_views::{LIVE, Set, Views};
 use serde_json::json;
 
+use crate::Program;
 use crate::feed::Feed;
+use crate::loss_evidence::LossEvidence;
 use crate::output::say;
 use crate::settings::Settings;
 use crate::stores::IfAbsent;
-use crate::witnesses::Testimony;
 
 const PAGE: usize = 500;
 
-pub async fn run(settings: Settings) -> Result<ExitCode> {
+pub async fn run(settings: Settings, program: Program) -> Result<ExitCode> {
     if !settings.log.is_on_a_server() {
         // A mistyped folder must not become a new shop.
         settings.log.folder(IfAbsent::Refuse)?;
     }
-    let store = settings.log.open(IfAbsent::Create).await?;
-    ciranda_backup::require_whole(&*store).await?;
-    let (reader, writer) = ciranda_log::open(store.clone(), ciranda_domain::catalog()).await?;
+    let (store, reader, writer) = settings.log.connect(IfAbsent::Create, catalog()).await?;
     let views = Views::open(settings.views.open(&settings.log).await?, reader.log_id()).await?;
     let manifest = views.refresh().await?;
-    let mut testimony = Testimony::gather(&reader, &manifest).await?;
-    Feed::choose(&settings)?.testify(&reader, &mut testimony).await?;
-    let losses = testimony.into_losses();
+    let mut evidence = LossEvidence::gather(&reader, &manifest).await?;
+    Feed::choose(&settings)?.add_loss_evidence(&reader, &mut evidence).await?;
+    let losses = evidence.into_losses();
     if losses.is_empty() {
         say!("Nothing shows that the log has lost events, so nothing was changed.")?;
         return Ok(ExitCode::SUCCESS);
@@ -47,7 +49,7 @@ pub async fn run(settings: Settings) -> Result<ExitCode> {
         .context("cannot keep the evidence")?;
     losses.iter().try_for_each(|loss| say!("Accepted that {loss}."))?;
     let runtime = Runtime::new(reader, writer, Arc::new(RealWorld), None);
-    runtime.accept_loss(losses, &[mail::SUBSCRIBER, webhooks::SUBSCRIBER]).await?;
+    runtime.accept_loss(losses, &messengers(&program)).await?;
     // Last, so that a run which is cut short leaves the shop refusing to start.
     views.clear().await?;
     views.close().await?;
@@ -56,6 +58,13 @@ pub async fn run(settings: Settings) -> Result<ExitCode> {
     say!("They are in {}, with the stock as it stood.", file.display())?;
     say!("Compare them with the gateway and the warehouse, and then start the shop.")?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Every subscriber that sends messages, whether or not the settings switch it on.
+fn messengers(program: &Program) -> Vec<&'static str> {
+    let own = ciranda_reactors::services(&Rules::default(), Arc::new(Sandbox::default()));
+    [&own.messengers[..], &program.services.messengers, &[mail::SUBSCRIBER, webhooks::SUBSCRIBER]]
+        .concat()
 }
 
 /// Writes what only the views still know to a file. Returns it, and how many orders it holds.
@@ -87,7 +96,7 @@ async fn keep_evidence(
     Ok((file, orders))
 }
 
-/// Those whose last event, as the view has it, is not in the log.
+/// Writes each order whose view shows an event that the log lacks, and returns how many there were.
 async fn write_lost_orders(live: &Set, reader: &Reader, out: &mut impl Write) -> Result<usize> {
     let (mut count, mut after) = (0, None);
     loop {

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ciranda_audit::Report;
+use ciranda_domain::services::catalog;
 
 use crate::output::{self, GOOD, printable, say};
 use crate::stores::{IfAbsent, LogLocation};
@@ -19,9 +20,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let store = args.log.open(IfAbsent::Refuse).await?;
-    ciranda_backup::require_whole(&*store).await?;
-    let (reader, _) = ciranda_log::open(store, ciranda_domain::catalog()).await?;
+    let (_, reader, _) = args.log.connect(IfAbsent::Refuse, catalog()).await?;
     let report = ciranda_audit::audit(&reader).await?;
     let printed = if args.json { output::json(&report) } else { print(&report) };
     // Faults fail the command even if nobody read them to the end.

@@ -32,7 +32,7 @@ pub async fn export(args: Args) -> Result<ExitCode> {
         "{} is not a backup, so it is left as it is; choose another name",
         args.file.display()
     );
-    // An earlier backup of that name is replaced only by a whole one, and only its owner can read it.
+    // A temporary file, which only its owner can read, replaces an earlier backup once complete.
     let folder = args.file.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;

@@ -11,7 +11,7 @@ pub mod replay;
 pub mod simulate;
 pub mod status;
 
-/// Tells a file that is kept from any kept before it.
+/// A timestamp for the name of a file that is set aside, so that it replaces no earlier one.
 fn time_for_a_name() -> impl std::fmt::Display {
     chrono::Utc::now().format("%Y%m%dT%H%M%S%.3fZ").to_string()
 }

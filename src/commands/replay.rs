@@ -12,7 +12,7 @@ use crate::client::{Client, ClientArgs};
 use crate::output::{self, cell, printable, say};
 
 const POLL: Duration = Duration::from_millis(50);
-/// How long the command waits for a rebuild that does not move. The rebuild itself stays asked for.
+/// How long the command waits for a rebuild that makes no progress. The request is not withdrawn.
 const STALL_MAX: Duration = Duration::from_secs(600);
 const STALL_EXPLAINED_AFTER: Duration = Duration::from_secs(1);
 
@@ -93,7 +93,7 @@ pub async fn rebuild(client: &Client, request: &Value) -> Result<Rebuild> {
     }
 }
 
-/// A rebuild cannot record that it has failed in a store that is damaged.
+/// Fails if a store is damaged, since a rebuild could not record its own failure there.
 async fn require_sound_stores(client: &Client) -> Result<()> {
     let status = client.get("status").await?;
     let mut problems = status["problems"].as_array().into_iter().flatten();

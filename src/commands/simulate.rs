@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use ciranda_simulator::{Run, Sweep};
+use ciranda_simulator::{Model, Run, Sweep};
 use indicatif::ProgressBar;
 
 use crate::output::{self, say};
@@ -32,14 +32,14 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args, model: Model) -> Result<ExitCode> {
     let first = args.seed.unwrap_or(0);
     let count = args.seeds.map_or(if args.seed.is_some() { 1 } else { 1_000 }, NonZeroU64::get);
     let end = first.checked_add(count).context("the seeds must end below 2^64 - 1")?;
     let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?;
     let bar = if count > 1 { ProgressBar::new(count) } else { ProgressBar::hidden() };
     let sweep = tokio::task::block_in_place(|| {
-        ciranda_simulator::sweep(first..end, threads, |run| {
+        ciranda_simulator::sweep(&model, first..end, threads, |run| {
             bar.inc(1);
             if args.events {
                 // The reader may have had enough, and the verdict stands regardless.

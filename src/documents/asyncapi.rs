@@ -1,10 +1,10 @@
 //! The AsyncAPI 3 document: every published event, from its Rust type.
 
-use ciranda_domain::{fraud, inventory, invoice, notification, order, payment, shipping};
-use ciranda_kernel::{Aggregate, Published};
+use ciranda_domain::events::stock::Stock;
+use ciranda_kernel::{Aggregate, Catalog, Published, StreamName, StreamType};
 use ciranda_runtime::dead_letter;
+use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 const EXAMPLE_ID: &str = "0b9c6c1e-5f0a-4f43-9d6b-2a7c1e8d4f10";
@@ -13,27 +13,23 @@ type Messages = Map<String, Value>;
 
 struct Writer {
     schemas: SchemaGenerator,
-    examples: Value,
+    examples: Map<String, Value>,
 }
 
-pub fn asyncapi(topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
+pub fn asyncapi(catalog: &Catalog, topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
     let settings =
         SchemaSettings::draft07().with(|s| s.definitions_path = "/components/schemas".into());
-    let mut writer = Writer {
-        schemas: settings.for_serialize().into_generator(),
-        examples: serde_json::from_str(ciranda_domain::EXAMPLES)?,
-    };
-    let of_orders = [
-        writer.events::<order::Order>(),
-        writer.events::<inventory::Reservation>(),
-        writer.events::<fraud::Screening>(),
-        writer.events::<fraud::Customer>(),
-        writer.events::<payment::Payment>(),
-        writer.events::<shipping::Shipment>(),
-        writer.events::<invoice::Invoice>(),
-        writer.events::<invoice::Numbering>(),
-        writer.events::<notification::Notification>(),
-    ];
+    let mut examples = Map::new();
+    for json in catalog.examples.iter().chain([&ciranda_domain::testing::EXAMPLES]) {
+        examples.append(&mut serde_json::from_str(json)?);
+    }
+    let mut writer = Writer { schemas: settings.for_serialize().into_generator(), examples };
+    let (mut of_orders, mut of_stock) = (Messages::new(), Messages::new());
+    for stream in catalog.streams.iter().filter(|it| StreamName::new(it.category, "").is_public()) {
+        let channel =
+            if stream.category == Stock::CATEGORY { &mut of_stock } else { &mut of_orders };
+        channel.extend(writer.events(stream));
+    }
     let letter = writer.schemas.subschema_for::<dead_letter::Summary>();
     let mut letter = record("DeadLettered", letter.into());
     letter["examples"] = json!([{"payload": {
@@ -45,18 +41,8 @@ pub fn asyncapi(topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
     let letters = [("DeadLettered".into(), letter)];
     let topic = |name: &str| Value::from(format!("{topic_prefix}.{name}"));
     let channels: [(_, _, _, Messages); 4] = [
-        (
-            "orders",
-            topic("orders"),
-            "Every event of an order, keyed by its id.",
-            of_orders.into_iter().flatten().collect(),
-        ),
-        (
-            "stock",
-            topic("stock"),
-            "Each SKU's movements, keyed by the SKU.",
-            writer.events::<inventory::Stock>(),
-        ),
+        ("orders", topic("orders"), "Every event of an order, keyed by its id.", of_orders),
+        ("stock", topic("stock"), "Each SKU's movements, keyed by the SKU.", of_stock),
         (
             "deadLetters",
             topic("dead-letters"),
@@ -104,22 +90,24 @@ pub fn asyncapi(topic_prefix: &str) -> serde_json::Result<Vec<u8>> {
 }
 
 impl Writer {
-    /// An enum's schema is a choice of objects, each with one field: the event's type.
-    fn events<A: Aggregate<Event: JsonSchema>>(&mut self) -> Messages {
-        let schema = A::Event::json_schema(&mut self.schemas).to_value();
-        let variants = schema["oneOf"].as_array().into_iter().flatten();
-        let mut messages = Messages::new();
-        for variant in variants {
-            for (kind, data) in variant["properties"].as_object().into_iter().flatten() {
-                let mut message = record(kind, data.clone());
-                let about = variant["description"].as_str().unwrap_or_default();
-                message["description"] =
-                    format!("In `{}-` streams. {about}", A::CATEGORY).trim_end().into();
-                message["examples"] = json!([{"payload": self.examples[kind]["data"]}]);
-                messages.insert(kind.clone(), message);
+    fn events(&mut self, stream: &StreamType) -> Messages {
+        // An enum's schema is a choice of objects, each with one field: the event's type.
+        let schema = json!(stream.owner.map(|(_, schema)| schema(&mut self.schemas)));
+        let message = |&kind: &&str| {
+            let mut variants = schema["oneOf"].as_array().into_iter().flatten();
+            let variant =
+                variants.find(|it| it["properties"].get(kind).is_some()).unwrap_or(&Value::Null);
+            let data = variant["properties"].get(kind).cloned();
+            let mut message = record(kind, data.unwrap_or(json!({"type": "object"})));
+            let about = variant["description"].as_str().unwrap_or_default();
+            message["description"] =
+                format!("In `{}-` streams. {about}", stream.category).trim_end().into();
+            if let Some(example) = self.examples.get(kind) {
+                message["examples"] = json!([{"payload": example["data"]}]);
             }
-        }
-        messages
+            (kind.into(), message)
+        };
+        stream.kinds.iter().map(message).collect()
     }
 
     fn webhook(&mut self) -> Messages {

@@ -7,7 +7,7 @@ import { chromium } from "playwright-core";
 
 const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
 
-export const DESK = { width: 1280, height: 900 };
+export const DESKTOP = { width: 1280, height: 900 };
 export const PHONE = { width: 360, height: 740 };
 
 export function launch() {
@@ -21,7 +21,7 @@ export function launch() {
  * Runs `steps` in a new tab, and fails on any exception, policy violation, console error or request
  * to another origin. Chromium logs each refused request, so a test names those it means to cause.
  */
-export async function browse(browser, url, steps, { refusals = [], viewport = DESK } = {}) {
+export async function browse(browser, url, steps, { refusals = [], viewport = DESKTOP } = {}) {
   const context = await browser.newContext({ viewport, locale: "en-GB", timezoneId: "UTC" });
   const page = await context.newPage();
   const faults = [];

@@ -9,44 +9,25 @@ use crate::shop::*;
 
 const SCOPES: [&str; 4] = ["storefront", "warehouse", "read", "admin"];
 
-/// Every route that needs a key, with the scopes besides `admin` that may call it.
-const GUARDED: &str = "
-    POST /v1/orders                     storefront
-    POST /v1/orders/{id}/cancel         storefront
-    POST /v1/orders/{id}/contact        storefront
-    POST /v1/orders/{id}/contact/erase
-    POST /v1/stock/{sku}/receive        warehouse
-    POST /v1/stock/{sku}/count          warehouse
-    POST /v1/screenings/{id}/review
-    POST /v1/payments/{id}/confirm      storefront
-    POST /v1/payments/{id}/refund
-    POST /v1/payments/{id}/settle
-    POST /v1/shipments/{id}/dispatch    warehouse
-    POST /v1/shipments/{id}/deliver     warehouse
-    POST /v1/shipments/{id}/fail        warehouse
-    POST /v1/shipments/{id}/return      warehouse
-    POST /v1/rebuilds
-    POST /v1/views/{name}/drop
-    POST /v1/dead-letters/retry
-    POST /v1/dead-letters/{id}/retry
-    POST /v1/dead-letters/{id}/discard
-    GET  /v1/orders                     warehouse read
-    GET  /v1/orders/{id}                storefront warehouse read
-    GET  /v1/orders/{id}/history        warehouse read
-    GET  /v1/orders/{id}/contact        warehouse
-    GET  /v1/orders/{id}/invoice        warehouse read
-    GET  /v1/stock                      storefront warehouse read
-    GET  /v1/stock/{sku}                storefront warehouse read
-    GET  /v1/streams/{stream}           read
-    GET  /v1/events                     read
-    GET  /v1/reports/sales              read
-    GET  /v1/reports/summary            read
-    GET  /v1/rebuilds/{id}              read
-    GET  /v1/views                      read
-    GET  /v1/dead-letters               read
-    GET  /v1/retries                    read
-    GET  /v1/status                     read
-    GET  /metrics                       read";
+/// Every route that the manual says needs a key, with the scopes besides `admin` that may call it.
+fn guarded_routes() -> Vec<(Method, String, Vec<&'static str>)> {
+    let mut routes = Vec::new();
+    for table in include_str!("../../docs/api.md").split("\n\n") {
+        let mut rows = table.lines().map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
+        let header = rows.next().unwrap_or_default();
+        let ["", method, "Scopes", ..] = header[..] else { continue };
+        let method: Method = method.trim_matches('`').parse().unwrap();
+        for row in rows.skip(1).filter(|row| row[2] != "no key") {
+            let is_listed = |scope: &&str| row[2].contains(&scope[..1].to_uppercase());
+            let allowed: Vec<_> = SCOPES.into_iter().filter(is_listed).collect();
+            for path in row[1].split(", ").map(|path| path.trim_matches('`')) {
+                let prefix = if path.starts_with('/') { "" } else { "/v1/" };
+                routes.push((method.clone(), format!("{prefix}{path}"), allowed.clone()));
+            }
+        }
+    }
+    routes
+}
 
 const PUBLIC: [&str; 4] = ["/healthz", "/readyz", "/openapi.json", "/asyncapi.json"];
 
@@ -71,14 +52,12 @@ async fn ask(shop: &Api, method: Method, path: &str, headers: &[(&str, &str)]) -
 }
 
 #[tokio::test]
-async fn every_route_admits_exactly_its_scopes() {
+async fn every_route_admits_exactly_the_scopes_that_the_manual_gives_it() {
     let shop = guarded_shop(&["--log-level", "trace"]).await;
     let mut walked = BTreeSet::new();
-    for row in GUARDED.trim().lines() {
-        let words: Vec<_> = row.split_whitespace().collect();
-        let [method, route, allowed @ ..] = &words[..] else { panic!("{row}") };
-        walked.insert(format!("{method} {route}"));
-        let (method, path) = (method.parse::<Method>().unwrap(), route.replace(['{', '}'], ""));
+    for (method, route, allowed) in guarded_routes() {
+        let (row, path) = (format!("{method} {route}"), route.replace(['{', '}'], ""));
+        walked.insert(row.clone());
 
         let refused = ask(&shop, method.clone(), &path, &[]).await;
         assert_eq!(refused.headers["www-authenticate"], "Bearer", "{row}");
@@ -110,7 +89,7 @@ async fn every_route_admits_exactly_its_scopes() {
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |m| format!("{} {path}", m.to_uppercase()))
     });
-    assert_eq!(walked, documented.collect());
+    assert_eq!(walked, documented.collect(), "docs/api.md must list exactly the routes served");
     assert!(!shop.stop().await.contains("0123456789"), "a secret was logged");
 }
 
@@ -206,7 +185,7 @@ async fn without_keys_only_loopback_is_listened_on() {
 #[tokio::test]
 async fn without_keys_other_sites_can_neither_send_nor_read() {
     let shop = Shop::start(&[]).await;
-    let strangers = [
+    let bad_headers = [
         (("origin", "https://elsewhere.example"), "cross_site"),
         (("origin", "http://127.0.0.1:1"), "cross_site"),
         (("origin", "null"), "cross_site"),
@@ -216,7 +195,7 @@ async fn without_keys_other_sites_can_neither_send_nor_read() {
         (("host", "127.0.0.1.rebound.example"), "host_not_allowed"),
         (("host", "localhost.rebound.example"), "host_not_allowed"),
     ];
-    for (header, code) in strangers {
+    for (header, code) in bad_headers {
         ask(&shop, Method::GET, "orders", &[header]).await.refused(403, code);
         ask(&shop, Method::POST, "rebuilds", &[header]).await.refused(403, code);
     }

@@ -55,9 +55,10 @@ async fn receive_once(shop: &Api, key: &str, sku: &str, quantity: i64) -> Answer
 async fn the_saga_runs_and_the_official_client_reads_an_order() {
     let log = Log::new();
     let site = log.site();
+    let saga_flags = ["--roles", &saga_roles()];
     let (front, back) = tokio::join!(
         site.start(&["--roles", "command-api,projector,query-api"]),
-        site.start(&["--roles", SAGA_ROLES])
+        site.start(&saga_flags)
     );
     saga::every_path(&front).await;
 
@@ -125,12 +126,12 @@ async fn an_erased_contact_is_gone_from_every_stream_that_held_its_event() {
 #[ignore = "needs KurrentDB"]
 async fn a_dead_letter_outlives_a_restart_and_holds_up_only_its_order() {
     let log = Log::new();
-    let intake = log.site().start(&["--roles", "command-api"]).await;
-    intake.receive("mug", 5).await;
+    let command_api = log.site().start(&["--roles", "command-api"]).await;
+    command_api.receive("mug", 5).await;
     for id in ["damaged", "sound"] {
-        intake.send("orders", order(id, "mug", 1)).await;
+        command_api.send("orders", order(id, "mug", 1)).await;
     }
-    intake.stop().await;
+    command_api.stop().await;
     damage(&KurrentStore::open(&log.url()).await.unwrap(), "private-damaged").await;
 
     let shop = log.site().start(&[]).await;

@@ -288,7 +288,7 @@ async fn one_order_is_one_trace(site: &Site) {
 async fn asyncapi_describes_every_published_event_with_an_example() {
     let document = Shop::start(&["--kafka-prefix", "shop"]).await.read("/asyncapi.json").await;
     assert_eq!(document["channels"]["stock"]["address"], "shop.stock");
-    for (category, kind) in ciranda_domain::catalog().kinds() {
+    for (category, kind) in ciranda_domain::services::catalog().kinds() {
         let channel = if category == "stock" { "stock" } else { "orders" };
         let message = &document["channels"][channel]["messages"][kind];
         let described =

@@ -27,12 +27,12 @@ impl Site {
 #[tokio::test]
 async fn work_taken_before_a_restart_is_finished_after_it_and_deleted_views_come_back() {
     let site = Site::new();
-    let intake = site.start(&["--roles", "command-api,query-api,projector"]).await;
-    intake.receive("A", 5).await;
-    intake.send("orders", order("1", "A", 2)).await;
-    assert_eq!(intake.read("orders/1?until=paid&timeout=0.1").await["waiting_for"], "stock");
-    assert_eq!(intake.read("status").await["idle"], false);
-    intake.stop().await;
+    let command_api = site.start(&["--roles", "command-api,query-api,projector"]).await;
+    command_api.receive("A", 5).await;
+    command_api.send("orders", order("1", "A", 2)).await;
+    assert_eq!(command_api.read("orders/1?until=paid&timeout=0.1").await["waiting_for"], "stock");
+    assert_eq!(command_api.read("status").await["idle"], false);
+    command_api.stop().await;
 
     let shop = site.start(&[]).await;
     assert_eq!(shop.settled("1").await["status"], "paid");

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use ciranda_views::{Action, Changes, LIVE, Scan, Shelf, SledViews, SqliteViews, ViewStore};
+use ciranda_views::{Action, Changes, Keyspace, LIVE, Scan, SledViews, SqliteViews, ViewStore};
 use serde_json::Value;
 
 use crate::shop::{Api, Shop, Site};
@@ -55,11 +55,11 @@ pub fn assert_same_answers(found: &[Vec<Value>; 3], expected: &[Vec<Value>; 3]) 
 
 /// Changes one SKU's view behind the stopped shop's back, and returns that SKU.
 async fn plant_difference(store: &dyn ViewStore) -> String {
-    let scan = Scan::prefixed(Shelf::Documents, "stock\t", None, 1);
+    let scan = Scan::prefixed(Keyspace::Documents, "stock\t", None, 1);
     let (key, document) = store.scan(LIVE, &scan).await.unwrap().remove(0);
     let mut view: Value = serde_json::from_str(&document).unwrap();
     view["available"] = 1.into();
-    let changes = Changes::from_iter([(Shelf::Documents, &*key, Some(&*view.to_string()))]);
+    let changes = Changes::from_iter([(Keyspace::Documents, &*key, Some(&*view.to_string()))]);
     let (revision, manifest) = store.manifest().await.unwrap();
     store.write(revision, manifest, Action::Apply(LIVE.into(), changes)).await.unwrap();
     store.close().await.unwrap();

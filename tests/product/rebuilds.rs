@@ -50,7 +50,7 @@ async fn check_readers(queries: &Api, old_order: &Value, done: &Cell<bool>) {
 #[tokio::test]
 async fn a_rebuild_under_load_resumes_after_kills_and_no_reader_notices() {
     let site = Site::new();
-    let shop = site.start(&["--roles", &format!("command-api,query-api,{SAGA_ROLES}")]).await;
+    let shop = site.start(&["--roles", &format!("command-api,query-api,{}", saga_roles())]).await;
     let mut projector = site.start(&["--roles", "projector"]).await;
     fill(&shop, 300).await;
     let (old_order, done) = (shop.read("orders/bulk0").await, Cell::new(false));
@@ -155,9 +155,9 @@ async fn small_events_about_large_orders_are_folded_a_few_at_a_time_and_none_is_
     }
     shop.idle().await;
     shop.stop().await;
-    let intake = site.start(&["--roles", "command-api"]).await;
+    let command_api = site.start(&["--roles", "command-api"]).await;
     for n in 0..80 {
-        intake
+        command_api
             .send(
                 &format!("payments/{n}/confirm"),
                 json!({"amount": 1, "reference": n.to_string()}),

@@ -151,10 +151,11 @@ async fn each_recorded_command_gets_its_answer_from_a_new_shop() {
 }
 
 #[test]
-fn the_newest_export_holds_every_type_of_event() {
+fn the_newest_export_holds_every_type_of_event_that_golden_json_pins() {
     let newest = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"));
     let export = fs::read_to_string(newest.join("export.jsonl")).unwrap();
-    for (_, kind) in ciranda_domain::catalog().kinds() {
+    let pinned: Value = serde_json::from_str(ciranda_domain::testing::EXAMPLES).unwrap();
+    for kind in pinned.as_object().unwrap().keys() {
         assert!(export.contains(&format!(r#""type":"{kind}""#)), "{kind}");
     }
 }

@@ -17,10 +17,11 @@ async fn in_one_process() {
 #[tokio::test]
 async fn split_into_command_saga_projector_and_query_processes() {
     let site = Site::new();
+    let saga_roles = saga_roles();
     let start = async |roles| site.start(&["--roles", roles]).await;
     let (commands, saga, projector, queries) = tokio::join!(
         start("command-api"),
-        start(SAGA_ROLES),
+        start(&saga_roles),
         start("projector"),
         start("query-api")
     );

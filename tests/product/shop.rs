@@ -16,7 +16,12 @@ use tokio::time::{Instant, sleep, timeout};
 /// Only a test that is failing waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
-pub const SAGA_ROLES: &str = "order,inventory,fraud,payment,shipping,invoice";
+/// Every service but mail, which needs a server.
+pub fn saga_roles() -> String {
+    let mut services = ciranda_domain::services::catalog().services;
+    services.retain(|name| *name != "notification");
+    services.join(",")
+}
 pub const APPROVED: &str = "pm_card_visa";
 pub const DECLINED: &str = "pm_card_visa_chargeDeclined";
 

@@ -1,6 +1,6 @@
-use crate::Shelf;
+use crate::Keyspace;
 
-/// Small enough that the allocator soon uses the same memory again.
+/// Small enough that the allocator reuses freed blocks, instead of asking the system for more.
 const BLOCK_BYTES: usize = 32 << 10;
 
 /// Keys to write or delete. A rebuild hands them to another thread by the hundred thousand, so
@@ -14,10 +14,10 @@ struct Block {
     spans: Vec<Span>,
 }
 
-/// Where a key ends in the text, and its value after it. It starts where the last one ended.
+/// Where a key and its value end in the block's text. The key starts where the previous span ends.
 #[derive(Debug)]
 struct Span {
-    shelf: Shelf,
+    keyspace: Keyspace,
     deletes: bool,
     key_end: usize,
     end: usize,
@@ -25,7 +25,7 @@ struct Span {
 
 impl Changes {
     /// `None` deletes. A key may be given again, but only with the same value.
-    pub fn push(&mut self, shelf: Shelf, key: &str, value: Option<&str>) {
+    pub fn push(&mut self, keyspace: Keyspace, key: &str, value: Option<&str>) {
         let bytes = key.len() + value.map_or(0, str::len);
         let Block { text, spans } = match self.0.last_mut() {
             Some(block) if block.text.len() + bytes <= BLOCK_BYTES => block,
@@ -37,15 +37,15 @@ impl Changes {
         text.push_str(key);
         let key_end = text.len();
         text.push_str(value.unwrap_or_default());
-        spans.push(Span { shelf, deletes: value.is_none(), key_end, end: text.len() });
+        spans.push(Span { keyspace, deletes: value.is_none(), key_end, end: text.len() });
     }
 
-    /// Each key of a shelf once, and in order, so that a store visits each of its pages once.
-    pub fn sorted(&self, shelf: Shelf) -> Vec<(&str, Option<&str>)> {
+    /// Each key of a keyspace once, and in order, so that a store visits each of its pages once.
+    pub fn sorted(&self, keyspace: Keyspace) -> Vec<(&str, Option<&str>)> {
         let mut changes = Vec::new();
         for Block { text, spans } in &self.0 {
             let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
-            for (start, span) in starts.zip(spans).filter(|(_, span)| span.shelf == shelf) {
+            for (start, span) in starts.zip(spans).filter(|(_, span)| span.keyspace == keyspace) {
                 let value = (!span.deletes).then(|| &text[span.key_end..span.end]);
                 changes.push((&text[start..span.key_end], value));
             }
@@ -56,10 +56,10 @@ impl Changes {
     }
 }
 
-impl<'a> FromIterator<(Shelf, &'a str, Option<&'a str>)> for Changes {
-    fn from_iter<I: IntoIterator<Item = (Shelf, &'a str, Option<&'a str>)>>(all: I) -> Self {
+impl<'a> FromIterator<(Keyspace, &'a str, Option<&'a str>)> for Changes {
+    fn from_iter<I: IntoIterator<Item = (Keyspace, &'a str, Option<&'a str>)>>(all: I) -> Self {
         let mut changes = Self::default();
-        all.into_iter().for_each(|(shelf, key, value)| changes.push(shelf, key, value));
+        all.into_iter().for_each(|(keyspace, key, value)| changes.push(keyspace, key, value));
         changes
     }
 }
@@ -79,9 +79,9 @@ mod tests {
             ("a", Some("")),
             ("c", Some(half)),
         ];
-        let all = index.iter().chain(&index).map(|&(key, value)| (Shelf::Index, key, value));
-        let changes = Changes::from_iter(all.chain([(Shelf::Documents, "b", Some("kept"))]));
-        assert!(changes.sorted(Shelf::Index) == [3, 1, 4, 0, 2].map(|n| index[n]));
-        assert_eq!(changes.sorted(Shelf::Documents), [("b", Some("kept"))]);
+        let all = index.iter().chain(&index).map(|&(key, value)| (Keyspace::Index, key, value));
+        let changes = Changes::from_iter(all.chain([(Keyspace::Documents, "b", Some("kept"))]));
+        assert!(changes.sorted(Keyspace::Index) == [3, 1, 4, 0, 2].map(|n| index[n]));
+        assert_eq!(changes.sorted(Keyspace::Documents), [("b", Some("kept"))]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Action, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Keyspace, Scan, ViewError, ViewStore};
 
 /// A fresh, empty store, and whatever must outlive the test.
 pub(crate) type Subject = (Arc<dyn ViewStore>, Box<dyn Send + Sync>);
@@ -50,8 +50,8 @@ async fn act(store: &Arc<dyn ViewStore>, action: Action) {
     store.write(revision, format!("after {revision}"), action).await.unwrap();
 }
 
-fn put(set: &str, shelf: Shelf, entries: &[(&str, Option<&str>)]) -> Action {
-    Action::Apply(set.into(), entries.iter().map(|&(key, value)| (shelf, key, value)).collect())
+fn put(set: &str, keyspace: Keyspace, entries: &[(&str, Option<&str>)]) -> Action {
+    Action::Apply(set.into(), entries.iter().map(|&(key, value)| (keyspace, key, value)).collect())
 }
 
 async fn get(
@@ -65,12 +65,12 @@ async fn get(
 pub(crate) async fn text_comes_back_by_key_and_in_byte_order(store: Arc<dyn ViewStore>) {
     act(&store, Action::Create("live".into())).await;
     let large = "'雪\\".repeat(100_000);
-    for shelf in [Shelf::Documents, Shelf::Index] {
+    for keyspace in [Keyspace::Documents, Keyspace::Index] {
         let keys = ["k\ta", "k\tB", "k\té", "k\ta b", "k\tgone", "l\ta", "k"];
-        act(&store, put("live", shelf, &keys.map(|key| (key, Some("old"))))).await;
+        act(&store, put("live", keyspace, &keys.map(|key| (key, Some("old"))))).await;
         act(
             &store,
-            put("live", shelf, &[("k\tgone", None), ("never", None), ("k\tB", Some("new"))]),
+            put("live", keyspace, &[("k\tgone", None), ("never", None), ("k\tB", Some("new"))]),
         )
         .await;
         let scan = async |scan| -> Vec<String> {
@@ -82,16 +82,16 @@ pub(crate) async fn text_comes_back_by_key_and_in_byte_order(store: Arc<dyn View
                 .map(|(k, v)| format!("{}={v}", &k[2..]))
                 .collect()
         };
-        let all = Scan::prefixed(shelf, "k\t", None, 10);
+        let all = Scan::prefixed(keyspace, "k\t", None, 10);
         assert_eq!(scan(all.clone()).await, ["B=new", "a=old", "a b=old", "é=old"]);
-        assert_eq!(scan(Scan::prefixed(shelf, "k\t", Some("a"), 1)).await, ["a b=old"]);
+        assert_eq!(scan(Scan::prefixed(keyspace, "k\t", Some("a"), 1)).await, ["a b=old"]);
         assert_eq!(
             scan(Scan { descending: true, until: "k\té".into(), limit: 2, ..all }).await,
             ["a b=old", "a=old"]
         );
     }
-    act(&store, put("live", Shelf::Documents, &[("large", Some(&large))])).await;
-    act(&store, put("live", Shelf::Index, &[("entry", Some(""))])).await;
+    act(&store, put("live", Keyspace::Documents, &[("large", Some(&large))])).await;
+    act(&store, put("live", Keyspace::Index, &[("entry", Some(""))])).await;
     let found =
         store.documents("live", &["large", "entry", "k\tB"].map(String::from)).await.unwrap();
     assert_eq!(found, [Some(large), None, Some("new".into())]);
@@ -102,7 +102,7 @@ pub(crate) async fn a_superseded_writer_changes_nothing(store: Arc<dyn ViewStore
     act(&store, Action::Create("live".into())).await;
     act(&store, Action::None).await;
     for action in
-        [put("live", Shelf::Documents, &[("k", Some("stale"))]), Action::Drop("live".into())]
+        [put("live", Keyspace::Documents, &[("k", Some("stale"))]), Action::Drop("live".into())]
     {
         assert_eq!(store.write(1, "stale".into(), action).await, Err(ViewError::Superseded));
     }
@@ -114,7 +114,7 @@ pub(crate) async fn sets_are_apart_and_start_empty(store: Arc<dyn ViewStore>) {
     let frozen = crate::frozen_set(uuid::Uuid::new_v4());
     for set in ["live", &frozen] {
         act(&store, Action::Create(set.into())).await;
-        act(&store, put(set, Shelf::Documents, &[("k", Some(set))])).await;
+        act(&store, put(set, Keyspace::Documents, &[("k", Some(set))])).await;
     }
     act(&store, Action::Create("live".into())).await;
     assert_eq!(get(&store, "live", "k").await, Ok(None));
@@ -128,7 +128,7 @@ pub(crate) async fn a_reader_sees_whole_writes_and_whole_swaps(store: Arc<dyn Vi
     const ROUNDS: u32 = 30;
     let fill = |set: &str, n: u32| {
         let n = n.to_string();
-        put(set, Shelf::Documents, &[("a", Some(&n)), ("z", Some(&n))])
+        put(set, Keyspace::Documents, &[("a", Some(&n)), ("z", Some(&n))])
     };
     act(&store, Action::Create("live".into())).await;
     act(&store, fill("live", 0)).await;

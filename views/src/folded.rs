@@ -1,18 +1,18 @@
 //! What folding does to a set, gathered in memory so that each key is written once.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::mem;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::task::coop::consume_budget;
 
-use crate::orders::Changing;
 use crate::projection::Grouped;
-use crate::{Changes, Set, Shelf, Signal, ViewError};
+use crate::{Changes, Keyspace, Projection, Set, Signal, ViewError};
 
-/// Of JSON. Past this, the documents written before the last write are soon forgotten.
+/// The cache of written documents starts a new generation once it holds this much JSON.
 const RECENT_BYTES: usize = 1 << 20;
 const READ_AT_ONCE_MAX: usize = 32;
 
@@ -34,40 +34,45 @@ impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Document for T {
     }
 }
 
-/// Any number of folds of one set, in log order. It remembers the documents last written, so it
-/// must be thrown away if a fold or a write fails.
+/// The changes from any number of folds of one set, in log order. It caches the documents last
+/// written, so it must be thrown away if a fold or a write fails.
 #[derive(Default)]
 pub struct Folded {
     /// `None` while a fold has the document.
     documents: Grouped<String, Option<Box<dyn Document>>>,
     changes: Changes,
-    pub(crate) changing: Changing,
-    pub(crate) moved: Vec<Signal>,
-    /// The number of the last order, once it is known.
-    pub(crate) last_number: Option<u64>,
+    pub(crate) signals: Vec<Signal>,
+    scratch: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
+    /// The cache's two generations.
     recent: HashMap<String, Box<dyn Document>>,
+    older: HashMap<String, Box<dyn Document>>,
     recent_bytes: usize,
     bytes_read: usize,
-    /// A fold fails once it has read more than this since the last harvest.
+    /// A fold fails once it has read more than this since the last flush.
     pub read_bytes_max: Option<usize>,
-    older: HashMap<String, Box<dyn Document>>,
 }
 
 /// What to write, and whom to wake afterwards.
 #[derive(Default)]
-pub struct Harvest {
+pub struct WriteBatch {
     pub changes: Changes,
-    pub moved: Vec<Signal>,
+    pub signals: Vec<Signal>,
 }
 
 impl Folded {
-    /// Takes the changes so far. Folding may go on while they are being written, since it does not
-    /// read those documents from the store until after the next harvest.
-    pub async fn harvest(&mut self, set: &Set) -> Result<Harvest, ViewError> {
-        mem::take(&mut self.changing).settle(set, self).await?;
+    /// Takes the changes so far. Folding may go on while they are being written, because the
+    /// changed documents stay in the cache until the next flush.
+    pub async fn flush(
+        &mut self,
+        projections: &[Arc<dyn Projection>],
+        set: &Set,
+    ) -> Result<WriteBatch, ViewError> {
+        for projection in projections.iter().rev() {
+            projection.before_flush(set, self).await?;
+        }
         if self.recent_bytes > RECENT_BYTES {
             self.older = mem::take(&mut self.recent);
-            // So large a harvest is of the past, and few of its documents will be wanted again.
+            // Only a replay writes this much at once, and it seldom needs those documents again.
             if mem::take(&mut self.recent_bytes) > 4 * RECENT_BYTES {
                 self.older = HashMap::default();
             }
@@ -81,16 +86,22 @@ impl Folded {
             let (Some(document), Ok(text)) = (document, str::from_utf8(&buffer)) else {
                 return Err(ViewError::Damaged(key));
             };
-            changes.push(Shelf::Documents, &key, Some(text));
+            changes.push(Keyspace::Documents, &key, Some(text));
             self.recent_bytes += text.len();
             self.recent.insert(key, document);
         }
-        Ok(Harvest { changes, moved: mem::take(&mut self.moved) })
+        Ok(WriteBatch { changes, signals: mem::take(&mut self.signals) })
     }
 
-    /// Of documents, from the store, since the last harvest.
+    /// The size of the documents read from the store since the last flush.
     pub fn bytes_read(&self) -> usize {
         self.bytes_read
+    }
+
+    /// A projection's own working state, found by its type. A flush does not clear it.
+    pub(crate) fn scratch<T: Default + Send + Sync + 'static>(&mut self) -> &mut T {
+        let state = self.scratch.entry(TypeId::of::<T>()).or_insert_with(|| Box::<T>::default());
+        state.downcast_mut().expect("each value is stored under its own type")
     }
 
     /// The documents as they stand. Each that exists must be [put](Self::put) back.
@@ -121,7 +132,7 @@ impl Folded {
 
     /// Adds an entry to the index, or with `None` removes one.
     pub(crate) fn index(&mut self, key: &str, value: Option<&str>) {
-        self.changes.push(Shelf::Index, key, value);
+        self.changes.push(Keyspace::Index, key, value);
     }
 
     fn take_one<D: Document>(&mut self, key: &str) -> Option<Box<D>> {

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{Action, LIVE, Manifest, Set, ViewError, ViewStore};
 
-/// A projector in another process is looked for often while it writes, and seldom when not.
+/// The manifest is polled often while another process is writing it, and seldom otherwise.
 const POLL_MIN: Duration = Duration::from_millis(3);
 const POLL_MAX: Duration = Duration::from_millis(100);
 /// Waiters share this many signals by the hash of their key, so few are woken needlessly.
@@ -19,7 +19,7 @@ const SIGNALS: usize = 4_096;
 #[derive(Clone)]
 pub struct Views(Arc<Shared>);
 
-/// Names something that a query can wait for. Two may be alike, so a waiter must look again.
+/// Names something that a query can wait for. Signals are shared, so a waiter must check again.
 #[derive(Clone, Copy)]
 pub struct Signal(usize);
 
@@ -54,7 +54,7 @@ impl Views {
     /// Reads the manifest from the store.
     pub async fn refresh(&self) -> Result<Manifest, ViewError> {
         let manifest = Manifest::read(&*self.0.store).await?;
-        if self.learn(&manifest) {
+        if self.remember(&manifest) {
             self.0.signals.iter().for_each(Notify::notify_waiters);
         }
         Ok(manifest)
@@ -80,14 +80,14 @@ impl Views {
         self.write(&mut manifest, Action::None, &[]).await
     }
 
-    /// How far the live views have come, as last heard.
+    /// How far the live views have come, by the last manifest that this process saw.
     pub fn position(&self) -> Position {
         let manifest = self.0.manifest.borrow();
         let live = manifest.sets.get(LIVE).filter(|_| manifest.log == self.0.log);
         live.map_or(Position::START, |live| live.position)
     }
 
-    /// Whether the set is whole and includes `position`, as last heard.
+    /// Whether the set is whole and includes `position`, by the last manifest that this process saw.
     pub fn includes(&self, set: &str, position: Position) -> bool {
         self.holds(&self.0.manifest.borrow(), set, position)
     }
@@ -104,20 +104,20 @@ impl Views {
     }
 
     /// For the projector. Carries out the action and stores the manifest, whose revision it then
-    /// raises, unless another writer came first. Wakes those who wait on `moved`.
+    /// raises, unless another writer came first. Wakes those who wait on `signals`.
     pub async fn write(
         &self,
         manifest: &mut Manifest,
         action: Action,
-        moved: &[Signal],
+        signals: &[Signal],
     ) -> Result<(), ViewError> {
         let text =
             serde_json::to_string(manifest).map_err(|e| ViewError::Damaged(e.to_string()))?;
         let swaps = matches!(action, Action::Rename { .. });
         self.0.store.write(manifest.revision, text, action).await?;
         manifest.revision += 1;
-        self.learn(manifest);
-        moved.iter().for_each(|signal| self.0.signals[signal.0].notify_waiters());
+        self.remember(manifest);
+        signals.iter().for_each(|signal| self.0.signals[signal.0].notify_waiters());
         if swaps {
             self.0.signals.iter().for_each(Notify::notify_waiters);
         }
@@ -133,7 +133,7 @@ impl Views {
         set.is_some_and(|set| set.is_ready() && set.position >= position)
     }
 
-    fn learn(&self, manifest: &Manifest) -> bool {
+    fn remember(&self, manifest: &Manifest) -> bool {
         self.0.manifest.send_if_modified(|known| {
             let newer = manifest.revision > known.revision;
             if newer {

@@ -24,7 +24,7 @@ pub mod summary;
 use std::sync::Arc;
 
 pub use self::changes::Changes;
-pub use self::folded::{Folded, Harvest};
+pub use self::folded::{Folded, WriteBatch};
 pub use self::handle::{Signal, Views};
 pub use self::manifest::{LIVE, Manifest, SetState, Shape, frozen_set};
 pub use self::memory::MemoryViews;
@@ -34,12 +34,18 @@ pub use self::projection::{FoldError, Projection, View, projection_of};
 pub use self::set::Set;
 pub use self::sled::SledViews;
 pub use self::sqlite::SqliteViews;
-pub use self::store::{Action, Scan, Shelf, ViewError, ViewStore};
+pub use self::store::{Action, Keyspace, Scan, ViewError, ViewStore};
 
-/// The kinds of document that the orders' projection keeps besides orders.
-pub const RESERVED: [&str; 3] = [orders::BLOCK, sales::KIND, summary::KIND];
+/// The kinds of document that no projection is named after. An added view must not take their keys.
+pub const RESERVED: [&str; 1] = [orders::BLOCK];
 
-/// The views that every shop has.
+/// The views that every shop has. Sales and the summary read the orders' pending changes, so they
+/// come after the orders.
 pub fn projections() -> Vec<Arc<dyn Projection>> {
-    vec![Arc::new(orders::Orders), projection_of::<stock::StockView>()]
+    vec![
+        Arc::new(orders::Orders),
+        Arc::new(sales::SalesProjection),
+        Arc::new(summary::SummaryProjection),
+        projection_of::<stock::StockView>(),
+    ]
 }

@@ -31,9 +31,9 @@ pub struct Manifest {
 pub struct SetState {
     /// Every commit up to here is in the set.
     pub position: Position,
-    /// The last event folded. A log that was put back from a copy may have another in its place.
+    /// The last event folded. A log restored from a backup may hold a different event there.
     pub landmark: Option<(Position, Uuid)>,
-    /// Short of here the set is partial, and is not shown.
+    /// Until the set reaches this position it is incomplete, and queries cannot read it.
     pub target: Position,
     pub shape: Shape,
     /// The rebuild that made it.
@@ -43,8 +43,15 @@ pub struct SetState {
 impl Manifest {
     pub async fn read(store: &dyn ViewStore) -> Result<Self, ViewError> {
         let (revision, text) = store.manifest().await?;
-        // What cannot be read is as good as absent, and the projector starts it afresh.
-        Ok(Self { revision, ..serde_json::from_str(&text).unwrap_or_default() })
+        // An unreadable manifest counts as empty, so the projector rebuilds the views.
+        let mut manifest = Self { revision, ..serde_json::from_str(&text).unwrap_or_default() };
+        // Release 0.1.0 kept sales and the summary without listing them in a set's shape.
+        for set in manifest.sets.values_mut().filter(|set| set.shape.get("order") == Some(&1)) {
+            for name in ["sales", "summary"] {
+                set.shape.entry(name.into()).or_insert(1);
+            }
+        }
+        Ok(manifest)
     }
 
     /// Whether a projector has claimed the store for any log but this one.

@@ -3,9 +3,9 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use crate::{Action, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Keyspace, Scan, ViewError, ViewStore};
 
-type Entries = BTreeMap<(Shelf, String), String>;
+type Entries = BTreeMap<(Keyspace, String), String>;
 
 /// Views that last as long as the process, for tests and simulations.
 #[derive(Default)]
@@ -36,14 +36,14 @@ impl ViewStore for MemoryViews {
     ) -> Result<Vec<Option<String>>, ViewError> {
         let mut contents = self.0.lock();
         let set = contents.set(set)?;
-        Ok(keys.iter().map(|key| set.get(&(Shelf::Documents, key.clone())).cloned()).collect())
+        Ok(keys.iter().map(|key| set.get(&(Keyspace::Documents, key.clone())).cloned()).collect())
     }
 
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
         let mut contents = self.0.lock();
         let range = contents
             .set(set)?
-            .range((scan.shelf, scan.from.clone())..(scan.shelf, scan.until.clone()));
+            .range((scan.keyspace, scan.from.clone())..(scan.keyspace, scan.until.clone()));
         Ok(scan.take(range.map(|((_, key), value)| (key.clone(), value.clone()))).collect())
     }
 
@@ -67,11 +67,11 @@ impl ViewStore for MemoryViews {
             }
             Action::Apply(set, changes) => {
                 let set = contents.set(&set)?;
-                for shelf in Shelf::BOTH {
-                    for (key, value) in changes.sorted(shelf) {
+                for keyspace in Keyspace::BOTH {
+                    for (key, value) in changes.sorted(keyspace) {
                         match value {
-                            Some(value) => set.insert((shelf, key.into()), value.into()),
-                            None => set.remove(&(shelf, key.into())),
+                            Some(value) => set.insert((keyspace, key.into()), value.into()),
+                            None => set.remove(&(keyspace, key.into())),
                         };
                     }
                 }

@@ -1,11 +1,11 @@
-//! Views in PostgreSQL, in the log's database or another. Every write is flushed: the server can
-//! crash while we go on, and a reader who was promised a position must still find it.
+//! Views in PostgreSQL, in the log's database or another. Every write is flushed, because the
+//! server can crash while Ciranda keeps running, and queries must not see the views go backwards.
 
 use async_trait::async_trait;
 use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text};
 use tokio_postgres::Row;
 
-use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Changes, Keyspace, Scan, ViewError, ViewStore};
 
 const LAYOUT: Layout = Layout { schema: "ciranda_views", migrations: &[SCHEMA, MANIFEST_KEY] };
 
@@ -24,13 +24,13 @@ const SCHEMA: &str = "
         END IF;
     END $$;";
 
-/// A table that a publication covers cannot be updated without a key. This one never changes, so a
-/// write leaves the index alone. An operator may have added another to get by.
+/// A table that a publication covers cannot be updated without a key. This key never changes, so
+/// a write does not touch its index. A key that an operator added as a workaround is dropped first.
 const MANIFEST_KEY: &str = "
     ALTER TABLE manifest DROP CONSTRAINT IF EXISTS manifest_pkey,
         ADD only_row boolean PRIMARY KEY DEFAULT true";
 
-/// Room to rewrite a document where it lies, and no compressing of ordinary ones.
+/// Pages keep free space so that an update stays on its page. Only large documents are compressed.
 const TABLE: &str = r#"(key text COLLATE "C" PRIMARY KEY, value text NOT NULL)
     WITH (fillfactor = 80, toast_tuple_target = 8160)"#;
 
@@ -43,7 +43,7 @@ impl PostgresViews {
         Ok(Self(database.map_err(unavailable)?))
     }
 
-    /// Only looks: nothing is migrated, and nothing can be written. `None` if there are no views.
+    /// Opens the views read-only, without migrating them. `None` if there are no views.
     pub async fn open_existing(url: &str) -> Result<Option<Self>, ViewError> {
         Ok(Database::open_existing(url, &LAYOUT).await.map_err(unavailable)?.map(Self))
     }
@@ -59,15 +59,15 @@ impl PostgresViews {
         rows.iter().map(entry).collect::<Result<_, _>>().map_err(|_| ViewError::Damaged(set.into()))
     }
 
-    /// One statement, in which nothing happens unless the manifest was claimed.
+    /// One statement, which changes nothing unless the manifest is still at `revision`.
     async fn apply(
         &self,
         (revision, manifest): (i64, Text<'_>),
         set: &str,
         changes: &Changes,
     ) -> Result<Vec<Row>, Error> {
-        let change = |shelf: Shelf, name: &str, first: u8| {
-            let (table, keys, values, gone) = (shelf.table(set), first, first + 1, first + 2);
+        let change = |keyspace: Keyspace, name: &str, first: u8| {
+            let (table, keys, values, gone) = (keyspace.table(set), first, first + 1, first + 2);
             format!(
                 "put_{name} AS (
                     INSERT INTO {table} SELECT * FROM unnest(${keys}::text[], ${values}::text[])
@@ -83,12 +83,12 @@ impl PostgresViews {
                 UPDATE manifest SET revision = revision + 1, json = $2 WHERE revision = $1
                 RETURNING revision
             ), {}, {} TABLE claim",
-            change(Shelf::Documents, "documents", 3),
-            change(Shelf::Index, "index", 6),
+            change(Keyspace::Documents, "documents", 3),
+            change(Keyspace::Index, "index", 6),
         );
-        let [documents, index] = [Shelf::Documents, Shelf::Index].map(|shelf| {
+        let [documents, index] = Keyspace::BOTH.map(|keyspace| {
             let (mut keys, mut values, mut gone) = (Vec::new(), Vec::new(), Vec::new());
-            for (key, value) in changes.sorted(shelf) {
+            for (key, value) in changes.sorted(keyspace) {
                 let list = if value.is_some() { &mut keys } else { &mut gone };
                 list.push(Text::from(key));
                 values.extend(value.map(Text::from));
@@ -138,7 +138,7 @@ impl ViewStore for PostgresViews {
         let sql = format!(
             "SELECT (SELECT value FROM {} WHERE key = asked.key)
              FROM unnest($1::text[]) WITH ORDINALITY asked (key, n) ORDER BY n",
-            Shelf::Documents.table(set)
+            Keyspace::Documents.table(set)
         );
         let keys: Vec<_> = keys.iter().map(|key| Text::from(key.as_str())).collect();
         let entry = |row: &Row| Ok(row.try_get::<_, Option<Text>>(0)?.map(|text| text.0.into()));
@@ -148,7 +148,7 @@ impl ViewStore for PostgresViews {
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
         let sql = format!(
             "SELECT key, value FROM {} WHERE key >= $1 AND key < $2 ORDER BY key {} LIMIT $3",
-            scan.shelf.table(set),
+            scan.keyspace.table(set),
             if scan.descending { "DESC" } else { "ASC" }
         );
         let (from, until) = (Text::from(scan.from.as_str()), Text::from(scan.until.as_str()));
@@ -188,7 +188,8 @@ impl ViewStore for PostgresViews {
         match claimed {
             Ok(rows) if rows.is_empty() => Err(ViewError::Superseded),
             Ok(_) => Ok(()),
-            // Tables are looked up before the claim is made, and a successor may have taken ours.
+            // Tables are looked up before the revision is checked, and a newer leader may have
+            // renamed or dropped this one.
             Err(Error::NoSuchTable(_)) if self.manifest().await?.0 != revision => {
                 Err(ViewError::Superseded)
             }
@@ -233,7 +234,7 @@ mod tests {
     );
 
     fn put(set: &str, value: &str) -> Action {
-        Action::Apply(set.into(), Changes::from_iter([(Shelf::Documents, "k", Some(value))]))
+        Action::Apply(set.into(), Changes::from_iter([(Keyspace::Documents, "k", Some(value))]))
     }
 
     #[tokio::test]

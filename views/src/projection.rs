@@ -13,7 +13,7 @@ use crate::{Folded, Set, ViewError};
 /// Keeps keys in the order first seen, so that a fold's output depends on its input alone.
 pub(crate) type Grouped<K, V> = IndexMap<K, V, foldhash::fast::RandomState>;
 
-/// Folds a run of events, so that the next harvest brings a set up to date. The result must not
+/// Folds a run of events, so that the next flush brings a set up to date. The result must not
 /// depend on where the log was cut into runs. Most views need only implement [`View`].
 #[async_trait]
 pub trait Projection: Send + Sync + 'static {
@@ -22,15 +22,46 @@ pub trait Projection: Send + Sync + 'static {
     /// Raising it makes the projector rebuild the views by itself.
     fn version(&self) -> u32;
 
-    async fn fold(
-        &self,
-        events: &[&Recorded],
-        set: &Set,
-        out: &mut Folded,
-    ) -> Result<(), FoldError>;
+    /// A projection that only reads another's pending work has no events to fold.
+    async fn fold(&self, _: &[&Recorded], _: &Set, _: &mut Folded) -> Result<(), FoldError> {
+        Ok(())
+    }
+
+    /// Does the work that is needed once for each write, however many events were folded.
+    /// Projections take this step last to first, so each still sees the pending work of those
+    /// listed before it.
+    async fn before_flush(&self, _: &Set, _: &mut Folded) -> Result<(), ViewError> {
+        Ok(())
+    }
 }
 
 /// One document for each id, folded from the events that concern it.
+///
+/// ```
+/// # use ciranda_domain::events::order::{Order, OrderEvent};
+/// # use ciranda_kernel::{Recorded, Unreadable};
+/// # use ciranda_views::View;
+/// /// How many orders each customer has placed.
+/// #[derive(Default, serde::Serialize, serde::Deserialize)]
+/// struct Placed {
+///     orders: u32,
+/// }
+///
+/// impl View for Placed {
+///     const NAME: &str = "placed";
+///     const VERSION: u32 = 1;
+///
+///     fn id(event: &Recorded) -> Result<Option<&str>, Unreadable> {
+///         let Some(OrderEvent::OrderCreated(terms)) = event.read::<Order>()? else { return Ok(None) };
+///         Ok(terms.customer_id.as_deref())
+///     }
+///
+///     fn apply(&mut self, _: &Recorded) -> Result<(), Unreadable> {
+///         self.orders += 1;
+///         Ok(())
+///     }
+/// }
+/// ```
 pub trait View: Default + Serialize + DeserializeOwned + Send + Sync + 'static {
     const NAME: &str;
     /// Raise it whenever the document or `apply` changes.

@@ -1,15 +1,17 @@
 //! Sales for each day and currency: the sum of the order views, kept up as they change.
 
+use async_trait::async_trait;
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::coop::consume_budget;
 
-use crate::orders::{OrderView, Status};
+use crate::orders::{PendingOrders, Status};
 use crate::projection::Grouped;
 use crate::set::{key, parse};
-use crate::{Folded, Scan, Set, Shelf, ViewError};
+use crate::{Folded, Keyspace, Projection, Scan, Set, ViewError};
 
-pub(crate) const KIND: &str = "sales";
+const KIND: &str = "sales";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("examples" = [{"day": "2010-12-01", "currency": "GBP", "orders": 13, "cancelled": 1, "paid": 25025, "refunded": 1925}]))]
@@ -31,25 +33,32 @@ impl Sales {
     }
 }
 
-/// What a harvest adds to each row.
-#[derive(Default)]
-pub(crate) struct Increments(Grouped<(NaiveDate, String), Sales>);
+pub(crate) struct SalesProjection;
 
-impl Increments {
-    /// Counts an order in (`sign` 1), or takes it back out (-1).
-    pub fn count(&mut self, order: &OrderView, sign: i64) {
-        let row =
-            self.0.entry((order.ordered_at.date_naive(), order.currency.clone())).or_default();
-        row.orders += sign;
-        row.cancelled += sign * i64::from(order.status == Status::Cancelled);
-        row.paid += i128::from(sign * order.payment.paid);
-        row.refunded += i128::from(sign * order.payment.refunded);
+#[async_trait]
+impl Projection for SalesProjection {
+    fn name(&self) -> &'static str {
+        KIND
     }
 
-    pub async fn fold(self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
-        let changed = self.0.into_iter().filter(|(_, row)| *row != Sales::default());
+    fn version(&self) -> u32 {
+        1
+    }
+
+    async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
+        let mut increments = Grouped::<(NaiveDate, &str), Sales>::default();
+        for (order, stage, sign) in out.scratch::<PendingOrders>().deltas() {
+            consume_budget().await;
+            let row =
+                increments.entry((order.ordered_at.date_naive(), &order.currency)).or_default();
+            row.orders += sign;
+            row.cancelled += sign * i64::from(stage.status == Status::Cancelled);
+            row.paid += i128::from(sign * stage.payment.paid);
+            row.refunded += i128::from(sign * stage.payment.refunded);
+        }
+        let changed = increments.into_iter().filter(|(_, row)| *row != Sales::default());
         let rows: Vec<_> =
-            changed.map(|((day, currency), row)| Sales { day, currency, ..row }).collect();
+            changed.map(|((day, code), row)| Sales { day, currency: code.into(), ..row }).collect();
         let keys: Vec<_> = rows.iter().map(|row| key(KIND, &row.id())).collect();
         let stored = out.take::<Sales>(set, &keys).await?;
         for ((key, mut row), stored) in keys.into_iter().zip(rows).zip(stored) {
@@ -73,7 +82,7 @@ impl Set {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Sales>, ViewError> {
-        let mut scan = Scan::prefixed(Shelf::Documents, &key(KIND, ""), after, limit);
+        let mut scan = Scan::prefixed(Keyspace::Documents, &key(KIND, ""), after, limit);
         if let Some(from) = from {
             scan.from = scan.from.max(key(KIND, &from.to_string()));
         }

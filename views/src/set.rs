@@ -3,7 +3,7 @@ use std::sync::Arc;
 use ciranda_kernel::SmolStr;
 use serde::de::DeserializeOwned;
 
-use crate::{Scan, Shelf, View, ViewError, ViewStore};
+use crate::{Keyspace, Scan, View, ViewError, ViewStore};
 
 /// Reads one set of views. Documents come back as the JSON that the API answers with.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Set {
         limit: usize,
     ) -> Result<Vec<(String, String)>, ViewError> {
         let prefix = key(V::NAME, "");
-        let found = self.scan(&Scan::prefixed(Shelf::Documents, &prefix, after, limit)).await?;
+        let found = self.scan(&Scan::prefixed(Keyspace::Documents, &prefix, after, limit)).await?;
         Ok(found.into_iter().map(|(key, json)| (key[prefix.len()..].into(), json)).collect())
     }
 

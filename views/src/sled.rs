@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Keyspace, Scan, ViewError, ViewStore};
 
 const FOLDER: &str = "views.sled";
 /// sled undercounts its cache about a hundredfold on small keys: this comes to some 64 MiB.
@@ -20,12 +20,10 @@ const CACHE_CAPACITY: u64 = 1 << 20;
 const DIRECTORY: &[u8] = &[0];
 
 #[derive(Clone)]
-pub struct SledViews(Arc<Shared>);
-
-struct Shared {
+pub struct SledViews {
     db: sled::Db,
     /// Also keeps readers from seeing part of a batch, which sled's iterators would.
-    directory: RwLock<Directory>,
+    directory: Arc<RwLock<Directory>>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -45,8 +43,8 @@ impl Directory {
 
 const PREFIX_BYTES: usize = 9;
 
-fn stored_key(set: u64, shelf: Shelf, key: &str) -> Vec<u8> {
-    [&set.to_be_bytes()[..], &[shelf as u8], key.as_bytes()].concat()
+fn stored_key(set: u64, keyspace: Keyspace, key: &str) -> Vec<u8> {
+    [&set.to_be_bytes()[..], &[keyspace as u8], key.as_bytes()].concat()
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -71,16 +69,16 @@ impl SledViews {
         let directory =
             db.get(DIRECTORY).map_err(unavailable)?.map(|json| serde_json::from_slice(&json));
         let directory = directory.transpose().map_err(unavailable)?.unwrap_or_default();
-        Ok(Self(Arc::new(Shared { db, directory: RwLock::new(directory) })))
+        Ok(Self { db, directory: Arc::new(RwLock::new(directory)) })
     }
 
     fn write_now(&self, revision: u64, manifest: String, action: Action) -> Result<(), ViewError> {
-        let mut directory = self.0.directory.write();
+        let mut directory = self.directory.write();
         if directory.revision != revision {
             return Err(ViewError::Superseded);
         }
         let mut next = Directory { revision: revision + 1, manifest, ..directory.clone() };
-        next.discarded.retain(|set| self.0.db.scan_prefix(set.to_be_bytes()).next().is_some());
+        next.discarded.retain(|set| self.db.scan_prefix(set.to_be_bytes()).next().is_some());
         let mut batch = sled::Batch::default();
         let displaced = match action {
             Action::None => None,
@@ -92,11 +90,11 @@ impl SledViews {
             }
             Action::Apply(set, changes) => {
                 let set = next.number(&set)?;
-                for shelf in Shelf::BOTH {
-                    for (key, value) in changes.sorted(shelf) {
+                for keyspace in Keyspace::BOTH {
+                    for (key, value) in changes.sorted(keyspace) {
                         match value {
-                            Some(value) => batch.insert(stored_key(set, shelf, key), value),
-                            None => batch.remove(stored_key(set, shelf, key)),
+                            Some(value) => batch.insert(stored_key(set, keyspace, key), value),
+                            None => batch.remove(stored_key(set, keyspace, key)),
                         }
                     }
                 }
@@ -105,13 +103,13 @@ impl SledViews {
         };
         next.discarded.extend(displaced);
         // Clearing a large set at once would stall the projector, so each write clears a little.
-        let litter =
-            next.discarded.iter().flat_map(|set| self.0.db.scan_prefix(set.to_be_bytes()).keys());
-        for key in litter.take(SWEPT_PER_WRITE) {
+        let stale_keys =
+            next.discarded.iter().flat_map(|set| self.db.scan_prefix(set.to_be_bytes()).keys());
+        for key in stale_keys.take(SWEPT_PER_WRITE) {
             batch.remove(key.map_err(unavailable)?);
         }
         batch.insert(DIRECTORY, serde_json::to_vec(&next).map_err(unavailable)?);
-        self.0.db.apply_batch(batch).map_err(unavailable)?;
+        self.db.apply_batch(batch).map_err(unavailable)?;
         *directory = next;
         Ok(())
     }
@@ -122,7 +120,7 @@ const SWEPT_PER_WRITE: usize = 1_024;
 #[async_trait]
 impl ViewStore for SledViews {
     async fn manifest(&self) -> Result<(u64, String), ViewError> {
-        let directory = self.0.directory.read();
+        let directory = self.directory.read();
         Ok((directory.revision, directory.manifest.clone()))
     }
 
@@ -131,20 +129,20 @@ impl ViewStore for SledViews {
         set: &str,
         keys: &[String],
     ) -> Result<Vec<Option<String>>, ViewError> {
-        let directory = self.0.directory.read();
+        let directory = self.directory.read();
         let set = directory.number(set)?;
         let get = |key: &String| {
-            self.0.db.get(stored_key(set, Shelf::Documents, key)).map_err(unavailable)
+            self.db.get(stored_key(set, Keyspace::Documents, key)).map_err(unavailable)
         };
         keys.iter().map(|key| Ok(get(key)?.map(|value| text(&value)))).collect()
     }
 
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
-        let directory = self.0.directory.read();
+        let directory = self.directory.read();
         let set = directory.number(set)?;
         let range =
-            stored_key(set, scan.shelf, &scan.from)..stored_key(set, scan.shelf, &scan.until);
-        let entries = scan.take(self.0.db.range(range)).map(|entry| entry.map_err(unavailable));
+            stored_key(set, scan.keyspace, &scan.from)..stored_key(set, scan.keyspace, &scan.until);
+        let entries = scan.take(self.db.range(range)).map(|entry| entry.map_err(unavailable));
         entries
             .map(|entry| entry.map(|(key, value)| (text(&key[PREFIX_BYTES..]), text(&value))))
             .collect()
@@ -163,6 +161,6 @@ impl ViewStore for SledViews {
     }
 
     async fn close(&self) -> Result<(), ViewError> {
-        self.0.db.flush_async().await.map(drop).map_err(unavailable)
+        self.db.flush_async().await.map(drop).map_err(unavailable)
     }
 }

@@ -1,4 +1,4 @@
-use ciranda_domain::inventory::{Movement, Stock};
+use ciranda_domain::events::stock::{Movement, Stock};
 use ciranda_kernel::{Position, Recorded, Unreadable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

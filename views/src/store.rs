@@ -46,9 +46,9 @@ pub trait ViewStore: Send + Sync + 'static {
     }
 }
 
-/// Each set has two key spaces, so that a store can lay out each as suits it.
+/// Each set has two keyspaces, so that a store can lay out each as suits it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shelf {
+pub enum Keyspace {
     /// Large values, mostly fetched by key.
     Documents,
     /// Small values, only ever scanned.
@@ -58,7 +58,7 @@ pub enum Shelf {
 /// Up to `limit` entries with keys in `from..until`.
 #[derive(Clone, Debug)]
 pub struct Scan {
-    pub shelf: Shelf,
+    pub keyspace: Keyspace,
     pub from: String,
     pub until: String,
     pub descending: bool,
@@ -93,17 +93,17 @@ pub enum ViewError {
     TooLarge,
     #[error("the views are damaged at {0}; run `ciranda replay`")]
     Damaged(String),
-    /// The store itself, so that no replay into it can help.
+    /// The store itself is damaged, so a replay into it cannot help.
     #[error("the views' store is damaged: {0}")]
     Corrupt(String),
     #[error("the views were built from another log")]
     Foreign,
 }
 
-impl Shelf {
-    pub(crate) const BOTH: [Self; 2] = [Self::Documents, Self::Index];
+impl Keyspace {
+    pub const BOTH: [Self; 2] = [Self::Documents, Self::Index];
 
-    /// The name that a SQL store gives this shelf of a set.
+    /// The name that a SQL store gives this keyspace of a set.
     pub(crate) fn table(self, set: &str) -> String {
         [set, if self == Self::Documents { "_documents" } else { "_index" }].concat()
     }
@@ -111,9 +111,9 @@ impl Shelf {
 
 impl Scan {
     /// Ascending through the keys that start with `prefix` and sort after `prefix` + `after`.
-    pub fn prefixed(shelf: Shelf, prefix: &str, after: Option<&str>, limit: usize) -> Self {
+    pub fn prefixed(keyspace: Keyspace, prefix: &str, after: Option<&str>, limit: usize) -> Self {
         let from = after.map_or_else(|| prefix.into(), |after| format!("{prefix}{after}\u{1}"));
-        Self { shelf, from, until: format!("{prefix}{}", char::MAX), descending: false, limit }
+        Self { keyspace, from, until: format!("{prefix}{}", char::MAX), descending: false, limit }
     }
 
     /// Applies the direction and the limit to the entries of the range.

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::task::coop::consume_budget;
 
-use crate::orders::{OrderView, Status, Wait};
+use crate::orders::{PendingOrders, Status, Wait};
 use crate::set::{key, parse};
-use crate::{Folded, Set, ViewError};
+use crate::{Folded, Projection, Set, ViewError};
 
-pub(crate) const KIND: &str = "summary";
+const KIND: &str = "summary";
 
 /// Whatever would be zero is left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -21,25 +23,35 @@ pub struct Summary {
     pub owed: BTreeMap<String, i128>,
 }
 
-impl Summary {
-    /// Counts an order in (`sign` 1), or takes it back out (-1).
-    pub(crate) fn count(&mut self, order: &OrderView, sign: i64) {
-        add(&mut self.statuses, [(order.status, sign.into())]);
-        add(&mut self.waiting, order.waiting_for.map(|wait| (wait, sign.into())));
-        let due = Some(order.payment.refund_due).filter(|due| *due != 0);
-        add(&mut self.owed, due.map(|due| (order.currency.clone(), (sign * due).into())));
+pub(crate) struct SummaryProjection;
+
+#[async_trait]
+impl Projection for SummaryProjection {
+    fn name(&self) -> &'static str {
+        KIND
     }
 
-    /// Adds what has been counted to the set's own summary.
-    pub(crate) async fn fold(self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
-        if self == Self::default() {
+    fn version(&self) -> u32 {
+        1
+    }
+
+    async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
+        let mut change = Summary::default();
+        for (order, stage, sign) in out.scratch::<PendingOrders>().deltas() {
+            consume_budget().await;
+            add(&mut change.statuses, [(stage.status, sign.into())]);
+            add(&mut change.waiting, stage.waiting_for.map(|wait| (wait, sign.into())));
+            let due = Some(stage.payment.refund_due).filter(|due| *due != 0);
+            add(&mut change.owed, due.map(|due| (order.currency.clone(), (sign * due).into())));
+        }
+        if change == Summary::default() {
             return Ok(());
         }
-        let stored = out.take::<Self>(set, &[key(KIND, "")]).await?;
+        let stored = out.take::<Summary>(set, &[key(KIND, "")]).await?;
         let mut sum = stored.into_iter().flatten().next().unwrap_or_default();
-        add(&mut sum.statuses, self.statuses);
-        add(&mut sum.waiting, self.waiting);
-        add(&mut sum.owed, self.owed);
+        add(&mut sum.statuses, change.statuses);
+        add(&mut sum.waiting, change.waiting);
+        add(&mut sum.owed, change.owed);
         out.put(key(KIND, ""), sum);
         Ok(())
     }

@@ -67,7 +67,7 @@ async fn money_that_does_not_add_up() {
 
 #[rustfmt::skip]
 #[tokio::test]
-async fn parcels_that_should_not_have_left() {
+async fn parcels_that_should_not_have_been_dispatched() {
     let late = r#"shipment-3 ShipmentDispatched {"parcel":1,"lines":[]}"#;
     each_is_caught([
         (twice("shipment-1 ShipmentRequested"), "shipping was requested twice"),

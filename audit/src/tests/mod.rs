@@ -20,7 +20,7 @@ const SUBSCRIBERS: &str = "order inventory fraud fraud-deadlines payment payment
 #[derive(Clone)]
 struct Log {
     lines: Vec<String>,
-    /// The head, if absent.
+    /// Every subscriber's checkpoint. `None` means the head.
     checkpoint: Option<Position>,
     records: Vec<Put>,
 }

@@ -1,15 +1,16 @@
 //! Each of one order's lists is filled to its limit, and the order must still be able to end.
 
-use ciranda_kernel::{Recorded, Service, Streams, Unreadable};
+use std::fmt::{Debug, Display};
+
+use ciranda_kernel::{Service, Streams};
 use serde_json::{Value, json};
 
 use super::shop::*;
-use crate::check::LINES_MAX;
-use crate::order::{self, Contact, OrderService};
-use crate::payment::{self, Refundable};
-use crate::refusal::limit::{ENTRIES_MAX, NAMED_LINES_MAX};
-use crate::shipping::{self, Returned, Shipment, ShipmentEvent, ShippingService};
-use crate::{Answer, Refusal};
+use crate::events::private::Contact;
+use crate::events::shipment::{Returned, Shipment, ShipmentEvent};
+use crate::limits::{ENTRIES_MAX, LINES_MAX, NAMED_LINES_MAX};
+use crate::services::order::{self, OrderService};
+use crate::services::shipping::{self, ShippingService};
 
 /// One order with no stock to hold, and this many lines of 2,000 units.
 fn shop_with(lines: usize, unit_price: i64, paid: bool) -> Shop {
@@ -22,24 +23,24 @@ fn shop_with(lines: usize, unit_price: i64, paid: bool) -> Shop {
 
 /// Checks that exactly `limit` commands are accepted, and what the next is told.
 #[track_caller]
-fn fill(limit: usize, told: &str, mut send: impl FnMut(usize) -> Result<Answer, Refusal>) {
+fn fill<A: Debug, R: Debug + Display + Into<&'static str>>(
+    limit: usize,
+    told: &str,
+    mut send: impl FnMut(usize) -> Result<A, R>,
+) {
     (0..limit).for_each(|n| drop(send(n).unwrap()));
     let refusal = send(limit).unwrap_err();
-    assert_eq!(refusal.code(), "order_limit_reached");
     assert!(refusal.to_string().contains(told), "{refusal}");
+    assert_eq!(code(refusal), "order_limit_reached");
 }
 
-fn refund(what: Refundable) -> payment::Command {
-    payment::Command::Refund { what, reason: None }
-}
-
-fn settle(amount: i64, reference: impl ToString) -> payment::Command {
-    payment::Command::Settle { amount, reference: reference.to_string() }
+fn code(refusal: impl Into<&'static str>) -> &'static str {
+    refusal.into()
 }
 
 fn take_back(lines: &[(u32, i64)]) -> shipping::Command {
     let back = |&(line, quantity)| Returned { line, quantity, restock: false };
-    shipping::Command::Return { lines: lines.iter().map(back).collect() }
+    shipping::Command::Return(shipping::Return { lines: lines.iter().map(back).collect() })
 }
 
 fn sum(amounts: Vec<Value>) -> i64 {
@@ -49,26 +50,26 @@ fn sum(amounts: Vec<Value>) -> i64 {
 #[test]
 fn past_the_limit_a_cancellation_is_still_refunded_and_all_that_is_owed_can_be_settled() {
     let mut shop = shop_with(1, 1, true);
-    fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&PAYMENT, "1", refund(Refundable::Amount(1))));
+    fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&payments(), "1", refund(1)));
     shop.cancel("1").unwrap();
     assert_eq!(sum(shop.values("RefundRequested", "/amount")), 2_000);
-    fill(ENTRIES_MAX, "500 settlements", |n| shop.send(&PAYMENT, "1", settle(1, n)));
+    fill(ENTRIES_MAX, "500 settlements", |n| shop.send(&payments(), "1", settle(1, n)));
     shop.pay("1", settle(1, 0)).expect("a repeat adds nothing");
     shop.pay("1", settle(1_500, "the rest")).unwrap();
     assert_eq!(sum(shop.values("CreditNoteIssued", "/amount")), 2_000);
 }
 
 #[test]
-fn past_the_limit_all_that_is_left_can_leave_come_back_and_be_refunded() {
+fn past_the_limit_all_that_remains_can_be_dispatched_come_back_and_be_refunded() {
     let mut shop = shop_with(1, 1, true);
     fill(ENTRIES_MAX, "500 parcels", |_| shop.send(&ShippingService, "1", dispatch(&[(1, 1)])));
     shop.ship("1", dispatch(&[(1, 1_500)])).unwrap();
-    shop.ship("1", shipping::Command::Deliver { parcel: None }).unwrap();
+    shop.ship("1", shipping::Command::Deliver(shipping::Deliver { parcel: None })).unwrap();
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderDelivered"));
     fill(ENTRIES_MAX, "500 returns", |_| shop.send(&ShippingService, "1", take_back(&[(1, 1)])));
     shop.ship("1", take_back(&[(1, 1_500)])).unwrap();
-    let units = |quantity| refund(Refundable::Lines(units(&[(1, quantity)])));
-    fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&PAYMENT, "1", units(1)));
+    let units = |quantity| refund_units(&[(1, quantity)]);
+    fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&payments(), "1", units(1)));
     shop.pay("1", units(1_500)).unwrap();
 }
 
@@ -76,19 +77,19 @@ fn past_the_limit_all_that_is_left_can_leave_come_back_and_be_refunded() {
 fn refunds_of_nothing_count_too() {
     let mut shop = shop_with(1, 0, true);
     shop.ship("1", dispatch(&[])).unwrap();
-    let one_unit = || refund(Refundable::Lines(units(&[(1, 1)])));
-    fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&PAYMENT, "1", one_unit()));
+    let one_unit = || refund_units(&[(1, 1)]);
+    fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&payments(), "1", one_unit()));
 }
 
 #[test]
 fn past_the_limit_a_receipt_is_accepted_only_if_it_completes_the_payment() {
     let mut shop = shop_with(1, 1, false);
-    fill(ENTRIES_MAX, "500 receipts", |n| shop.send(&PAYMENT, "1", confirm(1, &n.to_string())));
+    fill(ENTRIES_MAX, "500 receipts", |n| shop.send(&payments(), "1", confirm(1, &n.to_string())));
     shop.pay("1", confirm(1, "0")).expect("a repeat adds nothing");
     shop.pay("1", confirm(1_600, "the rest, and more")).unwrap();
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderPaid"));
     assert_eq!(shop.values("RefundRequested", "/amount"), [100]);
-    assert_eq!(shop.pay("1", confirm(2_000, "again")).unwrap_err().code(), "order_limit_reached");
+    assert_eq!(code(shop.pay("1", confirm(2_000, "again")).unwrap_err()), "order_limit_reached");
 }
 
 #[test]
@@ -99,8 +100,8 @@ fn entries_that_name_many_lines_reach_a_limit_sooner() {
     fill(limit, "20000 lines in parcels", |_| shop.send(&ShippingService, "1", dispatch(&each)));
     shop.send(&ShippingService, "1", dispatch(&[])).unwrap();
     fill(limit, "20000 lines in returns", |_| shop.send(&ShippingService, "1", take_back(&each)));
-    let one_of_each = || refund(Refundable::Lines(units(&each)));
-    fill(limit, "20000 lines in refunds", |_| shop.send(&PAYMENT, "1", one_of_each()));
+    let one_of_each = || refund_units(&each);
+    fill(limit, "20000 lines in refunds", |_| shop.send(&payments(), "1", one_of_each()));
 }
 
 #[test]
@@ -124,7 +125,7 @@ fn an_order_that_was_stored_past_a_limit_loads_and_ends() {
             ShipmentEvent::ShipmentDispatched { parcel, carrier, tracking, lines, last: false };
         shop.send(&Unchecked, "1", event).unwrap();
     }
-    assert_eq!(shop.ship("1", dispatch(&[(1, 1)])).unwrap_err().code(), "order_limit_reached");
+    assert_eq!(code(shop.ship("1", dispatch(&[(1, 1)])).unwrap_err()), "order_limit_reached");
     assert_eq!(shop.ship("1", dispatch(&[])).unwrap().parcel, Some(601));
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderShipped"));
 }
@@ -136,18 +137,14 @@ impl Service for Unchecked {
     const NAME: &str = "shipping";
     type Command = ShipmentEvent;
     type Answer = ();
-    type Refusal = Refusal;
-
-    fn react(&self, _: &Recorded) -> Result<Option<ShipmentEvent>, Unreadable> {
-        Ok(None)
-    }
+    type Refusal = shipping::Refusal;
 
     fn decide(
         &self,
         id: &str,
         event: &ShipmentEvent,
         streams: &mut Streams<'_>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Self::Refusal> {
         streams.append::<Shipment>(id, event.clone());
         Ok(())
     }

@@ -1,5 +1,10 @@
+//! Tests of the services together. Each service's own are beside it.
+
+mod boundaries;
+pub mod events;
 mod golden;
 mod limits;
 mod money;
 mod saga;
 mod shop;
+mod template;

@@ -1,17 +1,10 @@
 use serde_json::json;
 
 use super::shop::*;
-use crate::payment::Command::{self, Charged, Expire, Refunded, Settle};
-use crate::payment::Refundable;
-use crate::{Refusal, money, shipping};
-
-fn refund(amount: i64) -> Command {
-    Command::Refund { what: Refundable::Amount(amount), reason: None }
-}
-
-fn refund_units(lines: &[(u32, i64)]) -> Command {
-    Command::Refund { what: Refundable::Lines(units(lines)), reason: None }
-}
+use crate::money;
+use crate::services::payment::Command::{Charged, Expire, Refunded};
+use crate::services::payment::Refusal;
+use crate::services::shipping;
 
 #[test]
 fn a_charge_that_lands_after_cancellation_is_refunded_and_nothing_ships() {
@@ -46,7 +39,7 @@ fn a_reference_counts_once_and_a_surplus_goes_back_without_a_credit_note() {
     assert_eq!(shop.kinds("order-1"), ["OrderCreated"]);
     shop.pay("1", confirm(900, "b")).unwrap();
     shop.pay("1", Expire).unwrap();
-    shop.pay("1", Settle { amount: 5, reference: "s".into() }).unwrap();
+    shop.pay("1", settle(5, "s")).unwrap();
     assert_eq!(shop.kinds("order-1"), ["OrderCreated", "OrderPaid"]);
     assert_eq!(shop.values("RefundRequested", "/cause"), ["surplus"]);
     assert_eq!(shop.kinds("invoice-1"), ["InvoiceIssued"]);
@@ -75,7 +68,7 @@ fn a_discounted_line_refunded_a_unit_at_a_time_sums_to_its_total() {
     shop.place_and_charge("1");
     assert_eq!(
         shop.pay("1", refund_units(&[(1, 1)])),
-        Err(Refusal::UnitsNotRefundable { line: 1, left: 0 })
+        Err(Refusal::UnitsNotRefundable { line: 1, remaining: 0 })
     );
     shop.ship("1", dispatch(&[])).unwrap();
     for id in 1..=3 {
@@ -84,18 +77,18 @@ fn a_discounted_line_refunded_a_unit_at_a_time_sums_to_its_total() {
     assert_eq!(shop.values("RefundRequested", "/amount"), [333, 333, 334]);
     assert_eq!(
         shop.pay("1", refund_units(&[(1, 1)])),
-        Err(Refusal::UnitsNotRefundable { line: 1, left: 0 })
+        Err(Refusal::UnitsNotRefundable { line: 1, remaining: 0 })
     );
     assert_eq!(shop.pay("1", refund(896)), Err(Refusal::RefundExceedsPaid(895)));
 }
 
 #[test]
-fn units_that_will_not_leave_are_refunded_up_to_what_is_left() {
+fn units_that_will_not_be_dispatched_are_refunded_up_to_what_remains_paid() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
     assert_eq!(shop.pay("1", refund(1895)), Err(Refusal::CancelInstead));
     shop.pay("1", refund(1000)).unwrap();
-    shop.ship("1", shipping::Command::Fail { reason: "flood".into() }).unwrap();
+    shop.ship("1", shipping::Command::Fail(shipping::Fail { reason: "flood".into() })).unwrap();
     assert_eq!(shop.values("RefundRequested", "/amount"), [1000, 895]);
     assert_eq!(shop.values("OrderCancelled", "/reason"), ["shipment_failed"]);
 }
@@ -105,7 +98,6 @@ fn only_a_refund_that_the_gateway_refused_can_be_settled() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
     shop.cancel("1").unwrap();
-    let settle = |amount, reference: &str| Settle { amount, reference: reference.into() };
     assert_eq!(shop.pay("1", settle(1, "a")), Err(Refusal::SettlementExceedsOwed(0)));
     shop.pay("1", Refunded { refund_id: 1, answer: refused() }).unwrap();
     for (amount, reference) in [(895, "a"), (895, "a"), (1000, "b")] {

@@ -1,31 +1,32 @@
 use std::time::Duration;
 
+use ciranda_input::Checks;
 use serde_json::json;
 
 use super::shop::*;
-use crate::Refusal;
-use crate::check::Checks;
-use crate::fraud::{self, Velocity};
-use crate::order::{self, OrderService};
-use crate::payment::Command::{Charged, Expire};
-use crate::shipping::{Command as Ship, Returned, ShippingService};
+use crate::events::shipment::Returned;
+use crate::rules::Velocity;
+use crate::services::fraud::{self, Decision::*};
+use crate::services::order::{self, OrderService};
+use crate::services::payment::Command::{Charged, Expire};
+use crate::services::shipping::{self, Command as Ship, ShippingService};
 
 #[test]
 fn an_order_is_delivered_once_it_is_shipped_and_every_parcel_has_arrived() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
     assert_eq!(shop.ship("1", dispatch(&[(1, 1), (1, 1)])).unwrap().parcel, Some(1));
-    shop.ship("1", Ship::Deliver { parcel: Some(1) }).unwrap();
+    shop.ship("1", Ship::Deliver(shipping::Deliver { parcel: Some(1) })).unwrap();
     assert_eq!(
         shop.ship("1", dispatch(&[(1, 2)])),
-        Err(Refusal::UnitsNotOutstanding { line: 1, left: 1 })
+        Err(shipping::Refusal::UnitsNotOutstanding { line: 1, remaining: 1 })
     );
-    assert_eq!(shop.ship("1", dispatch(&[(3, 1)])), Err(Refusal::NoSuchLine(3)));
+    assert_eq!(shop.ship("1", dispatch(&[(3, 1)])), Err(shipping::Refusal::NoSuchLine(3)));
     assert_eq!(shop.ship("1", dispatch(&[])).unwrap().parcel, Some(2));
     assert_eq!(shop.kinds("order-1"), ["OrderCreated", "OrderPaid", "OrderShipped"]);
-    assert_eq!(shop.cancel("1"), Err(Refusal::TooLateToCancel));
+    assert_eq!(shop.cancel("1"), Err(order::Refusal::TooLateToCancel));
 
-    shop.ship("1", Ship::Deliver { parcel: None }).unwrap();
+    shop.ship("1", Ship::Deliver(shipping::Deliver { parcel: None })).unwrap();
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderDelivered"));
     assert_eq!((shop.stock("A"), shop.stock("B")), ((7, 0), (9, 0)));
 }
@@ -35,7 +36,7 @@ fn cancelling_the_rest_after_a_parcel_arrived_delivers_the_order() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
     shop.ship("1", dispatch(&[(1, 1)])).unwrap();
-    shop.ship("1", Ship::Deliver { parcel: None }).unwrap();
+    shop.ship("1", Ship::Deliver(shipping::Deliver { parcel: None })).unwrap();
     shop.cancel("1").unwrap();
     assert_eq!(shop.kinds("order-1")[3..], ["OrderShipped", "OrderDelivered"]);
     // Two thirds of line 1 and all of line 2, and not the fee.
@@ -47,7 +48,7 @@ fn cancelling_the_rest_after_a_parcel_arrived_delivers_the_order() {
 fn a_dispatch_that_beats_a_cancellation_refuses_it() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
-    shop.send(&OrderService, "1", order::Command::Cancel { reason: None }).unwrap();
+    shop.send(&OrderService, "1", order::Command::Cancel(order::Cancel { reason: None })).unwrap();
     shop.run(&ShippingService, "1", dispatch(&[])).unwrap();
     assert_eq!(shop.kinds("shipment-1").last(), Some(&"CancellationRefused"));
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderShipped"));
@@ -70,22 +71,26 @@ fn a_decline_or_a_deadline_releases_the_stock() {
     shop.pay("1", Charged(refused())).unwrap();
     shop.place("2", unpaid()).unwrap();
     assert_eq!(shop.stock("A"), (10, 3));
-    assert_eq!(shop.ship("2", dispatch(&[])), Err(Refusal::NotPaid));
+    assert_eq!(shop.ship("2", dispatch(&[])), Err(shipping::Refusal::NotPaid));
     shop.pay("2", Expire).unwrap();
     assert_eq!(shop.values("OrderCancelled", "/reason"), ["payment_declined", "payment_expired"]);
     assert_eq!(shop.stock("A"), (10, 0));
 }
 
 #[test]
-fn only_units_that_left_come_back_and_only_some_are_restocked() {
+fn only_dispatched_units_come_back_and_only_some_are_restocked() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
     shop.ship("1", dispatch(&[(1, 3)])).unwrap();
     let back = |line, quantity, restock| Returned { line, quantity, restock };
-    shop.ship("1", Ship::Return { lines: vec![back(1, 1, true), back(1, 1, false)] }).unwrap();
+    shop.ship(
+        "1",
+        Ship::Return(shipping::Return { lines: vec![back(1, 1, true), back(1, 1, false)] }),
+    )
+    .unwrap();
     assert_eq!(shop.stock("A"), (8, 0));
-    let refusal = shop.ship("1", Ship::Return { lines: vec![back(1, 2, true)] });
-    assert_eq!(refusal, Err(Refusal::UnitsNotReturnable { line: 1, left: 1 }));
+    let refusal = shop.ship("1", Ship::Return(shipping::Return { lines: vec![back(1, 2, true)] }));
+    assert_eq!(refusal, Err(shipping::Refusal::UnitsNotReturnable { line: 1, remaining: 1 }));
 }
 
 #[test]
@@ -99,20 +104,18 @@ fn the_same_id_is_a_repeat_only_with_the_same_content() {
         json!({"ordered_at": "1970-01-01T00:00:00Z"}),
         json!({"payment": {"method": "card", "token": "other"}}),
     ] {
-        assert_eq!(shop.place("1", change), Err(Refusal::OrderIdTaken));
+        assert_eq!(shop.place("1", change), Err(order::Refusal::OrderIdTaken));
     }
 }
 
 #[test]
 fn every_field_at_fault_is_named() {
-    let mut checks = Checks::default();
-    placement(json!({
+    let faults = Checks::of(&placement(json!({
         "id": "-x", "currency": "gbp", "total": 1, "payment": {"method": "card", "paid": true},
         "lines": [{"sku": "", "quantity": 0, "unit_price": 1}, {"quantity": 1, "unit_price": 1, "discount": 2}],
         "contact": {"email": "nobody"},
-    }))
-    .check(&mut checks);
-    let fields: Vec<_> = checks.into_faults().into_iter().map(|fault| fault.field).collect();
+    })));
+    let fields: Vec<_> = faults.into_iter().map(|fault| fault.field).collect();
     let expected = "id currency lines[0].sku lines[0].quantity lines[1].discount total payment.token payment.paid contact.email";
     assert_eq!(fields.join(" "), expected);
 }
@@ -120,9 +123,9 @@ fn every_field_at_fault_is_named() {
 #[test]
 fn each_fraud_decision_records_its_rule() {
     let mut shop = Shop::new();
-    shop.fraud.review_over.insert("GBP".into(), 1895);
-    shop.fraud.blocked_customers.insert("blocked".into());
-    shop.fraud.velocity = Some(Velocity { orders: 2, window: Duration::from_secs(3600) });
+    shop.rules.review_over.insert("GBP".into(), 1895);
+    shop.rules.blocked_customers.insert("blocked".into());
+    shop.rules.velocity = Some(Velocity { orders: 2, window: Duration::from_secs(3600) });
     let free = json!([{"quantity": 1, "unit_price": 1500}]);
     for (id, time) in [("1", "10:00"), ("2", "10:30"), ("3", "10:59"), ("4", "11:31")] {
         shop.place(id, json!({"lines": free, "ordered_at": format!("2020-01-01T{time}:00Z")}))
@@ -132,11 +135,12 @@ fn each_fraud_decision_records_its_rule() {
     shop.place("6", json!({"customer_id": "blocked"})).unwrap();
     assert_eq!(shop.values("FraudHeld", "/rule"), ["velocity", "amount"]);
 
-    let (fraud, review) =
-        (shop.fraud.clone(), |approve| fraud::Command::Review { approve, note: None });
-    shop.run(&fraud, "3", review(true)).unwrap();
-    shop.run(&fraud, "3", review(true)).unwrap();
-    assert_eq!(shop.run(&fraud, "3", review(false)), Err(Refusal::NotUnderReview));
+    let (fraud, review) = (fraud::service(&shop.rules), |decision| {
+        fraud::Command::Review(fraud::Review { decision, note: None })
+    });
+    shop.run(&fraud, "3", review(Approve)).unwrap();
+    shop.run(&fraud, "3", review(Approve)).unwrap();
+    assert_eq!(shop.run(&fraud, "3", review(Reject)), Err(fraud::Refusal::NotUnderReview));
     shop.run(&fraud, "3", fraud::Command::Expire).unwrap();
     shop.run(&fraud, "5", fraud::Command::Expire).unwrap();
     assert_eq!(shop.values("FraudCleared", "/rule"), ["none", "none", "none", "review"]);
@@ -150,11 +154,11 @@ fn personal_data_stays_while_the_order_or_its_charge_is_open() {
     let erase =
         |shop: &mut Shop| shop.run(&OrderService, "1", order::Command::EraseContact).map(drop);
     shop.place("1", json!({})).unwrap();
-    assert_eq!(erase(&mut shop), Err(Refusal::OrderStillOpen));
+    assert_eq!(erase(&mut shop), Err(order::Refusal::OrderStillOpen));
     shop.cancel("1").unwrap();
-    assert_eq!(erase(&mut shop), Err(Refusal::ChargeOutcomeUnknown));
+    assert_eq!(erase(&mut shop), Err(order::Refusal::ChargeOutcomeUnknown));
     shop.pay("1", Charged(refused())).unwrap();
     assert_eq!(erase(&mut shop), Ok(()));
     let change = order::Command::ChangeContact(Box::default());
-    assert_eq!(shop.run(&OrderService, "1", change), Err(Refusal::ContactErased));
+    assert_eq!(shop.run(&OrderService, "1", change), Err(order::Refusal::ContactErased));
 }

@@ -4,23 +4,36 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use ciranda_kernel::{
-    Data, Event, Loaded, Origin, Position, Recorded, Service, StreamName, Streams, Timestamp,
+    Data, Loaded, Origin, Position, Recorded, Service, StreamName, Streams, Timestamp,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::fraud::FraudService;
-use crate::inventory::{self, InventoryService, Stock};
-use crate::invoice::InvoiceService;
-use crate::order::{self, OrderService};
-use crate::payment::{self, GatewayAnswer, PaymentService};
-use crate::shipping::{self, ShippingService};
-use crate::{Answer, Refusal};
+use crate::events::stock::Stock;
+use crate::rules::Rules;
+use crate::services::inventory::{self, InventoryService};
+use crate::services::order::{self, OrderService};
+use crate::services::payment::{self, GatewayAnswer, PaymentService};
+use crate::services::shipping::{self, ShippingService};
+use crate::services::{fraud, invoice};
+use crate::terms::Units;
 
-pub const PAYMENT: PaymentService = PaymentService { deadline: Duration::from_secs(1800) };
+pub fn rules() -> Rules {
+    Rules {
+        review_deadline: Duration::from_secs(3600),
+        payment_deadline: Duration::from_secs(1800),
+        invoice_series: "INV".into(),
+        credit_note_series: "CN".into(),
+        ..Rules::default()
+    }
+}
+
+pub fn payments() -> PaymentService {
+    payment::service(&rules())
+}
 
 pub struct Shop {
-    pub fraud: FraudService,
+    pub rules: Rules,
     pub log: Vec<Recorded>,
     states: HashMap<StreamName, Loaded>,
     reacted: usize,
@@ -29,15 +42,14 @@ pub struct Shop {
 impl Shop {
     /// Ten each of `A` and `B`.
     pub fn new() -> Self {
-        let fraud = FraudService {
-            review_over: Default::default(),
-            velocity: None,
-            blocked_customers: Default::default(),
-            review_deadline: Duration::from_secs(3600),
-        };
-        let mut shop = Self { fraud, log: Vec::new(), states: HashMap::new(), reacted: 0 };
+        let mut shop = Self { rules: rules(), log: Vec::new(), states: HashMap::new(), reacted: 0 };
         for sku in ["A", "B"] {
-            shop.run(&InventoryService, sku, inventory::Command::Receive { quantity: 10 }).unwrap();
+            shop.run(
+                &InventoryService,
+                sku,
+                inventory::Command::Receive(inventory::Receive { quantity: 10 }),
+            )
+            .unwrap();
         }
         shop
     }
@@ -56,16 +68,10 @@ impl Shop {
         let touched = streams.into_touched();
         self.states.extend(touched.into_iter().map(|(name, stream)| (name, stream.after)));
         for draft in drafts {
-            let event = Event {
-                id: Uuid::nil(),
-                stream: draft.at.stream,
-                version: draft.at.version,
-                kind: draft.kind.into(),
-                schema_version: draft.schema_version,
-                origin: Origin { order_id: Some(id.into()), ..Origin::default() },
-                // Reactions must work from the stored text.
-                data: Data::new(draft.data.as_str().into()),
-            };
+            let origin = Origin { order_id: Some(id.into()), ..Origin::default() };
+            let mut event = draft.into_event(Uuid::nil(), &origin);
+            // Reactions must work from the stored text.
+            event.data = Data::new(event.data.as_str().into());
             let (position, recorded_at) =
                 (Position(self.log.len() as u64 + 1), Timestamp::UNIX_EPOCH);
             self.log.push(Recorded {
@@ -97,14 +103,13 @@ impl Shop {
     }
 
     fn react(&mut self) {
-        let invoice =
-            InvoiceService { invoice_series: "INV".into(), credit_note_series: "CN".into() };
+        let (fraud, invoice) = (fraud::service(&self.rules), invoice::service(&self.rules));
         while let Some(event) = self.log.get(self.reacted).cloned() {
             self.reacted += 1;
             self.deliver(&OrderService, &event);
             self.deliver(&InventoryService, &event);
-            self.deliver(&self.fraud.clone(), &event);
-            self.deliver(&PAYMENT, &event);
+            self.deliver(&fraud, &event);
+            self.deliver(&payments(), &event);
             self.deliver(&ShippingService, &event);
             self.deliver(&invoice, &event);
         }
@@ -118,20 +123,28 @@ impl Shop {
 
     /// Three of `A` for 1000 in all, one of `B` for 500, and 395 for shipping, by card, unless
     /// `changes` says otherwise.
-    pub fn place(&mut self, id: &str, changes: Value) -> Result<Answer, Refusal> {
+    pub fn place(&mut self, id: &str, changes: Value) -> Result<order::Answer, order::Refusal> {
         self.run(&OrderService, id, order::Command::Place(Box::new(placement(changes))))
     }
 
-    pub fn pay(&mut self, id: &str, command: payment::Command) -> Result<Answer, Refusal> {
-        self.run(&PAYMENT, id, command)
+    pub fn pay(
+        &mut self,
+        id: &str,
+        command: payment::Command,
+    ) -> Result<payment::Answer, payment::Refusal> {
+        self.run(&payments(), id, command)
     }
 
-    pub fn ship(&mut self, id: &str, command: shipping::Command) -> Result<Answer, Refusal> {
+    pub fn ship(
+        &mut self,
+        id: &str,
+        command: shipping::Command,
+    ) -> Result<shipping::Answer, shipping::Refusal> {
         self.run(&ShippingService, id, command)
     }
 
-    pub fn cancel(&mut self, id: &str) -> Result<Answer, Refusal> {
-        self.run(&OrderService, id, order::Command::Cancel { reason: None })
+    pub fn cancel(&mut self, id: &str) -> Result<order::Answer, order::Refusal> {
+        self.run(&OrderService, id, order::Command::Cancel(order::Cancel { reason: None }))
     }
 
     pub fn place_and_charge(&mut self, id: &str) {
@@ -140,8 +153,9 @@ impl Shop {
     }
 
     pub fn stock(&self, sku: &str) -> (i64, i64) {
-        let stock = self.states[&StreamName::new("stock", sku)].get::<Stock>();
-        (stock.on_hand, stock.reserved)
+        let last = self.log.iter().rfind(|event| event.stream == StreamName::new("stock", sku));
+        let balances = last.unwrap().read::<Stock>().unwrap().unwrap().movement();
+        (balances.on_hand, balances.reserved)
     }
 
     /// The types of one stream's events.
@@ -177,20 +191,36 @@ pub fn refused() -> GatewayAnswer {
     GatewayAnswer::Refused { detail: "no".into() }
 }
 
-pub fn units(lines: &[(u32, i64)]) -> Vec<order::Units> {
-    lines.iter().map(|&(line, quantity)| order::Units { line, quantity }).collect()
+pub fn units(lines: &[(u32, i64)]) -> Vec<Units> {
+    lines.iter().map(|&(line, quantity)| Units { line, quantity }).collect()
 }
 
 /// With no lines, everything.
 pub fn dispatch(lines: &[(u32, i64)]) -> shipping::Command {
     let lines = (!lines.is_empty()).then(|| units(lines));
-    shipping::Command::Dispatch { carrier: Some("Post".into()), tracking: Some("T1".into()), lines }
+    shipping::Command::Dispatch(shipping::Dispatch {
+        carrier: Some("Post".into()),
+        tracking: Some("T1".into()),
+        lines,
+    })
 }
 
 pub fn confirm(amount: i64, reference: &str) -> payment::Command {
-    payment::Command::Confirm { amount, reference: reference.into() }
+    payment::Command::Confirm(payment::Transfer { amount, reference: reference.into() })
 }
 
 pub fn unpaid() -> Value {
     json!({"payment": {"method": "external", "paid": false}})
+}
+
+pub fn settle(amount: i64, reference: impl ToString) -> payment::Command {
+    payment::Command::Settle(payment::Transfer { amount, reference: reference.to_string() })
+}
+
+pub fn refund(amount: i64) -> payment::Command {
+    payment::Command::Refund(payment::Refund { amount: Some(amount), ..Default::default() })
+}
+
+pub fn refund_units(lines: &[(u32, i64)]) -> payment::Command {
+    payment::Command::Refund(payment::Refund { lines: Some(units(lines)), ..Default::default() })
 }

@@ -84,8 +84,8 @@ fn a_line_with_no_id_holds_back_the_order_that_it_may_belong_to() {
     let outcome = read(format!("{HEADER},customer_id\n1,A,1,1,7\n,B,1,1,\n2,A,1,1,7"));
     outcome.assert_refuses(3, "1", "order_id is missing");
     assert_eq!(outcome.ids(), ["2"]);
-    for stranger in [",B,1,1,8", ",,2,2,"] {
-        let outcome = read(format!("{HEADER},customer_id\n1,A,1,1,7\n{stranger}"));
+    for unrelated in [",B,1,1,8", ",,2,2,"] {
+        let outcome = read(format!("{HEADER},customer_id\n1,A,1,1,7\n{unrelated}"));
         outcome.assert_refuses(3, "", "order_id is missing");
         assert_eq!(outcome.ids(), ["1"]);
     }

@@ -8,14 +8,14 @@ use ciranda_runtime::operations::FROZEN;
 use ciranda_runtime::{LEASES, SNAPSHOTS, progress};
 
 use crate::file::{Entry, LineWriter, SavedRecord};
-use crate::{BackupError, Counts, after, beyond, require_whole};
+use crate::{BackupError, Counts, require_whole};
 
 const STEP: usize = 2_048;
 const FROZEN_SETS_MAX: usize = 100_000;
-const TRIES_FOR_A_STILL_MOMENT: usize = 100;
+const STABLE_READ_TRIES: usize = 100;
 
 /// Records that can be made again, or that describe this store's views or broker.
-const LEFT_OUT: [&str; 8] = [
+const EXCLUDED: [&str; 8] = [
     SNAPSHOTS,
     LEASES,
     TIME_FALLS,
@@ -28,9 +28,9 @@ const LEFT_OUT: [&str; 8] = [
 
 /// Writes a consistent backup of a store that may be in use.
 ///
-/// It needs no snapshot, because of the order in which it reads: checkpoints, other records, and
-/// then the events. What a checkpoint has passed is in what is read after it, and what it has not
-/// passed is handled again, which is harmless.
+/// It needs no snapshot, because it reads checkpoints, then other records, and then the events. So
+/// the backup has the results of every event that a checkpoint has passed. Later events are handled
+/// again after a restore, which is harmless.
 pub async fn export(store: &dyn Store, out: impl Write) -> Result<Counts, BackupError> {
     require_whole(store).await?;
     let mut file = LineWriter::start(out)?;
@@ -59,20 +59,20 @@ async fn copy_records(
     except: &[&str],
     file: &mut LineWriter<impl Write>,
 ) -> Result<(), BackupError> {
-    let is_left_out = |key: &str| {
-        LEFT_OUT
+    let is_excluded = |key: &str| {
+        EXCLUDED
             .iter()
             .chain(except)
             .any(|name| key == *name || name.ends_with('/') && key.starts_with(name))
     };
-    let mut from = prefix.to_owned();
+    let mut after = None;
     loop {
-        let records = store.read_records(&from, &beyond(prefix), STEP).await?;
+        let records = store.records(prefix, after.as_deref(), STEP).await?;
         let Some(last) = records.last() else { return Ok(()) };
-        from = after(&last.key);
+        after = Some(last.key.clone());
         records
             .iter()
-            .filter(|record| !is_left_out(&record.key))
+            .filter(|record| !is_excluded(&record.key))
             .try_for_each(|record| write_record(record, file))?;
     }
 }
@@ -90,10 +90,10 @@ fn write_record(record: &Record, file: &mut LineWriter<impl Write>) -> Result<()
     file.write(Entry::Record(SavedRecord { key: record.key.clone(), value: record.parse()? }))
 }
 
-/// A set's name is both a record and an event, so the two must be read as of one moment.
+/// Creating a frozen set writes both a record and an event, so both are read as of one moment.
 async fn frozen_sets_and_head(store: &dyn Store) -> Result<(Vec<Record>, Position), StoreError> {
-    let read = async || store.read_records(FROZEN, &beyond(FROZEN), FROZEN_SETS_MAX).await;
-    for _ in 0..TRIES_FOR_A_STILL_MOMENT {
+    let read = async || store.records(FROZEN, None, FROZEN_SETS_MAX).await;
+    for _ in 0..STABLE_READ_TRIES {
         let (before, head) = (read().await?, store.head().await?);
         if read().await? == before {
             return Ok((before, head));

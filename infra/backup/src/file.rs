@@ -1,4 +1,4 @@
-//! The file: a header, records, events, and a last line that counts and seals the rest.
+//! The file: a header, records, events, and a last line with the counts and a checksum.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -41,7 +41,7 @@ pub struct SavedRecord {
     pub value: Box<RawValue>,
 }
 
-/// As stored, and not upcast, so that a backup loses nothing to the release that made it.
+/// An event as stored. It is not upcast, since upcasting could drop data from the backup.
 #[derive(Serialize, Deserialize)]
 struct SavedEvent {
     position: Position,
@@ -89,36 +89,24 @@ impl TryFrom<Recorded> for SavedEvent {
 
 impl From<SavedEvent> for Recorded {
     fn from(saved: SavedEvent) -> Self {
-        let SavedEvent {
-            position,
-            commit,
-            ends_commit,
-            recorded_at,
-            id,
-            stream,
-            version,
-            schema_version,
-            order_id,
-            caused_by,
-            actor,
-            traceparent,
-            ..
-        } = saved;
+        let SavedEvent { order_id, caused_by, actor, traceparent, .. } = saved;
         let origin = Origin { order_id, caused_by, actor, traceparent };
         let data = Data::new(Box::<str>::from(saved.data).into());
-        let event = Event { id, stream, version, kind: saved.r#type, schema_version, origin, data };
+        let SavedEvent { id, stream, version, r#type: kind, schema_version, .. } = saved;
+        let event = Event { id, stream, version, kind, schema_version, origin, data };
+        let SavedEvent { position, recorded_at, commit, ends_commit, .. } = saved;
         Self { position, recorded_at, commit, ends_commit, event }
     }
 }
 
-/// What has passed so far, which the last line must agree with.
+/// The counts and hash of the lines so far, which the last line must agree with.
 #[derive(Default)]
-struct Seal {
+struct Digest {
     counts: Counts,
     hasher: blake3::Hasher,
 }
 
-impl Seal {
+impl Digest {
     fn add(&mut self, line: &Line, bytes: &[u8]) {
         self.counts.events += u64::from(matches!(line, Line::Event(_)));
         self.counts.records += u64::from(matches!(line, Line::Record(_)));
@@ -156,12 +144,12 @@ pub fn last_event(path: &Path) -> Result<Option<Recorded>, BackupError> {
 pub struct LineWriter<W> {
     out: W,
     bytes: Vec<u8>,
-    seal: Seal,
+    digest: Digest,
 }
 
 impl<W: Write> LineWriter<W> {
     pub fn start(out: W) -> Result<Self, BackupError> {
-        let mut writer = Self { out, bytes: Vec::new(), seal: Seal::default() };
+        let mut writer = Self { out, bytes: Vec::new(), digest: Digest::default() };
         writer.line(&Line::CirandaBackup { format: FORMAT })?;
         Ok(writer)
     }
@@ -174,17 +162,17 @@ impl<W: Write> LineWriter<W> {
     }
 
     pub fn finish(mut self) -> Result<Counts, BackupError> {
-        let Counts { events, records } = self.seal.counts;
-        self.line(&Line::End { events, records, blake3: self.seal.checksum() })?;
+        let Counts { events, records } = self.digest.counts;
+        self.line(&Line::End { events, records, blake3: self.digest.checksum() })?;
         self.out.flush()?;
-        Ok(self.seal.counts)
+        Ok(self.digest.counts)
     }
 
     fn line(&mut self, line: &Line) -> Result<(), BackupError> {
         self.bytes.clear();
         serde_json::to_writer(&mut self.bytes, line).map_err(std::io::Error::from)?;
         self.bytes.push(b'\n');
-        self.seal.add(line, &self.bytes);
+        self.digest.add(line, &self.bytes);
         Ok(self.out.write_all(&self.bytes)?)
     }
 }
@@ -193,13 +181,13 @@ pub struct LineReader {
     file: BufReader<File>,
     bytes: Vec<u8>,
     line: u64,
-    seal: Seal,
+    digest: Digest,
 }
 
 impl LineReader {
     pub fn open(path: &Path) -> Result<Self, BackupError> {
         let file = BufReader::with_capacity(1 << 20, File::open(path)?);
-        let mut reader = Self { file, bytes: Vec::new(), line: 0, seal: Seal::default() };
+        let mut reader = Self { file, bytes: Vec::new(), line: 0, digest: Digest::default() };
         match reader.line() {
             Ok(Line::CirandaBackup { format: FORMAT }) => Ok(reader),
             Ok(Line::CirandaBackup { format }) if format > FORMAT => {
@@ -210,15 +198,17 @@ impl LineReader {
         }
     }
 
-    /// `None` once the last line has vouched for all the others.
+    /// `None` at the end, once the last line's counts and checksum have been verified.
     pub fn next(&mut self) -> Result<Option<Entry>, BackupError> {
         match self.line()? {
-            Line::Record(record) if self.seal.counts.events == 0 => Ok(Some(Entry::Record(record))),
+            Line::Record(record) if self.digest.counts.events == 0 => {
+                Ok(Some(Entry::Record(record)))
+            }
             Line::Event(event) => Ok(Some(Entry::Event(event.into()))),
             Line::End { events, records, blake3 } => {
-                let sealed =
-                    self.seal.counts == Counts { events, records } && blake3 == self.checksum();
-                if !sealed || !self.file.fill_buf()?.is_empty() {
+                let is_intact =
+                    self.digest.counts == Counts { events, records } && blake3 == self.checksum();
+                if !is_intact || !self.file.fill_buf()?.is_empty() {
                     return Err(self.damaged("the file has been altered since it was exported"));
                 }
                 Ok(None)
@@ -230,11 +220,11 @@ impl LineReader {
     }
 
     pub fn counts(&self) -> Counts {
-        self.seal.counts
+        self.digest.counts
     }
 
     pub fn checksum(&self) -> String {
-        self.seal.checksum()
+        self.digest.checksum()
     }
 
     pub fn damaged(&self, cause: &str) -> BackupError {
@@ -245,7 +235,7 @@ impl LineReader {
         self.bytes.clear();
         self.line += 1;
         (&mut self.file).take(LINE_BYTES_MAX).read_until(b'\n', &mut self.bytes)?;
-        // The parser's own words could quote personal data.
+        // The parser's error message is not shown, because it could quote personal data.
         let line = serde_json::from_slice(&self.bytes).map_err(|error| {
             self.damaged(if error.is_eof() {
                 "the file is truncated"
@@ -254,7 +244,7 @@ impl LineReader {
             })
         })?;
         if !matches!(line, Line::End { .. }) {
-            self.seal.add(&line, &self.bytes);
+            self.digest.add(&line, &self.bytes);
         }
         Ok(line)
     }

@@ -16,7 +16,7 @@ pub use crate::file::may_replace;
 pub use crate::replace::is_superseded_by;
 pub use crate::restore::Backup;
 
-/// The record that is there from a restore's first write until its last.
+/// The key of a record that exists from a restore's first write until its last.
 const RESTORING: &str = "restoring";
 
 /// How much a backup holds.
@@ -53,15 +53,5 @@ pub async fn require_whole(store: &dyn Store) -> Result<(), BackupError> {
 
 /// The checksum, as JSON, of the backup that is being restored.
 async fn restoring(store: &dyn Store) -> Result<Option<String>, StoreError> {
-    Ok(store.read_records(RESTORING, &after(RESTORING), 1).await?.pop().map(|record| record.value))
-}
-
-/// The first key after this one.
-fn after(key: &str) -> String {
-    format!("{key}\u{1}")
-}
-
-/// The first key after all that start with this.
-fn beyond(prefix: &str) -> String {
-    format!("{prefix}{}", char::MAX)
+    Ok(store.record(RESTORING).await?.map(|record| record.value))
 }

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use crate::file::{Entry, LineReader, SavedRecord};
-use crate::{BackupError, Counts, RESTORING, beyond, restoring};
+use crate::{BackupError, Counts, RESTORING, restoring};
 
 /// About this much goes into each flush.
 const GROUP_ITEMS: usize = 8_192;
@@ -94,7 +94,7 @@ impl Backup {
         let mut translated = BTreeMap::new();
         for (old, landmark) in &self.landmarks {
             let event = reader.read_event(landmark).await?.ok_or(BackupError::Unfinished)?;
-            // A store may order a commit's events its own way.
+            // A store may reorder the events within a commit, so the commit's end is used.
             translated.insert(*old, reader.commit_end(event.position).await?.0);
         }
         let (mut file, mut puts) = (LineReader::open(&self.path)?, Vec::new());
@@ -141,7 +141,7 @@ fn send_events(
 }
 
 fn map_positions(record: &SavedRecord, mut map: impl FnMut(u64) -> u64) -> Put {
-    let positioned = POSITIONED.iter().any(|family| record.key.starts_with(family));
+    let positioned = POSITIONED.iter().any(|key_prefix| record.key.starts_with(key_prefix));
     let Some(mut value) =
         positioned.then(|| serde_json::from_str::<Value>(record.value.get()).ok()).flatten()
     else {
@@ -155,9 +155,9 @@ fn map_positions(record: &SavedRecord, mut map: impl FnMut(u64) -> u64) -> Put {
     Put::json(&record.key, &value)
 }
 
-/// A shop that was started and stopped again, and took no command, is as good as none.
+/// A store counts as empty if it has no events and no running process holds a lease in it.
 async fn is_empty(store: &dyn Store) -> Result<bool, StoreError> {
-    for lease in store.read_records(LEASES, &beyond(LEASES), GROUP_ITEMS).await? {
+    for lease in store.records(LEASES, None, GROUP_ITEMS).await? {
         if let Ok(holder) = lease.parse()
             && !store.has_ended(holder).await
         {

@@ -14,12 +14,12 @@ use tokio::sync::oneshot;
 
 use crate::{BadSetting, Settings};
 
-/// How long a question to the brokers may take.
+/// How long a request to the brokers may take.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Options = &'static [(&'static str, &'static str)];
 
-/// A kind of client: what a shop may override, and what the guarantees rest on.
+/// A kind of client: the options that a shop may override, and those that the guarantees need.
 pub struct Role {
     defaults: Options,
     fixed: Options,
@@ -32,14 +32,14 @@ const EVERY_CLIENT: Role = Role {
         ("reconnect.backoff.max.ms", "1000"),
         ("topic.metadata.refresh.interval.ms", "10000"),
     ],
-    // A broker would make them with one partition, and forget their records after a week.
+    // Auto-created topics would have one partition, and keep their records for only a week.
     fixed: &[("allow.auto.create.topics", "false")],
 };
 
 pub const ADMIN: Role = Role { defaults: &[], fixed: &[] };
 
 pub const PRODUCER: Role = Role {
-    // An order waits this long at each of its hops. With less, every group fetches too often.
+    // Each step of an order waits `linger.ms`. With less, the consumer groups fetch too often.
     defaults: &[("linger.ms", "8"), ("message.timeout.ms", "0")],
     fixed: &[
         ("acks", "all"),
@@ -72,7 +72,7 @@ pub const CONSUMER: Role = Role {
 
 const ROLES: [Role; 3] = [EVERY_CLIENT, PRODUCER, CONSUMER];
 
-/// Set elsewhere.
+/// Options that a shop may not set at all.
 const RESERVED: [&str; 3] = ["bootstrap.servers", "group.id", "transactional.id"];
 
 /// librdkafka's other name for each option above that has one.
@@ -83,8 +83,8 @@ const ALIASES: [(&str, &str); 4] = [
     ("delivery.timeout.ms", "message.timeout.ms"),
 ];
 
-/// The name that this file has for an option, which librdkafka also takes after `topic.`. Options
-/// reach it in no fixed order, so one that was set under two names would get either value.
+/// Maps an option's alias, or its form with `topic.` in front, to the name used here. librdkafka
+/// gets options in no fixed order, so one that was set under two names could take either value.
 fn own_name(key: &str) -> &str {
     let bare = key.strip_prefix("topic.").unwrap_or(key);
     let name = ALIASES.iter().find(|(alias, _)| *alias == bare).map_or(bare, |(_, name)| name);
@@ -112,7 +112,7 @@ impl Role {
     }
 }
 
-/// Finds a wrong setting at the start, where it would otherwise look like an outage.
+/// Reports a wrong setting on starting. Later it would look like an outage.
 pub fn check(settings: &Settings) -> Result<(), BadSetting> {
     for broker in settings.brokers.split(',').map(str::trim) {
         let address = broker.rsplit_once(':');
@@ -155,21 +155,21 @@ fn try_clients(settings: &Settings) -> KafkaResult<()> {
     Ok(())
 }
 
-/// Hears a client's complaints. librdkafka mends its own connections, so the last one is only kept
-/// to explain a wait.
+/// Logs a client's messages and keeps its last error. librdkafka reconnects by itself, so that
+/// error serves only to explain a wait.
 #[derive(Clone, Default)]
-pub struct Complaints(Arc<Mutex<Option<String>>>);
+pub struct Diagnostics(Arc<Mutex<Option<String>>>);
 
-impl Complaints {
+impl Diagnostics {
     pub fn explain(&self, wait: &str) -> String {
         self.0.lock().as_ref().map_or_else(|| wait.into(), |cause| format!("{wait}: {cause}"))
     }
 }
 
-impl ClientContext for Complaints {
+impl ClientContext for Diagnostics {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         match (level, facility) {
-            // Every client is given every option, and each reports every failed connection.
+            // Routine: warnings of options meant for other clients, and of failed connections.
             (_, "CONFWARN" | "FAIL")
             | (RDKafkaLogLevel::Notice | RDKafkaLogLevel::Info | RDKafkaLogLevel::Debug, _) => {
                 tracing::debug!(facility, "{message}");
@@ -180,7 +180,7 @@ impl ClientContext for Complaints {
 
     fn error(&self, error: KafkaError, reason: &str) {
         tracing::debug!(%error, reason, "Kafka");
-        // It follows each failed connection, and says less.
+        // `AllBrokersDown` follows each failed connection, and would replace its better message.
         if error.rdkafka_error_code() != Some(rdkafka::types::RDKafkaErrorCode::AllBrokersDown) {
             *self.0.lock() = Some(reason.into());
         }
@@ -189,6 +189,11 @@ impl ClientContext for Complaints {
 
 pub fn interrupted(error: impl std::fmt::Display) -> Interrupted {
     Interrupted(format!("Kafka: {error}"))
+}
+
+/// Closes a client without waiting, since closing blocks.
+pub fn close(client: impl Send + 'static) {
+    drop(off_thread(move || drop(client)));
 }
 
 /// Starts a blocking call at once. Unlike tokio's blocking pool, its thread does not keep a

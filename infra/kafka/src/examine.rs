@@ -1,4 +1,4 @@
-//! How well the brokers keep a shop's topics.
+//! Reports on the replication of a shop's topics.
 
 use ciranda_runtime::Interrupted;
 use futures_util::future::try_join_all;
@@ -6,7 +6,7 @@ use rdkafka::admin::{AdminClient, ResourceSpecifier};
 use rdkafka::consumer::Consumer;
 use rdkafka::metadata::MetadataPartition;
 
-use crate::client::{ADMIN, Complaints, interrupted, off_thread};
+use crate::client::{ADMIN, Diagnostics, close, interrupted};
 use crate::topics::{Configuration, MIN_IN_SYNC, with_partitions};
 use crate::{Kafka, inquiry};
 
@@ -19,7 +19,7 @@ pub struct TopicReport {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Replication {
-    /// This and the next are the least that any partition has.
+    /// This and `in_sync` are the lowest counts of any partition.
     pub replicas: usize,
     pub in_sync: usize,
     /// The topic's `min.insync.replicas`, or `None` if this user may not see it.
@@ -30,7 +30,7 @@ impl Kafka {
     /// Reports on each of the shop's topics, or says why the brokers do not answer.
     /// It changes nothing.
     pub async fn examine(&self) -> Result<Vec<TopicReport>, Interrupted> {
-        inquiry::bounded(try_join_all(self.0.topics.iter().map(|name| self.report(name)))).await
+        inquiry::bounded(try_join_all(self.topics.iter().map(|name| self.report(name)))).await
     }
 
     async fn report(&self, name: &str) -> Result<TopicReport, Interrupted> {
@@ -53,11 +53,10 @@ impl Kafka {
     }
 
     async fn min_in_sync(&self, topic: &str) -> Result<Option<usize>, Interrupted> {
-        let admin = ADMIN.config(self.settings()).create_with_context(Complaints::default());
+        let admin = ADMIN.config(&self.settings).create_with_context(Diagnostics::default());
         let admin: AdminClient<_> = admin.map_err(interrupted)?;
         let configuration = Configuration::of(&admin, ResourceSpecifier::Topic(topic)).await;
-        // Closing a client blocks.
-        drop(off_thread(move || drop(admin)));
+        close(admin);
         Ok(configuration?.number(MIN_IN_SYNC))
     }
 }

@@ -7,15 +7,15 @@ use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use tokio::time::timeout;
 
 use crate::Kafka;
-use crate::client::{CONSUMER, Complaints, interrupted, off_thread};
+use crate::client::{CONSUMER, Diagnostics, close, interrupted, off_thread};
 
 pub const INQUIRY_TIMEOUT: Duration = Duration::from_secs(15);
-/// How long to listen for the reason, once a question has failed.
+/// How long to poll for the cause, once a request has failed.
 const EXPLANATION_TIME: Duration = Duration::from_millis(200);
 
-pub type Inquirer = BaseConsumer<Complaints>;
+pub type Inquirer = BaseConsumer<Diagnostics>;
 
-impl ConsumerContext for Complaints {}
+impl ConsumerContext for Diagnostics {}
 
 pub async fn bounded<T>(
     inquiry: impl Future<Output = Result<T, Interrupted>>,
@@ -27,27 +27,26 @@ pub fn late() -> Interrupted {
     interrupted(format!("no full answer within {} s", INQUIRY_TIMEOUT.as_secs()))
 }
 
-/// Lends blocking code a consumer, on a thread of its own.
+/// Runs a blocking `question` with a new consumer, on a thread of its own.
 pub async fn ask<T: Send + 'static>(
     kafka: &Kafka,
     question: impl FnOnce(&Inquirer) -> Result<T, Interrupted> + Send + 'static,
 ) -> Result<T, Interrupted> {
-    let mut config = CONSUMER.config(kafka.settings());
-    // librdkafka reads only with a group's name. A consumer that never subscribes does not join it.
-    config.set("group.id", format!("{}.inquiry", kafka.settings().prefix));
+    let mut config = CONSUMER.config(&kafka.settings);
+    // librdkafka requires a group id. A consumer that never subscribes does not join that group.
+    config.set("group.id", format!("{}.inquiry", kafka.settings.prefix));
     config.set("enable.auto.commit", "false").set("auto.offset.reset", "earliest");
     config.set("enable.partition.eof", "true");
     off_thread(move || {
-        let complaints = Complaints::default();
-        let consumer = config.create_with_context(complaints.clone()).map_err(interrupted)?;
+        let diagnostics = Diagnostics::default();
+        let consumer = config.create_with_context(diagnostics.clone()).map_err(interrupted)?;
         let answer = question(&consumer).map_err(|Interrupted(failure)| {
-            // Complaints are heard only while polling.
+            // librdkafka reports its errors only while the consumer is polled.
             let began = Instant::now();
             while began.elapsed() < EXPLANATION_TIME && consumer.poll(EXPLANATION_TIME).is_some() {}
-            Interrupted(complaints.explain(&failure))
+            Interrupted(diagnostics.explain(&failure))
         });
-        // Closing a client blocks.
-        drop(off_thread(move || drop(consumer)));
+        close(consumer);
         answer
     })
     .await?

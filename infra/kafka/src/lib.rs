@@ -1,9 +1,9 @@
 //! Kafka between the log and the services. It knows nothing of orders.
 //!
 //! The [relay](Kafka::relay) follows the log and publishes each event. A subscription becomes a
-//! [consumer group](Kafka::subscribe), whose members share the partitions. The log stays the only
-//! truth: a record tells a member that an event's turn has come, and the member handles the log's
-//! own copy. So whatever is added to a topic, or lost from it, changes no outcome.
+//! [consumer group](Kafka::subscribe), whose members share the partitions. The log stays the source
+//! of truth: a record only tells a member to handle an event, which the member reads from the log.
+//! So whatever is added to a topic, or lost from it, changes no outcome.
 
 mod client;
 mod examine;
@@ -51,11 +51,9 @@ pub struct BadSetting(String);
 
 /// One shop's topics and groups. Nothing connects until a relay or a subscription is started.
 #[derive(Clone)]
-pub struct Kafka(Arc<Shared>);
-
-struct Shared {
-    settings: Settings,
-    topics: [String; 3],
+pub struct Kafka {
+    settings: Arc<Settings>,
+    topics: Arc<[String; 3]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,19 +73,15 @@ impl Kafka {
             )));
         }
         let topics = ["orders", "stock", "dead-letters"].map(|name| format!("{prefix}.{name}"));
-        // Started by librdkafka instead, OpenSSL would free itself as the process exits, and crash
-        // the threads of a client that is still trying to reach a broker.
+        // If librdkafka initialised OpenSSL, OpenSSL would free itself as the process exits, and
+        // crash the threads of a client that is still trying to reach a broker.
         openssl::init();
         client::check(&settings)?;
-        Ok(Self(Arc::new(Shared { settings, topics })))
-    }
-
-    fn settings(&self) -> &Settings {
-        &self.0.settings
+        Ok(Self { settings: Arc::new(settings), topics: Arc::new(topics) })
     }
 
     fn name(&self, topic: Topic) -> &str {
-        &self.0.topics[topic as usize]
+        &self.topics[topic as usize]
     }
 
     /// The topic and key under which an event is published, if it is.
@@ -95,9 +89,7 @@ impl Kafka {
         match event.stream.parts() {
             (NOTICE_CATEGORY, _) => Some((Topic::DeadLetters, event.key())),
             _ if !event.stream.is_public() => None,
-            (category, id) if category == self.settings().stock_category => {
-                Some((Topic::Stock, id))
-            }
+            (category, id) if category == self.settings.stock_category => Some((Topic::Stock, id)),
             _ => Some((Topic::Orders, event.key())),
         }
     }

@@ -1,4 +1,4 @@
-//! The events that were published last. If the log lacks one of its own, it has lost its end.
+//! The newest events on the topics. If the log lacks one that it published, it has lost events.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -35,8 +35,8 @@ pub struct Published {
 pub struct Evidence {
     /// Published from this very log.
     pub losses: Vec<Loss>,
-    /// From another: one that this log has replaced, unless by a restore, or else another shop's.
-    /// Anyone could have written these, so they count only before this log first publishes there.
+    /// Published from another log: another shop's, or one that this log replaced without a restore.
+    /// Anyone could have written these, so they count only until this log first publishes there.
     pub foreign: Vec<Loss>,
 }
 
@@ -62,13 +62,13 @@ impl Kafka {
         let accepted = loss::accepted(reader).await.map_err(|e| Interrupted(e.to_string()))?;
         let is_accepted = |id| accepted.iter().flat_map(|a| &a.losses).any(|l| l.event == Some(id));
         let has_claim_to_topics = reader.record(RESTORED).await?.is_some()
-            || relay::has_published_to(reader, &self.settings().prefix).await?;
+            || relay::has_published_to(reader, &self.settings.prefix).await?;
         let (ends_at, mut evidence) = (reader.head().await?, Evidence::default());
         for Published { seal, position, id, at } in published {
             if is_accepted(id) || reader.read_event(&at).await?.is_some_and(|held| held.id == id) {
                 continue;
             }
-            let witness = format!("Kafka's topics {}.*", self.settings().prefix);
+            let witness = format!("Kafka's topics {}.*", self.settings.prefix);
             let loss = Loss { witness, reached: position, event: Some(id), ends_at };
             if seal == record::seal(reader.log_id(), id, &at, position) {
                 evidence.losses.push(loss);
@@ -82,7 +82,7 @@ impl Kafka {
     /// For each partition of the orders and stock topics, the newest of its last few records that
     /// has a seal. It joins no group and commits no offset.
     pub async fn newest_published(&self) -> Result<Vec<Published>, Interrupted> {
-        // A consumer for each, because the end of a partition is announced without its topic.
+        // One consumer for each topic, because the end-of-partition error does not name its topic.
         let of = |topic| {
             let topic = self.name(topic).to_owned();
             inquiry::ask(self, move |consumer| newest(consumer, &topic))
@@ -95,12 +95,14 @@ impl Kafka {
 
 fn newest(consumer: &Inquirer, topic: &str) -> Result<Vec<Published>, Interrupted> {
     let deadline = Instant::now() + INQUIRY_TIMEOUT;
-    let time_left = || deadline.checked_duration_since(Instant::now()).ok_or_else(inquiry::late);
+    let time_remaining =
+        || deadline.checked_duration_since(Instant::now()).ok_or_else(inquiry::late);
     // The offset of the last record of each partition that is still being read.
     let (mut unread, mut starts) = (BTreeMap::new(), TopicPartitionList::new());
     let count = topics::partitions(consumer.client(), topic)?.unwrap_or(0);
     for partition in (0..).take(count) {
-        let ends = consumer.fetch_watermarks(topic, partition, time_left()?.min(REQUEST_TIMEOUT));
+        let ends =
+            consumer.fetch_watermarks(topic, partition, time_remaining()?.min(REQUEST_TIMEOUT));
         let (low, high) = ends.map_err(interrupted)?;
         if low < high {
             let start = Offset::Offset(low.max(high - LAST_RECORDS));
@@ -111,7 +113,7 @@ fn newest(consumer: &Inquirer, topic: &str) -> Result<Vec<Published>, Interrupte
     consumer.assign(&starts).map_err(interrupted)?;
     let mut found = BTreeMap::new();
     while !unread.is_empty() {
-        match consumer.poll(time_left()?) {
+        match consumer.poll(time_remaining()?) {
             Some(Ok(record)) => {
                 let partition = record.partition();
                 if let Some(Claim { seal: Some(seal), position, id, at, .. }) = Claim::of(&record) {
@@ -121,7 +123,7 @@ fn newest(consumer: &Inquirer, topic: &str) -> Result<Vec<Published>, Interrupte
                     unread.remove(&partition);
                 }
             }
-            // The last offset may hold no record, but the mark that ends someone's transaction.
+            // The last offset may hold a transaction marker, which is not delivered as a record.
             Some(Err(KafkaError::PartitionEOF(partition))) => _ = unread.remove(&partition),
             // librdkafka recovers from most errors by itself.
             Some(Err(_)) | None => {}

@@ -8,7 +8,7 @@ use rdkafka::Message;
 use rdkafka::message::{Header, Headers, OwnedHeaders};
 use uuid::Uuid;
 
-/// Longer than any stream's name. What a stranger wrote is bounded before a store is asked for it.
+/// Longer than any stream's name. It bounds an untrusted header before that is used in a query.
 const SUBJECT_BYTES_MAX: usize = 1_024;
 
 pub fn headers(event: &Recorded, key: &str, log: Uuid) -> OwnedHeaders {
@@ -40,7 +40,7 @@ pub fn headers(event: &Recorded, key: &str, log: Uuid) -> OwnedHeaders {
     })
 }
 
-/// Shows that a record came from this log. The log's id is its key, and is never published.
+/// A hash that proves a record came from this log. Its key is the log's id, never published.
 pub fn seal(log: Uuid, id: Uuid, at: &EventRef, position: Position) -> String {
     let sealed = format!("{id} {position} {} {}", at.version, at.stream);
     let key = blake3::derive_key("ciranda seal of a Kafka record", log.as_bytes());

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
-use crate::client::{Complaints, PRODUCER, interrupted, off_thread};
+use crate::client::{Diagnostics, PRODUCER, close, interrupted};
 use crate::topics::Survey;
 use crate::{Kafka, record};
 
@@ -24,13 +24,13 @@ const OUTBOX: &str = "kafka/relay";
 const PAGE_EVENTS: usize = 1_024;
 /// With this many pages unacknowledged, the backlog waits in the log.
 const PAGES_IN_FLIGHT_MAX: usize = 8;
-/// A wait for the brokers is shown as trouble after this long, and given up on stopping.
-const PATIENCE: Duration = Duration::from_secs(2);
-/// After this many failures the relay goes on, since it may be allowed to write and not to read.
-const WITNESS_TRIES: usize = 3;
+/// A wait for the brokers is reported as trouble after this long. On stopping, it ends then.
+const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_secs(2);
+/// After this many failed checks the relay goes on, since it may lack permission to read.
+const LOG_CHECK_TRIES: usize = 3;
 const ROOM_POLL: Duration = Duration::from_millis(10);
 
-/// How far the log has been published, and where to. It outlasts a spell on the direct feed.
+/// How far the log has been published, and where to. It is kept while the direct feed is in use.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Outbox {
     cluster: String,
@@ -42,12 +42,12 @@ struct Relay<'a> {
     kafka: &'a Kafka,
     runtime: &'a Runtime,
     lease: Lease,
-    complaints: Complaints,
-    /// With what the relay is waiting out.
+    diagnostics: Diagnostics,
+    /// The outbox, and the fault that the relay is waiting on, if any.
     state: watch::Sender<(Outbox, Option<String>)>,
 }
 
-/// A page's records on their way, and the position that they reach.
+/// A page's pending deliveries, and the log position at which the page ends.
 type Sent = (Vec<DeliveryFuture>, Position);
 
 impl Kafka {
@@ -57,23 +57,20 @@ impl Kafka {
         runtime.lead(RELAY, move |lease| {
             let (kafka, runtime) = handles.clone();
             async move {
-                let saved = runtime.reader().record(OUTBOX).await?;
-                let mut outbox: Outbox =
-                    saved.map(|record| record.parse()).transpose()?.unwrap_or_default();
-                // The two differ only once accepting a loss has moved the checkpoint back.
+                let mut outbox: Outbox = runtime.reader().value(OUTBOX).await?.unwrap_or_default();
+                // The checkpoint is behind the outbox only if `accept-loss` has moved it back.
                 if let Some(checkpoint) = progress::of(runtime.reader(), RELAY).await? {
                     outbox.position = outbox.position.min(checkpoint.position);
                 }
-                let (state, complaints) = (watch::Sender::new((outbox, None)), Default::default());
-                Relay { kafka: &kafka, runtime: &runtime, lease, complaints, state }.lead().await
+                let (state, diagnostics) = (watch::Sender::new((outbox, None)), Default::default());
+                Relay { kafka: &kafka, runtime: &runtime, lease, diagnostics, state }.lead().await
             }
         });
     }
 }
 
 pub async fn has_published_to(reader: &Reader, prefix: &str) -> Result<bool, StoreError> {
-    let outbox = reader.record(OUTBOX).await?.map(|record| record.parse::<Outbox>()).transpose()?;
-    Ok(outbox.is_some_and(|outbox| outbox.prefix == prefix))
+    Ok(reader.value::<Outbox>(OUTBOX).await?.is_some_and(|outbox| outbox.prefix == prefix))
 }
 
 impl Relay<'_> {
@@ -124,12 +121,12 @@ impl Relay<'_> {
             return Ok(());
         };
         prepared?;
-        let config = PRODUCER.config(self.kafka.settings());
-        let producer = config.create_with_context(self.complaints.clone()).map_err(interrupted)?;
+        let config = PRODUCER.config(&self.kafka.settings);
+        let producer = config.create_with_context(self.diagnostics.clone()).map_err(interrupted)?;
         let (sent, in_flight) = mpsc::channel(PAGES_IN_FLIGHT_MAX);
         let send_until_stopped = async {
             self.runtime.until_stopped(self.send_log(&producer, sent)).await.transpose()?;
-            sleep(PATIENCE).await;
+            sleep(ACKNOWLEDGEMENT_WAIT).await;
             Ok(())
         };
         let outcome = tokio::select! {
@@ -137,17 +134,16 @@ impl Relay<'_> {
             outcome = send_until_stopped => outcome,
             outcome = self.follow_acknowledgements(in_flight) => outcome,
         };
-        // Closing a client blocks.
-        drop(off_thread(move || drop(producer)));
+        close(producer);
         outcome
     }
 
     /// Topics that are new to the relay get the whole log.
     async fn prepare(&self) -> Result<(), Interrupted> {
-        let survey = Survey::take(self.kafka, &self.complaints).await;
-        let survey = survey.map_err(|error| Interrupted(self.complaints.explain(&error.0)))?;
+        let survey = Survey::take(self.kafka, &self.diagnostics).await;
+        let survey = survey.map_err(|error| Interrupted(self.diagnostics.explain(&error.0)))?;
         self.check_log().await?;
-        let (cluster, prefix) = (survey.cluster.clone(), self.kafka.settings().prefix.clone());
+        let (cluster, prefix) = (survey.cluster.clone(), self.kafka.settings.prefix.clone());
         let known = self.state.borrow().0.clone();
         if !survey.missing.is_empty() || (&known.cluster, &known.prefix) != (&cluster, &prefix) {
             let position = Position::START;
@@ -160,10 +156,10 @@ impl Relay<'_> {
         Ok(())
     }
 
-    /// It comes before anything is published, which would hide the topics' last records.
+    /// Checks the log for lost events. It must precede publishing, which would bury the evidence.
     async fn check_log(&self) -> Result<(), Interrupted> {
         let reader = self.runtime.reader();
-        for _ in 0..WITNESS_TRIES {
+        for _ in 0..LOG_CHECK_TRIES {
             match self.kafka.witness(reader).await {
                 Ok(evidence) => {
                     if let Some(loss) = evidence.losses.first() {
@@ -180,7 +176,7 @@ impl Relay<'_> {
 
     async fn send_log(
         &self,
-        producer: &FutureProducer<Complaints>,
+        producer: &FutureProducer<Diagnostics>,
         sent: mpsc::Sender<Sent>,
     ) -> Result<Infallible, Interrupted> {
         let (reader, mut after) = (self.runtime.reader(), self.state.borrow().0.position);
@@ -199,7 +195,7 @@ impl Relay<'_> {
 
     async fn send(
         &self,
-        producer: &FutureProducer<Complaints>,
+        producer: &FutureProducer<Diagnostics>,
         event: &Recorded,
     ) -> Result<Option<DeliveryFuture>, Interrupted> {
         let Some((topic, key)) = self.kafka.route(event) else { return Ok(None) };
@@ -225,9 +221,11 @@ impl Relay<'_> {
         while let Some((deliveries, through)) = in_flight.recv().await {
             for mut delivery in deliveries {
                 let outcome = loop {
-                    match timeout(PATIENCE, &mut delivery).await {
+                    match timeout(ACKNOWLEDGEMENT_WAIT, &mut delivery).await {
                         Ok(outcome) => break outcome.map_err(interrupted)?,
-                        Err(_) => self.note(Some(self.complaints.explain("Kafka does not answer"))),
+                        Err(_) => {
+                            self.note(Some(self.diagnostics.explain("Kafka does not answer")))
+                        }
                     }
                 };
                 outcome.map_err(|(error, _)| interrupted(error))?;

@@ -151,8 +151,8 @@ async fn a_question_to_brokers_that_are_down_ends_with_the_cause() {
     }
 }
 
-/// The clients' threads may still be at work while the process exits. Exit handlers run last
-/// first, so one that is registered before OpenSSL starts finds it as those threads would.
+/// The clients' threads may still run while the process exits. Exit handlers run in reverse order,
+/// so one registered before OpenSSL starts runs after OpenSSL's own clean-up, if there is any.
 #[test]
 #[expect(unsafe_code, reason = "the standard library has no exit handlers")]
 fn openssl_outlasts_the_exit() {

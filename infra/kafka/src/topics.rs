@@ -9,7 +9,7 @@ use rdkafka::client::Client;
 use rdkafka::metadata::MetadataPartition;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 
-use crate::client::{ADMIN, Complaints, REQUEST_TIMEOUT, interrupted, off_thread};
+use crate::client::{ADMIN, Diagnostics, REQUEST_TIMEOUT, close, interrupted, off_thread};
 use crate::{Kafka, Topic};
 
 pub const MIN_IN_SYNC: &str = "min.insync.replicas";
@@ -44,7 +44,7 @@ pub struct Configuration(Option<ConfigResource>);
 
 impl Configuration {
     pub async fn of(
-        admin: &AdminClient<Complaints>,
+        admin: &AdminClient<Diagnostics>,
         resource: ResourceSpecifier<'_>,
     ) -> Result<Self, Interrupted> {
         let options = AdminOptions::new().request_timeout(Some(REQUEST_TIMEOUT));
@@ -57,31 +57,31 @@ impl Configuration {
     }
 }
 
-/// Whether a new topic must be given [`COPIES_MIN`]. It needs a replica to spare, or one broker's
-/// restart would stop the relay. Brokers that ask for still more copies are left to.
+/// Whether to set a new topic's [`MIN_IN_SYNC`] to [`COPIES_MIN`]. That needs a spare replica, or
+/// one broker's restart would stop the relay. A higher default on the brokers is kept.
 pub fn needs_minimum(replicas: usize, brokers_minimum: Option<usize>) -> bool {
     replicas > COPIES_MIN && brokers_minimum.is_none_or(|minimum| minimum <= COPIES_MIN)
 }
 
 /// What the brokers hold of a shop's topics.
 pub struct Survey {
-    admin: AdminClient<Complaints>,
-    /// The id of one that is up.
+    admin: AdminClient<Diagnostics>,
+    /// The id of a broker that is up.
     broker: i32,
     pub cluster: String,
     pub missing: Vec<String>,
 }
 
 impl Survey {
-    pub async fn take(kafka: &Kafka, complaints: &Complaints) -> Result<Self, Interrupted> {
-        let (kafka, complaints) = (kafka.clone(), complaints.clone());
+    pub async fn take(kafka: &Kafka, diagnostics: &Diagnostics) -> Result<Self, Interrupted> {
+        let (kafka, diagnostics) = (kafka.clone(), diagnostics.clone());
         off_thread(move || {
             let admin: AdminClient<_> = ADMIN
-                .config(kafka.settings())
-                .create_with_context(complaints)
+                .config(&kafka.settings)
+                .create_with_context(diagnostics)
                 .map_err(interrupted)?;
             let mut missing = Vec::new();
-            for topic in &kafka.0.topics {
+            for topic in kafka.topics.iter() {
                 if partitions(admin.inner(), topic)?.is_none() {
                     missing.push(topic.clone());
                 }
@@ -99,13 +99,12 @@ impl Survey {
 
     pub async fn create_missing(self, kafka: &Kafka) -> Result<(), Interrupted> {
         let outcome = if self.missing.is_empty() { Ok(()) } else { self.create(kafka).await };
-        // Closing a client blocks.
-        drop(off_thread(move || drop(self.admin)));
+        close(self.admin);
         outcome
     }
 
     async fn create(&self, kafka: &Kafka) -> Result<(), Interrupted> {
-        let settings = kafka.settings();
+        let settings = &kafka.settings;
         let defaults =
             Configuration::of(&self.admin, ResourceSpecifier::Broker(self.broker)).await?;
         let replicas = settings.replication.map(usize::from);

@@ -5,15 +5,16 @@ use uuid::Uuid;
 
 use crate::store::ERASED;
 
-/// One service's local transaction: all of it is stored, or none.
-#[derive(Clone, Debug)]
+/// One service's local transaction: all of it is stored, or none. A commit without events stores
+/// neither its id nor its time, so it may leave them at their defaults.
+#[derive(Clone, Debug, Default)]
 pub struct Commit {
     pub id: Uuid,
     /// The writer's clock. Rule 3 of [`crate::Store`] says what is recorded.
     pub at: Timestamp,
-    /// The versions within each stream are consecutive, and the first says what is expected.
+    /// Each stream's versions are consecutive, and must continue from its stored version.
     pub events: Vec<Event>,
-    /// Streams that the commit rests on and does not append to, with the versions that they must
+    /// Streams that the commit depends on and does not append to, with the versions that they must
     /// still be at.
     pub unchanged: Vec<(StreamName, u64)>,
     /// An event that the log must still hold. The [`crate::Writer`] names the newest that its
@@ -43,7 +44,7 @@ pub struct Fence {
     pub version: u64,
 }
 
-/// One event in its place. A log that holds it also holds all that came before it.
+/// An event's position and id. A log that holds that event also holds all that came before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Landmark {
     pub position: Position,
@@ -71,8 +72,7 @@ pub enum Rejection {
 
 impl Commit {
     pub fn new(id: Uuid, at: Timestamp) -> Self {
-        let (events, unchanged, follows, puts, erasures, fence) = Default::default();
-        Self { id, at, events, unchanged, follows, puts, erasures, fence }
+        Self { id, at, ..Self::default() }
     }
 
     /// The commits that these events came in, with their ids and times.
@@ -100,7 +100,7 @@ impl Commit {
         self.events.is_empty() && self.puts.is_empty() && self.erasures.is_empty()
     }
 
-    /// Each stream that is appended to or rested on, with the version that it must be at.
+    /// Each stream that is appended to or depended on, with the version that it must be at.
     pub fn expectations(&self) -> impl Iterator<Item = (&StreamName, u64)> {
         let mut seen = HashSet::with_capacity(self.events.len());
         let firsts = self.events.iter().filter(move |event| seen.insert(&event.stream));
@@ -108,35 +108,36 @@ impl Commit {
         written.chain(self.unchanged.iter().map(|(stream, version)| (stream, *version)))
     }
 
-    /// Finds why a store must leave this commit out, given ways to look up what it holds.
-    pub(crate) fn rejection<E>(
+    /// Whether a store may take this commit, given ways to look up what it holds. The outer error
+    /// is a look-up's own.
+    pub(crate) fn check<E>(
         &self,
         holds: impl FnOnce(Landmark) -> Result<bool, E>,
         mut stream_version: impl FnMut(&StreamName) -> Result<u64, E>,
         mut record_version: impl FnMut(&str) -> Result<u64, E>,
-    ) -> Result<Option<Rejection>, E> {
+    ) -> Result<Result<(), Rejection>, E> {
         if !self.follows.map_or(Ok(true), holds)? {
-            return Ok(Some(Rejection::LandmarkMissing));
+            return Ok(Err(Rejection::LandmarkMissing));
         }
         if let Some(fence) = &self.fence
             && record_version(&fence.key)? != fence.version
         {
-            return Ok(Some(Rejection::Fenced));
+            return Ok(Err(Rejection::Fenced));
         }
         for (stream, expected) in self.expectations() {
             let actual = stream_version(stream)?;
             if actual != expected {
-                return Ok(Some(Rejection::Conflict { stream: stream.clone(), expected, actual }));
+                return Ok(Err(Rejection::Conflict { stream: stream.clone(), expected, actual }));
             }
         }
         for put in &self.puts {
             if let Some(expected) = put.expected
                 && record_version(&put.key)? != expected
             {
-                return Ok(Some(Rejection::RecordChanged { key: put.key.clone() }));
+                return Ok(Err(Rejection::RecordChanged { key: put.key.clone() }));
             }
         }
-        Ok(None)
+        Ok(Ok(()))
     }
 }
 

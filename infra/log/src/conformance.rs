@@ -26,8 +26,8 @@ macro_rules! conforms {
             a_follower_skips_nothing_while_slow_and_quick_commits_race,
             every_acknowledged_racer_on_one_stream_is_in_it_once,
             a_repeated_commit_lands_once_and_a_reused_id_is_refused,
-            a_commit_lands_only_if_the_streams_that_it_rests_on_are_unchanged,
-            a_commit_that_rests_on_a_stream_never_lands_after_a_racing_write_to_it,
+            a_commit_lands_only_if_the_streams_that_it_depends_on_are_unchanged,
+            a_commit_that_depends_on_a_stream_never_lands_after_a_racing_write_to_it,
             a_commit_lands_only_if_the_log_holds_the_event_that_it_follows,
             recorded_time_evens_out_a_small_step_back,
             every_moment_is_found_though_a_clock_was_ahead_and_then_behind,
@@ -278,25 +278,25 @@ pub(crate) async fn every_moment_is_found_though_a_clock_was_ahead_and_then_behi
     }
 }
 
-pub(crate) async fn a_commit_lands_only_if_the_streams_that_it_rests_on_are_unchanged(
+pub(crate) async fn a_commit_lands_only_if_the_streams_that_it_depends_on_are_unchanged(
     subject: &Subject,
 ) {
     let ((_, writer), (_, other)) = (subject.open(0).await, subject.open(1).await);
-    let resting = |version, on| Commit {
+    let depending = |version, on| Commit {
         unchanged: vec![("shipment-1".into(), on)],
         ..commit([event("private-1", version)])
     };
-    writer.append(resting(1, 0)).await.unwrap();
+    writer.append(depending(1, 0)).await.unwrap();
     other.append(commit([event("shipment-1", 1)])).await.unwrap();
-    assert_eq!(writer.append(resting(2, 0)).await, Err(conflict("shipment-1", 0, 1)));
-    writer.append(resting(2, 1)).await.unwrap();
+    assert_eq!(writer.append(depending(2, 0)).await, Err(conflict("shipment-1", 0, 1)));
+    writer.append(depending(2, 1)).await.unwrap();
 
-    let group = vec![commit([event("shipment-1", 2)]), resting(3, 1), resting(3, 2)];
+    let group = vec![commit([event("shipment-1", 2)]), depending(3, 1), depending(3, 2)];
     let appended = subject.stores[0].append(Arc::new(group)).await.unwrap();
     assert!(appended.outcomes.iter().map(Result::is_ok).eq([true, false, true]));
 }
 
-pub(crate) async fn a_commit_that_rests_on_a_stream_never_lands_after_a_racing_write_to_it(
+pub(crate) async fn a_commit_that_depends_on_a_stream_never_lands_after_a_racing_write_to_it(
     subject: &Subject,
 ) {
     let ((_, writer), (_, other)) = (subject.open(0).await, subject.open(1).await);

@@ -30,7 +30,7 @@ impl DataFolder {
     pub fn create(path: &Path) -> Result<Self, FolderError> {
         match Self::open(path) {
             Err(FolderError::Missing(_)) => {
-                mark(path).map_err(|cause| FolderError::Io { path: path.into(), cause })?;
+                write_marker(path).map_err(|cause| FolderError::Io { path: path.into(), cause })?;
                 Ok(Self(path.into()))
             }
             opened => opened,
@@ -40,7 +40,7 @@ impl DataFolder {
     /// Opens a folder that must already hold a shop.
     pub fn open(path: &Path) -> Result<Self, FolderError> {
         let failed = |cause| FolderError::Io { path: path.into(), cause };
-        // Listed first: a process starting beside this one writes the marker before anything else.
+        // List before reading the marker: another process writes the marker before any other file.
         if is_vacant(path).map_err(failed)? {
             return Err(FolderError::Missing(path.into()));
         }
@@ -75,8 +75,8 @@ fn is_vacant(path: &Path) -> io::Result<bool> {
     Ok(true)
 }
 
-fn mark(path: &Path) -> io::Result<()> {
-    // It will hold buyers' contacts and card tokens.
+fn write_marker(path: &Path) -> io::Result<()> {
+    // Only its owner may open the folder, since it will hold buyers' contacts and card tokens.
     let mut folder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);

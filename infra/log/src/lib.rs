@@ -1,6 +1,6 @@
 //! The event log. A [`Store`] keeps it; a [`Reader`] and a [`Writer`] add what every store needs
-//! alike: group commit, settling unknown outcomes, upcasting, a shared tail, wake-ups, and
-//! noticing that the store has lost events.
+//! alike: group commit, resolving unknown outcomes, upcasting, a cache of the newest events,
+//! wake-ups, and noticing that the store has lost events.
 
 mod commit;
 #[cfg(test)]

@@ -62,7 +62,7 @@ impl Contents {
     }
 
     fn commit(&mut self, commit: &Commit) -> Result<Stamp, Rejection> {
-        let Ok(rejection) = commit.rejection::<Infallible>(
+        let Ok(verdict) = commit.check::<Infallible>(
             |landmark| {
                 let held = self.events.get((landmark.position.0 as usize).wrapping_sub(1));
                 Ok(held.is_some_and(|event| event.id == landmark.id))
@@ -70,9 +70,7 @@ impl Contents {
             |stream| Ok(self.stream(stream).len() as u64),
             |key| Ok(self.record_version(key)),
         );
-        if let Some(rejection) = rejection {
-            return Err(rejection);
-        }
+        verdict?;
         for stream in &commit.erasures {
             for index in self.stream(stream).to_vec() {
                 self.events[index].event.data = Data::new(ERASED.into());

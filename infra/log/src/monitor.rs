@@ -1,18 +1,17 @@
-//! Stands between a process and its store, and stops the process from using a log that is damaged
-//! or has lost events, as after a failover to a replica that was behind.
+//! Wraps a process's store, and stops the process from using a log that is damaged or has lost
+//! events, as after a failover to a replica that was behind.
 //!
-//! It remembers the newest event that the process has seen. Every commit names that event, and a
-//! newer one takes its place only while the log still holds it. So a loss is noticed even if others
-//! have since filled the same positions with new events.
+//! It remembers the newest event that the process has seen: its *landmark*. Every commit names that
+//! event, and a newer one replaces it only while the log still holds it. So a loss is noticed even
+//! if others have since filled the same positions with new events.
 
 use std::sync::{Arc, OnceLock};
 
-use ciranda_kernel::{Position, Recorded, Timestamp};
+use ciranda_kernel::{Position, Recorded};
 use parking_lot::Mutex;
-use uuid::Uuid;
 
 use crate::{
-    Appended, Commit, LOSS, Landmark, Loss, Put, Record, Rejection, Store, StoreError, StreamRead,
+    Appended, Commit, LOSS, Landmark, Loss, Put, Rejection, Store, StoreError, StreamRead,
 };
 
 const WITNESS: &str = "a running process";
@@ -20,10 +19,10 @@ const WITNESS: &str = "a running process";
 pub(crate) struct Monitor {
     pub store: Arc<dyn Store>,
     seen: Mutex<Seen>,
-    /// It lasts until the process ends, since the process's caches rest on what is gone.
+    /// Never cleared, since the process's caches may hold state from events that are gone.
     fault: OnceLock<StoreError>,
-    /// A loss that the other processes have yet to be told of.
-    untold: Mutex<Option<Loss>>,
+    /// A loss that is not yet written to the store, where the other processes will find it.
+    unrecorded_loss: Mutex<Option<Loss>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -34,8 +33,8 @@ struct Seen {
 
 impl Monitor {
     pub fn new(store: Arc<dyn Store>) -> Self {
-        let (seen, fault, untold) = Default::default();
-        Self { store, seen, fault, untold }
+        let (seen, fault, unrecorded_loss) = Default::default();
+        Self { store, seen, fault, unrecorded_loss }
     }
 
     pub fn fault(&self) -> Result<(), StoreError> {
@@ -46,11 +45,11 @@ impl Monitor {
         self.seen.lock().landmark
     }
 
-    /// The commits must follow [`Self::landmark`].
+    /// Each commit's `follows` must be [`Self::landmark`].
     pub async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
         self.fault()?;
         let head = self.seen.lock().head;
-        let appended = self.watched(self.store.append(group.clone()).await)?;
+        let appended = self.halt_on_damage(self.store.append(group.clone()).await)?;
         let rejects = |outcome: &Result<_, _>| matches!(outcome, Err(Rejection::LandmarkMissing));
         let missing = group.first().and_then(|commit| commit.follows);
         let missing = missing.filter(|_| appended.outcomes.iter().any(rejects));
@@ -71,11 +70,11 @@ impl Monitor {
 
     pub async fn head(&self) -> Result<Position, StoreError> {
         let before = *self.seen.lock();
-        let mut head = self.watched(self.store.head().await)?;
+        let mut head = self.halt_on_damage(self.store.head().await)?;
         let highest = before.landmark.map_or(before.head, |seen| seen.position.max(before.head));
         if head < highest && self.fault().is_ok() {
             self.confirm().await?;
-            head = self.watched(self.store.head().await)?;
+            head = self.halt_on_damage(self.store.head().await)?;
             if head < highest {
                 return Err(self.report_own(highest, None, head).await);
             }
@@ -91,7 +90,7 @@ impl Monitor {
         limit: usize,
     ) -> Result<Vec<Recorded>, StoreError> {
         self.fault()?;
-        let events = self.watched(self.store.read_all(after, limit).await)?;
+        let events = self.halt_on_damage(self.store.read_all(after, limit).await)?;
         self.advance(events.last()).await?;
         Ok(events)
     }
@@ -101,27 +100,17 @@ impl Monitor {
         reads: &[StreamRead],
     ) -> Result<Vec<Vec<Recorded>>, StoreError> {
         self.fault()?;
-        let streams = self.watched(self.store.read_streams(reads).await)?;
+        let streams = self.halt_on_damage(self.store.read_streams(reads).await)?;
         let newest = streams.iter().filter_map(|events| events.last());
         self.advance(newest.max_by_key(|event| event.position)).await?;
         Ok(streams)
     }
 
-    /// Records are read even after a fault, so that the shop can still say how things stand.
-    pub async fn read_records(
-        &self,
-        from: &str,
-        until: &str,
-        limit: usize,
-    ) -> Result<Vec<Record>, StoreError> {
-        self.watched(self.store.read_records(from, until, limit).await)
-    }
-
     /// Looks for a fault that no read or write has met yet.
     pub async fn check(&self) -> Result<(), StoreError> {
-        self.tell_others().await;
+        self.record_loss().await;
         self.fault()?;
-        self.watched(self.store.check().await)?;
+        self.halt_on_damage(self.store.check().await)?;
         let known = self.landmark();
         let head = self.head().await?;
         if known.is_none_or(|known| known.position < head) {
@@ -129,19 +118,19 @@ impl Monitor {
         } else {
             self.require(known).await?;
         }
-        match self.read_records(LOSS, &format!("{LOSS}\u{1}"), 1).await?.pop() {
+        match self.halt_on_damage(self.store.record(LOSS).await)? {
             Some(record) => Err(self.halt(StoreError::Lost(record.parse()?))),
             None => Ok(()),
         }
     }
 
-    /// Stops this process, and through the store every other.
+    /// Stops this process using the log, and records the loss so that every other stops too.
     pub async fn report(&self, loss: Loss) -> StoreError {
         if self.fault().is_ok() {
-            *self.untold.lock() = Some(loss.clone());
+            *self.unrecorded_loss.lock() = Some(loss.clone());
         }
         let fault = self.halt(StoreError::Lost(loss));
-        self.tell_others().await;
+        self.record_loss().await;
         fault
     }
 
@@ -161,7 +150,7 @@ impl Monitor {
 
     async fn require(&self, landmark: Option<Landmark>) -> Result<(), StoreError> {
         let Some(seen) = landmark else { return Ok(()) };
-        let is_held = async || self.watched(seen.is_in(&*self.store).await);
+        let is_held = async || self.halt_on_damage(seen.is_in(&*self.store).await);
         if is_held().await? {
             return Ok(());
         }
@@ -169,7 +158,7 @@ impl Monitor {
         if is_held().await? {
             return Ok(());
         }
-        let ends_at = self.watched(self.store.head().await)?;
+        let ends_at = self.halt_on_damage(self.store.head().await)?;
         Err(self.report_own(seen.position, landmark, ends_at).await)
     }
 
@@ -184,23 +173,23 @@ impl Monitor {
         self.report(Loss { witness: WITNESS.into(), reached, event, ends_at }).await
     }
 
-    /// A read can be out of date, as on a node that has just stopped leading. So before one is
-    /// believed, an empty commit brings this process up to date, and the read is made again.
+    /// A read can be stale, as on a node that has just stopped leading. So before a loss is
+    /// reported, an empty commit brings this process up to date, and the caller reads again.
     async fn confirm(&self) -> Result<(), StoreError> {
-        let empty = Commit { follows: self.landmark(), ..blank() };
+        let empty = Commit { follows: self.landmark(), ..Commit::default() };
         self.append(Arc::new(vec![empty])).await.map(drop)
     }
 
-    async fn tell_others(&self) {
-        let Some(loss) = self.untold.lock().clone() else { return };
-        let note = Commit { puts: vec![Put::json(LOSS, &loss).expecting(0)], ..blank() };
+    async fn record_loss(&self) {
+        let Some(loss) = self.unrecorded_loss.lock().clone() else { return };
+        let note = Commit { puts: vec![Put::json(LOSS, &loss).expecting(0)], ..Commit::default() };
         // After a failure the next check tries again.
         if self.store.append(Arc::new(vec![note])).await.is_ok() {
-            *self.untold.lock() = None;
+            *self.unrecorded_loss.lock() = None;
         }
     }
 
-    fn watched<T>(&self, answer: Result<T, StoreError>) -> Result<T, StoreError> {
+    pub fn halt_on_damage<T>(&self, answer: Result<T, StoreError>) -> Result<T, StoreError> {
         answer.map_err(|error| match error {
             StoreError::Damaged(_) => self.halt(error),
             other => other,
@@ -214,9 +203,4 @@ impl Monitor {
         });
         first.clone()
     }
-}
-
-/// A commit without events stores neither its id nor its time.
-fn blank() -> Commit {
-    Commit::new(Uuid::nil(), Timestamp::UNIX_EPOCH)
 }

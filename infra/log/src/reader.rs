@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ciranda_kernel::{Catalog, EventRef, Position, Recorded, StreamName};
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
@@ -11,12 +12,17 @@ use crate::monitor::Monitor;
 use crate::tail::Tail;
 use crate::{Landmark, Loss, Record, Store, StoreError, StreamRead};
 
-/// Other processes' commits are looked for often while they come, and seldom when they do not.
+/// The store is polled for other processes' commits: often while they arrive, and seldom when idle.
 const POLL_MIN: Duration = Duration::from_millis(2);
 const POLL_MAX: Duration = Duration::from_millis(100);
 
 /// How many events are fetched at a time when all of a stream, or of a commit, is wanted.
-const STEP: usize = 512;
+pub(crate) const STEP: usize = 512;
+const PAGE_RECORDS: usize = 1_000;
+
+/// Other processes' events are read ahead once this many lie past the tail. Fewer are read into the
+/// tail, where subscribers share them.
+const FAR_BEHIND_EVENTS: u64 = 16_384;
 
 /// Reads the log, and cannot write it. Every event that it returns has been upcast.
 #[derive(Clone)]
@@ -37,7 +43,7 @@ struct Shared {
 #[derive(Clone, Debug)]
 pub struct Page {
     pub events: Vec<Arc<Recorded>>,
-    /// Where to go on from. It may lie past the last event shown.
+    /// The position to read after next. It may lie past the last event in `events`.
     pub through: Position,
 }
 
@@ -102,7 +108,7 @@ impl Reader {
         landmark.is_in(self.store()).await
     }
 
-    /// Stops every process from using the log, on the word of a witness outside it.
+    /// Stops every process from using the log, because the views or Kafka hold events that it lacks.
     pub async fn report(&self, loss: Loss) -> StoreError {
         self.0.monitor.report(loss).await
     }
@@ -115,7 +121,7 @@ impl Reader {
     /// Returns once the log has grown past `position`. The caller bounds the wait.
     pub async fn wait_past(&self, position: Position) {
         loop {
-            // Made before the look, so that an advance in between is not missed.
+            // Created before the check, so that an advance in between is not missed.
             let advanced = self.0.advanced.notified();
             if self.known_head() > position {
                 return;
@@ -189,8 +195,14 @@ impl Reader {
         Ok(merged)
     }
 
+    /// Records are read even after a fault, so that the shop can still say how things stand.
     pub async fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
-        Ok(self.0.monitor.read_records(key, &format!("{key}\u{1}"), 1).await?.pop())
+        self.0.monitor.halt_on_damage(self.store().record(key).await)
+    }
+
+    /// What a record holds, if it exists.
+    pub async fn value<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        self.record(key).await?.map(|record| record.parse()).transpose()
     }
 
     /// Up to `limit` records whose keys start with `prefix`, in order, after the key `after`.
@@ -200,9 +212,23 @@ impl Reader {
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Record>, StoreError> {
-        let from = after.map(|after| format!("{after}\u{1}"));
-        let from = from.as_deref().map_or(prefix, |from| from.max(prefix));
-        self.0.monitor.read_records(from, &format!("{prefix}{}", char::MAX), limit).await
+        self.0.monitor.halt_on_damage(self.store().records(prefix, after, limit).await)
+    }
+
+    /// Visits what each record under a key prefix holds, a page at a time.
+    pub async fn for_each_value<T: DeserializeOwned>(
+        &self,
+        prefix: &str,
+        mut visit: impl FnMut(T),
+    ) -> Result<(), StoreError> {
+        let mut after = None;
+        loop {
+            let page = self.records(prefix, after.as_deref(), PAGE_RECORDS).await?;
+            page.iter().try_for_each(|record| record.parse().map(&mut visit))?;
+            let Some(last) = page.get(PAGE_RECORDS - 1) else { return Ok(()) };
+            after = Some(last.key.clone());
+            tokio::task::yield_now().await;
+        }
     }
 
     pub(crate) fn store(&self) -> &dyn Store {
@@ -213,13 +239,16 @@ impl Reader {
         &self.0.monitor
     }
 
-    pub(crate) fn is_before_tail(&self, position: Position) -> bool {
-        position < self.0.tail.lock().start()
+    /// Whether the events after `position` are too old for the tail, or are a long backlog past it.
+    pub(crate) fn is_far_behind(&self, position: Position) -> bool {
+        let tail = self.0.tail.lock();
+        let backlog = self.known_head().0.saturating_sub(position.0);
+        position < tail.start() || (position >= tail.end() && backlog > FAR_BEHIND_EVENTS)
     }
 
     /// Shares the page that follows `after` with this process's subscribers, and wakes them.
     pub(crate) fn publish(&self, after: Position, page: &Page) {
-        // An empty page after a position from outside proves nothing about the head.
+        // `after` may lie past the head, so an empty page must not advance the head to it.
         if page.through > after {
             self.0.tail.lock().extend(after, page);
             self.advance(page.through);
@@ -232,27 +261,6 @@ impl Reader {
             self.0.advanced.notify_waiters();
         }
         advanced
-    }
-
-    pub(crate) async fn read_commits(
-        &self,
-        after: Position,
-        limit: usize,
-    ) -> Result<Page, StoreError> {
-        let mut events = self.0.monitor.read_all(after, limit).await?;
-        // Leaving a cut commit to the next page spares a second read.
-        if let Some(end) = events.iter().rposition(|event| event.ends_commit) {
-            events.truncate(end + 1);
-        }
-        while let Some(last) = events.last().filter(|last| !last.ends_commit) {
-            let mut rest = self.0.monitor.read_all(last.position, STEP).await?;
-            if rest.is_empty() {
-                return Err(StoreError::Unusable(format!("commit {} has no end", last.commit)));
-            }
-            rest.truncate(rest.iter().position(|e| e.ends_commit).map_or(STEP, |end| end + 1));
-            events.append(&mut rest);
-        }
-        Ok(self.page(after, events))
     }
 
     pub(crate) fn page(&self, after: Position, events: impl IntoIterator<Item = Recorded>) -> Page {

@@ -23,8 +23,8 @@ impl Reader {
         }
     }
 
-    /// Where the log stood at `time`: at the event with the latest date up to then. `now` is this
-    /// machine's clock, by which the present is the head even if the head's date has yet to come.
+    /// The position of the event with the latest date up to `time`. `now` is this machine's clock:
+    /// a `time` near it gives the head, even if the head is dated in the future.
     pub async fn position_at(
         &self,
         time: Timestamp,
@@ -44,13 +44,13 @@ impl Reader {
         Ok(latest.map_or(Position::START, |(_, position)| position))
     }
 
-    /// The latest date in the log, if by this machine's clock it has yet to come.
+    /// The latest date in the log, if it is in the future by this machine's clock.
     pub async fn ahead_until(&self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
         let latest = self.ends_of_rising_time().await?.iter().map(|end| end.recorded_at).max();
         Ok(latest.filter(|latest| *latest - now > CLOCK_SKEW_MAX))
     }
 
-    /// The date that recorded time last fell from, before `position`.
+    /// The date of the event after which recorded time last went backwards, before `position`.
     pub async fn last_fall_before(
         &self,
         position: Position,

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use chrono::{SubsecRound, TimeDelta};
 use ciranda_kernel::{Position, Recorded, StreamName, Timestamp};
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc::Receiver;
+use tokio::sync::mpsc::{Receiver, Sender};
 use uuid::Uuid;
 
 use crate::{AppendError, Commit, Landmark, Loss, Put, Rejection};
@@ -24,7 +24,7 @@ pub const TIME_FALLS: &str = "time-fall/";
 /// What an erased event's data becomes.
 pub(crate) const ERASED: &str = "{}";
 
-/// A database's integers are signed, and nothing lies after the largest.
+/// A database's integers are signed. No stored value exceeds the largest, so clamping is safe.
 pub(crate) fn signed(bound: u64) -> i64 {
     i64::try_from(bound).unwrap_or(i64::MAX)
 }
@@ -40,10 +40,10 @@ pub(crate) fn signed(bound: u64) -> i64 {
 ///    or was wrong: time falls, and the same commit notes the place under [`TIME_FALLS`].
 /// 4. **Durability.** A commit is acknowledged only once flushed. The commits of a group share
 ///    that flush, and one's rejection does not affect the others.
-/// 5. **No building on sand.** Expected versions cannot tell which event took a version. So a
+/// 5. **Dependent decisions.** An expected version cannot tell which event took that version. So a
 ///    decision made on top of an unacknowledged one travels in the same commit, and fails with it.
 /// 6. **Fidelity.** An event comes back exactly as it was given, its JSON byte for byte.
-/// 7. **The log is the outbox.** Whoever tells another system reads [`Self::read_all`].
+/// 7. **The log is the outbox.** Whatever publishes events elsewhere reads [`Self::read_all`].
 /// 8. **Records** (checkpoints, leases, dead letters, snapshots) are versioned values beside the
 ///    events. They have no position, and are never published.
 /// 9. **Erasure** removes the data of a private stream's events, and keeps their envelopes.
@@ -52,7 +52,7 @@ pub(crate) fn signed(bound: u64) -> i64 {
 ///     append are one step. If an event to follow is missing, a store may reject the whole group.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
-    /// Made when the store was, so that views built from another log are noticed.
+    /// Chosen when the store was created, so that views built from another log are noticed.
     fn id(&self) -> Uuid;
 
     /// Tells this opening of the store from every other, in this process or another.
@@ -83,10 +83,10 @@ pub trait Store: Send + Sync + 'static {
     /// Up to `limit` events after `after`, in order. Only an empty answer means the end.
     async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError>;
 
-    /// What calling [`Self::read_all`] again and again would answer, read by a thread that never
-    /// waits to be asked. It closes at the log's end, or at a failure, which a plain read then meets.
-    fn read_ahead(&self, _after: Position, _limit: usize) -> Option<Receiver<Vec<Recorded>>> {
-        None
+    /// A store whose reads block may start a thread that sends `queue` what repeated calls of
+    /// [`Self::read_all`] would answer, until the log ends or a read fails. Says whether it did.
+    fn read_ahead(&self, _after: Position, _limit: usize, _queue: &Sender<Vec<Recorded>>) -> bool {
+        false
     }
 
     /// Answers each read with its events by version. Fewer than its limit means the end.
@@ -136,6 +136,24 @@ pub trait Store: Send + Sync + 'static {
     }
 }
 
+impl dyn Store {
+    pub async fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
+        Ok(self.read_records(key, &format!("{key}\u{1}"), 1).await?.pop())
+    }
+
+    /// Up to `limit` records whose keys start with `prefix`, in order, after the key `after`.
+    pub async fn records(
+        &self,
+        prefix: &str,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Record>, StoreError> {
+        let from = after.map(|after| format!("{after}\u{1}"));
+        let from = from.as_deref().map_or(prefix, |from| from.max(prefix));
+        self.read_records(from, &format!("{prefix}{}", char::MAX), limit).await
+    }
+}
+
 impl Landmark {
     pub(crate) async fn is_in(self, store: &(impl Store + ?Sized)) -> Result<bool, StoreError> {
         let found = store.read_all(Position(self.position.0.saturating_sub(1)), 1).await?;
@@ -167,6 +185,13 @@ pub struct StreamRead {
     pub limit: usize,
 }
 
+impl StreamRead {
+    /// Asks for the one event at `version`.
+    pub fn one(stream: &StreamName, version: u64) -> Self {
+        Self { stream: stream.clone(), after: version.saturating_sub(1), limit: 1 }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub key: String,
@@ -191,13 +216,13 @@ pub enum StoreError {
     /// The group may have been written, or may yet be.
     #[error("the log did not say whether it stored the commit: {0}")]
     OutcomeUnknown(String),
-    /// Foreign, newer or refused. Trying again will not help.
+    /// It is not Ciranda's, is of a newer release, or refuses access. Trying again will not help.
     #[error("the log cannot be used: {0}")]
     Unusable(String),
     /// Part of it cannot be read. The process reads and writes no more events.
     #[error("the log is damaged: {0}; `ciranda doctor` says what to do")]
     Damaged(String),
-    /// Likewise.
+    /// It has lost events. The process reads and writes no more events.
     #[error("{0}; `ciranda doctor` says what to do")]
     Lost(Loss),
 }

@@ -42,7 +42,7 @@ impl Writer {
             while waiting.recv_many(&mut group, GROUP_MAX).await > 0 {
                 let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
                 for (outcome, reply) in write(&reader, commits).await.into_iter().zip(replies) {
-                    // A caller that has gone away leaves its commit standing.
+                    // If the caller has stopped waiting, its commit is stored all the same.
                     let _ = reply.send(outcome);
                 }
             }
@@ -97,14 +97,14 @@ async fn write(reader: &Reader, mut commits: Vec<Commit>) -> Vec<Outcome> {
 
     let rejected = results.iter().filter_map(|result| result.as_ref().err());
     let firsts: Vec<_> = rejected.filter_map(|(commit, _)| commit.events.first()).collect();
-    let rivals = occupants(reader, &firsts).await;
+    let stored_ids = ids_stored_at(reader, &firsts).await;
     let mut outcomes = Vec::with_capacity(results.len());
     for result in results {
         outcomes.push(match result {
             Ok(events) => Ok(events),
             Err((commit, rejection)) => {
-                // The first event alone tells an ordinary conflict, by far the commonest case.
-                let found = match (commit.events.first(), &rivals) {
+                // It can be a repeat of a stored commit only if its first event is stored.
+                let found = match (commit.events.first(), &stored_ids) {
                     (Some(first), Ok(ids)) if ids.contains(&first.id) => {
                         find(reader, &commit).await
                     }
@@ -121,8 +121,8 @@ async fn write(reader: &Reader, mut commits: Vec<Commit>) -> Vec<Outcome> {
     outcomes
 }
 
-/// Merely looking could miss a commit that is still on its way. Sending it again cannot: of the
-/// two copies at most one lands, and the other is rejected and then found.
+/// Resends a group whose outcome is unknown, since a read could miss one that is still in flight.
+/// At most one copy is stored. The other is rejected, and the caller then finds the stored one.
 async fn append_until_answered(
     reader: &Reader,
     group: &Arc<Vec<Commit>>,
@@ -140,8 +140,8 @@ async fn append_until_answered(
     Err(unknown)
 }
 
-/// The ids of the events that stand where these would go. Racers for one place share one read.
-async fn occupants(reader: &Reader, events: &[&Event]) -> Result<HashSet<Uuid>, StoreError> {
+/// The ids of the stored events at these events' streams and versions, each of which is read once.
+async fn ids_stored_at(reader: &Reader, events: &[&Event]) -> Result<HashSet<Uuid>, StoreError> {
     let places: HashMap<_, _> = events.iter().map(|e| ((&e.stream, e.version), place(e))).collect();
     if places.is_empty() {
         return Ok(HashSet::default());
@@ -165,5 +165,5 @@ async fn find(reader: &Reader, commit: &Commit) -> Result<Option<Vec<Arc<Recorde
 }
 
 fn place(event: &Event) -> StreamRead {
-    StreamRead { stream: event.stream.clone(), after: event.version.saturating_sub(1), limit: 1 }
+    StreamRead::one(&event.stream, event.version)
 }

@@ -32,7 +32,7 @@ const PASSED_ON: [&str; 13] = [
     "keepalives_interval",
     "keepalives_retries",
 ];
-/// Those that it reads under another name. The ones above override them.
+/// Keywords that the driver knows by another name. Those in [`PASSED_ON`] override them.
 const RENAMED: [(&str, &str); 2] =
     [("fallback_application_name", "application_name"), ("keepalives_count", "keepalives_retries")];
 
@@ -63,7 +63,7 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    /// Allows for a socket that times out, then another address of the host and its greeting.
+    /// Twice the connect time-out: once for an address that fails, and once for the next.
     pub fn wait_max(&self) -> Duration {
         self.config.get_connect_timeout().unwrap_or(&CONNECT_WAIT_MAX).saturating_mul(2)
     }
@@ -85,7 +85,7 @@ pub(crate) fn parse(
     let rounds = keywords.choice("target_session_attrs", &TARGETS)?.flatten();
     let rounds = rounds.unwrap_or(match (hosts.len(), if_absent) {
         (1, _) => &[Any],
-        // Reads too, because a standby may lack what was just written.
+        // Even reads go to the primary, because a standby may lack what was just written.
         (_, IfAbsent::Create) => &[ReadWrite],
         (_, IfAbsent::Refuse) => &[ReadWrite, Any],
     });

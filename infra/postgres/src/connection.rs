@@ -37,17 +37,17 @@ pub(crate) struct Connector {
     chosen: Arc<Chosen>,
     tls: MakeTlsConnector,
     settings: Arc<str>,
-    /// Owns every socket. One opened on an HTTP thread's runtime would close when HTTP stops.
-    home: Handle,
+    /// The runtime for every socket. One opened on an HTTP worker's runtime would close with it.
+    runtime: Handle,
 }
 
 /// Keeps all of a connector's connections on one server, so that reads see what was written.
 #[derive(Default)]
 struct Chosen {
-    /// The one that last let us in, which is tried first. A former primary that comes back
-    /// writable is thus left alone.
+    /// The host that last accepted a connection, which is tried first. So a former primary that
+    /// comes back writable is not used.
     candidate: AtomicUsize,
-    /// Rises when the connections made so far lead to the wrong server.
+    /// Incremented when the existing connections lead to the wrong server.
     generation: AtomicU64,
 }
 
@@ -76,7 +76,7 @@ impl Connector {
             chosen: Arc::default(),
             tls: MakeTlsConnector::new(tls),
             settings: format!("{SETTINGS} SET search_path = {schema}; {access}").into(),
-            home: Handle::current(),
+            runtime: Handle::current(),
         })
     }
 
@@ -97,7 +97,7 @@ impl Connector {
         notified: impl Fn(&str) + Send + 'static,
     ) -> Result<Session, Error> {
         let session = self.bare_session(notified).await?;
-        session.run(&self.settings).await.map_err(Error::harmless)?;
+        session.run(&self.settings).await.map_err(Error::nothing_written)?;
         Ok(session)
     }
 
@@ -107,7 +107,7 @@ impl Connector {
         notified: impl Fn(&str) + Send + 'static,
     ) -> Result<Session, Error> {
         let (client, mut connection) = self.find_server().await?;
-        let task = self.home.spawn(async move {
+        let task = self.runtime.spawn(async move {
             // A failure reaches whoever next uses the client.
             while let Some(Ok(message)) = poll_fn(|waker| connection.poll_message(waker)).await {
                 if let AsyncMessage::Notification(notification) = message {
@@ -140,17 +140,17 @@ impl Connector {
         }
         let causes: Vec<_> = failures.iter().map(|(name, why)| format!("{name} ({why})")).collect();
         let message = format!("no host could be used: {}", causes.join(", "));
-        let may_pass = failures.iter().any(|(_, error)| matches!(error, Error::Unavailable(_)));
-        Err(if may_pass { Error::Unavailable(message) } else { Error::Unusable(message) })
+        let is_transient = failures.iter().any(|(_, error)| matches!(error, Error::Unavailable(_)));
+        Err(if is_transient { Error::Unavailable(message) } else { Error::Unusable(message) })
     }
 
     async fn dial(&self, candidate: &Candidate) -> Result<Connected, Error> {
         let mut connecting = pin!(candidate.config.connect(self.tls.clone()));
         let connecting = poll_fn(|waker| {
-            let _home = self.home.enter();
+            let _runtime = self.runtime.enter();
             connecting.as_mut().poll(waker)
         });
-        // The driver bounds only the wait for each socket, and not the greeting that follows.
+        // The driver's time-out covers only opening the socket, and not the handshake that follows.
         let wait_max = candidate.wait_max();
         let late = |_| Error::Unavailable(format!("PostgreSQL did not answer within {wait_max:?}"));
         timeout(wait_max, connecting)

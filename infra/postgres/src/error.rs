@@ -16,7 +16,7 @@ pub enum Error {
     /// Trying again will not help.
     #[error("{0}")]
     Unusable(String),
-    /// Nor will it here.
+    /// A table does not exist. Trying again will not help either.
     #[error("{0}")]
     NoSuchTable(String),
     /// The server has found a damaged page.
@@ -26,18 +26,18 @@ pub enum Error {
 
 /// The classes of SQLSTATE that time or an operator can cure: connections, a read-only standby,
 /// deadlocks, resources, locks, cancellations and shutdowns, and the disk.
-const PASSING: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
+const TRANSIENT_CLASSES: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
 
-/// What a client meets when its statements are prepared on a backend that it shares.
+/// The errors that a client gets when a pooler shares its backend with other clients.
 const SHARED_BACKEND: [SqlState; 2] =
     [SqlState::DUPLICATE_PSTATEMENT, SqlState::INVALID_SQL_STATEMENT_NAME];
 
 const DAMAGE: [SqlState; 2] = [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED];
 
 impl Error {
-    /// For an exchange that could not have written anything.
+    /// Turns an unknown outcome into `Unavailable`, for a request that writes nothing.
     #[must_use]
-    pub fn harmless(self) -> Self {
+    pub fn nothing_written(self) -> Self {
         match self {
             Self::Unanswered(cause) => Self::Unavailable(cause),
             other => other,
@@ -45,7 +45,7 @@ impl Error {
     }
 
     pub(crate) fn connecting(error: &tokio_postgres::Error) -> Self {
-        if may_pass(error) {
+        if is_transient(error) {
             Self::Unavailable(describe(error))
         } else if error.code() == Some(&SqlState::UNDEFINED_TABLE) {
             Self::NoSuchTable(describe(error))
@@ -59,7 +59,7 @@ impl Error {
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
-        // An ERROR rolls back. Whatever ends the connection may have come after the commit.
+        // An ERROR means a rollback. A lost connection may have come after the commit.
         let is_lost = match error.as_db_error() {
             Some(refusal) => refusal.parsed_severity() != Some(Severity::Error),
             None => is_cut_off(&error),
@@ -68,9 +68,9 @@ impl From<tokio_postgres::Error> for Error {
     }
 }
 
-fn may_pass(error: &tokio_postgres::Error) -> bool {
+fn is_transient(error: &tokio_postgres::Error) -> bool {
     match error.code() {
-        Some(state) => PASSING.iter().any(|class| state.code().starts_with(class)),
+        Some(state) => TRANSIENT_CLASSES.iter().any(|class| state.code().starts_with(class)),
         None => is_cut_off(error),
     }
 }

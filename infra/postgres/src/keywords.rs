@@ -1,5 +1,5 @@
 //! libpq's connection parameters, from a URL and then from the environment. Each is passed on or
-//! refused by name, because one that was passed over could leave a connection unprotected.
+//! refused by name, because silently ignoring one could leave a connection unprotected.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -7,15 +7,15 @@ use std::fmt::Display;
 
 use percent_encoding::percent_decode_str;
 
-use self::Support::{Full, Moot, Only};
+use self::Support::{Full, Ignored, Only};
 use crate::Error;
 
 enum Support {
     Full,
     /// These values ask for what happens anyway. Any other is refused.
     Only(&'static [&'static str]),
-    /// It tunes something that is never used.
-    Moot,
+    /// It configures a feature that is never used.
+    Ignored,
 }
 
 /// Each keyword, with its environment variable if it has one.
@@ -63,10 +63,10 @@ const KEYWORDS: &[(&str, Option<&str>, Support)] = &[
     ("sslcrl", Some("PGSSLCRL"), Only(&[])),
     ("sslcrldir", Some("PGSSLCRLDIR"), Only(&[])),
     ("sslkeylogfile", None, Only(&[])),
-    ("gssdelegation", Some("PGGSSDELEGATION"), Moot),
-    ("gsslib", Some("PGGSSLIB"), Moot),
-    ("krbsrvname", Some("PGKRBSRVNAME"), Moot),
-    ("max_protocol_version", Some("PGMAXPROTOCOLVERSION"), Moot),
+    ("gssdelegation", Some("PGGSSDELEGATION"), Ignored),
+    ("gsslib", Some("PGGSSLIB"), Ignored),
+    ("krbsrvname", Some("PGKRBSRVNAME"), Ignored),
+    ("max_protocol_version", Some("PGMAXPROTOCOLVERSION"), Ignored),
 ];
 
 /// A repeat of one of these adds a server. A repeat of any other replaces the value.
@@ -109,7 +109,7 @@ impl Keywords {
         self.0.get(keyword)
     }
 
-    /// What the value stands for, if there is one.
+    /// Looks the keyword's value up in `among`. `None` if the keyword is not set.
     pub fn choice<T: Copy>(&self, keyword: &str, among: &[(&str, T)]) -> Result<Option<T>, Error> {
         let Some(setting) = self.get(keyword) else { return Ok(None) };
         match among.iter().find(|(name, _)| name.eq_ignore_ascii_case(&setting.text())) {

@@ -10,8 +10,8 @@ pub struct Layout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IfAbsent {
     Create,
-    /// For commands that only look, to which a mistyped URL must not seem an empty shop. They
-    /// migrate nothing and cannot write, so a standby, or a user who may only read, will do.
+    /// For read-only commands, to which a mistyped URL must not look like an empty shop. They
+    /// migrate nothing and cannot write, so a standby or a read-only user is enough.
     Refuse,
 }
 
@@ -70,7 +70,7 @@ impl Layout {
         // Replicas that start together take turns, and all but the first find the work done.
         session.run(&format!("BEGIN; SELECT pg_advisory_xact_lock(hashtext('{schema}'))")).await?;
         let found = self.inspect(session).await?;
-        // An operator may have made it for a user who cannot.
+        // An operator may have created the schema already, for a user who is not allowed to.
         if !found.has_schema {
             session.run(&format!("CREATE SCHEMA {schema}")).await?;
         }

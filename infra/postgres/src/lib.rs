@@ -33,10 +33,10 @@ use self::pool::Pool;
 pub use self::scratch::Scratch;
 pub use self::text::Text;
 
-/// Opened only as they are needed.
+/// Pool sizes. Connections are opened only as they are needed.
 const READERS_MAX: usize = 8;
 const WRITERS_MAX: usize = 2;
-/// For each connection. Statements that name a dropped table would otherwise pile up.
+/// Prepared statements cached on each connection. Those for dropped tables would otherwise pile up.
 const STATEMENTS_MAX: usize = 128;
 /// Longer than the server's own `statement_timeout`, whose answer says that nothing was written.
 const ANSWER_WAIT_MAX: Duration = Duration::from_secs(20);
@@ -54,28 +54,23 @@ pub struct Database {
 }
 
 impl Database {
-    /// Connects, and brings the schema up to date unless it is only to be looked at. A foreign or
-    /// newer one is refused untouched.
+    /// Connects, and migrates the schema unless it is opened read-only. A foreign or newer schema
+    /// is refused untouched.
     pub async fn open(url: &str, layout: &Layout, if_absent: IfAbsent) -> Result<Self, Error> {
-        Self::connect(url, layout, if_absent).await.map_err(Error::harmless)?.map_err(|database| {
-            let schema = layout.schema;
-            Error::Unusable(format!(
-                "the database {database} has no schema {schema}; check the URL"
-            ))
-        })
+        Self::connect(url, layout, if_absent).await.map_err(Error::nothing_written)?
     }
 
     /// As [`IfAbsent::Refuse`], but a database without the schema gives `None`.
     pub async fn open_existing(url: &str, layout: &Layout) -> Result<Option<Self>, Error> {
-        Ok(Self::connect(url, layout, IfAbsent::Refuse).await.map_err(Error::harmless)?.ok())
+        Ok(Self::connect(url, layout, IfAbsent::Refuse).await.map_err(Error::nothing_written)?.ok())
     }
 
-    /// The inner error is the name of a database that lacks the schema.
+    /// The inner error is for a database that lacks the schema.
     async fn connect(
         url: &str,
         layout: &Layout,
         if_absent: IfAbsent,
-    ) -> Result<Result<Self, String>, Error> {
+    ) -> Result<Result<Self, Error>, Error> {
         let connector = Connector::new(url, layout.schema, if_absent)?;
         pooler::refuse_transaction_mode(&connector).await?;
         let session = connector.session(|_| ()).await?;
@@ -83,8 +78,13 @@ impl Database {
             IfAbsent::Create => (connector, layout.migrate(&session).await?),
             IfAbsent::Refuse => {
                 let found = layout.inspect(&session).await?;
-                let Some(version) = found.version else { return Ok(Err(found.database)) };
-                // Going on at a server that is behind would end an export early, and unnoticed.
+                let Some(version) = found.version else {
+                    let (database, schema) = (found.database, layout.schema);
+                    let why =
+                        format!("the database {database} has no schema {schema}; check the URL");
+                    return Ok(Err(Error::Unusable(why)));
+                };
+                // Stay on this server: failing over to one that lags would cut an export short.
                 (connector.pinned(), version)
             }
         };
@@ -102,7 +102,7 @@ impl Database {
 
     /// Never fails with [`Error::Unanswered`].
     pub async fn read(&self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Error> {
-        self.query(&self.readers, sql, parameters).await.map_err(Error::harmless)
+        self.query(&self.readers, sql, parameters).await.map_err(Error::nothing_written)
     }
 
     pub async fn write(&self, sql: &str, parameters: Parameters<'_>) -> Result<Vec<Row>, Error> {
@@ -123,7 +123,7 @@ impl Database {
         sql: &str,
         parameters: Parameters<'_>,
     ) -> Result<Vec<Row>, Error> {
-        // A server that once let us in and now does not is an outage, whatever its reason.
+        // Opening worked earlier, so any failure to connect now counts as an outage.
         let session = pool.get().await.map_err(|error| match error {
             PoolError::Backend(error) => Error::Unavailable(error.to_string()),
             other => Error::Unavailable(format!("PostgreSQL: {other}")),
@@ -134,7 +134,7 @@ impl Database {
         }
         let answer = bounded(async {
             let statement = client.prepare_cached(sql).await;
-            let statement = statement.map_err(|error| Error::from(error).harmless())?;
+            let statement = statement.map_err(|error| Error::from(error).nothing_written())?;
             Ok(client.query(&statement, parameters).await.inspect_err(|error| {
                 // Another host, or another address of this one, may be the primary now.
                 if error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) {
@@ -144,7 +144,7 @@ impl Database {
         })
         .await;
         if let Err(Error::Unanswered(_)) = answer {
-            // The idle connections went the same way, and each would take as long to show it.
+            // The idle connections are probably dead too, and each would take as long to time out.
             drop(Object::take(session));
             self.readers.retain(|_, _| false);
             self.writers.retain(|_, _| false);

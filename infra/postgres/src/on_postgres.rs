@@ -83,14 +83,14 @@ async fn sslmode_means_what_it_does_to_libpq() {
     let made = Command::new("openssl").args(make.split(' ')).current_dir(&folder).output().unwrap();
     assert!(made.status.success());
     let ours = &format!("&sslrootcert={certificate}");
-    let strangers = &format!("&sslrootcert={}", folder.path().join("stranger").display());
+    let untrusted = &format!("&sslrootcert={}", folder.path().join("stranger").display());
     assert_eq!(is_encrypted(named, "disable", "").await, Ok(false));
     assert_eq!(is_encrypted(unnamed, "prefer", "").await, Ok(true));
     assert_eq!(is_encrypted(unnamed, "require", "").await, Ok(true));
     assert_eq!(is_encrypted(unnamed, "verify-ca", ours).await, Ok(true));
     assert_eq!(is_encrypted(named, "verify-full", ours).await, Ok(true));
-    assert_unusable(is_encrypted(named, "require", strangers).await, "certificate");
-    assert_unusable(is_encrypted(named, "verify-ca", strangers).await, "certificate");
+    assert_unusable(is_encrypted(named, "require", untrusted).await, "certificate");
+    assert_unusable(is_encrypted(named, "verify-ca", untrusted).await, "certificate");
     assert_unusable(is_encrypted(unnamed, "verify-full", ours).await, "mismatch");
     assert_unusable(is_encrypted(named, "verify-full", "&sslrootcert=system").await, "certificate");
 }
@@ -144,7 +144,7 @@ async fn looking_takes_an_older_schema_as_it_is_and_cannot_write() {
     let url = scratch.url();
     assert!(Database::open_existing(&url, &FIRST).await.unwrap().is_none());
     assert_eq!(open(&url).await.unwrap().version(), Version { found: 0, newest: 1 });
-    // Nor does it wait for a migration that is under way.
+    // Opening read-only does not wait for a migration that is under way.
     let migrating = scratch.session().await;
     migrating.run("BEGIN; SELECT pg_advisory_xact_lock(hashtext('shop'))").await.unwrap();
     let looking = Database::open(&url, &SECOND, IfAbsent::Refuse).await.unwrap();

@@ -8,7 +8,7 @@ use crate::keywords::Keywords;
 pub(crate) struct Passfile(String);
 
 impl Passfile {
-    /// Empty if a password is set. A file that was asked for must be usable, and `~/.pgpass` need not.
+    /// Empty if a password is set. A named file must be usable, but a bad `~/.pgpass` is ignored.
     pub fn read(keywords: &Keywords) -> Result<Self, Error> {
         Ok(Self(match (keywords.get("password"), keywords.get("passfile")) {
             (Some(_), _) => String::new(),

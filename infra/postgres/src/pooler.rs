@@ -9,9 +9,9 @@ pub(crate) const TRANSACTION_POOLING: &str = "transaction pooling is not support
 
 const BACKEND: &str = "SELECT concat(pg_backend_pid(), ' ', pg_postmaster_start_time())";
 
-/// Such a pooler lends one client's idle backend to another. So while a second client holds a
+/// Such a pooler gives one client's idle backend to another. So while a second client holds a
 /// transaction, either it has the first one's backend, or the first is given a different one.
-/// Nothing is set or prepared here, since that would be left for the pooler's other clients.
+/// Nothing is set or prepared here, since that would leak to the pooler's other clients.
 pub(crate) async fn refuse_transaction_mode(connector: &Connector) -> Result<(), Error> {
     let first = connector.bare_session(|_| ()).await?;
     let second = connector.bare_session(|_| ()).await?;

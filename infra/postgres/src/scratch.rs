@@ -30,13 +30,13 @@ impl Scratch {
         &self.name
     }
 
-    /// It has parameters already, and further ones override them.
+    /// The URL already has a query string. Parameters appended to it override the earlier ones.
     pub fn url(&self) -> String {
         let separator = if self.server.contains('?') { '&' } else { '?' };
         format!("{}{separator}dbname={}", self.server, self.name)
     }
 
-    /// A connection for looking behind the product's back.
+    /// A direct connection, for a test to inspect or change the database.
     pub async fn session(&self) -> Session {
         connect(&self.url()).await
     }

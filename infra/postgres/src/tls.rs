@@ -73,11 +73,11 @@ pub(crate) fn configure(keywords: &Keywords) -> Result<(SslMode, TlsConnector), 
     Ok((asked, builder.build().map_err(|error| unusable(error.to_string()))?))
 }
 
-/// The roots are a file of the only authorities to trust.
+/// The TLS mode, and the file of the only certificate authorities to trust, if there is one.
 fn mode_and_roots(keywords: &Keywords) -> Result<(Mode, Option<PathBuf>), Error> {
     let mode = keywords.choice("sslmode", &MODES)?;
     let roots = match keywords.get("sslrootcert") {
-        // Anyone can get a certificate for some name from the authorities that the system trusts.
+        // Anyone can get a certificate from the system's authorities, so its name must be checked.
         Some(roots) if roots.bytes == b"system" => {
             return match mode {
                 None | Some(Mode::VerifyFull) => Ok((Mode::VerifyFull, None)),

@@ -1,14 +1,15 @@
 //! Loading aggregates: from the cache, from snapshots, and from their events.
 
-use ciranda_kernel::{Aggregate, Loaded, Recorded, StreamName, Unreadable};
+use ciranda_kernel::{Aggregate, Fold, Loaded, Recorded, StreamName, Unreadable};
 use ciranda_log::{Put, Reader, StoreError, StreamRead};
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{OptionsBuilder, Weighter};
 use serde::{Deserialize, Serialize};
 
 const CACHE_BYTES_MAX: u64 = 24 << 20;
-/// What an entry costs besides its state.
+/// What an entry, and each event that it keeps, costs besides its JSON.
 const ENTRY_BYTES: u64 = 256;
+const EVENT_BYTES: u64 = 96;
 /// So no load folds more than about twice this many events.
 const SNAPSHOT_EVERY: u64 = 64;
 /// How many events are fetched at a time from a long stream that has no usable snapshot.
@@ -22,9 +23,9 @@ pub enum LoadError {
     Unreadable(#[from] Unreadable),
 }
 
-/// An aggregate as the log holds it now.
-pub async fn load<A: Aggregate>(reader: &Reader, id: &str) -> Result<std::sync::Arc<A>, LoadError> {
-    let (stream, absent) = (StreamName::new(A::CATEGORY, id), Loaded::absent::<A>());
+/// A stream, folded as the log holds it now.
+pub async fn load<F: Fold>(reader: &Reader, id: &str) -> Result<std::sync::Arc<F>, LoadError> {
+    let (stream, absent) = (StreamName::new(F::Of::CATEGORY, id), Loaded::absent::<F>());
     let first = reader.read_stream(&stream, 0, SNAPSHOT_EVERY as usize).await?;
     Ok(catch_up(reader, &stream, &absent, first).await?.get())
 }
@@ -41,8 +42,10 @@ struct BySize;
 impl Weighter<StreamName, Loaded> for BySize {
     fn weight(&self, _: &StreamName, loaded: &Loaded) -> u64 {
         // A state that is snapshotted does not grow with its stream.
-        let grows = loaded.state.snapshot_revision().is_none();
-        ENTRY_BYTES + if grows { loaded.bytes } else { loaded.bytes.min(4096) } as u64
+        match loaded.snapshot_revision() {
+            Some(_) => ENTRY_BYTES + loaded.bytes.min(4096) as u64,
+            None => ENTRY_BYTES + loaded.bytes as u64 + EVENT_BYTES * loaded.version,
+        }
     }
 }
 
@@ -103,7 +106,7 @@ async fn catch_up(
     known: &Loaded,
     first: Vec<Recorded>,
 ) -> Result<Loaded, LoadError> {
-    let mut loaded = fold(known, &first)?;
+    let mut loaded = known.after(&first)?;
     if first.len() < SNAPSHOT_EVERY as usize {
         return Ok(loaded);
     }
@@ -112,20 +115,11 @@ async fn catch_up(
     }
     loop {
         let events = reader.read_stream(stream, loaded.version, LONG_READ).await?;
-        loaded = fold(&loaded, &events)?;
+        loaded = loaded.after(&events)?;
         if events.len() < LONG_READ {
             return Ok(loaded);
         }
     }
-}
-
-fn fold(known: &Loaded, events: &[Recorded]) -> Result<Loaded, Unreadable> {
-    let Some(last) = events.last() else { return Ok(known.clone()) };
-    Ok(Loaded {
-        version: last.version,
-        state: known.state.fold(&mut events.iter().map(|recorded| &recorded.event))?,
-        bytes: known.bytes + events.iter().map(|event| event.data.as_str().len()).sum::<usize>(),
-    })
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,11 +139,11 @@ pub const SNAPSHOTS: &str = "snapshot/";
 
 /// The snapshot, if one is due, to commit with the events that led from version `before`.
 pub(crate) fn snapshot(stream: &StreamName, before: u64, after: &Loaded) -> Option<Put> {
-    let revision = after.state.snapshot_revision()?;
+    let revision = after.snapshot_revision()?;
     if after.version / SNAPSHOT_EVERY == before / SNAPSHOT_EVERY {
         return None;
     }
-    let (version, state) = (after.version, after.state.snapshot()?);
+    let (version, state) = (after.version, after.snapshot()?);
     let seal = seal(stream, revision, version, &state);
     Some(Put::json(format!("{SNAPSHOTS}{stream}"), &Snapshot { version, state, seal }))
 }
@@ -159,12 +153,11 @@ async fn read_snapshot(
     stream: &StreamName,
     known: &Loaded,
 ) -> Result<Option<Loaded>, StoreError> {
-    let Some(revision) = known.state.snapshot_revision() else { return Ok(None) };
+    let Some(revision) = known.snapshot_revision() else { return Ok(None) };
     let record = reader.record(&format!("{SNAPSHOTS}{stream}")).await?;
     let snapshot = record.and_then(|record| record.parse::<Snapshot>().ok());
     Ok(snapshot.and_then(|Snapshot { version, state, seal: found }| {
         let usable = version > known.version && found == seal(stream, revision, version, &state);
-        let restored = known.state.restore(&state).filter(|_| usable)?;
-        Some(Loaded { version, state: restored, bytes: state.len() })
+        known.restore(version, &state).filter(|_| usable)
     }))
 }

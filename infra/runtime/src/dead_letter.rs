@@ -24,7 +24,7 @@ pub const COUNTED_MAX: usize = 2 * PER_SUBSCRIBER_MAX;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DeadLetter {
     pub service: String,
-    /// What orders the events: the order's id, or a SKU, or a foreign record's place.
+    /// The ordering key of its events: an order's id, a SKU, or a poison record's location.
     pub key: SmolStr,
     pub order_id: Option<SmolStr>,
     /// The first is the one that failed. Empty for a record that is not an event of the log.
@@ -32,7 +32,7 @@ pub struct DeadLetter {
     pub error: String,
     pub attempts: u32,
     pub failed_at: Timestamp,
-    /// Whether the shop stays right without it, as it does without a mail.
+    /// Whether it may be discarded, as a mail may, without leaving the shop's state wrong.
     pub discardable: bool,
     /// Present while the first event is to be tried again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -88,7 +88,7 @@ pub(crate) struct Request {
 }
 
 impl Action {
-    /// Each has a record of its own, so that a retry of everything cannot replace a discard.
+    /// Each action has its own key, so that a request to retry everything cannot replace a discard.
     pub fn request_key(self, id: &str) -> String {
         match self {
             Self::Retry => format!("{REQUESTS}{id}"),
@@ -97,7 +97,7 @@ impl Action {
     }
 }
 
-/// The same for as long as the order is parked, safe in a URL, and sorted by service.
+/// A dead letter's id. It is stable for a service and key, safe in a URL, and sorts by service.
 pub(crate) fn id(service: &str, key: &str) -> String {
     format!("{service}.{}", &blake3::hash(key.as_bytes()).to_hex()[..20])
 }
@@ -146,45 +146,35 @@ pub(crate) async fn record(reader: &Reader, id: &str) -> Result<Option<Record>, 
     }
 }
 
-/// Up to `limit` of a family, [`LETTERS`] or [`RETRIES`], of one service or of all, in order of id
+/// Up to `limit` records under [`LETTERS`] or [`RETRIES`], of one service or of all, in order of id
 /// after the id `after`.
 pub async fn list(
     reader: &Reader,
-    family: &str,
+    key_prefix: &str,
     service: Option<&str>,
     after: Option<&str>,
     limit: usize,
 ) -> Result<Vec<DeadLetter>, StoreError> {
-    let after = after.map(|id| format!("{family}{id}"));
-    let records = reader.records(&prefix(family, service), after.as_deref(), limit).await?;
+    let after = after.map(|id| format!("{key_prefix}{id}"));
+    let records = reader.records(&prefix(key_prefix, service), after.as_deref(), limit).await?;
     records.iter().map(|record| record.parse()).collect()
 }
 
-/// Goes through the whole of a family, a page at a time.
+/// Visits every record under a key prefix, a page at a time.
 pub async fn for_each(
     reader: &Reader,
-    family: &str,
+    key_prefix: &str,
     service: Option<&str>,
-    mut visit: impl FnMut(DeadLetter),
+    visit: impl FnMut(DeadLetter),
 ) -> Result<(), StoreError> {
-    const PAGE: usize = 1_000;
-    let mut after = None;
-    loop {
-        let page = list(reader, family, service, after.as_deref(), PAGE).await?;
-        after = page.get(PAGE - 1).map(DeadLetter::id);
-        page.into_iter().for_each(&mut visit);
-        if after.is_none() {
-            return Ok(());
-        }
-        tokio::task::yield_now().await;
-    }
+    reader.for_each_value(&prefix(key_prefix, service), visit).await
 }
 
-/// How many records of a family a service has. Counting stops at [`COUNTED_MAX`].
-pub async fn count(reader: &Reader, family: &str, service: &str) -> Result<usize, StoreError> {
-    Ok(reader.records(&prefix(family, Some(service)), None, COUNTED_MAX).await?.len())
+/// How many records a service has under a key prefix. Counting stops at [`COUNTED_MAX`].
+pub async fn count(reader: &Reader, key_prefix: &str, service: &str) -> Result<usize, StoreError> {
+    Ok(reader.records(&prefix(key_prefix, Some(service)), None, COUNTED_MAX).await?.len())
 }
 
-pub(crate) fn prefix(family: &str, service: Option<&str>) -> String {
-    service.map_or_else(|| family.into(), |service| format!("{family}{service}."))
+pub(crate) fn prefix(key_prefix: &str, service: Option<&str>) -> String {
+    service.map_or_else(|| key_prefix.into(), |service| format!("{key_prefix}{service}."))
 }

@@ -13,16 +13,16 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::TimeDelta;
-use ciranda_kernel::{Origin, Recorded, Service, SmolStr, Timestamp, Unreadable};
+use ciranda_kernel::{Deadline as Kind, Origin, Recorded, Service, SmolStr, Timestamp, Unreadable};
 use ciranda_log::{AppendError, CLOCK_SKEW_MAX, Put, Record};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::operations::sortable;
-use crate::{Attempt, Context, Desk, Failure, Handler, Runtime, Subscription, trace};
+use crate::{Attempt, CommandHandler, Context, Failure, Handler, Runtime, Subscription, trace};
 
-/// Starts the keys of deadlines. The service, the time and the order follow, with `/` between.
+/// Starts the keys of deadlines. The service, the time, the kind and the order follow, with `/` between.
 pub const DEADLINES: &str = "deadline/";
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -34,6 +34,9 @@ const POSTPONEMENT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Deadline {
+    /// Empty if it was set when its service had one kind. It is then of the first that is declared.
+    #[serde(default)]
+    kind: SmolStr,
     due: Timestamp,
     order_id: SmolStr,
     set_by: Uuid,
@@ -48,38 +51,49 @@ struct Deadline {
     stands_in_for: Option<Box<Deadline>>,
 }
 
-impl Runtime {
-    /// Fires a service's deadlines, and returns the subscription that indexes them. Any number of
+pub(crate) fn subscriber(service: &str) -> String {
+    format!("{service}-deadlines")
+}
+
+impl<S: Service> CommandHandler<S> {
+    /// Fires the service's deadlines, and returns the subscription that indexes them. Any number of
     /// processes may fire the same deadline, because the service decides it only once.
-    pub fn deadlines<S: Service>(&self, desk: &Desk<S>) -> Subscription {
-        let deadlines = Arc::new(Deadlines { runtime: self.clone(), desk: desk.clone() });
+    pub fn deadlines(&self) -> Subscription {
+        let (runtime, kinds) = (self.runtime().clone(), Kind::all_of(self.service()));
+        let deadlines = Arc::new(Deadlines { runtime, commands: self.clone(), kinds });
         let firing = deadlines.clone();
-        self.spawn(async move {
+        self.runtime().spawn(async move {
             firing.runtime.until_stopped(firing.watch()).await;
         });
-        let name = format!("{}-deadlines", S::NAME);
-        Subscription { stays_on_the_log: true, ..Subscription::new(&name, deadlines) }
+        Subscription {
+            stays_on_the_log: true,
+            ..Subscription::new(&subscriber(S::NAME), deadlines)
+        }
     }
 }
 
 struct Deadlines<S: Service> {
     runtime: Runtime,
-    desk: Desk<S>,
+    commands: CommandHandler<S>,
+    kinds: Vec<Kind<S>>,
 }
 
 #[async_trait]
 impl<S: Service> Handler for Deadlines<S> {
     fn wants(&self, event: &Recorded) -> Result<bool, Unreadable> {
-        Ok(self.desk.service().deadline(event)?.is_some())
+        let starts = |kind: &Kind<S>| (kind.due)(self.commands.service(), event);
+        self.kinds.iter().try_fold(false, |any, kind| Ok(any || starts(kind)?.is_some()))
     }
 
     async fn handle(&self, event: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {
-        if let Some(due) = self.desk.service().deadline(event)? {
-            let fell_from = self.runtime.reader().last_fall_before(event.position).await?;
-            let usual =
-                self.desk.service().deadline_length().map(|usual| event.recorded_at + usual);
+        let (service, mut puts) = (self.commands.service(), Vec::new());
+        let fell_from = self.runtime.reader().last_fall_before(event.position).await?;
+        for kind in &self.kinds {
+            let Some(due) = (kind.due)(service, event)? else { continue };
+            let usual = kind.length.map(|length| event.recorded_at + length(service));
             let is_measured = usual.is_some_and(|usual| (usual - due).abs() <= CLOCK_SKEW_MAX);
             let deadline = Deadline {
+                kind: kind.name.into(),
                 due,
                 fell_from: fell_from.filter(|date| is_measured && *date > event.recorded_at),
                 order_id: event.key().into(),
@@ -90,11 +104,9 @@ impl<S: Service> Handler for Deadlines<S> {
                 stands_in_for: None,
             };
             let with_stand_in = self.stand_in(&deadline, event.recorded_at);
-            let puts = with_stand_in.map_or_else(|| vec![Self::index(&deadline)], Vec::from);
-            let indexed = self.runtime.put(puts, None).await;
-            indexed.map_err(|error| Failure::Outage(error.to_string()))?;
+            puts.extend(with_stand_in.map_or_else(|| vec![Self::index(&deadline)], Vec::from));
         }
-        Ok(())
+        self.runtime.put(puts, None).await.map_err(|error| Failure::Outage(error.to_string()))
     }
 }
 
@@ -104,10 +116,9 @@ impl<S: Service> Deadlines<S> {
     }
 
     fn index(deadline: &Deadline) -> Put {
-        Put::json(
-            format!("{}{}/{}", Self::prefix(), sortable(deadline.due), deadline.order_id),
-            deadline,
-        )
+        let Deadline { due, order_id, kind, .. } = deadline;
+        let slash = if kind.is_empty() { "" } else { "/" };
+        Put::json(format!("{}{}/{kind}{slash}{order_id}", Self::prefix(), sortable(*due)), deadline)
     }
 
     fn remove(deadline: &Deadline) -> Put {
@@ -199,10 +210,14 @@ impl<S: Service> Deadlines<S> {
     /// Returns the changes to the index.
     async fn fire(&self, record: &Record) -> Vec<Put> {
         let remove = Put::delete(&record.key);
-        let (Ok(deadline), Some(command)) =
-            (record.parse::<Deadline>(), self.desk.service().on_deadline())
-        else {
+        let Ok(deadline) = record.parse::<Deadline>() else {
             tracing::error!(key = record.key, "a deadline's record is damaged; rebuild the index");
+            return vec![remove];
+        };
+        let is_its_kind = |kind: &&Kind<S>| deadline.kind.is_empty() || kind.name == deadline.kind;
+        let kind = self.kinds.iter().find(is_its_kind);
+        let Some(command) = kind.and_then(|kind| (kind.command)(self.commands.service())) else {
+            tracing::warn!(key = record.key, "the service no longer has this kind of deadline");
             return vec![remove];
         };
         let original = deadline.stands_in_for.as_deref();
@@ -225,7 +240,7 @@ impl<S: Service> Deadlines<S> {
         };
         let decide = async {
             let context = Context { origin: origin.clone(), ..Context::default() };
-            self.desk.submit(&deadline.order_id, command, context.traced()).await
+            self.commands.submit(&deadline.order_id, command, context.traced()).await
         };
         match trace::reaction((S::NAME, "deadline"), &origin, decide).await.map_err(Failure::from) {
             Ok(_) => [remove].into_iter().chain(original.map(Self::remove)).collect(),

@@ -1,4 +1,4 @@
-//! What is wrong with a shop, in words for its operator. `status`, `/readyz` and `doctor` share them.
+//! What is wrong with a shop, as `status`, `/readyz` and `doctor` tell its operator.
 
 use std::fmt::{self, Display};
 

@@ -1,24 +1,27 @@
 //! Runs pure services on the log. Written once, for all of them:
 //!
-//! - a [`Desk`] is a service's commit loop: load, decide, append, and decide afresh on a conflict;
+//! - a [`CommandHandler`] is a service's commit loop: load, decide, append, and decide afresh on a conflict;
 //! - a [`Subscription`] hands a [`Handler`] each order's events in turn, with retries and dead
 //!   letters, from a [`Feed`];
+//! - an [`Effect`] calls the outside because of an event, and reports the outcome as a command;
 //! - a [`Lease`] makes one process the leader of a subscription, and fences out the one before.
 //!
 //! Time and chance come from a [`World`], so a simulation can run all of this from a seed.
 
+mod admission;
 mod aggregates;
+mod command_handler;
 pub mod dead_letter;
 mod deadlines;
-mod desk;
+mod effect;
 pub mod health;
-mod intake;
 mod lease;
 pub mod loss;
 pub mod operations;
 pub mod progress;
 mod reactions;
 pub mod retry;
+mod services;
 mod subscriber;
 #[cfg(test)]
 mod tests;
@@ -32,14 +35,18 @@ use ciranda_log::{AppendError, Commit, Fence, Put, Reader, Writer};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use crate::admission::AdmissionControl;
 use crate::aggregates::Aggregates;
 pub use crate::aggregates::{LoadError, SNAPSHOTS, load};
+pub use crate::command_handler::{
+    CommandError, CommandHandler, Context, Done, EVENT_BYTES_MAX, Idempotency,
+};
 pub use crate::deadlines::DEADLINES;
-pub use crate::desk::{CommandError, Context, Desk, Done, EVENT_BYTES_MAX, Idempotency};
-pub use crate::intake::Intake;
+pub use crate::effect::{Effect, EffectContext};
 pub use crate::lease::{HEARTBEAT, LEASES, Lease, SILENCE_MAX, next_to_save};
+pub use crate::services::{CommandHandlers, Services};
 pub use crate::subscriber::{
-    Attempt, Delivery, Failure, Feed, Handler, Interrupted, Item, Start, Subscription,
+    Attempt, Delivery, Failure, Feed, Handler, Interrupted, Item, Subscription,
 };
 pub use crate::world::{Backoff, RealWorld, World};
 
@@ -87,9 +94,9 @@ impl Runtime {
         &*self.0.world
     }
 
-    /// Starts a service's commit loop. A process needs only one for each service.
-    pub fn desk<S: Service>(&self, service: S) -> Desk<S> {
-        Desk::open(self.clone(), service)
+    /// Starts the commit loop of a service that is not among the [`Services`].
+    pub fn command_handler<S: Service>(&self, service: S) -> CommandHandler<S> {
+        CommandHandler::start(self, service)
     }
 
     /// Runs a task that [`Self::stop`] waits for. It must end soon after [`Self::stopping`].

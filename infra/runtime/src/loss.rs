@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ciranda_kernel::{Aggregate, Position, Recorded, Service, StreamName, Streams, Unreadable};
+use ciranda_kernel::{Aggregate, Position, Service, StreamName, Streams};
 use ciranda_log::{LOSS, Loss, Put, Reader, StoreError};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
@@ -50,8 +50,8 @@ pub async fn accepted(reader: &Reader) -> Result<Vec<Accepted>, LoadError> {
             all.push(Accepted { position: event.position, losses: losses.clone() });
         }
     }
-    if let Some(restored) = reader.record(RESTORED).await? {
-        all.push(Accepted { position: restored.parse()?, losses: Vec::new() });
+    if let Some(position) = reader.value(RESTORED).await? {
+        all.push(Accepted { position, losses: Vec::new() });
         all.sort_by_key(|accepted| accepted.position);
     }
     Ok(all)
@@ -60,7 +60,7 @@ pub async fn accepted(reader: &Reader) -> Result<Vec<Accepted>, LoadError> {
 /// What the log's own store shows to be lost: by the note of a process that found a loss, and by
 /// a checkpoint that lies past the head.
 pub async fn find(reader: &Reader) -> Result<Vec<Loss>, StoreError> {
-    let noted = reader.record(LOSS).await?.map(|record| record.parse()).transpose()?;
+    let noted = reader.value(LOSS).await?;
     // Read before the head, which can then only have grown.
     let furthest = progress::all(reader).await?.into_iter().max_by_key(|(_, saved)| saved.position);
     let ends_at = reader.head().await?;
@@ -109,7 +109,7 @@ impl Runtime {
         }
         let mut context = Context::default();
         context.origin.actor = Accept::NAME.into();
-        self.desk(Accept).submit(STREAM, (losses, puts), context).await.map(drop)
+        self.command_handler(Accept).submit(STREAM, (losses, puts), context).await.map(drop)
     }
 }
 
@@ -120,10 +120,6 @@ impl Service for Accept {
     type Command = (Vec<Loss>, Vec<Put>);
     type Answer = ();
     type Refusal = std::convert::Infallible;
-
-    fn react(&self, _: &Recorded) -> Result<Option<Self::Command>, Unreadable> {
-        Ok(None)
-    }
 
     fn decide(
         &self,

@@ -1,7 +1,7 @@
-//! An operator's commands. They pass through a desk like any service's, and so honour idempotency
+//! An operator's commands. They pass through a command handler like any service's, and so honour idempotency
 //! keys. Each leaves a record that the subscriber or projector concerned will act on.
 
-use ciranda_kernel::{Aggregate, Position, Recorded, Service, Streams, Timestamp, Unreadable};
+use ciranda_kernel::{Aggregate, Position, Service, Streams, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantNames};
@@ -19,7 +19,7 @@ pub const FROZEN: &str = "frozen/";
 pub const FROZEN_SETS_MAX: usize = 100;
 
 /// How a rebuild is going.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Rebuild {
     pub id: Uuid,
     pub state: RebuildState,
@@ -32,9 +32,10 @@ pub struct Rebuild {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RebuildState {
+    #[default]
     Running,
     Done,
     Failed,
@@ -137,10 +138,6 @@ impl Service for Operations {
     type Answer = Answer;
     type Refusal = Refusal;
 
-    fn react(&self, _: &Recorded) -> Result<Option<Command>, Unreadable> {
-        Ok(None)
-    }
-
     fn decide(
         &self,
         name: &str,
@@ -189,19 +186,6 @@ impl Service for Operations {
 }
 
 impl Rebuild {
-    pub fn running(id: Uuid, position: Position, target: Position) -> Self {
-        let (differences, first_differences, error) = Default::default();
-        Self {
-            id,
-            state: RebuildState::Running,
-            position,
-            target,
-            differences,
-            first_differences,
-            error,
-        }
-    }
-
     pub fn key(id: Uuid) -> String {
         format!("{REBUILDS}{id}")
     }
@@ -213,7 +197,7 @@ pub(crate) fn sortable(time: Timestamp) -> String {
 }
 
 fn start(streams: &mut Streams<'_>, id: Uuid, target: Position) -> Answer {
-    put(streams, Rebuild::key(id), &Rebuild::running(id, Position::START, target));
+    put(streams, Rebuild::key(id), &Rebuild { id, target, ..Rebuild::default() });
     Answer { id: Some(id), ..Answer::default() }
 }
 

@@ -16,7 +16,7 @@ const SUBSCRIBERS_MAX: usize = 1_000;
 pub struct Progress {
     /// Every event up to here has been handled, or parked in a dead letter.
     pub position: Position,
-    /// What the subscriber is waiting out, if anything.
+    /// The fault that holds the subscriber up, if any.
     pub trouble: Option<String>,
     /// Whether new orders should slow down when this subscriber falls behind.
     pub paces_intake: bool,
@@ -33,7 +33,7 @@ pub fn key(subscriber: &str) -> String {
 }
 
 pub async fn of(reader: &Reader, subscriber: &str) -> Result<Option<Progress>, StoreError> {
-    reader.record(&key(subscriber)).await?.map(|record| record.parse()).transpose()
+    reader.value(&key(subscriber)).await
 }
 
 /// Every subscriber that has ever run, by name.

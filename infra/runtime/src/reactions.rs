@@ -1,16 +1,19 @@
-//! Joins a service's pure reaction to its desk.
+//! Joins a service's pure reaction to its command handler.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Origin, Recorded, Service, Unreadable};
 
-use crate::{Attempt, CommandError, Context, Desk, Failure, Handler, Subscription, trace};
+use crate::{
+    Attempt, CommandError, CommandHandler, Context, Failure, Handler, Subscription, trace,
+};
 
-impl<S: Service> Desk<S> {
+impl<S: Service> CommandHandler<S> {
     /// The subscription that hands the service the events that it reacts to.
     pub fn reactions(&self) -> Subscription {
-        Subscription::new(S::NAME, Arc::new(Reactions(self.clone()))).pacing_intake()
+        let handler = Arc::new(Reactions(self.clone()));
+        Subscription { paces_intake: true, ..Subscription::new(S::NAME, handler) }
     }
 }
 
@@ -46,7 +49,7 @@ impl<R: std::error::Error> From<CommandError<R>> for Failure {
     }
 }
 
-struct Reactions<S: Service>(Desk<S>);
+struct Reactions<S: Service>(CommandHandler<S>);
 
 #[async_trait]
 impl<S: Service> Handler for Reactions<S> {

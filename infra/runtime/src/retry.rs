@@ -1,6 +1,6 @@
-//! An event that is to be tried again waits in the log's store, with its order's later events
-//! behind it. So it holds no slot, the checkpoint moves on, and a restart loses nothing. Its record
-//! has the form of a [`DeadLetter`](crate::dead_letter::DeadLetter), which it may become.
+//! An event that is to be retried waits in the log's store, with its order's later events behind
+//! it. So it blocks no other order, the checkpoint moves on, and a restart loses nothing. Its
+//! record has the form of a [`DeadLetter`](crate::dead_letter::DeadLetter), which it may become.
 
 use std::time::Duration;
 
@@ -14,11 +14,11 @@ use crate::world::jittered;
 /// Starts the keys of events that wait to be tried again. An id like a dead letter's follows.
 pub const RETRIES: &str = "retry/";
 
-/// How long a failure that may pass is retried, unless a number of attempts is set.
+/// How long a transient failure is retried, unless a number of attempts is set.
 pub const REFUSED_FOR_MAX: TimeDelta = TimeDelta::days(3);
 
-/// The delay doubles at first, and later grows by a quarter and this step. So whatever has been
-/// failing for a while is tried again within about a quarter of that while.
+/// The delay doubles at first, and later grows by a quarter plus `DELAY_STEP`. So the next retry
+/// comes within about a quarter of the time that the event has been failing.
 const DELAY_FIRST: Duration = Duration::from_millis(100);
 const DELAY_STEP: Duration = Duration::from_secs(2);
 const DELAY_MAX: Duration = Duration::from_secs(3_600);
@@ -28,7 +28,7 @@ const DELAY_MAX: Duration = Duration::from_secs(3_600);
 pub struct Retry {
     pub due: Timestamp,
     delay: Duration,
-    /// When it first failed in a way that ends as a dead letter.
+    /// When it first had a failure that counts towards making it a dead letter.
     refused_since: Option<Timestamp>,
 }
 
@@ -43,7 +43,7 @@ impl Retry {
         Self { due: now + jittered(delay, world), delay, refused_since }
     }
 
-    /// Never more than the delay, so that a clock which was ahead cannot put an attempt off.
+    /// The time until it is due, capped at the delay in case a clock that was ahead set `due`.
     pub(crate) fn due_in(&self, now: Timestamp) -> Duration {
         (self.due - now).to_std().unwrap_or_default().min(self.delay)
     }

@@ -4,7 +4,7 @@ use chrono::SubsecRound;
 use ciranda_kernel::Timestamp;
 use uuid::Uuid;
 
-/// The only source of the time of day and of chance. Waiting goes through tokio's clock.
+/// The only source of the time of day and of randomness. Waiting goes through tokio's clock.
 pub trait World: Send + Sync + 'static {
     fn now(&self) -> Timestamp;
 
@@ -48,7 +48,7 @@ impl Backoff {
     }
 }
 
-/// Between half and all of a pause, so that those who failed together do not return together.
+/// Between half and all of a pause, so that calls which failed together do not retry together.
 pub(crate) fn jittered(pause: Duration, world: &dyn World) -> Duration {
     let chance = f64::from(world.new_id().as_bytes()[0]) / f64::from(u8::MAX);
     pause.mul_f64(f64::midpoint(chance, 1.0))

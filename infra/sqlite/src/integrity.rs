@@ -11,13 +11,13 @@ use rusqlite::{ErrorCode, Result, ffi};
 use crate::connection::Access;
 use crate::{Database, beside, blocking, failure};
 
-/// A scan is one read transaction, which holds up checkpoints. So a larger file is scanned only on
-/// request, and one that is written more often than this during a rest is left until it is quieter.
+/// A scan is one read transaction, which holds up WAL checkpoints. So a larger file is scanned only
+/// on request, and a scan is skipped if the pause before it saw more writes than this.
 const SCANNED_BYTES_MAX: u64 = 256 << 20;
 const QUIET_WRITES_MAX: u32 = 50;
-/// After a scan comes a rest this many times as long, so that scans take 0.2% of a core.
-const REST_FACTOR: u32 = 500;
-const REST_MIN: Duration = Duration::from_secs(2);
+/// After a scan comes a pause this many times as long, so that scans take 0.2% of a core.
+const PAUSE_FACTOR: u32 = 500;
+const PAUSE_MIN: Duration = Duration::from_secs(2);
 
 pub(crate) struct Integrity {
     access: Access,
@@ -29,7 +29,7 @@ pub(crate) struct Integrity {
     next_scan: tokio::sync::Mutex<Instant>,
 }
 
-/// A file's number on its disk and, if nothing may write to it, when something last did.
+/// A file's inode and, if nothing may write to it, its modification time.
 type Identity = (u64, Option<SystemTime>);
 
 pub fn is_damage(error: &rusqlite::Error) -> bool {
@@ -79,8 +79,8 @@ impl Integrity {
 /// It must not open the file: closing any handle on it drops all of this process's locks on it.
 fn identify(file: &Path, access: Access) -> Option<Identity> {
     let metadata = file.metadata().ok()?;
-    let must_stay_still = matches!(access, Access::ReadUnshared { .. });
-    Some((inode(&metadata), metadata.modified().ok().filter(|_| must_stay_still)))
+    let must_not_change = matches!(access, Access::ReadUnshared { .. });
+    Some((inode(&metadata), metadata.modified().ok().filter(|_| must_not_change)))
 }
 
 #[cfg(unix)]
@@ -105,7 +105,7 @@ impl Database {
         let began = Instant::now();
         if began >= *next_scan {
             let scanned = if is_quiet() && is_small() { self.verify().await } else { Ok(()) };
-            *next_scan = Instant::now() + REST_MIN.max(began.elapsed() * REST_FACTOR);
+            *next_scan = Instant::now() + PAUSE_MIN.max(began.elapsed() * PAUSE_FACTOR);
             scanned?;
         }
         integrity.damage.get().map_or(Ok(()), |damage| Err(failure(ffi::SQLITE_CORRUPT, damage)))

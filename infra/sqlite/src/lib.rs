@@ -17,12 +17,12 @@ use self::integrity::Integrity;
 pub use self::integrity::is_damage;
 
 const IDLE_READERS_MAX: usize = 8;
-/// The write-ahead log is moved into the main file, beside the writer, once it has this many pages.
+/// The write-ahead log is checkpointed in the background once it has this many pages.
 const CHECKPOINT_PAGES: i64 = 6_000;
-/// Or after this many writes. Flushes wait behind a checkpoint, so a shop with time to spare, whose
-/// writes are small, is better off with many short ones.
+/// It is also checkpointed after this many writes. Flushes wait behind a checkpoint, so a lightly
+/// loaded shop, whose writes are small, is better off with many short ones.
 const CHECKPOINT_WRITES: u32 = 64;
-/// Should that fall behind, the writer does it itself.
+/// If the background checkpoints fall behind, SQLite checkpoints on the writer's connection.
 const WRITER_PRAGMAS: &str = "PRAGMA wal_autocheckpoint = 24000; PRAGMA cache_size = -8192;";
 
 /// What a file holds, and how it is written.
@@ -59,7 +59,7 @@ struct Connections {
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
     writes_since_checkpoint: AtomicU32,
-    /// Absent while it is at work.
+    /// `None` while a background checkpoint is using it.
     checkpointer: Mutex<Option<Connection>>,
 }
 
@@ -96,7 +96,7 @@ impl Database {
             creation.pragma_update(None, "user_version", layout.version)?;
             creation.commit()?;
         }
-        Self::around(writer, path, Access::Write, layout)
+        Self::with_connection(writer, path, Access::Write, layout)
     }
 
     /// Opens the file only to read it, which works in a read-only folder too. `None` if the file
@@ -110,10 +110,10 @@ impl Database {
         if layout.is_missing_from(&connection, path)? {
             return Ok(None);
         }
-        Self::around(connection, path, access, layout).map(Some)
+        Self::with_connection(connection, path, access, layout).map(Some)
     }
 
-    fn around(
+    fn with_connection(
         writer: Connection,
         path: &Path,
         access: Access,
@@ -175,7 +175,7 @@ impl Database {
             if database.0.writes_since_checkpoint.fetch_add(1, Relaxed) >= CHECKPOINT_WRITES
                 || checkpoint(&connection, "NOOP").is_ok_and(|done| done.pages >= CHECKPOINT_PAGES)
             {
-                database.checkpoint_aside();
+                database.checkpoint_in_background();
             }
             Ok(written)
         })
@@ -186,7 +186,7 @@ impl Database {
         self.0.newer_version.lock().is_some()
     }
 
-    /// It is not done on opening, since a file that is then refused must be left as it was.
+    /// Runs at the first write, since a file that is opened and then refused must stay unchanged.
     fn raise_version(&self, writer: &Connection) -> rusqlite::Result<()> {
         let mut newer = self.0.newer_version.lock();
         newer.map(|version| writer.pragma_update(None, "user_version", version)).transpose()?;
@@ -194,9 +194,9 @@ impl Database {
         Ok(())
     }
 
-    /// The write-ahead log starts over only if nothing was added while it was copied. So most is
-    /// copied beside the writer, and the writer waits only for what came meanwhile.
-    fn checkpoint_aside(&self) {
+    /// The write-ahead log is reused only if nothing was added while it was copied. So most is
+    /// copied while writes go on, and the writer is locked only to copy what they added meanwhile.
+    fn checkpoint_in_background(&self) {
         let Some(connection) = self.0.checkpointer.lock().take() else { return };
         let shared = self.0.clone();
         tokio::task::spawn_blocking(move || {
@@ -252,7 +252,7 @@ fn failure(code: i32, message: impl Into<String>) -> rusqlite::Error {
 
 struct Checkpoint {
     was_blocked: bool,
-    /// How many the write-ahead log holds.
+    /// How many pages the write-ahead log holds.
     pages: i64,
 }
 

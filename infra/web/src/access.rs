@@ -10,7 +10,7 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, dev};
 use crate::keys::Key;
 use crate::{Describe, Keys, Problem, Scope};
 
-/// Who acts, in a shop that has no keys.
+/// The caller's name in a shop that has no keys.
 const ANONYMOUS: &str = "api";
 
 static FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
@@ -31,7 +31,7 @@ impl Caller {
         route: &'static str,
         scopes: &[Scope],
     ) -> Result<Self, Problem> {
-        let key = if keys.is_empty() { neighbour(headers)? } else { bearer(keys, headers)? };
+        let key = if keys.is_empty() { local_caller(headers)? } else { bearer(keys, headers)? };
         if key.holds_any(scopes) {
             return Ok(Self { key, route });
         }
@@ -66,7 +66,7 @@ impl FromRequest for Caller {
 
 impl Describe for Caller {}
 
-/// These scopes, and the one that is always enough.
+/// The names of these scopes and of `admin`, which is always enough.
 pub(crate) fn scope_names(scopes: &[Scope]) -> Vec<&'static str> {
     scopes.iter().chain([&Scope::Admin]).map(<&str>::from).collect()
 }
@@ -82,10 +82,10 @@ fn bearer(keys: &Keys, headers: &HeaderMap) -> Result<Key, Problem> {
     keys.find(secret.trim_ascii()).cloned().ok_or_else(|| refuse("this API key is not known"))
 }
 
-/// Without keys only this machine can connect, but so can every site open in its browser.
-fn neighbour(headers: &HeaderMap) -> Result<Key, Problem> {
+/// Without keys, admits programs on this machine but refuses other sites open in its browser.
+fn local_caller(headers: &HeaderMap) -> Result<Key, Problem> {
     let host = headers.get(HOST).map(|host| host.to_str().unwrap_or_default());
-    // A site that points its own name at this machine passes for the same origin.
+    // Stops DNS rebinding: a site whose name points at this machine would pass as the same origin.
     if !host.is_none_or(is_loopback) {
         let detail = "a shop without API keys answers only as localhost or a loopback address";
         return Err(Problem::new(StatusCode::FORBIDDEN, "host_not_allowed", detail));

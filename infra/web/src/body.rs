@@ -15,22 +15,22 @@ use crate::Problem;
 
 const BODY_BYTES_MAX: usize = 1 << 20;
 const BODY_TIME_MAX: Duration = Duration::from_secs(10);
-/// Of all the requests that are being received or carried out.
+/// The total for the bodies of all requests that are being received or carried out.
 const ALL_BODIES_BYTES_MAX: usize = 32 << 20;
 
 static MEMORY: Semaphore = Semaphore::const_new(ALL_BODIES_BYTES_MAX);
 
 /// A body's share of memory. Keep it for as long as whatever was made from the body.
-pub struct Room(SemaphorePermit<'static>);
+pub struct MemoryPermit(SemaphorePermit<'static>);
 
 /// A command's body, which the router has received.
-pub fn take_body(request: &HttpRequest) -> Result<(Vec<u8>, Room), Problem> {
+pub fn take_body(request: &HttpRequest) -> Result<(Vec<u8>, MemoryPermit), Problem> {
     let body = request.extensions_mut().remove();
     body.ok_or_else(|| Problem::broken("internal", "the request has no body"))
 }
 
-/// actix would wait for ever for the rest of a chunked body that has been dropped. One that is
-/// still held when the answer leaves has its connection closed instead.
+/// Keeps an unread body alive until the answer is sent, which makes actix close the connection. If
+/// a chunked body were dropped instead, actix would wait for ever for the rest of it.
 pub(crate) fn abandon(payload: dev::Payload, response: HttpResponse) -> HttpResponse {
     if matches!(payload, dev::Payload::None) || response.status() == StatusCode::ACCEPTED {
         return response;
@@ -68,20 +68,20 @@ pub(crate) async fn receive(
     if declared.is_some_and(|length| length > BODY_BYTES_MAX) {
         return Err(too_large());
     }
-    // Room is taken as bytes arrive, so that a client cannot use it up by merely promising them.
+    // Memory is reserved as bytes arrive, so that a false `Content-Length` cannot use it up.
     let take =
         |bytes: usize| MEMORY.try_acquire_many(bytes as u32).map_err(|_| Problem::overloaded());
     let receive = async {
-        let (mut body, mut room) = (Vec::new(), Room(take(0)?));
+        let (mut body, mut permit) = (Vec::new(), MemoryPermit(take(0)?));
         while let Some(chunk) = payload.next().await {
             let chunk = chunk.map_err(Problem::unreadable)?;
             if body.len() + chunk.len() > BODY_BYTES_MAX {
                 return Err(too_large());
             }
-            room.0.merge(take(chunk.len())?);
+            permit.0.merge(take(chunk.len())?);
             body.extend_from_slice(&chunk);
         }
-        request.extensions_mut().insert((body, room));
+        request.extensions_mut().insert((body, permit));
         Ok(())
     };
     tokio::time::timeout(BODY_TIME_MAX, receive).await.unwrap_or_else(|_| {

@@ -54,7 +54,7 @@ pub(crate) fn admit(request: &HttpRequest) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Has a connection beyond the limit closed once this answer has left.
+/// Closes a connection beyond the limit once this answer has been sent.
 pub(crate) fn close_if_excess(request: &HttpRequest, response: &mut HttpResponse) {
     if is_excess(request) {
         response.head_mut().set_connection_type(ConnectionType::Close);

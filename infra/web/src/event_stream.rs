@@ -21,9 +21,9 @@ pub fn event_stream() -> HttpResponseBuilder {
 }
 
 /// A browser's `EventSource` gives up for good at any status but 200, and connects again when a
-/// stream ends. So a problem that may pass is answered with a stream that ends at once.
+/// stream ends. So a temporary problem is answered with a stream that ends at once.
 pub(crate) fn reconnect_later(problem: &Problem) -> HttpResponse {
     let why = printable(&problem.to_string());
-    // With no empty line, at which a client might forget the id of its last event.
+    // No empty line follows, because at one a client might forget the id of its last event.
     event_stream().body(format!("retry: {RECONNECT_AFTER_MS}\n: {why}\n"))
 }

@@ -1,21 +1,10 @@
 //! API keys, and what each may do.
 
-use ciranda_kernel::SmolStr;
-use strum::{EnumString, IntoStaticStr};
+use ciranda_kernel::{Scope, SmolStr};
 
 const NAME_CHARS_MAX: usize = 64;
 /// A shorter secret is taken, with a warning.
 const SECRET_CHARS_ADVISED: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-pub enum Scope {
-    Storefront,
-    Warehouse,
-    Read,
-    /// May do everything.
-    Admin,
-}
 
 /// A key without its secret.
 #[derive(Clone)]

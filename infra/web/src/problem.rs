@@ -2,6 +2,7 @@ use std::fmt::{self, Display};
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
+use ciranda_input::{BadInput, FieldError};
 use ciranda_log::StoreError;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -22,12 +23,6 @@ pub struct Problem {
     /// What is wrong with each field of an invalid request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     errors: Vec<FieldError>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct FieldError {
-    pub field: String,
-    pub message: String,
 }
 
 impl Problem {
@@ -87,6 +82,15 @@ impl Problem {
     pub fn broken(code: &'static str, detail: impl Display) -> Self {
         tracing::error!(code, %detail, "a request failed");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, code, detail)
+    }
+}
+
+impl From<BadInput> for Problem {
+    fn from(input: BadInput) -> Self {
+        match input {
+            BadInput::NotJson(error) => Self::unreadable(format!("the body is not JSON: {error}")),
+            BadInput::Invalid(errors) => Self::invalid(errors),
+        }
     }
 }
 

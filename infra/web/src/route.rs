@@ -7,7 +7,7 @@ use actix_web::http::Method;
 use actix_web::{FromRequest, Handler, HttpRequest, HttpResponse, ResponseError, web};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use crate::router::Door;
+use crate::router::RouteGuard;
 use crate::{Reply, Scope, body, connections};
 
 pub type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
@@ -18,22 +18,22 @@ pub struct Route {
     pub(crate) path: &'static str,
     /// `None` if it needs no key.
     pub(crate) scopes: Option<&'static [Scope]>,
-    pub(crate) operation: Operation,
-    pub(crate) mount: Box<dyn Fn(Door) -> actix_web::Route + Send + Sync>,
+    pub operation: Operation,
+    pub(crate) mount: Box<dyn Fn(RouteGuard) -> actix_web::Route + Send + Sync>,
 }
 
 /// What the OpenAPI document says of a route.
 #[derive(Default)]
 pub struct Operation {
     /// The operation's id and its summary.
-    pub(crate) name: Option<(&'static str, &'static str)>,
+    pub name: Option<(&'static str, &'static str)>,
     pub(crate) subject: Option<Parameter>,
-    pub(crate) answer: Option<SchemaOf>,
     pub(crate) media_types: Vec<&'static str>,
     pub headers: Vec<Parameter>,
     /// Must give the object's schema itself, and not a reference to it.
     pub query: Option<SchemaOf>,
     pub body: Option<SchemaOf>,
+    pub answer: Option<SchemaOf>,
     /// The statuses of the problems that it may answer with.
     pub problems: Vec<u16>,
 }
@@ -93,9 +93,9 @@ impl Route {
     ) -> Self {
         let mut operation = Operation::default();
         A::describe(&mut operation);
-        // The door is part of the handler's own future, because each middleware would box another.
-        let mount = move |door: Door| {
-            let shared = Rc::new((door, handler.clone()));
+        // The guard is part of the handler's own future, because each middleware would box another.
+        let mount = move |guard: RouteGuard| {
+            let shared = Rc::new((guard, handler.clone()));
             web::to(move |request: HttpRequest, payload: web::Payload| {
                 let shared = shared.clone();
                 async move { serve(&shared.0, &shared.1, &request, payload).await }
@@ -151,7 +151,7 @@ impl Route {
 }
 
 async fn serve<A: FromRequest>(
-    door: &Door,
+    guard: &RouteGuard,
     handler: &impl Handler<A, Output = Reply>,
     request: &HttpRequest,
     payload: web::Payload,
@@ -159,7 +159,7 @@ async fn serve<A: FromRequest>(
     let started = Instant::now();
     let mut payload = payload.into_inner();
     let answer = async {
-        door.admit(request)?;
+        guard.admit(request)?;
         if request.method() == Method::POST {
             body::receive(request, &mut payload).await?;
         }
@@ -170,9 +170,9 @@ async fn serve<A: FromRequest>(
     };
     let (status, mut response) = match answer.await {
         Ok(response) => (response.status(), response),
-        Err(problem) => (problem.status_code(), door.refuse(request, &problem)),
+        Err(problem) => (problem.status_code(), guard.refuse(request, &problem)),
     };
-    door.count(status, started.elapsed());
+    guard.count(status, started.elapsed());
     connections::close_if_excess(request, &mut response);
     body::abandon(payload, response)
 }

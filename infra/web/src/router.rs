@@ -1,4 +1,4 @@
-//! Hands the tables of routes to actix, each route behind its door.
+//! Registers the tables of routes with actix, each route behind its access checks.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ struct Shared {
 }
 
 impl Router {
-    /// Of two routes that match a request, the earlier takes it. Paths without a parameter go first.
+    /// Of two routes that match a request, the earlier wins. Paths without a parameter go first.
     pub fn new(routes: Vec<Route>, keys: Keys, metrics: &Registry) -> prometheus::Result<Self> {
         let requests = IntCounterVec::new(
             opts!("ciranda_http_requests_total", "Requests answered."),
@@ -67,23 +67,30 @@ impl Router {
             for route in routes {
                 let mut methods = guard::Any(guard::Method(route.method.clone()));
                 allowed.push(route.method.as_str());
-                // Some health probes ask only for the head.
+                // Some health probes send `HEAD`.
                 if route.method == Method::GET && route.scopes.is_none() {
                     methods = methods.or(guard::Head());
                     allowed.push("HEAD");
                 }
-                resource = resource.route((route.mount)(self.door(route)).guard(methods));
+                resource = resource.route((route.mount)(self.guard(route)).guard(methods));
             }
             config.service(resource.default_service(self.refusal(Some(allowed.join(", ")))));
         }
         config.default_service(self.refusal(None));
     }
 
-    fn door(&self, route: &Route) -> Door {
+    fn guard(&self, route: &Route) -> RouteGuard {
         let (shared, method, latency) =
             (self.shared.clone(), route.method.clone(), OnceCell::new());
         let streams_events = route.operation.media_types.contains(&EVENT_STREAM);
-        Door { shared, method, path: route.path, scopes: route.scopes, streams_events, latency }
+        RouteGuard {
+            shared,
+            method,
+            path: route.path,
+            scopes: route.scopes,
+            streams_events,
+            latency,
+        }
     }
 
     /// Answers 405 where the path has other methods, and 404 where it has none.
@@ -110,7 +117,7 @@ fn refuse(request: &HttpRequest, allowed: Option<&str>) -> HttpResponse {
 }
 
 /// Checks and counts one route's requests, on one thread.
-pub(crate) struct Door {
+pub(crate) struct RouteGuard {
     shared: Arc<Shared>,
     method: Method,
     path: &'static str,
@@ -120,7 +127,7 @@ pub(crate) struct Door {
     latency: OnceCell<Histogram>,
 }
 
-impl Door {
+impl RouteGuard {
     pub fn admit(&self, request: &HttpRequest) -> Result<(), Problem> {
         connections::admit(request)?;
         if let Some(scopes) = self.scopes {

@@ -1,20 +1,21 @@
 //! What the log says about a charge or a refund that it has asked for.
 
+use ciranda_domain::events::order::{Order, OrderEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::private::Private;
 use ciranda_domain::money::Amount;
-use ciranda_domain::order::{Method, Order, OrderEvent, Private};
-use ciranda_domain::payment::{Payment, PaymentEvent};
-use ciranda_kernel::{Aggregate, EventRef, Position, Recorded, StreamName, Unreadable};
+use ciranda_domain::terms::Method;
+use ciranda_kernel::{Aggregate, EventRef, Fold, Position, Recorded, StreamName, Unreadable};
 use ciranda_log::{Reader, StreamRead};
 use ciranda_runtime::loss::Accepted;
 use ciranda_runtime::{Failure, load};
 
-use super::{Purpose, Twins};
+use super::{Purpose, SimilarIntents};
 
-/// A card payment has its outcome within this many events, and an open order is asked to cancel
-/// within as many.
+/// How much of a stream is read. A charge's outcome and a request to cancel both come this early.
 const FIRST_EVENTS: usize = 8;
-/// How far a loss reaches, in positions to either side of its acceptance, beyond twice what is known
-/// to be lost. Orders placed up to there may be ones that the storefront is sending again.
+/// An order placed soon after a loss may be a lost one that the storefront is sending again. "Soon"
+/// is this many positions, plus twice the number known to be lost.
 const LOSS_REACH: u64 = 100_000;
 
 pub struct Intent<'a> {
@@ -25,71 +26,99 @@ pub struct Intent<'a> {
     pub currency: &'a str,
 }
 
-pub enum Standing {
-    /// Its outcome is in the log.
-    Ended,
-    /// The order is being cancelled, and the payment service has yet to hear of that.
-    Cancelling,
-    Open(Purpose),
+/// What the log has heard from the gateway about one card order.
+#[derive(Clone, Default)]
+struct Answers {
+    /// The reference of the charge that was taken.
+    charge: Option<String>,
+    has_failed: bool,
+    is_abandoned: bool,
+    /// The ids of the refunds that were paid or refused.
+    refunds: Vec<u32>,
+}
+
+impl Fold for Answers {
+    type Of = Payment;
+
+    #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+    fn fold(&mut self, event: &PaymentEvent) {
+        use PaymentEvent::*;
+        match event {
+            PaymentReceived { reference, .. } => {
+                self.charge = self.charge.take().or(reference.clone())
+            }
+            PaymentFailed(_) => self.has_failed = true,
+            PaymentAbandoned { .. } => self.is_abandoned = true,
+            PaymentRefunded(payout) => self.refunds.push(payout.refund_id),
+            RefundFailed { refund_id, .. } => self.refunds.push(*refund_id),
+            PaymentRequested { .. } | PaymentSucceeded { .. } | RefundRequested { .. } => {}
+            _ => {}
+        }
+    }
 }
 
 impl<'a> Intent<'a> {
+    #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
     pub fn of(event: &'a Recorded) -> Result<Option<Self>, Unreadable> {
-        Ok(match event.read::<Payment>()? {
-            Some(PaymentEvent::PaymentRequested {
-                method: Method::Card, amount, currency, ..
-            }) => Some(Self { event, refund_id: None, amount: *amount, currency }),
-            Some(PaymentEvent::RefundRequested {
-                method: Method::Card,
-                refund_id,
-                amount,
-                currency,
-                ..
-            }) => Some(Self { event, refund_id: Some(*refund_id), amount: *amount, currency }),
+        use PaymentEvent::*;
+        Ok(event.read::<Payment>()?.and_then(|payload| match payload {
+            PaymentRequested { method: Method::Card, amount, currency, .. } => {
+                Some(Self { event, refund_id: None, amount: *amount, currency })
+            }
+            RefundRequested { method: Method::Card, refund_id, amount, currency, .. } => {
+                Some(Self { event, refund_id: Some(*refund_id), amount: *amount, currency })
+            }
+            // These two are for money that moves outside the gateway.
+            PaymentRequested { .. } | RefundRequested { .. } => None,
+            PaymentReceived { .. } | PaymentSucceeded { .. } | PaymentFailed(_) => None,
+            PaymentAbandoned { .. } | PaymentRefunded(_) | RefundFailed { .. } => None,
             _ => None,
-        })
+        }))
     }
 
-    pub async fn standing(&self, reader: &Reader) -> Result<Standing, Failure> {
+    /// What a call would be for at this moment, or `None` if the outcome is in the log already.
+    pub async fn purpose(&self, reader: &Reader) -> Result<Option<Purpose>, Failure> {
         let id = self.event.key();
         if let Some(refund_id) = self.refund_id {
-            let payment = load::<Payment>(reader, id).await?;
-            let charge = payment.refunding(refund_id).and(payment.charge_reference());
-            let open =
-                charge.map(|charge| Standing::Open(Purpose::Refund { charge: charge.into() }));
-            return Ok(open.unwrap_or(Standing::Ended));
+            let answers = load::<Answers>(reader, id).await?;
+            let is_open = self.amount > 0 && !answers.refunds.contains(&refund_id);
+            return Ok(answers
+                .charge
+                .clone()
+                .filter(|_| is_open)
+                .map(|charge| Purpose::Refund { charge }));
         }
-        // Every card order comes here, so it is one read, which mostly finds just the token.
+        // This runs for every card order, so the three streams are fetched in one read.
         let reads = [
             read::<Private>(id, 0, FIRST_EVENTS),
             read::<Order>(id, 1, FIRST_EVENTS),
             read::<Payment>(id, self.event.version, FIRST_EVENTS),
         ];
-        let (mut private, mut payment, mut is_cancelling) =
-            (Private::default(), Payment::default(), false);
-        let found = reader.read_streams(&reads).await?;
-        for event in [self.event].into_iter().chain(found.iter().flatten()) {
+        let (mut private, mut answers, mut is_cancelling) =
+            (Private::default(), Answers::default(), false);
+        for event in reader.read_streams(&reads).await?.iter().flatten() {
             event.read::<Private>()?.into_iter().for_each(|event| private.evolve(event));
-            event.read::<Payment>()?.into_iter().for_each(|event| payment.evolve(event));
+            event.read::<Payment>()?.into_iter().for_each(|event| answers.fold(event));
             is_cancelling |=
                 matches!(event.read::<Order>()?, Some(OrderEvent::CancellationRequested { .. }));
         }
-        Ok(match private.token {
-            _ if !payment.is_charging() => Standing::Ended,
-            _ if payment.has_ended() => Standing::Open(Purpose::UnwantedCharge),
-            Some(token) if !is_cancelling => Standing::Open(Purpose::Charge { token }),
-            // Only an order that has ended can have had its token erased.
-            Some(_) | None => Standing::Cancelling,
-        })
+        match private.token {
+            _ if answers.charge.is_some() || answers.has_failed => Ok(None),
+            _ if answers.is_abandoned => Ok(Some(Purpose::UnwantedCharge)),
+            Some(token) if !is_cancelling => Ok(Some(Purpose::Charge { token })),
+            // The payment service has yet to hear of the cancellation. Only an order that has ended
+            // can have had its token erased.
+            Some(_) | None => Err(Failure::Pending("the order is being cancelled".into())),
+        }
     }
 
-    /// If a loss may have taken an earlier intent that this one repeats: a position before which
-    /// that one cannot lie, and the intents that the log still has.
+    /// `None` unless this intent may repeat one that the log has lost. Otherwise gives the earliest
+    /// position that the lost one could have had, and the order's similar intents that remain.
     pub async fn after_loss(
         &self,
         reader: &Reader,
         accepted: &[Accepted],
-    ) -> Result<Option<(Position, Twins)>, Failure> {
+    ) -> Result<Option<(Position, SimilarIntents)>, Failure> {
         if accepted.is_empty() {
             return Ok(None);
         }
@@ -107,25 +136,25 @@ impl<'a> Intent<'a> {
         let events = reader.read_merged(std::slice::from_ref(&self.event.stream)).await?;
         let mut alike: Vec<(Intent, bool)> = Vec::new();
         for event in &events {
-            // A refund that was refused before the loss cannot have taken a lost one as its own.
+            // A refund that was refused before the loss cannot be the repeat of a lost one.
             if let Some(PaymentEvent::RefundFailed { refund_id, .. }) = event.read::<Payment>()?
                 && event.position <= lost_at
             {
                 let failed =
-                    alike.iter_mut().filter(|(twin, _)| twin.refund_id == Some(*refund_id));
-                failed.for_each(|(_, takes_turn)| *takes_turn = false);
+                    alike.iter_mut().filter(|(other, _)| other.refund_id == Some(*refund_id));
+                failed.for_each(|(_, is_earlier)| *is_earlier = false);
             }
-            let twin = Intent::of(event)?.filter(|twin| {
-                twin.amount == self.amount && twin.refund_id.is_some() == self.refund_id.is_some()
+            let other = Intent::of(event)?.filter(|other| {
+                other.amount == self.amount && other.refund_id.is_some() == self.refund_id.is_some()
             });
-            alike.extend(twin.map(|twin| (twin, event.version < self.event.version)));
+            alike.extend(other.map(|other| (other, event.version < self.event.version)));
         }
         let keys = |earlier| {
-            let twins = alike.iter().filter(|(_, takes_turn)| *takes_turn == earlier);
-            twins.map(|(twin, _)| twin.event.id.to_string()).collect()
+            let similar = alike.iter().filter(|(_, is_earlier)| *is_earlier == earlier);
+            similar.map(|(other, _)| other.event.id.to_string()).collect()
         };
-        let twins = Twins { earlier: keys(true), others: keys(false) };
-        Ok(Some((since.min(self.event.position), twins)))
+        let similar = SimilarIntents { earlier: keys(true), others: keys(false) };
+        Ok(Some((since.min(self.event.position), similar)))
     }
 }
 

@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_domain::money::Amount;
-pub use ciranda_domain::payment::GatewayAnswer;
+pub use ciranda_domain::services::payment::GatewayAnswer;
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_runtime::Failure;
 
-pub(crate) use self::calls::{SUBSCRIBER, subscription};
+pub(crate) use self::calls::Calls;
 pub use self::sandbox::Sandbox;
 pub use self::stripe::Stripe;
 
@@ -60,7 +60,7 @@ pub struct Call<'a> {
     /// No call about this intent was made before the log reached this position.
     pub since: Position,
     /// Present if the log may have lost an earlier intent that this one repeats, under another key.
-    twins: Option<Twins>,
+    similar: Option<SimilarIntents>,
     reader: &'a Reader,
 }
 
@@ -69,8 +69,8 @@ pub enum Purpose {
     Charge {
         token: String,
     },
-    /// A charge of an order that has been cancelled. It is only ever looked for, and one that is
-    /// found half way must not be completed.
+    /// The charge of a cancelled order. The gateway is only asked whether it was made, and one that
+    /// is unfinished must not be completed.
     UnwantedCharge,
     /// With the reference that the charge was answered with.
     Refund {
@@ -79,20 +79,22 @@ pub enum Purpose {
 }
 
 /// The keys of the order's intents for the same purpose and amount.
-struct Twins {
-    /// Those that come before this one, and so have first call on what the log has lost.
+struct SimilarIntents {
+    /// Those recorded before this one. They are matched first to the calls that the log has lost.
     earlier: Vec<String>,
     others: Vec<String>,
 }
 
 impl Call<'_> {
-    /// Picks this intent's own from what the provider has made for the same order, purpose and
-    /// amount, given oldest first with their keys. After a loss, those whose keys the log does not
-    /// know go to the intents that have none of their own, in turn.
+    /// Finds this intent's charge or refund among those that the provider has for the same order
+    /// and amount, given oldest first with their keys. Usually it is the one with this call's key.
+    /// After a loss of events, some keys are unknown to the log. Those are then matched, oldest
+    /// first, to the intents that the provider has nothing for.
     pub fn recognise<'k, T>(&self, alike: impl IntoIterator<Item = (&'k str, T)>) -> Option<T> {
         let alike: Vec<_> = alike.into_iter().collect();
         let is_made = |wanted: &String| alike.iter().any(|(key, _)| key == wanted);
-        let Some(Twins { earlier, others }) = self.twins.as_ref().filter(|_| !is_made(&self.key))
+        let Some(SimilarIntents { earlier, others }) =
+            self.similar.as_ref().filter(|_| !is_made(&self.key))
         else {
             return alike.into_iter().find(|(key, _)| *key == self.key).map(|(_, made)| made);
         };

@@ -8,6 +8,7 @@ use super::{Call, Gateway, GatewayAnswer, Purpose};
 const APPROVED_TOKEN: &str = "pm_card_visa";
 
 /// Moves no money. It approves one token, declines every other, and grants every refund.
+#[derive(Default)]
 pub struct Sandbox {
     /// How long each call takes, to try a shop against a slow provider.
     pub latency: Duration,
@@ -15,7 +16,7 @@ pub struct Sandbox {
 
 #[async_trait]
 impl Gateway for Sandbox {
-    /// It keeps no books, and a call that is made again gets the same answer.
+    /// The sandbox stores no calls. That is safe, since a repeated call gets the same answer.
     async fn find(&self, _: &Call<'_>, _: &Purpose) -> Result<Option<GatewayAnswer>, Failure> {
         Ok(None)
     }

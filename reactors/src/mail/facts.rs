@@ -1,9 +1,11 @@
 //! What a template is given. Text that is absent is empty, and no text holds a line break.
 
+use ciranda_domain::events::order::{self, OrderEvent, Reason};
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::private::Contact;
+use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
 use ciranda_domain::money::display;
-use ciranda_domain::order::{self, Contact, OrderEvent, Reason, Terms, Units};
-use ciranda_domain::payment::{Payment, PaymentEvent};
-use ciranda_domain::shipping::{Shipment, ShipmentEvent};
+use ciranda_domain::terms::{self, Terms, Units};
 use ciranda_kernel::{Event, Unreadable};
 use serde::Serialize;
 
@@ -64,7 +66,7 @@ struct Refund {
 impl Facts {
     pub fn new(shop: Option<&str>, id: &str, terms: &Terms, contact: &Contact) -> Self {
         let money = |amount| display(amount, &terms.currency);
-        let line = |line: &order::Line| Line::of(line, line.quantity, money(line.total()));
+        let line = |line: &terms::Line| Line::of(line, line.quantity, money(line.total()));
         let address = contact.address.iter().flat_map(|address| address.fields());
         let order = Order {
             id: id.into(),
@@ -150,7 +152,7 @@ impl Facts {
 }
 
 impl Line {
-    fn of(line: &order::Line, quantity: i64, amount: String) -> Self {
+    fn of(line: &terms::Line, quantity: i64, amount: String) -> Self {
         let name = one_line(line.name.as_deref().or(line.sku.as_deref()));
         Self { sku: one_line(line.sku.as_deref()), name, quantity, amount }
     }

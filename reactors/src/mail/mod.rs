@@ -1,5 +1,6 @@
 //! Mail to buyers. The event is the intent, and `NotificationSent` the outcome.
 
+mod due;
 mod facts;
 mod server;
 mod smtp;
@@ -8,19 +9,15 @@ mod templates;
 mod tests;
 
 use std::path::Path;
-use std::sync::Arc;
 
-use async_trait::async_trait;
-use ciranda_domain::notification::{Notification, NotificationService, Occasion};
-use ciranda_domain::order::{Order, Private};
+use ciranda_domain::services::notification::{Command, NotificationService, occasion};
 use ciranda_kernel::{Recorded, Service, Unreadable};
-use ciranda_runtime::{
-    Attempt, Backoff, Context, Desk, Failure, Handler, Runtime, Subscription, load,
-};
+use ciranda_runtime::{Effect, EffectContext, Failure};
 use lettre::message::header::{HeaderName, HeaderValue};
 use lettre::message::{Mailbox, MultiPart};
 use lettre::{Address, Message};
 
+pub use self::due::Due;
 use self::facts::Facts;
 use self::smtp::Smtp;
 use self::templates::{Rendered, Templates};
@@ -53,12 +50,6 @@ impl Mailer {
         probe::bounded("the mail server", self.smtp.probe()).await
     }
 
-    pub fn subscription(self, runtime: &Runtime) -> Subscription {
-        let desk = runtime.desk(NotificationService);
-        let mail = Mail { runtime: runtime.clone(), desk, mailer: self };
-        Subscription::new(SUBSCRIBER, Arc::new(mail)).at_once(smtp::CONNECTIONS).as_messenger()
-    }
-
     /// The buyer's name stays out of `To`, so no header holds text that a buyer chose but the
     /// address, which is parsed.
     async fn send(&self, event: &Recorded, to: &str, content: Rendered) -> Result<(), Failure> {
@@ -85,48 +76,30 @@ fn with_ascii_domain(address: Address) -> Option<Address> {
     Address::new(address.user(), idna::domain_to_ascii(address.domain()).ok()?).ok()
 }
 
-struct Mail {
-    runtime: Runtime,
-    desk: Desk<NotificationService>,
-    mailer: Mailer,
-}
+impl Effect for Mailer {
+    const NAME: &str = SUBSCRIBER;
+    const IS_MESSAGE: bool = true;
+    type Service = NotificationService;
 
-impl Mail {
-    /// Waits out an outage of the log here, because another attempt would send the mail again.
-    async fn record(&self, event: &Recorded, occasion: Occasion) -> Result<(), Failure> {
-        let mut backoff = Backoff::OUTAGE;
-        loop {
-            let context = Context::caused_by(event, SUBSCRIBER);
-            match self.desk.submit(event.key(), occasion, context).await.map_err(Failure::from) {
-                Err(Failure::Outage(_)) => backoff.pause(self.runtime.world()).await,
-                recorded => return recorded.map(drop),
-            }
-        }
-    }
-}
-
-#[async_trait]
-impl Handler for Mail {
     fn wants(&self, event: &Recorded) -> Result<bool, Unreadable> {
-        Ok(Occasion::of(event)?.is_some())
+        Ok(occasion(event)?.is_some())
     }
 
-    async fn handle(&self, event: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {
-        let Some(occasion) = Occasion::of(event)? else { return Ok(()) };
-        let (reader, id, mailer) = (self.runtime.reader(), event.key(), &self.mailer);
-        // Read at each attempt, so a changed address is used, and an erased one drops the mail.
-        let private = load::<Private>(reader, id).await?;
-        let Some(contact) = &private.contact else { return Ok(()) };
-        let Some(to) = &contact.email else { return Ok(()) };
-        let order = load::<Order>(reader, id).await?;
-        let Some(terms) = order.terms.as_ref().filter(|terms| terms.notify) else { return Ok(()) };
-        if load::<Notification>(reader, id).await?.sent.contains(&occasion) {
-            return Ok(());
-        }
-        let facts =
-            Facts::new(mailer.from.name.as_deref(), id, terms, contact).about(event, terms)?;
-        let content = mailer.templates.render(occasion.into(), &facts)?;
-        mailer.send(event, to, content).await?;
-        self.record(event, occasion).await
+    fn concurrency(&self) -> usize {
+        smtp::CONNECTIONS
+    }
+
+    async fn call(
+        &self,
+        event: &Recorded,
+        context: &EffectContext<'_>,
+    ) -> Result<Option<Command>, Failure> {
+        let Some(Due { occasion, to, contact, terms }) = Due::of(event, context).await? else {
+            return Ok(None);
+        };
+        let facts = Facts::new(self.from.name.as_deref(), event.key(), &terms, &contact);
+        let content = self.templates.render(occasion.into(), &facts.about(event, &terms)?)?;
+        self.send(event, &to, content).await?;
+        Ok(Some(Command::MarkSent(occasion)))
     }
 }

@@ -1,5 +1,5 @@
-//! Hands mail to the server, and sorts its failures. A server's words often quote the recipient,
-//! so only its reply codes are passed on.
+//! Hands mail to the server, and classifies its failures. A reply's text often quotes the
+//! recipient, so only its code is passed on.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout};
 use super::server::Server;
 use crate::BadSetting;
 
-/// Providers commonly allow about ten.
+/// Providers commonly allow about ten connections at once.
 pub(super) const CONNECTIONS: usize = 8;
 
 /// For the greeting and each command, as in RFC 5321, section 4.5.3.2.
@@ -35,7 +35,7 @@ const ABOUT_THE_LOGIN: [u16; 3] = [530, 534, 535];
 pub(super) struct Smtp {
     server: Server,
     sender: Address,
-    /// Each with when it was last used. There are no more than were once in use together.
+    /// Idle connections, each with its last use. There are never more than were in use at once.
     idle: Mutex<Vec<(AsyncSmtpConnection, Instant)>>,
 }
 
@@ -49,14 +49,14 @@ impl Smtp {
         let outcome = self.transact(&mut connection, to, message).await;
         match outcome {
             Ok(()) => self.idle.lock().push((connection, Instant::now())),
-            // After a stall or a break, nobody would hear a `QUIT`.
+            // After a time-out or a broken connection, the server would not get a `QUIT`.
             Err(Failure::Pending(_)) => {}
             Err(_) => quit(connection).await,
         }
         outcome
     }
 
-    /// Goes as far as naming the sender, and takes that back.
+    /// Connects, logs in and sends `MAIL FROM`, and then `RSET`, so that no mail is sent.
     pub async fn probe(&self) -> Result<(), Failure> {
         let mut connection = self.connection().await?;
         self.name_sender(&mut connection, &self.sender).await?;
@@ -94,7 +94,7 @@ impl Smtp {
         step(MESSAGE_TIMEOUT, connection.message(message)).await?.map_err(refused)
     }
 
-    /// Every mail has the same sender, so a refusal here is no one mail's fault.
+    /// Sends `MAIL FROM`. Every mail has the same sender, so a refusal of it is an outage.
     async fn name_sender(
         &self,
         connection: &mut AsyncSmtpConnection,

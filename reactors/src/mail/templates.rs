@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use ciranda_runtime::Failure;
+use include_dir::{Dir, include_dir};
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, UndefinedBehavior, Value};
 
@@ -12,26 +13,7 @@ use crate::BadSetting;
 
 const OCCASIONS: [&str; 5] = ["created", "paid", "dispatched", "cancelled", "refunded"];
 
-macro_rules! built_in {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../templates/", $name)))),*] };
-}
-
-const BUILT_IN: [(&str, &str); 14] = built_in![
-    "_layout.html",
-    "_lines.html",
-    "_lines.txt",
-    "_reason.txt",
-    "cancelled.html",
-    "cancelled.txt",
-    "created.html",
-    "created.txt",
-    "dispatched.html",
-    "dispatched.txt",
-    "paid.html",
-    "paid.txt",
-    "refunded.html",
-    "refunded.txt"
-];
+static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 pub(super) struct Templates(Environment<'static>);
 
@@ -42,14 +24,16 @@ pub(super) struct Rendered {
 }
 
 impl Templates {
-    /// Tries every template on sample orders, so that a mistake stops the start and not a mail.
+    /// Tries every template on sample orders, so that a mistake fails on starting, not in a mail.
     pub fn load(overrides: Option<&Path>) -> Result<Self, BadSetting> {
         let bad = |problem| BadSetting(format!("--mail-templates: {problem}"));
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        let built_in = BUILT_IN.map(|(name, source)| (name.to_owned(), source.to_owned()));
+        let built_in = BUILT_IN.files().filter_map(|file| {
+            Some((file.path().to_str()?.to_owned(), file.contents_utf8()?.to_owned()))
+        });
         let overrides = overrides.map(read_folder).transpose().map_err(bad)?;
-        for (name, source) in built_in.into_iter().chain(overrides.into_iter().flatten()) {
+        for (name, source) in built_in.chain(overrides.into_iter().flatten()) {
             environment.add_template_owned(name, source).map_err(|error| bad(error.to_string()))?;
         }
         let templates = Self(environment);
@@ -65,7 +49,7 @@ impl Templates {
     }
 
     pub fn render(&self, occasion: &str, facts: &Facts) -> Result<Rendered, Failure> {
-        // The error's own words may quote a value.
+        // The error's message is not shown, since it may quote personal data.
         self.fill(occasion, facts).map_err(|error| {
             let error = innermost(&error);
             let (name, line) = (error.name().unwrap_or(occasion), error.line().unwrap_or(1));
@@ -97,7 +81,7 @@ fn read_folder(folder: &Path) -> Result<Vec<(String, String)>, String> {
         if name.starts_with('.') || !(name.ends_with(".txt") || name.ends_with(".html")) {
             continue;
         }
-        if !name.starts_with('_') && !BUILT_IN.iter().any(|(known, _)| *known == name) {
+        if !name.starts_with('_') && !BUILT_IN.contains(&name) {
             return Err(format!(
                 "{name} is for none of {}; start its name with _ if other templates include it",
                 OCCASIONS.join(", ")

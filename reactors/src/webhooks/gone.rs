@@ -1,6 +1,6 @@
 //! Stops posting to a receiver that answers 410, as Standard Webhooks asks.
 //!
-//! Some receivers answer so about one order, so that does not stop the others' events.
+//! Some receivers answer 410 about a single order, so one such answer does not stop the others.
 
 use std::time::Duration;
 

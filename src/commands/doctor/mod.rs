@@ -8,13 +8,14 @@ mod stores;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use ciranda_domain::services::payment::PaymentService;
+use ciranda_kernel::Service;
 use ciranda_runtime::health::{Finding, Severity};
 use serde::Serialize;
 
 use crate::feed::Feed;
 use crate::messengers::Messengers;
 use crate::output::{self, BAD, BOLD, GOOD, printable, say};
-use crate::roles::Role;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -67,7 +68,7 @@ pub async fn run(Args { json, settings }: Args) -> Result<ExitCode> {
 
 async fn check_providers(settings: &Settings, report: &mut Report) {
     if settings.gateway.takes_cards()
-        && settings.runs(Role::Payment)
+        && settings.runs(PaymentService::NAME)
         && let Some(gateway) = report.setting(settings.gateway.open(true))
     {
         let cure =

@@ -1,24 +1,27 @@
 //! The log and the views: each alone, against each other, and against the clock.
 
-use std::sync::Arc;
-
-use ciranda_log::{Reader, Store, StoreError};
+use ciranda_domain::services::catalog;
+use ciranda_log::StoreError;
 use ciranda_query_api::views_finding;
 use ciranda_runtime::health::{self, Finding};
 use ciranda_views::Manifest;
 
 use super::Report;
 use crate::feed::Feed;
+use crate::loss_evidence::{LossEvidence, require_log_file};
 use crate::settings::Settings;
 use crate::stores::IfAbsent;
-use crate::witnesses::{Testimony, require_log_file};
 
 pub async fn check(settings: &Settings, feed: Option<&Feed>, report: &mut Report) {
     let manifest = check_views(settings, report).await.unwrap_or_else(|finding| {
         report.add("views", [finding]);
         Manifest::default()
     });
-    let (log, reader) = match open_log(settings, &manifest).await {
+    let open = async {
+        require_log_file(&settings.log, &manifest)?;
+        settings.log.connect(IfAbsent::Refuse, catalog()).await
+    };
+    let (log, reader, _) = match open.await {
         Ok(opened) => opened,
         Err(error) => {
             let cure = "Check --log and --data, and that this release is as new as the shop's.";
@@ -32,12 +35,12 @@ pub async fn check(settings: &Settings, feed: Option<&Feed>, report: &mut Report
     report.add("log", log.verify().await.err().map(Finding::from));
     report.add("log", log.awaits_migration().then(|| migration("log")));
 
-    let mut testimony = Testimony::gather(&reader, &manifest).await;
+    let mut evidence = LossEvidence::gather(&reader, &manifest).await;
     // Brokers that do not answer are a finding of their own check.
-    if let (Ok(testimony), Some(feed)) = (&mut testimony, feed) {
-        let _ = feed.testify(&reader, testimony).await;
+    if let (Ok(evidence), Some(feed)) = (&mut evidence, feed) {
+        let _ = feed.add_loss_evidence(&reader, evidence).await;
     }
-    report.add("losses", testimony.map_or_else(|e| vec![e.into()], |t| t.findings().collect()));
+    report.add("losses", evidence.map_or_else(|e| vec![e.into()], |t| t.findings().collect()));
     let clock = health::clock(&reader, chrono::Utc::now()).await;
     report.add("clock", clock.unwrap_or_else(|error| Some(error.into())));
 }
@@ -58,17 +61,6 @@ async fn check_views(settings: &Settings, report: &mut Report) -> Result<Manifes
     report.add("views", views.verify().await.err().map(views_finding));
     report.add("views", views.awaits_migration().then(|| migration("views")));
     Ok(manifest)
-}
-
-async fn open_log(
-    settings: &Settings,
-    manifest: &Manifest,
-) -> anyhow::Result<(Arc<dyn Store>, Reader)> {
-    require_log_file(&settings.log, manifest)?;
-    let log = settings.log.open(IfAbsent::Refuse).await?;
-    ciranda_backup::require_whole(&*log).await?;
-    let (reader, _) = ciranda_log::open(log.clone(), ciranda_domain::catalog()).await?;
-    Ok((log, reader))
 }
 
 fn migration(store: &str) -> Finding {

@@ -33,8 +33,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let printed = print(&report, args.client.json);
 
     sent.with_context(|| {
-        let left = report.items(report.unfinished);
-        format!("stopped with {left} to go (the same command is safe to run again)")
+        let remaining = report.items(report.unfinished);
+        format!("stopped with {remaining} to go (the same command is safe to run again)")
     })?;
     written?;
     let hint = if args.refused.is_none() { "; --refused FILE saves the rows to mend" } else { "" };
@@ -96,7 +96,7 @@ async fn send_all(
     };
     tokio::select! {
         done = tally => done,
-        // A dry run never waits, so it leaves Ctrl-C to end the process.
+        // A dry run never yields, so it could not notice Ctrl-C here and keeps the default handler.
         _ = tokio::signal::ctrl_c(), if sender.is_some() => bail!("interrupted"),
     }
 }

@@ -25,7 +25,7 @@ pub struct Report {
     pub dry_run: bool,
     /// Orders or SKUs that were new to the shop; in a dry run, that would be sent.
     pub imported: u64,
-    /// In those that were imported, as are the totals.
+    /// Units in the orders or SKUs that were imported. `totals` covers the same ones.
     pub units: i64,
     pub totals: BTreeMap<String, Amount>,
     pub already_imported: u64,

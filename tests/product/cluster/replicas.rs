@@ -117,7 +117,7 @@ async fn switching_feeds_loses_nothing_and_repeats_no_webhook_or_mail() {
 #[ignore = "needs PostgreSQL"]
 async fn a_frozen_projector_is_replaced_and_applies_nothing_twice_on_waking() {
     let cluster = Cluster::on_postgres().await;
-    let roles = format!("command-api,query-api,{SAGA_ROLES}");
+    let roles = format!("command-api,query-api,{}", saga_roles());
     let shop = cluster.site.start(&["--roles", &roles]).await;
     let leader = cluster.site.start(&["--roles", "projector"]).await;
     place(&shop, "before", 5).await;

@@ -103,14 +103,14 @@ async fn a_record_that_is_no_event_of_the_log_is_one_dead_letter_whatever_restar
     shop.idle().await;
     let created = KAFKA.consume(&topic, 1).await.remove(0);
     let created = created.split_once('\t').unwrap().1;
-    let strangers = [
+    let poison_records = [
         "from:nowhere\treal\tnot even JSON".into(),
         created.replace("real", "forged"),
         created.replace(r#""quantity":1"#, r#""quantity":9"#),
     ];
-    KAFKA.produce(&topic, &[&strangers[..], &[created.into()]].concat()).await;
-    let letters = eventually("each stranger is a dead letter", async || {
-        Some(shop.all("dead-letters").await).filter(|letters| letters.len() >= strangers.len())
+    KAFKA.produce(&topic, &[&poison_records[..], &[created.into()]].concat()).await;
+    let letters = eventually("each poison record is a dead letter", async || {
+        Some(shop.all("dead-letters").await).filter(|letters| letters.len() >= poison_records.len())
     })
     .await;
     shop.send(&format!("dead-letters/{}/discard", text(&letters[0]["id"])), json!({})).await;
@@ -120,7 +120,11 @@ async fn a_record_that_is_no_event_of_the_log_is_one_dead_letter_whatever_restar
     // Every group meets them again, twice.
     for (id, step) in [("second", "dispatch"), ("third", "deliver")] {
         let reset = ["--reset-offsets", "--to-earliest", "--all-topics", "--execute"];
-        let groups = ciranda_reactors::Saga::SUBSCRIBERS.map(|name| cluster.topic(name));
+        let services = ciranda_reactors::services(
+            &Default::default(),
+            std::sync::Arc::new(ciranda_reactors::gateway::NoGateway),
+        );
+        let groups: Vec<_> = services.subscribers().map(|name| cluster.topic(name)).collect();
         let groups: Vec<_> = groups.iter().flat_map(|group| ["--group", group]).collect();
         KAFKA.call(&[&["kafka", "consumer-groups"], &reset[..], &groups].concat()).await;
         let shop = cluster.site.start(&[]).await;
@@ -147,7 +151,7 @@ async fn a_record_that_is_no_event_of_the_log_is_one_dead_letter_whatever_restar
 async fn records_lost_to_retention_are_made_up_from_the_log() {
     let cluster = Cluster::on_kafka().await;
     let shop = cluster.site.start(&["--roles", "command-api,query-api,projector,relay"]).await;
-    let services = cluster.site.start(&["--roles", SAGA_ROLES]).await;
+    let services = cluster.site.start(&["--roles", &saga_roles()]).await;
     place(&shop, "before", 10).await;
     expect_paid(&shop, "before", 10).await;
     services.stop().await;
@@ -164,7 +168,7 @@ async fn records_lost_to_retention_are_made_up_from_the_log() {
     std::fs::write(&plan, json!({"version": 1, "partitions": partitions}).to_string()).unwrap();
     KAFKA.call(&["kafka", "delete-records", "--offset-json-file", plan.to_str().unwrap()]).await;
 
-    let services = cluster.site.start(&["--roles", SAGA_ROLES]).await;
+    let services = cluster.site.start(&["--roles", &saga_roles()]).await;
     expect_paid(&shop, "lost", 20).await;
     assert!(services.stop().await.contains("making them up from the log"));
 }
@@ -190,7 +194,7 @@ async fn a_restored_shop_knows_its_old_records() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL and Kafka"]
-async fn the_newest_published_events_are_found_behind_strangers_and_no_group_is_made() {
+async fn the_newest_published_events_are_found_behind_poison_records_and_no_group_is_made() {
     let cluster = Cluster::on_kafka().await.with(&["--kafka-partitions", "2"]);
     let kafka = client(&brokers(), cluster.prefix());
     assert_eq!(kafka.newest_published().await.unwrap(), []);
@@ -213,8 +217,8 @@ async fn the_newest_published_events_are_found_behind_strangers_and_no_group_is_
     }
     // The one SKU leaves a partition of its topic empty.
     assert_eq!(last.len(), 3);
-    let strangers: Vec<_> = (0..6).map(|n| format!("from:nowhere\tmug-{n}\t-")).collect();
-    KAFKA.produce(&cluster.topic("orders"), &strangers).await;
+    let poison_records: Vec<_> = (0..6).map(|n| format!("from:nowhere\tmug-{n}\t-")).collect();
+    KAFKA.produce(&cluster.topic("orders"), &poison_records).await;
 
     let newest = kafka.newest_published().await.unwrap();
     let newest = newest

@@ -97,7 +97,7 @@ impl Books {
     }
 
     /// A payment that another program made on the same account.
-    pub fn add_stranger(&mut self, created: i64) {
+    pub fn add_unrelated_payment(&mut self, created: i64) {
         let id = format!("pi_{}", self.intents.len());
         self.intents
             .push(json!({"id": id, "status": "canceled", "created": created, "metadata": {}}));

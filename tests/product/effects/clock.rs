@@ -55,7 +55,7 @@ async fn a_charge_is_found_again_whatever_the_clock_says_or_said() {
         {
             let mut books = live.outside.gateway.books();
             books.hides_outcomes = false;
-            (0..150).for_each(|n| books.add_stranger(Utc::now().timestamp() + n));
+            (0..150).for_each(|n| books.add_unrelated_payment(Utc::now().timestamp() + n));
         }
         live.start().await;
         live.ends_well().await;

@@ -63,13 +63,13 @@ fn marked_contact(number: usize, version: usize) -> Value {
     json!({"name": text, "email": email(&mark), "phone": text, "address": address})
 }
 
-/// The orders whose marks are in a file, or anywhere under a folder.
-fn marks_in(path: &Path) -> BTreeSet<usize> {
+/// The orders whose marker strings are in a file, or anywhere under a folder.
+fn markers_in(path: &Path) -> BTreeSet<usize> {
     if path.is_dir() {
         return path
             .read_dir()
             .unwrap()
-            .flat_map(|entry| marks_in(&entry.unwrap().path()))
+            .flat_map(|entry| markers_in(&entry.unwrap().path()))
             .collect();
     }
     let bytes = std::fs::read(path).unwrap();
@@ -102,10 +102,10 @@ async fn erased_contacts_are_in_no_file_and_no_later_export(live: &mut Live) {
     assert!(!live.stop().await.contains(MARK));
 
     let kept: BTreeSet<_> = all.filter(is_kept).collect();
-    assert_eq!(marks_in(&live.site.data()), kept);
+    assert_eq!(markers_in(&live.site.data()), kept);
     let export = live.site.scratch().join("export");
     live.site.run(&["export", export.to_str().unwrap()]).await.success();
-    assert_eq!(marks_in(&export), kept);
+    assert_eq!(markers_in(&export), kept);
 }
 
 async fn no_change_of_contact_is_accepted_after_a_dispatch_that_it_races(live: &mut Live) {

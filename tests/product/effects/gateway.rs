@@ -43,7 +43,7 @@ pub async fn a_lost_reply_a_restart_and_a_forgotten_key_move_money_once(live: &m
             let mut books = live.outside.gateway.books();
             books.hides_outcomes = false;
             // The charge is no longer on the list's first page.
-            (0..250).for_each(|_| books.add_stranger(chrono::Utc::now().timestamp()));
+            (0..250).for_each(|_| books.add_unrelated_payment(chrono::Utc::now().timestamp()));
         }
         live.start().await;
         assert_eq!(live.settled("lost").await["status"], "paid");
@@ -176,7 +176,7 @@ async fn an_order_cancelled_while_the_gateway_was_down_is_not_charged(live: &mut
 
 async fn a_look_up_reads_back_only_to_a_charge_that_the_log_had_recorded_before(live: &mut Live) {
     let books = || live.outside.gateway.books();
-    (0..2_000).for_each(|_| books().add_stranger(1_000_000_000));
+    (0..2_000).for_each(|_| books().add_unrelated_payment(1_000_000_000));
     live.place("earlier", 1).await;
     live.idle().await;
     books().faults.push_back(FailBeforeActing);

@@ -1,5 +1,5 @@
-//! Folding orders. Each event changes only its order's document. Lists and totals follow once for
-//! each order, at the harvest, however many steps it has taken since the last.
+//! Folding orders. Each event changes only its order's document. The lists are updated once for
+//! each order, at the flush, however many steps it has taken since the last one.
 
 use std::collections::BTreeMap;
 
@@ -8,24 +8,34 @@ use ciranda_kernel::Recorded;
 use tokio::task::coop::consume_budget;
 
 use super::{
-    BLOCK, BLOCK_ORDERS, Block, List, Numbered, ORDER, OrderView, Status, Wait, last_number, signal,
+    BLOCK, BLOCK_ORDERS, Block, List, Numbered, ORDER, OrderView, PaymentView, Status, Wait,
+    last_number, signal,
 };
 use crate::projection::Grouped;
-use crate::sales::Increments;
 use crate::set::key;
-use crate::summary::Summary;
 use crate::{FoldError, Folded, Projection, Set, ViewError};
 
 pub(crate) struct Orders;
 
-/// The orders that have changed since the last harvest.
+/// The orders that have changed since the last flush.
 #[derive(Default)]
-pub(crate) struct Changing {
+pub(crate) struct PendingOrders {
     /// By id, each with the stage at which the set has it, if it is not new.
     orders: Grouped<String, (Box<Numbered>, Option<Stage>)>,
-    /// Those that are not new have been taken out of these two.
-    sales: Increments,
-    summary: Summary,
+    /// The number of the last order, once it is known.
+    pub(super) last_number: Option<u64>,
+}
+
+impl PendingOrders {
+    /// For keeping totals over all orders: each changed order's old stage with the sign -1, unless
+    /// the order is new, and its present stage with the sign 1.
+    pub fn deltas(&self) -> impl Iterator<Item = (&OrderView, Stage, i64)> {
+        self.orders.values().flat_map(|(order, before)| {
+            let Numbered(_, order) = &**order;
+            let removed = before.map(|stage| (order, stage, -1));
+            removed.into_iter().chain([(order, Stage::of(order), 1)])
+        })
+    }
 }
 
 #[async_trait]
@@ -44,75 +54,65 @@ impl Projection for Orders {
         set: &Set,
         out: &mut Folded,
     ) -> Result<(), FoldError> {
-        let mut last_number = match out.last_number {
+        let pending = out.scratch::<PendingOrders>();
+        let mut last_number = match pending.last_number {
             Some(number) => number,
             None => last_number(set).await?,
         };
         let mut of_stored = Grouped::<&str, Vec<&Recorded>>::default();
         for &event in events.iter().filter(|event| OrderView::is_changed_by(event)) {
             let id = event.stream.id();
-            if let Some((order, _)) = out.changing.orders.get_mut(id) {
+            if let Some((order, _)) = pending.orders.get_mut(id) {
                 order.1.apply(event)?;
             } else if let Some(order) = OrderView::created_by(event)? {
                 last_number += 1;
                 let order = Box::new(Numbered(last_number, order));
-                out.changing.orders.insert(id.into(), (order, None));
+                pending.orders.insert(id.into(), (order, None));
             } else {
                 of_stored.entry(id).or_default().push(event);
             }
         }
-        out.last_number = Some(last_number);
+        pending.last_number = Some(last_number);
 
         let keys: Vec<_> = of_stored.keys().map(|id| key(ORDER, id)).collect();
         for ((id, events), stored) in of_stored.iter().zip(out.take::<Numbered>(set, &keys).await?)
         {
             let mut order = stored.ok_or_else(|| OrderView::missing(events[0]))?;
             let stage = Stage::of(&order.1);
-            out.changing.count(&order.1, -1);
             events.iter().try_for_each(|event| order.1.apply(event))?;
-            out.changing.orders.insert((*id).into(), (order, Some(stage)));
+            out.scratch::<PendingOrders>().orders.insert((*id).into(), (order, Some(stage)));
         }
         Ok(())
     }
-}
 
-impl Changing {
-    fn count(&mut self, order: &OrderView, sign: i64) {
-        self.sales.count(order, sign);
-        self.summary.count(order, sign);
-    }
-
-    /// Puts the documents back, and brings lists, blocks and totals into line with them.
-    pub async fn settle(mut self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
+    /// Puts the documents back, and updates the lists and blocks to match them.
+    async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
         let mut blocks = BTreeMap::<u64, Block>::new();
-        for (id, (order, before)) in std::mem::take(&mut self.orders) {
+        for (id, (order, before)) in std::mem::take(&mut out.scratch::<PendingOrders>().orders) {
             consume_budget().await;
             let Numbered(number, after) = &*order;
-            self.count(after, 1);
-            relist(*number, before, after, out);
+            update_lists(*number, before, after, out);
             if before.is_none() {
                 let own = Block::of(after);
                 let block = blocks.entry(number / BLOCK_ORDERS).or_insert(own);
                 *block = block.merge(own);
-                out.moved.push(signal(&id, Status::Pending));
+                out.signals.push(signal(&id, Status::Pending));
             }
             if after.status != before.map_or(Status::Pending, |stage| stage.status) {
-                out.moved.push(signal(&id, after.status));
+                out.signals.push(signal(&id, after.status));
             }
             out.put(key(ORDER, &id), order);
         }
-        fold_blocks(blocks, set, out).await?;
-        self.summary.fold(set, out).await?;
-        self.sales.fold(set, out).await
+        fold_blocks(blocks, set, out).await
     }
 }
 
-/// What decides which lists an order is in, besides what never changes.
+/// The changing parts of an order that lists and totals depend on. It is cheap to copy.
 #[derive(Clone, Copy)]
-struct Stage {
-    status: Status,
-    waiting_for: Option<Wait>,
-    is_owed: bool,
+pub(crate) struct Stage {
+    pub status: Status,
+    pub waiting_for: Option<Wait>,
+    pub payment: PaymentView,
     parcels: usize,
 }
 
@@ -121,23 +121,23 @@ impl Stage {
         Self {
             status: order.status,
             waiting_for: order.waiting_for,
-            is_owed: order.payment.refund_due > 0,
+            payment: order.payment,
             parcels: order.parcels.len(),
         }
     }
 
-    /// The lists that an order leaves again as it moves on.
+    /// The lists that an order is in only while it is at this stage.
     fn lists<'a>(self) -> [Option<List<'a>>; 4] {
         [
             Some(List::Status(self.status)),
             self.waiting_for.map(List::WaitingFor),
             self.waiting_for.map(|_| List::Waiting),
-            self.is_owed.then_some(List::Owed),
+            (self.payment.refund_due > 0).then_some(List::Owed),
         ]
     }
 }
 
-fn relist(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folded) {
+fn update_lists(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folded) {
     let mut joined = Vec::new();
     if before.is_none() {
         joined.push(List::All);

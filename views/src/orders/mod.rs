@@ -1,4 +1,4 @@
-//! The orders' projection: a document for each, the lists that filters walk, and sales.
+//! The orders' projection: a document for each order, and the lists that filters walk.
 //!
 //! Orders are numbered as they appear in the log. A *list* is an index entry for each order that
 //! has some property, keyed by that number, so every list is in the order that the API answers in.
@@ -14,20 +14,20 @@ use std::fmt::Write;
 use ciranda_kernel::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::fold::{Changing, Orders};
+pub(crate) use self::fold::{Orders, PendingOrders};
 pub use self::search::{Filter, Found};
 pub use self::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
 use crate::folded::Document;
 use crate::set::{key, parse};
-use crate::{Scan, Set, Shelf, Signal, ViewError};
+use crate::{Keyspace, Scan, Set, Signal, ViewError};
 
 const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
-/// Orders to a block. A filter by time reads every block's summary, and only some blocks' orders.
+/// Orders in a block. A filter by time reads every block's time span, and only some blocks' orders.
 const BLOCK_ORDERS: u64 = 512;
-/// Orders to an era. The lists of customers, SKUs and parcels start afresh with each, so that new
-/// entries share a few pages of the store however large the shop grows.
-const ERA_ORDERS: u64 = 1 << 17;
+/// Orders in a segment. The lists of customers, SKUs and parcels start afresh with each segment, so
+/// that new entries share a few pages of the store however large the shop grows.
+const SEGMENT_ORDERS: u64 = 1 << 17;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum List<'a> {
@@ -55,19 +55,25 @@ impl List<'_> {
         };
         let mut entry = String::with_capacity(value.len() + 32);
         // Writing to a string cannot fail.
-        let _ = write!(entry, "{name}\t{}\t{value}\t{number:010}", self.era(number));
+        let _ = write!(entry, "{name}\t{}\t{value}\t{number:010}", self.segment(number));
         entry
     }
 
-    fn era(self, number: u64) -> u64 {
+    fn segment(self, number: u64) -> u64 {
         match self {
-            Self::Customer(_) | Self::Sku(_) | Self::Tracking(_) => number / ERA_ORDERS,
+            Self::Customer(_) | Self::Sku(_) | Self::Tracking(_) => number / SEGMENT_ORDERS,
             _ => 0,
         }
     }
 
-    /// The list's highest numbers up to `ceiling`, each with its order's id: at most `limit`, and
-    /// none only if there are none.
+    /// Upwards through the numbers `floor..=ceiling`, which must lie in one segment.
+    fn scan(self, floor: u64, ceiling: u64, limit: usize) -> Scan {
+        let (from, until) = (self.entry(floor), self.entry(ceiling) + "\t");
+        Scan { keyspace: Keyspace::Index, from, until, descending: false, limit }
+    }
+
+    /// The list's highest numbers up to `ceiling`, each with its order's id: at most `limit`. It
+    /// reads earlier segments until it finds some, so an empty answer means the end of the list.
     async fn read(
         self,
         set: &Set,
@@ -75,9 +81,8 @@ impl List<'_> {
         limit: usize,
     ) -> Result<Vec<(u64, String)>, ViewError> {
         loop {
-            let floor = self.era(ceiling) * ERA_ORDERS;
-            let (from, until) = (self.entry(floor), self.entry(ceiling) + "\t");
-            let scan = Scan { shelf: Shelf::Index, from, until, descending: true, limit };
+            let floor = self.segment(ceiling) * SEGMENT_ORDERS;
+            let scan = Scan { descending: true, ..self.scan(floor, ceiling, limit) };
             let found = set.scan(&scan).await?;
             if floor == 0 || !found.is_empty() {
                 return found.into_iter().map(|(key, id)| Ok((number_ending(&key)?, id))).collect();

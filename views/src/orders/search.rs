@@ -1,5 +1,5 @@
 //! Filtering orders. Each filter is a list of order numbers, and the lists are walked downwards
-//! together, each leaping to the highest number that all the others could still agree on. So the
+//! together, each skipping to the highest number that could still be in all the others. So the
 //! cost follows the rarest filter, not the size of the shop.
 
 use std::collections::VecDeque;
@@ -11,7 +11,7 @@ use super::{
     number_ending, split,
 };
 use crate::set::{key, parse};
-use crate::{Scan, Set, Shelf, ViewError};
+use crate::{Keyspace, Scan, Set, ViewError};
 
 const LIST_STEP: usize = 128;
 const DOCUMENT_STEP: usize = 32;
@@ -57,7 +57,7 @@ impl Filter {
         if lists.is_empty() { vec![List::All] } else { lists }
     }
 
-    /// The lists may have moved on since they were read, so the document has the last word.
+    /// An order may have changed since the lists were read, so its document is checked too.
     fn admits(&self, order: &OrderView) -> bool {
         self.status.is_none_or(|status| order.status == status)
             && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))
@@ -75,12 +75,8 @@ impl Filter {
             return Ok(None);
         }
         let mut blocks = Vec::new();
-        let all = Scan::prefixed(
-            Shelf::Documents,
-            &key(BLOCK, ""),
-            None,
-            (NUMBER_MAX / BLOCK_ORDERS) as usize,
-        );
+        let blocks_max = (NUMBER_MAX / BLOCK_ORDERS) as usize;
+        let all = Scan::prefixed(Keyspace::Documents, &key(BLOCK, ""), None, blocks_max);
         for (key, json) in set.scan(&all).await? {
             let block: Block = parse(&key, &json)?;
             if self.from.is_none_or(|from| block.latest_ordered >= from)
@@ -149,9 +145,7 @@ impl Set {
     }
 
     async fn earliest(&self, list: List<'_>) -> Result<Vec<String>, ViewError> {
-        let (from, until) = (list.entry(0), list.entry(NUMBER_MAX + 1));
-        let scan =
-            Scan { shelf: Shelf::Index, from, until, descending: false, limit: EARLIEST_WAITING };
+        let scan = list.scan(0, NUMBER_MAX, EARLIEST_WAITING);
         Ok(self.scan(&scan).await?.into_iter().map(|(_, id)| id).collect())
     }
 

@@ -5,7 +5,7 @@ use ciranda_kernel::{Data, Event, Origin, Position, Recorded, StreamName, Timest
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{ERA_ORDERS, Filter, OrderView, Orders};
+use super::{Filter, OrderView, Orders, PendingOrders, SEGMENT_ORDERS};
 use crate::{Action, Folded, LIVE, MemoryViews, Projection, Set, ViewStore};
 
 fn ordered_at(number: u64) -> Timestamp {
@@ -41,10 +41,11 @@ async fn shop(orders: &[(u64, &str, &str)]) -> Set {
     store.write(0, String::new(), Action::Create(LIVE.into())).await.unwrap();
     let (set, mut folded) = (Set::new(store.clone(), LIVE), Folded::default());
     for &(number, customer, sku) in orders {
-        folded.last_number = Some(number - 1);
+        folded.scratch::<PendingOrders>().last_number = Some(number - 1);
         Orders.fold(&[&created(number, customer, sku)], &set, &mut folded).await.unwrap();
     }
-    let changes = Action::Apply(LIVE.into(), folded.harvest(&set).await.unwrap().changes);
+    let batch = folded.flush(&[Arc::new(Orders)], &set).await.unwrap();
+    let changes = Action::Apply(LIVE.into(), batch.changes);
     store.write(1, String::new(), changes).await.unwrap();
     set
 }
@@ -63,16 +64,16 @@ async fn every_page(set: &Set, filter: &Filter, limit: usize) -> Vec<u64> {
 }
 
 #[tokio::test]
-async fn filters_find_the_orders_of_every_era() {
-    const ERA: u64 = ERA_ORDERS;
+async fn filters_find_the_orders_of_every_segment() {
+    const SEGMENT: u64 = SEGMENT_ORDERS;
     let orders = [
         (1, "c1", "mug"),
-        (ERA - 1, "c1", "jug"),
-        (ERA, "c1", "mug"),
-        (ERA + 1, "c2", "mug"),
-        (3 * ERA - 1, "c2", "jug"),
-        (11 * ERA, "c1", "mug"),
-        (12 * ERA + 5, "c11", "cup"),
+        (SEGMENT - 1, "c1", "jug"),
+        (SEGMENT, "c1", "mug"),
+        (SEGMENT + 1, "c2", "mug"),
+        (3 * SEGMENT - 1, "c2", "jug"),
+        (11 * SEGMENT, "c1", "mug"),
+        (12 * SEGMENT + 5, "c11", "cup"),
     ];
     let set = shop(&orders).await;
     let times = orders.map(|(number, ..)| Some(ordered_at(number)));

@@ -1,15 +1,16 @@
-//! One order, as every service has left it. The fold is pure.
+//! One order, folded from every service's events about it. The fold is pure.
 
 // The events' enums are open to later types. This lint fails until a new one is named here.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-use ciranda_domain::fraud::{Screening, ScreeningEvent};
-use ciranda_domain::inventory::{Reservation, ReservationEvent};
-use ciranda_domain::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::events::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::events::order::{Cancellation, Order, OrderEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
+use ciranda_domain::events::screening::{Screening, ScreeningEvent};
+use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
 use ciranda_domain::money::Amount;
-use ciranda_domain::order::{Cancellation, Line, Method, Order, OrderEvent, Terms, Units};
-use ciranda_domain::payment::{Payment, PaymentEvent};
-use ciranda_domain::shipping::{Shipment, ShipmentEvent};
+use ciranda_domain::terms::{Line, Method, Terms, Units};
 use ciranda_kernel::{Aggregate, Position, Recorded, Timestamp, Unreadable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,7 +42,7 @@ pub struct OrderView {
     pub payment: PaymentView,
     pub parcels: Vec<Parcel>,
     pub invoice: Option<Number>,
-    /// Why the order, or the part of it that had not left, will not be sent.
+    /// Why the order, or the part of it that had not been dispatched, will not be sent.
     pub cancellation: Option<Cancellation>,
     pub ordered_at: Timestamp,
     pub created_at: Timestamp,
@@ -117,7 +118,7 @@ pub struct LineView {
     pub returned: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PaymentView {
     pub method: Method,
     /// All that was received, refunds aside.
@@ -283,7 +284,8 @@ impl OrderView {
                 self.payment.refund_due -= payout.amount;
                 self.payment.refunded += payout.amount;
             }
-            // `warehouse` invites a dispatch, so it waits until shipping would accept one.
+            // Clients dispatch orders that wait for `warehouse`, so that wait starts only with
+            // `ShipmentRequested`, when shipping would accept a dispatch.
             PaymentEvent::PaymentSucceeded { .. }
             | PaymentEvent::PaymentRequested { .. }
             | PaymentEvent::PaymentAbandoned { .. }

@@ -10,7 +10,7 @@ use ciranda_sqlite::{Database, Layout, OpenError, is_damage};
 use rusqlite::{Connection, OptionalExtension};
 
 use self::sweep::{Sweeper, discard};
-use crate::{Action, Changes, Scan, Shelf, ViewError, ViewStore};
+use crate::{Action, Changes, Keyspace, Scan, ViewError, ViewStore};
 
 const FILE: &str = "views.sqlite";
 
@@ -30,15 +30,15 @@ pub struct SqliteViews {
 
 impl SqliteViews {
     pub fn open(folder: &Path) -> Result<Self, ViewError> {
-        Ok(Self::around(Database::open(&folder.join(FILE), &LAYOUT)?))
+        Ok(Self::new(Database::open(&folder.join(FILE), &LAYOUT)?))
     }
 
     /// Opens the folder's views only to read them, if it has any.
     pub fn open_to_read(folder: &Path) -> Result<Option<Self>, ViewError> {
-        Ok(Database::open_to_read(&folder.join(FILE), &LAYOUT)?.map(Self::around))
+        Ok(Database::open_to_read(&folder.join(FILE), &LAYOUT)?.map(Self::new))
     }
 
-    fn around(database: Database) -> Self {
+    fn new(database: Database) -> Self {
         Self { sweeper: Sweeper::new(database.clone()), database }
     }
 }
@@ -63,7 +63,7 @@ impl ViewStore for SqliteViews {
         set: &str,
         keys: &[String],
     ) -> Result<Vec<Option<String>>, ViewError> {
-        let sql = format!("SELECT value FROM {} WHERE key = ?", Shelf::Documents.table(set));
+        let sql = format!("SELECT value FROM {} WHERE key = ?", Keyspace::Documents.table(set));
         let read = |db: &Connection| {
             let mut select = db.prepare_cached(&sql)?;
             keys.iter().map(|key| select.query_row([key], |row| row.get(0)).optional()).collect()
@@ -73,7 +73,7 @@ impl ViewStore for SqliteViews {
 
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
         let (table, direction) =
-            (scan.shelf.table(set), if scan.descending { "DESC" } else { "ASC" });
+            (scan.keyspace.table(set), if scan.descending { "DESC" } else { "ASC" });
         let sql = format!(
             "SELECT key, value FROM {table} WHERE key >= ? AND key < ? ORDER BY key {direction}"
         );
@@ -127,7 +127,7 @@ fn act(db: &Connection, revision: u64, action: Action) -> rusqlite::Result<()> {
         Action::Drop(set) => discard(db, revision, &set),
         Action::Create(set) => {
             discard(db, revision, &set)?;
-            // Documents lie in the order in which they came, and only their keys are sorted.
+            // Documents are large, so they are stored in order of arrival and only keys are sorted.
             db.execute_batch(&format!(
                 "CREATE TABLE {set}_documents (key TEXT NOT NULL UNIQUE, value TEXT NOT NULL);
                  CREATE TABLE {set}_index (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
@@ -144,13 +144,13 @@ fn act(db: &Connection, revision: u64, action: Action) -> rusqlite::Result<()> {
 }
 
 fn apply(db: &Connection, set: &str, changes: &Changes) -> rusqlite::Result<()> {
-    for shelf in Shelf::BOTH {
-        let table = shelf.table(set);
+    for keyspace in Keyspace::BOTH {
+        let table = keyspace.table(set);
         let mut put = db.prepare_cached(&format!(
             "INSERT OR FAIL INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
         ))?;
         let mut delete = db.prepare_cached(&format!("DELETE FROM {table} WHERE key = ?"))?;
-        for (key, value) in changes.sorted(shelf) {
+        for (key, value) in changes.sorted(keyspace) {
             match value {
                 Some(value) => put.execute([key, value])?,
                 None => delete.execute([key])?,

@@ -1,5 +1,5 @@
-//! Getting rid of a set. Dropping a table reads all of it while the live views wait to be written.
-//! So it is put aside at once, and dropped only when a reader has brought it into the system's cache.
+//! Dropping a set. Dropping a table reads all of it, and blocks writes to the live views meanwhile.
+//! So the table is renamed at once, and dropped only after a read has put it in the system's cache.
 
 use std::sync::Arc;
 
@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, InterruptHandle, OptionalExtension, Result};
 use tokio::sync::Semaphore;
 
-use crate::Shelf;
+use crate::Keyspace;
 
 pub fn discard(db: &Connection, revision: u64, set: &str) -> Result<()> {
-    for table in Shelf::BOTH.map(|shelf| shelf.table(set)) {
+    for table in Keyspace::BOTH.map(|keyspace| keyspace.table(set)) {
         if db.table_exists(None, &*table)? {
             db.execute_batch(&format!(
                 "ALTER TABLE {table} RENAME TO 'discarded {revision} {table}'"
@@ -23,7 +23,7 @@ pub fn discard(db: &Connection, revision: u64, set: &str) -> Result<()> {
 
 pub struct Sweeper {
     database: Database,
-    /// Closed on stopping.
+    /// Lets one sweep run at a time. It is closed to stop sweeping.
     turn: Semaphore,
     reading: Mutex<Option<InterruptHandle>>,
 }
@@ -33,7 +33,7 @@ impl Sweeper {
         Arc::new(Self { database, turn: Semaphore::new(1), reading: Mutex::default() })
     }
 
-    /// Drops every discarded table, in the background. What it leaves, the next sweep finds.
+    /// Drops every discarded table, in the background. The next sweep finds any that remain.
     pub fn start(self: &Arc<Self>) {
         let sweeper = self.clone();
         tokio::spawn(async move {
@@ -69,7 +69,7 @@ impl Sweeper {
             "SELECT name FROM sqlite_schema WHERE type = 'table' AND name LIKE 'discarded %'";
         let table = db.query_row(find, [], |row| row.get::<_, String>(0)).optional()?;
         if let Some(table) = &table {
-            // The first count goes by the table's index, if it has one.
+            // The first count reads the table's index, if it has one, and the second its rows.
             for by in ["", "NOT INDEXED"] {
                 db.query_row(&format!("SELECT count(*) FROM '{table}' {by}"), [], |_| Ok(()))?;
             }

@@ -1,5 +1,5 @@
-//! A group's progress: a position of the log for each partition, and the least of them as the
-//! subscriber's checkpoint. A member only ever adds what it has done, so it needs no fence.
+//! A consumer group's progress: a log position for each partition, the lowest of which is the
+//! subscriber's checkpoint. Members only move positions forward, so saving needs no fencing.
 
 use ciranda_kernel::Position;
 use ciranda_log::{AppendError, Put};
@@ -7,13 +7,13 @@ use ciranda_runtime::progress::Progress;
 use ciranda_runtime::{Interrupted, Runtime, Subscription};
 use serde::{Deserialize, Serialize};
 
-/// Starts the key of each group's list of [`Standing`]s. The subscriber's name follows.
+/// The key prefix of each group's list of [`PartitionProgress`]. The subscriber's name follows.
 const GROUPS: &str = "kafka/group/";
-/// Tries at a record that other members keep changing. The next save makes up for a lost one.
+/// Attempts to write a record that other members also change. A later save makes up for a failure.
 const ROUNDS_MAX: usize = 16;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Standing {
+struct PartitionProgress {
     /// Every event of this partition's keys up to here has been handled, or parked.
     position: Position,
     trouble: Option<String>,
@@ -26,22 +26,22 @@ pub struct Checkpoint<'a> {
 }
 
 impl Checkpoint<'_> {
-    /// Where each partition stands.
+    /// Each partition's position.
     pub async fn load(&self) -> Result<Vec<Position>, Interrupted> {
         for _ in 0..ROUNDS_MAX {
-            let (mut standings, version) = self.read().await?;
+            let (mut entries, version) = self.read().await?;
             let position = self.runtime.enrol(self.subscription).await?;
-            // The two differ after a spell on the direct feed, or a restore. And with another
-            // number of partitions the keys lie elsewhere.
-            if standings.len() != self.partitions || least(&standings) != position {
-                standings = vec![Standing { position, trouble: None }; self.partitions];
-                let start = Put::json(self.key(), &standings).expecting(version);
+            // Start again from the checkpoint if it differs, as after the direct feed or a restore,
+            // or if the number of partitions has changed, which moves keys between them.
+            if entries.len() != self.partitions || lowest_position(&entries) != position {
+                entries = vec![PartitionProgress { position, trouble: None }; self.partitions];
+                let start = Put::json(self.key(), &entries).expecting(version);
                 match self.runtime.put(vec![start], None).await {
                     Err(AppendError::Rejected(_)) => continue,
                     started => started?,
                 }
             }
-            return Ok(standings.iter().map(|standing| standing.position).collect());
+            return Ok(entries.iter().map(|entry| entry.position).collect());
         }
         Err(Interrupted("other members keep changing the group's progress".into()))
     }
@@ -58,23 +58,22 @@ impl Checkpoint<'_> {
         let Subscription { name, paces_intake, .. } = self.subscription;
         for _ in 0..ROUNDS_MAX {
             let attempt = async {
-                let (mut standings, version) = self.read().await?;
-                if standings.len() != self.partitions {
+                let (mut entries, version) = self.read().await?;
+                if entries.len() != self.partitions {
                     return Ok(None);
                 }
                 for &partition in owned {
-                    let position = position.max(standings[partition].position);
-                    standings[partition] = Standing { position, trouble: trouble.clone() };
+                    let position = position.max(entries[partition].position);
+                    entries[partition] = PartitionProgress { position, trouble: trouble.clone() };
                 }
                 let progress = Progress {
-                    position: least(&standings),
-                    trouble: standings.iter().find_map(|standing| standing.trouble.clone()),
+                    position: lowest_position(&entries),
+                    trouble: entries.iter().find_map(|entry| entry.trouble.clone()),
                     paces_intake: *paces_intake,
                 };
-                let own =
-                    [Put::json(self.key(), &standings).expecting(version), progress.put(name)];
+                let own = [Put::json(self.key(), &entries).expecting(version), progress.put(name)];
                 self.runtime.put([&own[..], &also].concat(), None).await?;
-                Ok(Some(standings.iter().map(|standing| standing.position).collect()))
+                Ok(Some(entries.iter().map(|entry| entry.position).collect()))
             };
             match attempt.await {
                 Ok(None) => return Err(Interrupted("the topic's partitions have changed".into())),
@@ -93,8 +92,8 @@ impl Checkpoint<'_> {
         format!("{GROUPS}{}", self.subscription.name)
     }
 
-    /// With the record's version.
-    async fn read(&self) -> Result<(Vec<Standing>, u64), AppendError> {
+    /// Returns the entries, and the version of the record that holds them.
+    async fn read(&self) -> Result<(Vec<PartitionProgress>, u64), AppendError> {
         match self.runtime.reader().record(&self.key()).await? {
             Some(record) => Ok((record.parse()?, record.version)),
             None => Ok((Vec::new(), 0)),
@@ -102,8 +101,8 @@ impl Checkpoint<'_> {
     }
 }
 
-fn least(standings: &[Standing]) -> Position {
-    standings.iter().map(|standing| standing.position).min().unwrap_or_default()
+fn lowest_position(entries: &[PartitionProgress]) -> Position {
+    entries.iter().map(|entry| entry.position).min().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Hands a share's events to the runtime in log order, each once its record has come.
+//! Hands an assignment's events to the runtime in log order, each once its record has arrived.
 
 use async_trait::async_trait;
 use ciranda_kernel::Position;
@@ -9,33 +9,33 @@ use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::checkpoint::Checkpoint;
-use super::{Member, Share, strangers};
+use super::{Assignment, Member, poison};
 use crate::Topic;
 use crate::record::partition_of;
 
 const PAGE_EVENTS: usize = 1_024;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Mark {
+struct Cursor {
     position: Position,
-    /// How many strangers came up to here.
-    strangers: usize,
+    /// How many poison records came up to here.
+    poison_count: usize,
 }
 
-struct ShareFeed<'a> {
-    share: &'a Share<'a>,
+struct AssignmentFeed<'a> {
+    assignment: &'a Assignment<'a>,
     checkpoint: Checkpoint<'a>,
     owned: Vec<usize>,
-    /// Where each partition stood at the start. Its events up to there are left out.
+    /// Each partition's position at the start. Its events up to there are skipped.
     starts: Vec<Position>,
-    delivered: Mutex<Mark>,
-    saved: Mutex<Mark>,
+    delivered: Mutex<Cursor>,
+    saved: Mutex<Cursor>,
     /// Why the log cannot be read.
     outage: Mutex<Option<String>>,
 }
 
-impl Share<'_> {
-    /// Runs the subscription from its checkpoint. Returns `Ok` on stopping, and at the share's end.
+impl Assignment<'_> {
+    /// Runs the subscription from its checkpoint, until the process stops or the assignment ends.
     pub(super) async fn feed(&self) -> Result<(), Interrupted> {
         let Member { runtime, subscription, .. } = self.member;
         let partitions = self.window.lock().partition_count();
@@ -44,9 +44,9 @@ impl Share<'_> {
         let starts = checkpoint.load().await?;
         let position = owned.iter().map(|partition| starts[*partition]).min().unwrap_or_default();
         self.window.lock().rewind(position);
-        let start = Mark { position, strangers: 0 };
-        let feed = ShareFeed {
-            share: self,
+        let start = Cursor { position, poison_count: 0 };
+        let feed = AssignmentFeed {
+            assignment: self,
             checkpoint,
             owned,
             starts,
@@ -58,39 +58,41 @@ impl Share<'_> {
     }
 }
 
-impl ShareFeed<'_> {
+impl AssignmentFeed<'_> {
     fn partition_of(&self, key: &str) -> usize {
-        strangers::partition_in(key, self.share.member.topic())
+        poison::partition_in(key, self.assignment.member.topic())
             .filter(|partition| *partition < self.starts.len())
             .unwrap_or_else(|| partition_of(key, self.starts.len()))
     }
 
     fn take_in(&self, page: &Page) {
-        let mut window = self.share.window.lock();
+        let mut window = self.assignment.window.lock();
         for event in page.public() {
             let partition = self.partition_of(event.key());
             if window.owns(partition) && event.position > self.starts[partition] {
                 // The stock topic is keyed by SKU, and would split an order's events between
                 // members. So a stock event waits for no record, only for its turn in the log.
-                let topic = self.share.member.kafka.route(event).map(|(topic, _)| topic);
+                let topic = self.assignment.member.kafka.route(event).map(|(topic, _)| topic);
                 window.push(event.clone(), (topic == Some(Topic::Orders)).then_some(partition));
             }
         }
         window.end_page(page.through);
     }
 
-    fn release(&self) -> Option<Delivery<Mark>> {
+    fn release(&self) -> Option<Delivery<Cursor>> {
         let mut delivered = self.delivered.lock();
-        let released = self.share.window.lock().release();
+        let released = self.assignment.window.lock().release();
         let (events, position) = released.unwrap_or((Vec::new(), delivered.position));
-        let strangers = self.share.strangers.lock();
-        let items = events.into_iter().map(Item::Event).chain(strangers.after(delivered.strangers));
-        let (items, mark) = (items.collect(), Mark { position, strangers: strangers.count() });
-        (std::mem::replace(&mut *delivered, mark) != mark).then_some(Delivery { items, mark })
+        let poison = self.assignment.poison.lock();
+        let items = events.into_iter().map(Item::Event).chain(poison.after(delivered.poison_count));
+        let (items, checkpoint) =
+            (items.collect(), Cursor { position, poison_count: poison.count() });
+        (std::mem::replace(&mut *delivered, checkpoint) != checkpoint)
+            .then_some(Delivery { items, checkpoint })
     }
 
     async fn read_log(&self, after: Position) {
-        let (runtime, mut backoff) = (self.share.member.runtime, Backoff::OUTAGE);
+        let (runtime, mut backoff) = (self.assignment.member.runtime, Backoff::OUTAGE);
         loop {
             let read = runtime.reader().read_after(after, PAGE_EVENTS).await;
             *self.outage.lock() = read.as_ref().err().map(ToString::to_string);
@@ -102,26 +104,26 @@ impl ShareFeed<'_> {
     }
 
     fn own_trouble(&self) -> Option<String> {
-        let complaints = &self.share.member.consumer.context().complaints;
-        let is_stalled = self.share.window.lock().is_stalled;
-        let stall = || is_stalled.then(|| complaints.explain("no records come from the relay"));
+        let diagnostics = &self.assignment.member.consumer.context().diagnostics;
+        let is_stalled = self.assignment.window.lock().is_stalled;
+        let stall = || is_stalled.then(|| diagnostics.explain("no records come from the relay"));
         self.outage.lock().clone().or_else(stall)
     }
 
     fn store_offsets(&self, positions: &[Position]) {
-        let Share { member, window, strangers, .. } = self.share;
+        let Assignment { member, window, poison, .. } = self.assignment;
         let mut offsets = TopicPartitionList::new();
         for &partition in &self.owned {
-            // The lock keeps the listener from adding offsets past a stranger meanwhile.
+            // The lock keeps the listener from adding offsets past a poison record meanwhile.
             let mut window = window.lock();
-            if !strangers.lock().any_on(partition)
+            if !poison.lock().any_on(partition)
                 && let Some(offset) = window.take_offset(partition, positions[partition])
             {
                 let offset = Offset::Offset(offset);
                 let _ = offsets.add_partition_offset(member.topic(), partition as i32, offset);
             }
         }
-        // It fails for a partition that was lost, whose next owner then reads some records again.
+        // This fails for a revoked partition, whose next owner then reads some records again.
         if offsets.count() > 0
             && let Err(error) = member.consumer.store_offsets(&offsets)
         {
@@ -131,11 +133,11 @@ impl ShareFeed<'_> {
 }
 
 #[async_trait]
-impl Feed for ShareFeed<'_> {
-    type Mark = Mark;
+impl Feed for AssignmentFeed<'_> {
+    type Checkpoint = Cursor;
 
-    async fn next(&self) -> Result<Delivery<Mark>, Interrupted> {
-        let Share { member, window, heard, .. } = self.share;
+    async fn next(&self) -> Result<Delivery<Cursor>, Interrupted> {
+        let Assignment { member, window, received, .. } = self.assignment;
         loop {
             if let Some(delivery) = self.release() {
                 return Ok(delivery);
@@ -145,24 +147,28 @@ impl Feed for ShareFeed<'_> {
             tokio::select! {
                 biased;
                 () = log_grew, if after.is_some() => self.read_log(after.unwrap_or_default()).await,
-                () = heard.notified() => {}
+                () = received.notified() => {}
             }
         }
     }
 
     async fn ending(&self) {
-        self.share.ending.cancelled().await;
+        self.assignment.ending.cancelled().await;
     }
 
-    async fn save(&self, done: Option<&Mark>, trouble: Option<String>) -> Result<(), Interrupted> {
-        let mark = done.copied().unwrap_or_else(|| *self.saved.lock());
+    async fn save(
+        &self,
+        done: Option<&Cursor>,
+        trouble: Option<String>,
+    ) -> Result<(), Interrupted> {
+        let checkpoint = done.copied().unwrap_or_else(|| *self.saved.lock());
         let trouble = trouble.or_else(|| self.own_trouble());
-        let receipts = self.share.strangers.lock().receipts(mark.strangers);
-        let saved = self.checkpoint.save(&self.owned, mark.position, trouble, receipts);
+        let markers = self.assignment.poison.lock().reported_markers(checkpoint.poison_count);
+        let saved = self.checkpoint.save(&self.owned, checkpoint.position, trouble, markers);
         if let Some(positions) = saved.await? {
-            self.share.strangers.lock().forget(mark.strangers);
+            self.assignment.poison.lock().forget(checkpoint.poison_count);
             self.store_offsets(&positions);
-            *self.saved.lock() = mark;
+            *self.saved.lock() = checkpoint;
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! Reads a share's records and finds each in the log. It never waits for the handlers, so a member
-//! whose provider is down still keeps its place in the group and answers rebalances.
+//! Reads an assignment's records and finds each in the log. It never waits for the handlers, so a
+//! member whose provider is down still stays in the group and answers rebalances.
 
 use std::time::Duration;
 
@@ -12,33 +12,33 @@ use rdkafka::consumer::Consumer;
 use rdkafka::message::BorrowedMessage;
 use tokio::time::{MissedTickBehavior, interval};
 
-use super::{Member, Share};
+use super::{Assignment, Member};
 use crate::record::Claim;
 
 const BATCH_RECORDS_MAX: usize = 512;
-/// A published record that takes longer than this to come, on a silent partition, is taken for
-/// lost. A wrong guess costs nothing: the event is handled a little sooner, and once.
+/// A published record counts as lost after this long, if nothing else arrives on its partition. A
+/// wrong guess is harmless: the event is handled a little sooner, and still only once.
 const OVERDUE_AFTER: Duration = Duration::from_secs(2);
 
-/// How things stood at the last look for lost records.
+/// At the last check for lost records: the first event awaited, and the relay's checkpoint.
 #[derive(Default)]
-struct Look {
+struct LossCheck {
     awaited: Option<Position>,
     published: Position,
 }
 
-impl Share<'_> {
-    /// Returns `Ok` when the group wants the partitions back.
+impl Assignment<'_> {
+    /// Returns `Ok` when a rebalance revokes the partitions.
     pub(super) async fn listen(&self) -> Result<(), Interrupted> {
         let Member { consumer, .. } = self.member;
         let mut assigned = consumer.context().assigned.subscribe();
-        let (mut looks, mut look) = (interval(OVERDUE_AFTER), Look::default());
-        looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (mut checks, mut last_check) = (interval(OVERDUE_AFTER), LossCheck::default());
+        checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while assigned.borrow_and_update().is_some() {
             tokio::select! {
                 biased;
                 _ = assigned.changed() => {}
-                _ = looks.tick() => look = self.look_for_lost(look).await,
+                _ = checks.tick() => last_check = self.check_for_lost(last_check).await,
                 first = consumer.recv() => {
                     let more = std::iter::from_fn(|| consumer.recv().now_or_never());
                     let mut records = Vec::new();
@@ -48,30 +48,30 @@ impl Share<'_> {
                             Err(error) => self.member.tolerate(error)?,
                         }
                     }
-                    self.hear_patiently(&records).await;
+                    self.receive_with_retries(&records).await;
                 }
             }
-            self.heard.notify_one();
+            self.received.notify_one();
         }
         Ok(())
     }
 
-    async fn hear_patiently(&self, records: &[BorrowedMessage<'_>]) {
+    async fn receive_with_retries(&self, records: &[BorrowedMessage<'_>]) {
         let mut backoff = Backoff::OUTAGE;
-        while let Err(error) = self.hear(records).await {
+        while let Err(error) = self.receive(records).await {
             tracing::debug!(%error, "records wait for the log");
             backoff.pause(self.member.runtime.world()).await;
         }
     }
 
-    async fn hear(&self, records: &[BorrowedMessage<'_>]) -> Result<(), Interrupted> {
+    async fn receive(&self, records: &[BorrowedMessage<'_>]) -> Result<(), Interrupted> {
         let positions = self.locate(records).await?;
         let located = || records.iter().zip(&positions);
-        let strangers = located().filter(|(_, position)| position.is_none());
-        self.report(strangers.map(|(record, _)| record).collect()).await?;
+        let poison = located().filter(|(_, position)| position.is_none());
+        self.report(poison.map(|(record, _)| record).collect()).await?;
         let mut window = self.window.lock();
         for (record, position) in located() {
-            window.hear(record.partition() as usize, record.offset(), *position);
+            window.receive(record.partition() as usize, record.offset(), *position);
         }
         Ok(())
     }
@@ -93,12 +93,10 @@ impl Share<'_> {
         if unknown.is_empty() {
             return Ok(positions);
         }
-        let read = |(_, Claim { at, .. }): &(usize, Claim<'_>)| StreamRead {
-            stream: at.stream.clone(),
-            after: at.version.saturating_sub(1),
-            limit: 1,
-        };
-        let reads: Vec<_> = unknown.iter().map(read).collect();
+        let reads: Vec<_> = unknown
+            .iter()
+            .map(|(_, Claim { at, .. })| StreamRead::one(&at.stream, at.version))
+            .collect();
         let found = self.member.runtime.reader().read_streams(&reads).await?;
         for ((index, claim), events) in unknown.iter().zip(found) {
             positions[*index] = events.first().filter(|e| claim.is(e)).map(|e| e.position);
@@ -106,12 +104,12 @@ impl Share<'_> {
         Ok(positions)
     }
 
-    /// A loss shows by itself once a later record comes. This finds one that nothing follows.
-    async fn look_for_lost(&self, last: Look) -> Look {
+    /// A later record on its partition reveals a lost one. This finds one that nothing follows.
+    async fn check_for_lost(&self, last: LossCheck) -> LossCheck {
         let Member { runtime, subscription, .. } = self.member;
         let awaited = {
             let mut window = self.window.lock();
-            let partitions = window.make_up(last.published);
+            let partitions = window.give_up_on_lost(last.published);
             if !partitions.is_empty() {
                 tracing::warn!(
                     subscriber = subscription.name,
@@ -123,11 +121,11 @@ impl Share<'_> {
             window.is_stalled = awaited.is_some() && awaited == last.awaited;
             awaited
         };
-        self.heard.notify_one();
+        self.received.notify_one();
         let relay = match awaited {
             Some(_) => progress::of(runtime.reader(), progress::RELAY).await.ok().flatten(),
             None => None,
         };
-        Look { awaited, published: relay.unwrap_or_default().position }
+        LossCheck { awaited, published: relay.unwrap_or_default().position }
     }
 }

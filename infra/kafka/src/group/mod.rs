@@ -1,16 +1,16 @@
-//! A subscription as a consumer group. A member is given a share of the orders topic's partitions,
+//! A subscription as a consumer group. A member is assigned some of the orders topic's partitions,
 //! and with them the keys that hash there. Until the next rebalance it does two things at once:
 //!
 //! - [`listener`] reads the records, and checks each against the log;
-//! - [`feed`] reads the log, and hands on the share's events once their records have come.
+//! - [`feed`] reads the log, and hands on the assigned events once their records have arrived.
 //!
-//! They meet in the [`window`]. Because the feed goes by the log, it knows that an idle partition
-//! has nothing pending, and that a record is missing. [`checkpoint`] joins the members' progress.
+//! Both use the [`window`]. Because the feed reads the log, it can tell an idle partition from a
+//! missing record. [`checkpoint`] combines the members' progress.
 
 mod checkpoint;
 mod feed;
 mod listener;
-mod strangers;
+mod poison;
 mod window;
 
 use std::sync::Arc;
@@ -28,9 +28,9 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::strangers::Strangers;
+use self::poison::PoisonRecords;
 use self::window::Window;
-use crate::client::{CONSUMER, Complaints, interrupted, off_thread};
+use crate::client::{CONSUMER, Diagnostics, interrupted, off_thread};
 use crate::{Kafka, Topic, topics};
 
 /// How long a member may take to finish its work before a rebalance, and to leave on stopping.
@@ -38,7 +38,7 @@ const HANDOVER: Duration = Duration::from_secs(3);
 const TOPIC_POLL: Duration = Duration::from_millis(200);
 
 impl Kafka {
-    /// Feeds a subscription from this process's share of the orders topic.
+    /// Feeds a subscription from the partitions of the orders topic that this process is assigned.
     pub fn subscribe(&self, runtime: &Runtime, subscription: Subscription) {
         if subscription.stays_on_the_log {
             return runtime.subscribe(subscription);
@@ -47,7 +47,7 @@ impl Kafka {
         runtime.spawn(async move {
             let (kafka, runtime) = &handles;
             let mut backoff = Backoff::OUTAGE;
-            while let Err(interruption) = Member::take_part(kafka, runtime, &subscription).await {
+            while let Err(interruption) = Member::join_group(kafka, runtime, &subscription).await {
                 tracing::warn!(subscriber = subscription.name, %interruption, "starting again");
                 if runtime.until_stopped(backoff.pause(runtime.world())).await.is_none() {
                     break;
@@ -64,29 +64,29 @@ struct Member<'a> {
     consumer: Arc<StreamConsumer<Membership>>,
 }
 
-/// What a member has from one rebalance to the next.
-struct Share<'a> {
+/// A member's partitions and their state, from one rebalance to the next.
+struct Assignment<'a> {
     member: &'a Member<'a>,
     window: Mutex<Window>,
-    strangers: Mutex<Strangers>,
-    /// Tells the feed that the listener has heard something.
-    heard: Notify,
+    poison: Mutex<PoisonRecords>,
+    /// Wakes the feed when the listener has changed the window.
+    received: Notify,
     ending: CancellationToken,
 }
 
 impl<'a> Member<'a> {
     /// Returns `Ok` only on stopping.
-    async fn take_part(
+    async fn join_group(
         kafka: &'a Kafka,
         runtime: &'a Runtime,
         subscription: &'a Subscription,
     ) -> Result<(), Interrupted> {
-        let mut config = CONSUMER.config(kafka.settings());
-        config.set("group.id", format!("{}.{}", kafka.settings().prefix, subscription.name));
+        let mut config = CONSUMER.config(&kafka.settings);
+        config.set("group.id", format!("{}.{}", kafka.settings.prefix, subscription.name));
         let consumer = config.create_with_context(Membership::default()).map_err(interrupted)?;
         let member = Self { kafka, runtime, subscription, consumer: Arc::new(consumer) };
-        let outcome = member.take_shares().await;
-        // Leaving spares the others the wait for a time-out, and commits the stored offsets.
+        let outcome = member.serve_assignments().await;
+        // Leaving the group commits the stored offsets, and spares the others a session time-out.
         let Self { consumer, .. } = member;
         let leave = off_thread(move || {
             consumer.context().leaving.store(true, Ordering::Relaxed);
@@ -96,14 +96,14 @@ impl<'a> Member<'a> {
         outcome
     }
 
-    async fn take_shares(&self) -> Result<(), Interrupted> {
+    async fn serve_assignments(&self) -> Result<(), Interrupted> {
         if self.runtime.until_stopped(self.partitions()).await.is_none() {
             return Ok(());
         }
         self.consumer.subscribe(&[self.topic()]).map_err(interrupted)?;
-        while let Some(window) = self.runtime.until_stopped(self.next_share()).await {
-            let (window, (strangers, heard, ending)) = (Mutex::new(window?), Default::default());
-            Share { member: self, window, strangers, heard, ending }.serve().await?;
+        while let Some(window) = self.runtime.until_stopped(self.next_assignment()).await {
+            let (window, (poison, received, ending)) = (Mutex::new(window?), Default::default());
+            Assignment { member: self, window, poison, received, ending }.serve().await?;
             self.consumer.unassign().map_err(interrupted)?;
         }
         Ok(())
@@ -130,13 +130,13 @@ impl<'a> Member<'a> {
         }
     }
 
-    async fn next_share(&self) -> Result<Window, Interrupted> {
+    async fn next_assignment(&self) -> Result<Window, Interrupted> {
         let mut assigned = self.consumer.context().assigned.subscribe();
         loop {
             let owned = assigned.borrow_and_update().clone();
             match owned {
                 Some(owned) => return Ok(Window::new(&owned, self.partitions().await)),
-                // Rebalances are served while waiting for a record.
+                // librdkafka handles rebalances only while the consumer waits for a record.
                 None => tokio::select! {
                     biased;
                     _ = assigned.changed() => {}
@@ -158,8 +158,8 @@ impl<'a> Member<'a> {
     }
 }
 
-impl Share<'_> {
-    /// Returns once the share is taken back or the process stops, with its progress saved.
+impl Assignment<'_> {
+    /// Returns once the assignment is revoked or the process stops, with its progress saved.
     async fn serve(&self) -> Result<(), Interrupted> {
         let mut outcome = Ok(());
         let listen = async {
@@ -197,18 +197,18 @@ impl Share<'_> {
 /// once its work is saved, so that their next owner repeats none of it.
 #[derive(Default)]
 struct Membership {
-    complaints: Complaints,
+    diagnostics: Diagnostics,
     assigned: watch::Sender<Option<Vec<usize>>>,
     leaving: AtomicBool,
 }
 
 impl ClientContext for Membership {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.complaints.log(level, facility, message);
+        self.diagnostics.log(level, facility, message);
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        self.complaints.error(error, reason);
+        self.diagnostics.error(error, reason);
     }
 }
 

@@ -1,5 +1,5 @@
-//! The stretch of the log that a member has read and not yet handed on, and how far each of its
-//! partitions has come. No I/O.
+//! The events that a member has read from the log and not yet delivered, and how far it has
+//! received each of its partitions. No I/O.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,13 +12,14 @@ const BYTES_MAX: usize = 16 << 20;
 /// Past this many offsets waiting to be stored, a partition's newest replaces the one before.
 const OFFSETS_MAX: usize = 256;
 
+#[derive(Default)]
 pub struct Window {
     /// One for each of the topic's partitions: `None` if it is another member's.
     partitions: Vec<Option<Partition>>,
     /// In log order, each with the partition whose record it waits for.
     events: VecDeque<(Arc<Recorded>, Option<usize>)>,
     bytes: usize,
-    /// Where each page ends. Events leave in whole pages, so a checkpoint never splits a commit.
+    /// Where each page ends. Only whole pages are released, so a checkpoint never splits a commit.
     ends: VecDeque<Position>,
     read: Position,
     /// Whether the same event has been first in line for a while.
@@ -28,18 +29,17 @@ pub struct Window {
 #[derive(Default)]
 struct Partition {
     /// The latest event whose record has come. Any earlier one has come too, or never will.
-    heard: Position,
-    /// Whether a record has come since the last [`Window::make_up`].
+    received: Position,
+    /// Whether a record has come since the last [`Window::give_up_on_lost`].
     is_flowing: bool,
-    /// Offsets to go on from, each once the log is handled up to a position.
+    /// Offsets to store, each with the log position that must be handled first.
     offsets: VecDeque<(Position, i64)>,
 }
 
 impl Window {
     pub fn new(owned: &[usize], count: usize) -> Self {
         let partitions = (0..count).map(|n| owned.contains(&n).then(Partition::default)).collect();
-        let (events, bytes, ends, read, is_stalled) = Default::default();
-        Self { partitions, events, bytes, ends, read, is_stalled }
+        Self { partitions, ..Self::default() }
     }
 
     pub fn partition_count(&self) -> usize {
@@ -54,7 +54,7 @@ impl Window {
         (0..self.partitions.len()).filter(|partition| self.owns(*partition))
     }
 
-    /// Goes back to a checkpoint. What has been heard stays true.
+    /// Goes back to a checkpoint, and still remembers which records have been received.
     pub fn rewind(&mut self, position: Position) {
         (self.events, self.bytes, self.ends) = Default::default();
         self.read = position;
@@ -82,14 +82,14 @@ impl Window {
     }
 
     /// Notes a record, with the position of its event if it has one.
-    pub fn hear(&mut self, partition: usize, offset: i64, position: Option<Position>) {
+    pub fn receive(&mut self, partition: usize, offset: i64, position: Option<Position>) {
         let Some(Some(partition)) = self.partitions.get_mut(partition) else { return };
-        partition.heard = partition.heard.max(position.unwrap_or_default());
+        partition.received = partition.received.max(position.unwrap_or_default());
         partition.is_flowing |= position.is_some();
         if partition.offsets.len() == OFFSETS_MAX {
             partition.offsets.pop_back();
         }
-        partition.offsets.push_back((partition.heard, offset + 1));
+        partition.offsets.push_back((partition.received, offset + 1));
     }
 
     /// The position of the first event whose record has not come.
@@ -111,7 +111,7 @@ impl Window {
 
     /// Stops waiting for records that had been `published` by the last call, on the partitions that
     /// have been silent since. Returns those partitions.
-    pub fn make_up(&mut self, published: Position) -> Vec<usize> {
+    pub fn give_up_on_lost(&mut self, published: Position) -> Vec<usize> {
         let overdue = self.awaited().take_while(|(position, _)| *position <= published);
         let overdue: Vec<_> = overdue.map(|(_, partition)| partition).collect();
         let mut lost = Vec::new();
@@ -120,7 +120,7 @@ impl Window {
                 && !std::mem::take(&mut partition.is_flowing)
                 && overdue.contains(&number)
             {
-                partition.heard = published;
+                partition.received = published;
                 lost.push(number);
             }
         }
@@ -136,8 +136,8 @@ impl Window {
 
     fn awaited(&self) -> impl Iterator<Item = (Position, usize)> {
         self.events.iter().filter_map(|(event, awaits)| {
-            let heard = self.partitions[(*awaits)?].as_ref()?.heard;
-            (heard < event.position).then_some((event.position, (*awaits)?))
+            let received = self.partitions[(*awaits)?].as_ref()?.received;
+            (received < event.position).then_some((event.position, (*awaits)?))
         })
     }
 }
@@ -166,34 +166,34 @@ mod tests {
     }
 
     #[test]
-    fn a_page_leaves_once_all_its_records_have_come() {
+    fn a_page_is_released_once_all_its_records_have_come() {
         let mut window = window();
-        window.hear(0, 0, Some(Position(1)));
-        window.hear(1, 0, None);
+        window.receive(0, 0, Some(Position(1)));
+        window.receive(1, 0, None);
         assert_eq!(release(&mut window), None);
-        window.hear(1, 1, Some(Position(2)));
+        window.receive(1, 1, Some(Position(2)));
         assert_eq!(release(&mut window), Some((vec![1, 2], 4)));
-        window.hear(0, 1, Some(Position(6)));
+        window.receive(0, 1, Some(Position(6)));
         assert_eq!(release(&mut window), Some((vec![5, 6], 9)));
     }
 
     #[test]
     fn a_later_record_stands_for_those_lost_before_it() {
         let mut window = window();
-        window.hear(0, 70, Some(Position(6)));
-        window.hear(1, 0, Some(Position(2)));
+        window.receive(0, 70, Some(Position(6)));
+        window.receive(1, 0, Some(Position(2)));
         assert_eq!(release(&mut window), Some((vec![1, 2, 5, 6], 9)));
     }
 
     #[test]
-    fn only_what_was_published_to_a_silent_partition_is_made_up() {
+    fn only_what_was_published_to_a_silent_partition_counts_as_lost() {
         let mut window = window();
-        window.hear(0, 0, Some(Position(1)));
-        assert!(window.make_up(Position(1)).is_empty());
-        window.hear(0, 1, Some(Position(1)));
-        assert_eq!(window.make_up(Position(9)), [1]);
+        window.receive(0, 0, Some(Position(1)));
+        assert!(window.give_up_on_lost(Position(1)).is_empty());
+        window.receive(0, 1, Some(Position(1)));
+        assert_eq!(window.give_up_on_lost(Position(9)), [1]);
         assert_eq!(release(&mut window), Some((vec![1, 2], 4)));
-        assert_eq!(window.make_up(Position(9)), [0]);
+        assert_eq!(window.give_up_on_lost(Position(9)), [0]);
         assert_eq!(release(&mut window), Some((vec![5, 6], 9)));
     }
 
@@ -201,7 +201,7 @@ mod tests {
     fn an_offset_is_stored_only_behind_handled_events_even_past_a_repeat() {
         let mut window = window();
         for (offset, position) in [(0, 1), (1, 6), (2, 1)] {
-            window.hear(0, offset, Some(Position(position)));
+            window.receive(0, offset, Some(Position(position)));
         }
         assert_eq!(window.take_offset(0, Position(0)), None);
         assert_eq!(window.take_offset(0, Position(4)), Some(1));

@@ -13,8 +13,8 @@ use super::{KurrentStore, ledger, run_all};
 use crate::{Appended, Commit, Landmark, Rejection, StoreError};
 
 /// How long a group goes on trying for its turn.
-const PATIENCE: Duration = Duration::from_secs(20);
-/// Turns that are lost before one is claimed, without which a busy process would starve the rest.
+const APPEND_TIME_MAX: Duration = Duration::from_secs(20);
+/// Races that a process loses before it claims the next turn, so that a busy one cannot starve it.
 const LOSSES_BEFORE_CLAIM: u32 = 2;
 /// How many times the length of a failed attempt a claim lasts.
 const CLAIM_MARGIN: u32 = 4;
@@ -24,13 +24,14 @@ impl KurrentStore {
     /// Even a group whose every commit is rejected writes its entry. That proves the rejections
     /// were judged on the newest records, and that no earlier copy of the group can still land.
     pub(super) async fn write(&self, group: &[Commit]) -> Result<Appended, StoreError> {
-        let give_up = Instant::now() + PATIENCE;
+        let give_up = Instant::now() + APPEND_TIME_MAX;
         let (mut versions, mut losses) = (HashMap::default(), 0);
-        let rested_on = || group.iter().flat_map(|c| &c.unchanged).map(|(name, _)| name).collect();
-        // If the log has changed since this process wrote that event, the first session fails.
+        let depended_on =
+            || group.iter().flat_map(|c| &c.unchanged).map(|(name, _)| name).collect();
+        // This event needs no look-up: if the log has changed since, the first session fails.
         let mut trusted = *self.last_written.lock();
         let mut ledger = self.held_ledger().await?;
-        let mut obstacle = "other processes keep taking the turn".to_owned();
+        let mut last_failure = "other processes keep taking the turn".to_owned();
         while Instant::now() < give_up {
             if ledger.is_claimed_against(self.instance) {
                 drop(ledger);
@@ -39,16 +40,16 @@ impl KurrentStore {
                 continue;
             }
             let started = Instant::now();
-            // A session can expect nothing of a stream that it does not write. What is read here
-            // holds all the same if the ledger is still at this revision, which it does expect.
+            // A session can check the versions only of streams that it writes. The versions read
+            // here still hold if the ledger is at this revision, and the session does check that.
             let revision = ledger.length();
             drop(ledger);
-            versions.extend(self.versions(rested_on()).await?);
+            versions.extend(self.versions(depended_on()).await?);
             if let Some(rejected) = self.reject_if_gone_back(group, trusted.take()).await? {
                 return Ok(rejected);
             }
             if let Some((plan, session)) = self.plan_at(revision, &versions, group).await? {
-                obstacle = match self.server.append(session).await? {
+                last_failure = match self.server.append(session).await? {
                     Ok(()) => return Ok(self.conclude(plan).await),
                     Err(conflict) => conflict,
                 };
@@ -56,7 +57,7 @@ impl KurrentStore {
 
             ledger = self.current_ledger().await?;
             if ledger.length() == revision {
-                // Nobody took the turn, so some stream is not at the version expected.
+                // No other process appended, so some stream is not at the version expected.
                 drop(ledger);
                 let written = group.iter().flat_map(|c| &c.events).map(|e| &e.stream).collect();
                 versions = self.versions(written).await?;
@@ -70,12 +71,12 @@ impl KurrentStore {
                 ledger = self.current_ledger().await?;
             }
         }
-        Err(StoreError::Unavailable(obstacle))
+        Err(StoreError::Unavailable(last_failure))
     }
 
-    /// Takes in a plan that the server has accepted.
+    /// Updates this process's state after the server has accepted a plan.
     async fn conclude(&self, plan: Plan) -> Appended {
-        // Failing here is harmless: the entry is read back like anyone else's.
+        // Failing here is harmless: the entry will be read from the server, like any other.
         if let Ok(mut ledger) = self.held_ledger().await {
             ledger.apply(plan.revision, plan.entry);
         }
@@ -110,7 +111,7 @@ impl KurrentStore {
         named.dedup();
         for landmark in named {
             if Some(landmark) != trusted && !landmark.is_in(self).await? {
-                // The ledger has gone back with the log, so it is read anew.
+                // The log has lost events and the ledger with it, so the ledger is read again.
                 *self.held_ledger().await? = Ledger::default();
                 let outcomes = vec![Err(Rejection::LandmarkMissing); group.len()];
                 let previous_head = self.current_ledger().await?.end().position;

@@ -1,7 +1,7 @@
 //! Private streams. Their envelopes are kept apart from their data, which erasure truncates.
 //!
-//! Truncating cannot be part of a commit. So the commit leaves a *mark* among the records, which
-//! hides the data from then on, and whoever appends next truncates the stream and removes the mark.
+//! Truncating cannot be part of a commit. So the commit writes a *marker* record, which hides the
+//! data from then on, and whoever appends next truncates the stream and removes the marker.
 
 use std::time::Duration;
 
@@ -14,24 +14,24 @@ use super::ledger::Versioned;
 use super::{KurrentStore, layout, run_all};
 use crate::{Commit, Put, Record, StoreError, StreamRead};
 
-/// Starts the key of every mark, and sorts after every other key.
-const MARK: &str = "\u{10FFFF}erasing/";
-/// Erasures that one append stays to finish.
+/// Starts the key of every marker, and sorts after every other key.
+const MARKER: &str = "\u{10FFFF}erasing/";
+/// The most pending erasures that are finished after one append.
 const FINISH_MAX: usize = 256;
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
-/// Erases the events of a stream up to a position in the log. That position is the mark's version,
-/// so that whoever is slow to remove one mark cannot remove a later one.
-pub(super) fn mark(stream: &StreamName, through: Position) -> (String, Option<Versioned>) {
+/// The marker that erases a stream's events up to a log position. That position is its version, so
+/// that a process which is slow to remove one marker cannot remove a later one.
+pub(super) fn marker(stream: &StreamName, through: Position) -> (String, Option<Versioned>) {
     (key(stream), Some(Versioned { version: through.0, value: String::new() }))
 }
 
-pub(super) fn is_mark(key: &str) -> bool {
-    key >= MARK
+pub(super) fn is_marker(key: &str) -> bool {
+    key >= MARKER
 }
 
 fn key(stream: &StreamName) -> String {
-    format!("{MARK}{stream}")
+    format!("{MARKER}{stream}")
 }
 
 impl KurrentStore {
@@ -44,10 +44,12 @@ impl KurrentStore {
         if events.is_empty() {
             return Ok(());
         }
-        // Marks are looked at first, because one goes only after its data has.
+        // Markers are read before the data, because a marker is removed only after its data is.
         let ledger = self.current_ledger().await?;
         events.retain(|event| {
-            ledger.record(&key(&event.stream)).is_none_or(|mark| event.position.0 > mark.version)
+            ledger
+                .record(&key(&event.stream))
+                .is_none_or(|marker| event.position.0 > marker.version)
         });
         drop(ledger);
         run_all(events.into_iter().map(|event| self.add_data(event)).collect()).await?;
@@ -75,23 +77,24 @@ impl KurrentStore {
     }
 
     async fn try_finish_erasures(&self) -> Result<(), StoreError> {
-        let marks: Vec<_> = self.held_ledger().await?.records_from(MARK).take(FINISH_MAX).collect();
-        if !marks.is_empty() {
-            let finished = run_all(marks.into_iter().map(|mark| self.finish(mark)).collect());
+        let markers: Vec<_> =
+            self.held_ledger().await?.records_from(MARKER).take(FINISH_MAX).collect();
+        if !markers.is_empty() {
+            let finished = run_all(markers.into_iter().map(|marker| self.finish(marker)).collect());
             self.write(&finished.await?).await?;
         }
         Ok(())
     }
 
-    /// Truncates a marked stream, and returns the commit that removes its mark.
-    async fn finish(&self, mark: Record) -> Result<Commit, StoreError> {
-        let stream = StreamName::from(mark.key.strip_prefix(MARK).unwrap_or(&mark.key));
-        let through = Position(mark.version);
+    /// Truncates a marked stream, and returns the commit that removes its marker.
+    async fn finish(&self, marker: Record) -> Result<Commit, StoreError> {
+        let stream = StreamName::from(marker.key.strip_prefix(MARKER).unwrap_or(&marker.key));
+        let through = Position(marker.version);
         // A private stream holds one order's contact and its changes, so it is short.
         let read = StreamRead { stream, after: 0, limit: usize::MAX };
         let erased = self.read_envelopes(&read).await?.partition_point(|e| e.position <= through);
         self.server.truncate(&self.layout.events(&read.stream), erased as u64).await?;
-        let puts = vec![Put::delete(mark.key).expecting(mark.version)];
+        let puts = vec![Put::delete(marker.key).expecting(marker.version)];
         Ok(Commit { puts, ..Commit::new(Uuid::new_v4(), Utc::now()) })
     }
 }

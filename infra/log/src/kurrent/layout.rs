@@ -89,7 +89,7 @@ fn with_envelope(mut record: AppendRecord, event: &Recorded) -> AppendRecord {
     record
 }
 
-/// Reads originals or copies that should stand, without a hole, from the revision `from` on.
+/// Decodes originals or copies, whose revisions must run from `from` without a gap.
 pub(super) fn decode(
     stream: &str,
     from: u64,

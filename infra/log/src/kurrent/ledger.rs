@@ -22,7 +22,7 @@ use crate::{Record, StoreError};
 const ENTRY: &str = "ciranda.Entry.1";
 const CLAIM: &str = "ciranda.Claim.1";
 
-/// The longest that a process which has stopped can hold the others up.
+/// The longest that the claim of a process which has died can block the others.
 const CLAIM_MAX: Duration = Duration::from_secs(2);
 /// Entries from the start of one sweep to the next, and one more for every eight records.
 pub(super) const SWEEP_EVERY: u64 = 1024;
@@ -55,7 +55,7 @@ struct Sweeps {
     under_way: Option<(u64, String)>,
 }
 
-/// Asks the other processes to let one append through. It is a courtesy: nothing relies on it.
+/// Asks the other processes to let one append through. It is for fairness, and not for safety.
 #[derive(Serialize, Deserialize)]
 struct Claim {
     by: Uuid,
@@ -71,7 +71,7 @@ pub(super) struct Ledger {
     records: BTreeMap<String, Versioned>,
     /// Who has claimed the next turn, and until when.
     claim: Option<(Uuid, Instant)>,
-    /// A moment at which nothing was missing.
+    /// When this copy was last known to have every entry.
     pub current_at: Option<Instant>,
 }
 
@@ -112,7 +112,7 @@ impl Ledger {
             StoreError::Unusable(format!("event {} of its ledger {fault}", stored.revision))
         };
         if stored.revision > self.length {
-            // Truncation has overtaken this process. What is left holds every record.
+            // Entries were truncated before this process read them. The rest hold every record.
             self.records.clear();
             self.current_at = None;
         }
@@ -152,8 +152,8 @@ impl Ledger {
         }
     }
 
-    /// The next entry and, if it completes a sweep, the revision before which none is needed.
-    /// That is the start of the sweep before, so that a process a little behind is not overtaken.
+    /// The next entry and, if it completes a sweep, the revision to truncate the ledger before.
+    /// That is the start of the previous sweep, so that a process a little behind misses no entry.
     pub fn next_entry(&self, end: End, mut records: Changes) -> (Entry, Option<u64>) {
         let sweeps = self.sweep(&mut records);
         let last = self.sweeps.whole_from;

@@ -92,7 +92,7 @@ impl KurrentStore {
     async fn current_ledger(&self) -> Result<MutexGuard<'_, Ledger>, StoreError> {
         let asked = Instant::now();
         let mut ledger = self.held_ledger().await?;
-        // Those who queued behind one read share the next.
+        // Callers that waited for the lock together share one read, begun after they all asked.
         while ledger.current_at.is_none_or(|at| at <= asked) {
             let started = Instant::now();
             let page = self.server.read(&self.layout.ledger, ledger.length(), LEDGER_PAGE).await?;
@@ -108,11 +108,8 @@ impl KurrentStore {
     /// A stream's events as they are stored, which for a private one is without their data.
     async fn read_envelopes(&self, read: &StreamRead) -> Result<Vec<Recorded>, StoreError> {
         let stream = self.layout.envelopes(&read.stream);
-        layout::decode(
-            &stream,
-            read.after,
-            self.server.read(&stream, read.after, read.limit).await?,
-        )
+        let stored = self.server.read(&stream, read.after, read.limit).await?;
+        layout::decode(&stream, read.after, stored)
     }
 }
 
@@ -158,7 +155,7 @@ impl Store for KurrentStore {
         limit: usize,
     ) -> Result<Vec<Record>, StoreError> {
         let ledger = self.current_ledger().await?;
-        let wanted = |record: &Record| *record.key < *until && !erasure::is_mark(&record.key);
+        let wanted = |record: &Record| *record.key < *until && !erasure::is_marker(&record.key);
         Ok(ledger.records_from(from).take_while(wanted).take(limit).collect())
     }
 }

@@ -45,8 +45,8 @@ pub(super) fn plan(
     let outcomes = group.iter().map(|commit| draft.commit(commit)).collect();
     let (entry, redundant_before) = ledger.next_entry(draft.end, draft.changes);
 
-    // The server shows a session's streams to readers one after another. In this order, whatever
-    // one of them refers to is there before it.
+    // The server makes a session's streams visible one after another. With aggregates first, then
+    // the log, then the ledger, a reader never finds a reference to something not yet visible.
     let mut session = aggregates(layout, &draft.events);
     if !draft.events.is_empty() {
         let copies = draft.events.iter().map(layout::copy).collect();
@@ -78,16 +78,14 @@ fn aggregates(layout: &Layout, events: &[Recorded]) -> Vec<AppendRequest> {
 impl Draft<'_> {
     fn commit(&mut self, commit: &Commit) -> Result<Stamp, Rejection> {
         let expected: HashMap<_, _> = commit.expectations().collect();
-        let Ok(rejection) = commit.rejection::<Infallible>(
-            // Landmarks are looked for before a group is planned.
+        let Ok(verdict) = commit.check::<Infallible>(
+            // The caller has already checked that the log holds each commit's landmark.
             |_| Ok(true),
             |stream| Ok(self.versions.get(stream).copied().unwrap_or(expected[stream])),
             |key| Ok(self.record_version(key)),
         );
-        if let Some(rejection) = rejection {
-            return Err(rejection);
-        }
-        self.changes.extend(commit.erasures.iter().map(|s| erasure::mark(s, self.end.position)));
+        verdict?;
+        self.changes.extend(commit.erasures.iter().map(|s| erasure::marker(s, self.end.position)));
         commit.puts.iter().for_each(|put| self.put(put));
         self.versions.extend(commit.events.iter().map(|e| (e.stream.clone(), e.version)));
         let (stamp, fall) = self.end.stamp(commit);

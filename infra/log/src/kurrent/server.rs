@@ -18,8 +18,8 @@ use crate::StoreError;
 
 /// The official clients' default.
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// `AppendSession` came with 25.1.0, which can lose a stream that it made. Until this version, a
-/// session that is sent again can get an internal error, so a lost reply cannot be settled.
+/// `AppendSession` came with 25.1.0, which can lose a stream that it created. Before this version,
+/// resending a session can get an internal error, so the outcome of a lost reply stays unknown.
 const OLDEST_VERSION: (usize, usize, usize) = (26, 0, 3);
 /// During an election, nodes may name each other as the leader.
 const REDIRECTS_MAX: usize = 3;
@@ -111,7 +111,7 @@ impl Server {
             }
             Ok(())
         };
-        self.attend(stream, call).await
+        self.call_leader(stream, call).await
     }
 
     /// Appends to several streams, all or nothing. A conflict is answered with its description.
@@ -126,7 +126,7 @@ impl Server {
             Ok(()) => Ok(Ok(())),
             Err(Failure::Conflict(cause)) => Ok(Err(cause)),
             Err(Failure::Refused(cause)) => Err(StoreError::Unusable(cause)),
-            // The node may have led when the session began. The writer sends it again.
+            // The node may have been the leader as the session began, so the writer resends it.
             Err(Failure::NotLeader(leader)) => {
                 self.redirect(&link, leader).await;
                 Err(StoreError::OutcomeUnknown("KurrentDB has a new leader".into()))
@@ -160,11 +160,11 @@ impl Server {
             }
             Ok(events)
         };
-        self.attend(stream, call).await
+        self.call_leader(stream, call).await
     }
 
-    /// Makes a call of the client's at the leader, bounds it, and sorts its failure.
-    async fn attend<T, Call: Future<Output = kurrentdb::Result<T>>>(
+    /// Makes a client call on the leader with a time-out, follows redirects, and classifies errors.
+    async fn call_leader<T, Call: Future<Output = kurrentdb::Result<T>>>(
         &self,
         stream: &str,
         call: impl Fn(Arc<Link>) -> Call,
@@ -221,7 +221,7 @@ impl Server {
     }
 
     fn discard(&self, failed: &Arc<Link>) {
-        // The lock is held for long only to connect anew. Otherwise the next failure does this.
+        // A busy lock mostly means a reconnection. If not, the next failure discards the link.
         if let Ok(mut slot) = self.link.try_lock()
             && slot.holds(failed)
         {

@@ -91,9 +91,9 @@ impl AppendRecord {
 pub(super) enum Failure {
     /// Some stream was not as expected, and nothing was written.
     Conflict(String),
-    /// Nothing was written, and nothing would be the next time.
+    /// Nothing was written, and trying again will not help.
     Refused(String),
-    /// The node is a follower of this one.
+    /// The node is a follower, and names this endpoint as its leader.
     NotLeader(Endpoint),
     Unknown(String),
 }

@@ -16,7 +16,7 @@ pub(super) struct Settings {
     pub client: ClientSettings,
     url: String,
     pub stream_prefix: String,
-    /// The client keeps its connection to itself, so appends need these to make their own.
+    /// The client does not expose its connection, so appends open their own with these settings.
     pub tls: Option<ClientTlsConfig>,
     pub authorization: Option<AsciiMetadataValue>,
 }
@@ -96,7 +96,7 @@ fn authorization(client: &ClientSettings) -> Result<Option<AsciiMetadataValue>, 
     format!("Basic {encoded}").parse().map(Some).map_err(refused)
 }
 
-/// Where there is a cause, the client's own message is the whole string, password included.
+/// Shows the cause if there is one, because the client's message then quotes the password.
 fn unparsable(error: ClientSettingsParseError) -> StoreError {
     error.error().map_or_else(|| refused(error.message()), refused)
 }

@@ -123,7 +123,7 @@ impl<'a> Step<'a> {
         steps.extend(commit.puts.iter().map(Self::Put));
     }
 
-    /// Its name, and whether that is a stream's.
+    /// The name of the stream or record that the step is about, and whether it is a stream.
     fn slot(&self) -> (&'a str, bool) {
         match self {
             Self::Fence { key, .. } => (key, false),

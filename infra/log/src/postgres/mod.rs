@@ -52,7 +52,9 @@ impl PostgresStore {
             return Err(Error::Unusable("its identity table is damaged".into()));
         };
         let presence = match if_absent {
-            IfAbsent::Create => Some(Presence::announce(&database).await.map_err(Error::harmless)?),
+            IfAbsent::Create => {
+                Some(Presence::announce(&database).await.map_err(Error::nothing_written)?)
+            }
             IfAbsent::Refuse => None,
         };
         Ok(Self { id: identity.try_get(0)?, database, presence })
@@ -70,12 +72,8 @@ impl Store for PostgresStore {
     }
 
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
-        Ok(group::append(
-            &self.database,
-            &group,
-            self.presence.as_ref().and_then(Presence::announcer),
-        )
-        .await?)
+        let announcer = self.presence.as_ref().and_then(Presence::announcer);
+        Ok(group::append(&self.database, &group, announcer).await?)
     }
 
     async fn head(&self) -> Result<Position, StoreError> {
@@ -85,7 +83,7 @@ impl Store for PostgresStore {
     async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError> {
         let mut events = rows::read_all(&self.database, after, limit).await?;
         if events.is_empty() && limit > 0 && self.head().await? > after {
-            // They were appended just now, or else they are missing.
+            // The head is further on, so the events were either appended just now or are missing.
             events = rows::read_all(&self.database, after, limit).await?;
             if events.is_empty() {
                 return Err(missing(format_args!("the event at {}", after.0 + 1)));
@@ -133,7 +131,7 @@ impl Store for PostgresStore {
     }
 }
 
-/// PostgreSQL takes a page that has been zeroed for an empty one, so its events are simply not found.
+/// Finds a gap. PostgreSQL reads a zeroed page as empty, so its events vanish without an error.
 fn first_skipped(after: u64, found: impl Iterator<Item = u64>) -> Option<u64> {
     found.zip(1..).find(|(found, step)| found - after != *step).map(|(_, step)| after + step)
 }

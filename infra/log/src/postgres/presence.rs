@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 
-/// How soon a lost connection is made again, and a process that has left is no longer written to.
+/// How often to check whether other processes remain to be notified, or to try to reconnect.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 
 /// Every process that has the log open holds this lock, shared.
@@ -22,7 +22,7 @@ pub(super) struct Presence {
 }
 
 struct Others {
-    /// How this process signs its notifications.
+    /// The payload of this process's notifications, by which it ignores its own.
     own_name: String,
     exist: AtomicBool,
     appended: Notify,
@@ -41,7 +41,7 @@ impl Presence {
         Ok(Self { instance, others, keeper })
     }
 
-    /// What to sign a notification with, unless nobody else would hear it.
+    /// The payload to notify with after an append, or `None` if no other process is listening.
     pub fn announcer(&self) -> Option<&str> {
         self.others.exist.load(Ordering::Relaxed).then_some(&self.others.own_name)
     }
@@ -78,7 +78,7 @@ async fn join(database: &Database, instance: Uuid, others: &Arc<Others>) -> Resu
         }
     };
     let session = database.session(notified).await?;
-    // Our own lock is shared because the server may not have noticed our last connection's end.
+    // Our lock is taken in shared mode, because our previous connection may still hold it.
     let (lock, name) = (lock_of(instance), &others.own_name);
     let greeting = format!(
         "SELECT pg_advisory_lock_shared({lock}), pg_advisory_lock_shared({EVERYONE});
@@ -89,16 +89,16 @@ async fn join(database: &Database, instance: Uuid, others: &Arc<Others>) -> Resu
 }
 
 async fn keep(first: Session, database: Database, instance: Uuid, others: Arc<Others>) {
-    let has_company = format!("SELECT NOT pg_try_advisory_xact_lock({EVERYONE})");
+    let others_exist = format!("SELECT NOT pg_try_advisory_xact_lock({EVERYONE})");
     let mut session = Ok(first);
     loop {
         if let Ok(session) = session {
-            while let Ok(row) = session.query_one(&has_company, &[]).await {
+            while let Ok(row) = session.query_one(&others_exist, &[]).await {
                 others.exist.store(row.try_get(0).unwrap_or(true), Ordering::Relaxed);
                 tokio::time::sleep(CHECK_EVERY).await;
             }
         } else {
-            // An outage is reported by whoever needs the log.
+            // The failure is not logged here, since any read or append reports the outage.
             tokio::time::sleep(CHECK_EVERY).await;
         }
         session = join(&database, instance, &others).await;

@@ -89,7 +89,7 @@ async fn streams_in_order(reader: &Reader) -> Vec<String> {
     events.iter().map(|event| event.stream.to_string()).collect()
 }
 
-/// The server judges commits by itself, so it is held to the store that shares the others' rules.
+/// PostgreSQL checks commits in its own SQL, so it is compared with the in-memory store's rules.
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn random_groups_end_as_they_do_in_memory() {
@@ -242,7 +242,7 @@ async fn processes_hear_of_each_others_commits_and_ends_even_after_reconnecting(
     for _ in 0..2 {
         until(async || !first.has_ended(second.instance()).await).await;
         until(async || !second.has_ended(first.instance()).await).await;
-        // Uses up the greeting, so that only a commit can give the next hint.
+        // Consumes the notification sent on connecting, so only a commit gives the next hint.
         let _ = tokio::time::timeout(Duration::from_millis(200), second.hint()).await;
         until(async || {
             let sent = Arc::new(vec![commit([event("s-1", version + 1)])]);

@@ -28,8 +28,8 @@ pub struct Run {
 }
 
 impl Unindexed {
-    /// Must be the first thing that a transaction does, with `self` locked since before it began.
-    /// Then this and the table together are the whole index, as that transaction sees it.
+    /// Call it first in a transaction, having locked `self` before the transaction began. Then
+    /// `self` and the table `runs` together are the whole index, as that transaction sees it.
     pub fn catch_up(&mut self, db: &Connection) -> Result<()> {
         let indexed = indexed_through(db)?;
         if indexed != self.after {
@@ -53,7 +53,7 @@ impl Unindexed {
         self.runs.get(stream)
     }
 
-    /// A batch for the table, if one is due. It is forgotten here once a catch-up sees it there.
+    /// A batch for the table, if one is due. It stays in memory until a catch-up finds it written.
     pub fn batch(&self) -> Option<Batch> {
         let runs = || self.runs.iter().map(|(stream, run)| (stream.clone(), run.clone())).collect();
         (self.through - self.after >= BATCH_EVENTS)

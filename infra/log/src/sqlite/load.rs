@@ -1,5 +1,5 @@
-//! Taking in a whole log. Indexed batch by batch, each new order would rewrite a random page of an
-//! ever larger table. So the events go in first, and the index follows in the order of its keys.
+//! Bulk loading, for a restore. Indexed batch by batch, each new order would rewrite a random page
+//! of an ever larger table. So the events go in first, and the index follows in key order.
 
 use std::borrow::Cow;
 use std::convert::Infallible;
@@ -21,7 +21,7 @@ const PAGE_EVENTS: usize = 8_192;
 const SORT_BYTES: usize = 16 << 20;
 /// Below the 256 open files that some systems allow a process.
 const SORT_FILES_MAX: usize = 200;
-/// A long stream's runs end at multiples of this, since a read takes in a whole run.
+/// A long stream is split into runs of this many events, since a read loads a whole run.
 const RUN_EVENTS: u64 = 64;
 
 pub async fn load(
@@ -30,13 +30,13 @@ pub async fn load(
     after: Position,
     mut pages: Receiver<Vec<Recorded>>,
 ) -> Result<(), AppendError> {
-    let mut places = Places::new(folder);
-    // An interrupted load has left its events without an index.
+    let mut sorter = IndexSorter::new(folder);
+    // An interrupted load may have written events that are not indexed yet.
     let indexed = database.read(indexed_through)?;
     let mut head = Position(indexed);
     while head < after {
         let page = database.scan(move |db| rows::read_all(db, head, PAGE_EVENTS)).await?;
-        page.iter().try_for_each(|event| places.add(event, event.position))?;
+        page.iter().try_for_each(|event| sorter.add(event, event.position))?;
         head = page.last().ok_or(Rejection::Fenced)?.position;
     }
     if head != after {
@@ -45,7 +45,7 @@ pub async fn load(
 
     while let Some(page) = pages.recv().await {
         let mut positions = (head.0 + 1..).map(Position).zip(&page);
-        positions.try_for_each(|(position, event)| places.add(event, position))?;
+        positions.try_for_each(|(position, event)| sorter.add(event, position))?;
         head = database.write(move |db| insert(db, head, page)).await?;
     }
     database
@@ -53,7 +53,7 @@ pub async fn load(
             if (indexed_through(db)?, rows::end(db)?.position) != (indexed, head) {
                 return Err(Rejection::Fenced.into());
             }
-            places.index(db, indexed > 0)?;
+            sorter.index(db, indexed > 0)?;
             Ok(mark_indexed(db, head.0)?)
         })
         .await
@@ -71,9 +71,9 @@ fn insert(db: &Connection, after: Position, page: Vec<Recorded>) -> Result<Posit
 }
 
 /// Each event's stream, version and position, sorted on disk as the index is.
-struct Places(Sorter<Unique, Scratch>);
+struct IndexSorter(Sorter<Unique, Scratch>);
 
-impl Places {
+impl IndexSorter {
     fn new(folder: &Path) -> Self {
         let mut sorter = Sorter::builder(Unique).chunk_creator(Scratch(folder.into()));
         sorter.dump_threshold(SORT_BYTES).allow_realloc(false).max_nb_chunks(SORT_FILES_MAX);

@@ -15,7 +15,7 @@ use ciranda_kernel::{Position, Recorded};
 use ciranda_sqlite::{Database, Layout, OpenError, holds_data, is_damage};
 use parking_lot::Mutex;
 use rusqlite::ErrorCode;
-use tokio::sync::mpsc::{self, Receiver};
+use tokio::sync::mpsc::{Receiver, Sender};
 use uuid::Uuid;
 
 use self::index::Unindexed;
@@ -26,15 +26,14 @@ const FILE: &str = "log.sqlite";
 
 const LAYOUT: Layout = Layout {
     application_id: i32::from_be_bytes(*b"CirL"),
-    // The tables are those of version 1, whose release would overlook the retries among the records.
+    // The tables are the same as in version 1. The number keeps that release from opening the log,
+    // because it would ignore the retries stored among the records.
     version: 2,
     schema: include_str!("schema.sql"),
     // `fullfsync` is what makes a flush real on macOS. `secure_delete` clears the copy that is
     // left when the first page of a table splits, which an erasure would miss.
     writer_pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
 };
-
-const PAGES_AHEAD: usize = 4;
 
 pub struct SqliteStore {
     id: Uuid,
@@ -50,14 +49,14 @@ impl SqliteStore {
     pub fn open(folder: &DataFolder) -> Result<Self, StoreError> {
         let database = Database::open(&folder.path().join(FILE), &LAYOUT)?;
         let presence = Presence::announce(folder.path()).map_err(OpenError::from)?;
-        Self::around(database, folder, Some(presence))
+        Self::new(database, folder, Some(presence))
     }
 
     /// Opens the folder's log only to read it, which works in a read-only folder too.
     pub fn open_to_read(folder: &DataFolder) -> Result<Self, StoreError> {
         let path = folder.path().join(FILE);
         let absent = || StoreError::Unusable(format!("{} is missing or empty", path.display()));
-        Self::around(Database::open_to_read(&path, &LAYOUT)?.ok_or_else(absent)?, folder, None)
+        Self::new(Database::open_to_read(&path, &LAYOUT)?.ok_or_else(absent)?, folder, None)
     }
 
     /// Whether the folder has a log, in any state.
@@ -66,11 +65,11 @@ impl SqliteStore {
     }
 
     /// Whether the folder has the write-ahead log of a log that it lacks.
-    pub fn has_left_wal_in(folder: &DataFolder) -> std::io::Result<bool> {
+    pub fn has_orphaned_wal_in(folder: &DataFolder) -> std::io::Result<bool> {
         Ok(holds_data(&folder.path().join(format!("{FILE}-wal")))? && !Self::is_in(folder)?)
     }
 
-    fn around(
+    fn new(
         database: Database,
         folder: &DataFolder,
         presence: Option<Presence>,
@@ -120,16 +119,16 @@ impl Store for SqliteStore {
         Ok(self.database.scan(move |db| rows::read_all(db, after, limit)).await?)
     }
 
-    fn read_ahead(&self, mut after: Position, limit: usize) -> Option<Receiver<Vec<Recorded>>> {
-        let (database, (send, pages)) = (self.database.clone(), mpsc::channel(PAGES_AHEAD));
+    fn read_ahead(&self, mut after: Position, limit: usize, queue: &Sender<Vec<Recorded>>) -> bool {
+        let (database, queue) = (self.database.clone(), queue.clone());
         tokio::task::spawn_blocking(move || {
             while let Ok(page) = database.read(|db| rows::read_all(db, after, limit)) {
                 after = page.last()?.position;
-                send.blocking_send(page).ok()?;
+                queue.blocking_send(page).ok()?;
             }
             Some(())
         });
-        Some(pages)
+        true
     }
 
     async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError> {

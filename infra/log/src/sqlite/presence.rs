@@ -16,7 +16,7 @@ impl Presence {
     pub fn announce(data: &Path) -> io::Result<Self> {
         let (instance, folder) = (Uuid::new_v4(), data.join("running"));
         fs::create_dir_all(&folder)?;
-        // Taking turns keeps one process from sweeping a file that another has yet to lock.
+        // This lock keeps one process from deleting a file that another has yet to lock.
         let turn = File::create(data.join(".announcing"))?;
         turn.lock()?;
         for entry in fs::read_dir(&folder)? {
@@ -38,7 +38,7 @@ impl Presence {
 
 impl Drop for Presence {
     fn drop(&mut self) {
-        // If this fails, the next process to start sweeps it.
+        // If this fails, the next process to start deletes the file.
         let _ = fs::remove_file(self.folder.join(self.instance.to_string()));
     }
 }

@@ -9,7 +9,7 @@ use super::index::{Unindexed, indexed_version, positions};
 use crate::store::{ERASED, End, READ_BYTES_MAX, signed};
 use crate::{Appended, Commit, Landmark, Put, Record, Stamp, StreamRead};
 
-/// Room is made at once for up to this many, since events are large to move.
+/// Capacity is reserved for up to this many events, since growing a vector of them is costly.
 const PAGE_EVENTS_USUAL: usize = 1_024;
 
 pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -> Result<Appended> {
@@ -17,8 +17,9 @@ pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -
         let mut unindexed = unindexed.lock();
         unindexed.catch_up(db)?;
         let written = group.iter().flat_map(|commit| &commit.events).map(|event| &event.stream);
-        let rested_on = group.iter().flat_map(|commit| &commit.unchanged).map(|(stream, _)| stream);
-        let streams = written.chain(rested_on);
+        let depended_on =
+            group.iter().flat_map(|commit| &commit.unchanged).map(|(stream, _)| stream);
+        let streams = written.chain(depended_on);
         let known =
             streams.filter_map(|stream| Some((stream, unindexed.run(stream)?.last_version())));
         (unindexed.batch(), known.collect::<HashMap<_, _>>())
@@ -31,14 +32,14 @@ pub fn append(db: &Connection, unindexed: &Mutex<Unindexed>, group: &[Commit]) -
     let mut landmark = db.prepare_cached("SELECT 1 FROM events WHERE position = ? AND id = ?")?;
     for commit in group {
         // Checking before writing spares a savepoint for each commit.
-        let rejection = commit.rejection(
+        let verdict = commit.check(
             |Landmark { position, id }| landmark.exists((position.0, id)),
             |stream| {
                 versions.get(stream).map_or_else(|| indexed_version(db, stream), |known| Ok(*known))
             },
             |key| record_version.query_row([key], |row| row.get(0)),
         )?;
-        if let Some(rejection) = rejection {
+        if let Err(rejection) = verdict {
             appended.outcomes.push(Err(rejection));
             continue;
         }

@@ -43,7 +43,7 @@ struct Direct {
 
 #[async_trait]
 impl Feed for Direct {
-    type Mark = Position;
+    type Checkpoint = Position;
 
     async fn next(&self) -> Result<Delivery<Position>, Interrupted> {
         let (reader, after) = (self.runtime.reader(), self.read.lock().0);
@@ -56,7 +56,7 @@ impl Feed for Direct {
                     let public = page.events.into_iter().filter(|event| event.stream.is_public());
                     return Ok(Delivery {
                         items: public.map(Item::Event).collect(),
-                        mark: page.through,
+                        checkpoint: page.through,
                     });
                 }
                 Err(error) => self.read.lock().1 = Some(error.to_string()),

@@ -1,4 +1,4 @@
-//! Sorts a feed's events into lanes, and keeps the checkpoint behind the slowest.
+//! Sorts a feed's events into lanes, one for each key, and keeps the checkpoint behind the slowest.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
@@ -13,9 +13,9 @@ use futures_util::{FutureExt, StreamExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::checkpoints::Checkpoints;
 use super::held::Held;
 use super::lane::{Change, Lanes, Work, owner};
-use super::marks::Marks;
 use super::{Delivery, Feed, Interrupted, Item, Subscription};
 use crate::dead_letter::{
     self, Action, DeadLetter, LETTERS, PER_SUBSCRIBER_MAX, REQUESTS, Request,
@@ -23,12 +23,12 @@ use crate::dead_letter::{
 use crate::retry::RETRIES;
 use crate::{Runtime, next_to_save};
 
-/// With this much taken on, the feed is left unread and the backlog waits in the log.
+/// With this much work outstanding, the feed is not read and the backlog waits in the log.
 const WORK_MAX: usize = 4_096;
 const WORK_BYTES_MAX: usize = 16 << 20;
 const STORE_POLL: Duration = Duration::from_millis(500);
 const RETRIES_POLLED: usize = 16;
-/// How long work in hand may take to finish on stopping. What is left is redone at the next start.
+/// How long outstanding work may take to finish on stopping. The rest is redone at the next start.
 const GRACE: Duration = Duration::from_secs(5);
 
 impl Runtime {
@@ -43,16 +43,16 @@ impl Runtime {
         let (done, mut advanced) = watch::channel(None);
         let keep_saving = async {
             loop {
-                let mark = next_to_save(&mut advanced).await;
-                feed.save(mark.as_ref(), lanes.trouble()).await?;
+                let checkpoint = next_to_save(&mut advanced).await;
+                feed.save(checkpoint.as_ref(), lanes.trouble()).await?;
             }
         };
         let engine = Engine {
             lanes: &lanes,
             queues: HashMap::default(),
-            held: Held::new(),
-            marks: Marks::new(),
-            in_hand: (0, 0),
+            held: Held::default(),
+            checkpoints: Checkpoints::new(),
+            outstanding: (0, 0),
             resuming: 0,
         };
         let outcome: Result<(), Interrupted> = tokio::select! {
@@ -61,20 +61,20 @@ impl Runtime {
             outcome = engine.run(feed, &done) => outcome,
         };
         // Saved even when interrupted, so that whoever comes next repeats as little as possible.
-        let mark = done.borrow().clone();
-        outcome.and(feed.save(mark.as_ref(), None).await)
+        let checkpoint = done.borrow().clone();
+        outcome.and(feed.save(checkpoint.as_ref(), None).await)
     }
 }
 
-struct Engine<'a, M> {
+struct Engine<'a, C> {
     lanes: &'a Lanes<'a>,
     /// For each key with work under way, the work that waits behind it.
     queues: HashMap<SmolStr, VecDeque<Task>>,
     held: Held,
-    marks: Marks<M>,
+    checkpoints: Checkpoints<C>,
     /// How many tasks are under way or waiting, and their events' bytes.
-    in_hand: (usize, usize),
-    /// How many of those tasks go on with what is in the store.
+    outstanding: (usize, usize),
+    /// How many of those tasks resume a stored retry or dead letter.
     resuming: usize,
 }
 
@@ -84,11 +84,11 @@ struct Task {
     ticket: Option<u64>,
 }
 
-impl<M: Clone + Send + Sync> Engine<'_, M> {
-    async fn run<F: Feed<Mark = M>>(
+impl<C: Clone + Send + Sync> Engine<'_, C> {
+    async fn run<F: Feed<Checkpoint = C>>(
         mut self,
         feed: &F,
-        done: &watch::Sender<Option<M>>,
+        done: &watch::Sender<Option<C>>,
     ) -> Result<(), Interrupted> {
         self.load_held(feed).await?;
         let (lanes, runtime) = (self.lanes, self.lanes.runtime);
@@ -103,7 +103,7 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
         let mut grace = pin!(lanes.ending.cancelled().then(|()| sleep(GRACE)));
         let mut ended = false;
         while !(ended && running.len() <= lanes.abandoned()) {
-            let has_room = self.in_hand.0 < WORK_MAX && self.in_hand.1 < WORK_BYTES_MAX;
+            let has_room = self.outstanding.0 < WORK_MAX && self.outstanding.1 < WORK_BYTES_MAX;
             let takes_events = has_room && self.held.overrun().is_none() && !ended;
             let retry_at = self.held.next_due().filter(|_| self.may_resume() && !ended);
             let ready = tokio::select! {
@@ -117,7 +117,7 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
                 () = &mut grace, if ended => break,
                 Some((requests, retries)) = polls.next(), if !ended => {
                     self.take_requests(feed, requests);
-                    self.take_strays(feed, retries);
+                    self.take_untracked(feed, retries);
                     self.take_due()
                 }
                 () = wait_until(retry_at) => self.take_due(),
@@ -127,8 +127,8 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
                 let is_held = self.held.get(&task.key).is_some();
                 running.push(start(task, is_held));
             }
-            if let Some(mark) = self.marks.advance() {
-                done.send_replace(Some(mark));
+            if let Some(checkpoint) = self.checkpoints.advance() {
+                done.send_replace(Some(checkpoint));
             }
         }
         Ok(())
@@ -136,10 +136,11 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
 
     async fn load_held<F: Feed>(&mut self, feed: &F) -> Result<(), Interrupted> {
         let (lanes, name) = (self.lanes, &self.lanes.subscription.name);
-        for family in [LETTERS, RETRIES] {
-            dead_letter::for_each(lanes.runtime.reader(), family, Some(name), |letter| {
+        for key_prefix in [LETTERS, RETRIES] {
+            dead_letter::for_each(lanes.runtime.reader(), key_prefix, Some(name), |letter| {
                 if feed.owns(owner(&letter.key)) {
-                    self.note((letter.key.clone(), Some(lanes.hold(&letter, family == LETTERS))));
+                    let hold = lanes.hold(&letter, key_prefix == LETTERS);
+                    self.note((letter.key, Some(hold)));
                 }
             })
             .await?;
@@ -155,16 +156,16 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
     }
 
     /// Returns the tasks that can start at once.
-    fn take(&mut self, Delivery { mut items, mark }: Delivery<M>) -> Vec<Task> {
+    fn take(&mut self, Delivery { mut items, checkpoint }: Delivery<C>) -> Vec<Task> {
         items.retain(|item| match item {
-            // One that is delivered again may be waiting under a key of its own already.
+            // Skip a redelivered event that already waits for a retry under a key of its own.
             Item::Event(event) => {
                 self.lanes.wants(event)
                     && self.lanes.own_key(event).is_none_or(|key| self.held.get(&key).is_none())
             }
             Item::Foreign { .. } => true,
         });
-        let ticket = Some(self.marks.open(mark, items.len()));
+        let ticket = Some(self.checkpoints.open(checkpoint, items.len()));
         let tasks = items.into_iter().map(|item| match item {
             Item::Event(event) => {
                 Task { key: event.key().into(), work: Work::Event(event), ticket }
@@ -186,9 +187,9 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
         }
     }
 
-    /// A write whose outcome was unknown may land long after its event has been dealt with. Nothing
-    /// here knows of that record, which would keep the shop from ever being idle.
-    fn take_strays<F: Feed>(&mut self, feed: &F, retries: Vec<DeadLetter>) {
+    /// Resumes stored retries that this process does not know of. A write whose outcome was unknown
+    /// can store one long after its event was handled, and the shop would then never be idle.
+    fn take_untracked<F: Feed>(&mut self, feed: &F, retries: Vec<DeadLetter>) {
         for DeadLetter { key, .. } in retries {
             if feed.owns(owner(&key))
                 && self.held.get(&key).is_none()
@@ -215,7 +216,7 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
     }
 
     fn enqueue(&mut self, task: Task) -> Option<Task> {
-        self.in_hand = (self.in_hand.0 + 1, self.in_hand.1 + task.work.bytes());
+        self.outstanding = (self.outstanding.0 + 1, self.outstanding.1 + task.work.bytes());
         match self.queues.entry(task.key.clone()) {
             Entry::Occupied(mut queue) => {
                 queue.get_mut().push_back(task);
@@ -230,9 +231,9 @@ impl<M: Clone + Send + Sync> Engine<'_, M> {
 
     /// Returns the next task in the same lane.
     fn finish(&mut self, task: Task, change: Option<Change>) -> Option<Task> {
-        self.in_hand = (self.in_hand.0 - 1, self.in_hand.1 - task.work.bytes());
+        self.outstanding = (self.outstanding.0 - 1, self.outstanding.1 - task.work.bytes());
         if let Some(ticket) = task.ticket {
-            self.marks.finish(ticket);
+            self.checkpoints.finish(ticket);
         }
         let next = self.queues.get_mut(&task.key).and_then(VecDeque::pop_front);
         if next.is_none() {
@@ -258,7 +259,7 @@ async fn wait_until(time: Option<Instant>) {
     }
 }
 
-/// The operators' requests, and the first few retries. In an outage they keep until the next poll.
+/// Reads the operators' requests and the first few retries. An error is left to the next poll.
 async fn poll_store(lanes: &Lanes<'_>) -> (Vec<Record>, Vec<DeadLetter>) {
     sleep(STORE_POLL).await;
     let (reader, name) = (lanes.runtime.reader(), Some(&*lanes.subscription.name));

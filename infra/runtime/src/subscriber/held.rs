@@ -9,13 +9,13 @@ use tokio::time::Instant;
 
 use crate::dead_letter::PER_SUBSCRIBER_MAX;
 
-/// A few hundred MB. With this many, a subscriber takes no more events.
+/// With this many keys, which take a few hundred MB, a subscriber takes no more events.
 const KEYS_MAX: usize = 1_000_000;
 
-/// Retries that get nowhere are rationed, so that any number of them cost next to nothing: this many
-/// may come at once, and then one in each interval. One that succeeds earns two more.
-const RATION_BURST: u32 = 1_000;
-const RATION_INTERVAL: Duration = Duration::from_millis(200);
+/// The retry budget, a token bucket that keeps any number of failing retries cheap: this many may
+/// run at once, and then one in each interval. A retry that succeeds earns two more.
+const BUDGET_BURST: u32 = 1_000;
+const BUDGET_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Why a key's events are in the store.
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ pub(super) struct Hold {
     pub retry_at: Option<Instant>,
 }
 
+#[derive(Default)]
 pub(super) struct Held {
     /// Each with a number that is higher for a key which came later.
     keys: HashMap<SmolStr, (Hold, u64)>,
@@ -31,34 +32,17 @@ pub(super) struct Held {
     dead_letters: usize,
     /// The keys that are not due yet, by time and number.
     schedule: BTreeMap<(Instant, u64), SmolStr>,
-    /// Those that are, in two orders.
+    /// The keys that are due, sorted by time and by number.
     due_by_time: BTreeSet<(Instant, u64)>,
     due_by_number: BTreeMap<u64, SmolStr>,
-    /// Those that an operator has asked about. They come first, and are not rationed.
+    /// The keys that an operator has asked about. They come first, and cost none of the budget.
     requested: BTreeSet<SmolStr>,
-    /// When the whole burst will be available again.
-    ration_full_at: Instant,
+    /// When the whole burst will be available again, once any of it has been spent.
+    budget_full_at: Option<Instant>,
     takes_newest: bool,
 }
 
 impl Held {
-    pub fn new() -> Self {
-        let (keys, last_number, dead_letters, requested, takes_newest) = Default::default();
-        let (schedule, due_by_time, due_by_number) = Default::default();
-        let ration_full_at = Instant::now();
-        Self {
-            keys,
-            last_number,
-            dead_letters,
-            schedule,
-            due_by_time,
-            due_by_number,
-            requested,
-            ration_full_at,
-            takes_newest,
-        }
-    }
-
     pub fn get(&self, key: &str) -> Option<Hold> {
         self.keys.get(key).map(|(hold, _)| *hold)
     }
@@ -98,31 +82,32 @@ impl Held {
             return Some(Instant::now());
         }
         let (due, _) = self.due_by_time.first().or(self.schedule.keys().next())?;
-        let rationed_until = self.ration_full_at.checked_sub(RATION_INTERVAL * RATION_BURST);
-        Some(rationed_until.map_or(*due, |until| until.max(*due)))
+        let throttled_until =
+            self.budget_full_at.and_then(|at| at.checked_sub(BUDGET_INTERVAL * BUDGET_BURST));
+        Some(throttled_until.map_or(*due, |until| until.max(*due)))
     }
 
-    /// Of the keys that are due, it takes in turn the one that has been so the longest and the one
-    /// that came last. So none starves, and a new one does not queue behind a large backlog.
+    /// Of the keys that are due, it alternates between the longest overdue and the newest. So none
+    /// starves, and a new one does not queue behind a large backlog.
     pub fn take_due(&mut self) -> Option<SmolStr> {
-        let key = self.requested.pop_first().or_else(|| self.choose_within_ration())?;
+        let key = self.requested.pop_first().or_else(|| self.choose_within_budget())?;
         self.unschedule(&key);
         Some(key)
     }
 
     pub fn note_success(&mut self) {
-        let earlier = self.ration_full_at.checked_sub(3 * RATION_INTERVAL);
-        self.ration_full_at = earlier.unwrap_or(self.ration_full_at);
+        let earlier = self.budget_full_at.and_then(|at| at.checked_sub(3 * BUDGET_INTERVAL));
+        self.budget_full_at = earlier.or(self.budget_full_at);
     }
 
-    fn choose_within_ration(&mut self) -> Option<SmolStr> {
+    fn choose_within_budget(&mut self) -> Option<SmolStr> {
         let now = Instant::now();
         self.next_due().filter(|due| *due <= now)?;
         for ((at, number), key) in self.schedule.extract_if(..=(now, u64::MAX), |_, _| true) {
             self.due_by_time.insert((at, number));
             self.due_by_number.insert(number, key);
         }
-        self.ration_full_at = self.ration_full_at.max(now) + RATION_INTERVAL;
+        self.budget_full_at = Some(self.budget_full_at.unwrap_or(now).max(now) + BUDGET_INTERVAL);
         self.takes_newest = !self.takes_newest;
         if self.takes_newest {
             self.due_by_number.values().next_back().cloned()

@@ -1,5 +1,5 @@
 //! An event's first attempt. What fails goes into the store, where [`super::letters`] takes over.
-//! A key has one task under way at a time, so nothing here races with itself.
+//! Each key has a *lane*, which runs one task at a time, so tasks with the same key never race.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,18 +16,18 @@ use super::held::Hold;
 use super::{Attempt, Failure, Interrupted, Subscription, describe_panic};
 use crate::{Backoff, Runtime, trace};
 
-/// Parts an event's own key from its order's. No order's id or SKU can hold it.
+/// Separates the order's key from the event's id in [`Lanes::own_key`]. No id or SKU contains it.
 const KEY_SEPARATOR: char = '\t';
 
 pub(super) enum Work {
     Event(Arc<Recorded>),
-    /// With what is wrong with it.
+    /// A poison record, with the error to report.
     Foreign(String),
-    /// Going on with what is in the store, because it is due or an operator has asked.
+    /// Resuming a stored retry or dead letter, because it is due or an operator has asked.
     Resume,
 }
 
-/// A key, and what holds it from now on.
+/// A key, and why its events now wait in the store. `None` if they no longer do.
 pub(super) type Change = (SmolStr, Option<Hold>);
 
 impl Work {
@@ -45,7 +45,7 @@ pub(super) struct Lanes<'a> {
     /// Anything up to here may have been handled by an earlier leader.
     head_at_start: Position,
     slots: Semaphore,
-    /// What each lane that is waiting in memory is waiting out.
+    /// For each lane that is blocked by an outage, the error.
     outages: Mutex<BTreeMap<SmolStr, String>>,
     /// Why something waits in the store, or why the subscriber takes no more events.
     pub standing_trouble: Mutex<Option<String>>,
@@ -77,12 +77,10 @@ impl<'a> Lanes<'a> {
         }
     }
 
-    /// An event that cannot even be looked at is wanted, so that it becomes a dead letter.
+    /// An event on which `wants` fails or panics is wanted, so that it becomes a dead letter.
     pub fn wants(&self, event: &Recorded) -> bool {
-        !matches!(
-            catch_unwind(AssertUnwindSafe(|| self.subscription.handler.wants(event))),
-            Ok(Ok(false))
-        )
+        let answer = catch_unwind(AssertUnwindSafe(|| self.subscription.handler.wants(event)));
+        !matches!(answer, Ok(Ok(false)))
     }
 
     /// The key under which an event waits alone, if it is not to hold up its order.
@@ -96,8 +94,8 @@ impl<'a> Lanes<'a> {
         outage.or_else(|| self.standing_trouble.lock().clone())
     }
 
-    /// How many lanes are not worth waiting for when the subscriber ends. A messenger's all are:
-    /// each puts its event in the store, so that the checkpoint can pass what has been sent.
+    /// How many lanes are blocked by an outage, and so are not waited for on stopping. A messenger
+    /// waits for all: each stores its event, so that the checkpoint can pass what has been sent.
     pub fn abandoned(&self) -> usize {
         if self.subscription.is_messenger { 0 } else { self.outages.lock().len() }
     }
@@ -128,7 +126,7 @@ impl<'a> Lanes<'a> {
         outcome
     }
 
-    /// Waits out an outage here, and keeps its slot meanwhile.
+    /// Retries in memory during an outage, and keeps its concurrency slot meanwhile.
     async fn first_attempt(&self, key: &str, event: &Recorded) -> Result<(), Failure> {
         let _slot = self.unless_handing_over(self.slots.acquire()).await?;
         let (mut backoff, mut may_repeat) = (Backoff::OUTAGE, event.position <= self.head_at_start);
@@ -163,8 +161,8 @@ impl<'a> Lanes<'a> {
         }
     }
 
-    /// Waits out an outage of the log.
-    pub async fn patiently<T, F: Future<Output = Result<T, StoreError>>>(
+    /// Repeats a call to the log, with backoff, until it succeeds.
+    pub async fn retry_outages<T, F: Future<Output = Result<T, StoreError>>>(
         &self,
         key: &str,
         call: impl Fn() -> F,

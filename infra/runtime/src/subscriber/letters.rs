@@ -38,8 +38,9 @@ impl Lanes<'_> {
         if !is_dead_letter {
             letter.key = event.and_then(|event| self.own_key(event)).unwrap_or(letter.key);
         }
-        let family = if is_dead_letter { LETTERS } else { RETRIES };
-        self.write(key, rewrite(None, family, &letter), is_dead_letter.then_some(&letter)).await?;
+        let key_prefix = if is_dead_letter { LETTERS } else { RETRIES };
+        self.write(key, rewrite(None, key_prefix, &letter), is_dead_letter.then_some(&letter))
+            .await?;
         Ok((letter.key.clone(), Some(self.hold(&letter, is_dead_letter))))
     }
 
@@ -62,7 +63,7 @@ impl Lanes<'_> {
         loop {
             let record = self.stored(key).await;
             let read_requests = || self.runtime.reader().records(&requests_key, None, 2);
-            let requests = self.patiently(key, read_requests).await;
+            let requests = self.retry_outages(key, read_requests).await;
             let mut puts: Vec<_> = requests.iter().map(|found| Put::delete(&found.key)).collect();
             let Some(record) = record else {
                 return self.write(key, puts, None).await.map(|()| None);
@@ -80,12 +81,12 @@ impl Lanes<'_> {
             if let Err(failure) = outcome {
                 self.note_failure(&mut letter, &failure, was_dead);
                 let gives_up = letter.retry.is_none();
-                // A dead letter's retry stays asked for until it has an outcome.
+                // Keep the request to retry a dead letter until that retry succeeds or gives up.
                 puts.retain(|put| gives_up || !was_dead || put.key != requests_key);
-                let family = if gives_up || was_dead { LETTERS } else { RETRIES };
-                puts.extend(rewrite(Some(&record), family, &letter));
+                let key_prefix = if gives_up || was_dead { LETTERS } else { RETRIES };
+                puts.extend(rewrite(Some(&record), key_prefix, &letter));
                 self.write(key, puts, gives_up.then_some(&letter)).await?;
-                return Ok(Some(self.hold(&letter, family == LETTERS)));
+                return Ok(Some(self.hold(&letter, key_prefix == LETTERS)));
             }
             if letter.events.len() <= 1 {
                 puts.push(Put::delete(record.key).expecting(record.version));
@@ -102,7 +103,7 @@ impl Lanes<'_> {
         }
     }
 
-    /// What holds a key that has this record, which is then the subscriber's trouble if it waits.
+    /// The [`Hold`] for a stored letter. A retry's error also becomes the subscriber's trouble.
     pub fn hold(&self, letter: &DeadLetter, is_dead_letter: bool) -> Hold {
         if !is_dead_letter && self.standing_trouble.lock().replace(letter.error.clone()).is_none() {
             tracing::warn!(subscriber = letter.service, trouble = letter.error, "trying again");
@@ -113,14 +114,15 @@ impl Lanes<'_> {
 
     async fn attempt_first(&self, letter: &DeadLetter) -> Result<(), Failure> {
         let first = letter.events.first().ok_or(Failure::Permanent(letter.error.clone()))?;
-        match self.patiently(&letter.key, || self.runtime.reader().read_event(&first.at)).await {
+        match self.retry_outages(&letter.key, || self.runtime.reader().read_event(&first.at)).await
+        {
             Some(event) => self.attempt(&event, true).await,
             None => Err(Failure::Permanent("the event is not in the log".into())),
         }
     }
 
-    /// Sets the letter's `retry`, unless it is time to give up. An operator who has asked for a
-    /// dead letter's retry wants to hear of a refusal now, and not after more days.
+    /// Sets the letter's `retry`, unless it is time to give up. A retried dead letter gives up at
+    /// its first refusal, so that the operator hears of it now and not days later.
     fn note_failure(&self, letter: &mut DeadLetter, failure: &Failure, was_dead: bool) {
         let (world, now) = (self.runtime.world(), self.runtime.world().now());
         let was_refused = matches!(failure, Failure::Transient(_) | Failure::Permanent(_));
@@ -139,7 +141,7 @@ impl Lanes<'_> {
 
     async fn stored(&self, key: &str) -> Option<Record> {
         let id = dead_letter::id(&self.subscription.name, key);
-        self.patiently(key, || dead_letter::record(self.runtime.reader(), &id)).await
+        self.retry_outages(key, || dead_letter::record(self.runtime.reader(), &id)).await
     }
 
     /// Waits out any outage, so that the checkpoint cannot pass an event that was never stored.
@@ -159,7 +161,7 @@ impl Lanes<'_> {
             }
         };
         if !commit.is_empty() {
-            self.patiently(key, append).await?;
+            self.retry_outages(key, append).await?;
         }
         Ok(())
     }
@@ -199,13 +201,14 @@ fn asked(requests: &[Record], letter: &DeadLetter) -> Result<Option<Action>, Int
     Ok(asked)
 }
 
-/// Puts the letter in a family, in place of its old record in either. A key is never in both: a
-/// write that lands late is refused if the letter has since moved to the other.
-fn rewrite(old: Option<&Record>, family: &str, letter: &DeadLetter) -> Vec<Put> {
+/// Writes the letter under `key_prefix`, and deletes it under the other prefix. Both puts expect a
+/// version, so a write that arrives late is refused, and the letter is never under both.
+fn rewrite(old: Option<&Record>, key_prefix: &str, letter: &DeadLetter) -> Vec<Put> {
     let change = |each: &str| {
         let key = format!("{each}{}", letter.id());
         let version = old.filter(|old| old.key == key).map_or(0, |old| old.version);
-        if each == family { Put::json(key, letter) } else { Put::delete(key) }.expecting(version)
+        if each == key_prefix { Put::json(key, letter) } else { Put::delete(key) }
+            .expecting(version)
     };
     [RETRIES, LETTERS].map(change).into()
 }

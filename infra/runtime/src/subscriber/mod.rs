@@ -2,12 +2,12 @@
 //! handled in turn, and the feed is told how far everything has been handled, or
 //! put in the store as a retry or a dead letter.
 
+mod checkpoints;
 mod direct;
 mod engine;
 mod held;
 mod lane;
 mod letters;
-mod marks;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -53,6 +53,7 @@ impl Attempt<'_> {
 
 /// Why an event was not handled, sorted by what the subscriber does next.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Failure {
     /// Something is unreachable for every event. Waits without limit, and keeps its place among the
     /// calls allowed at once, so that the backlog stays in the log and does not hammer what is down.
@@ -110,17 +111,17 @@ impl From<StoreError> for Interrupted {
 /// Where a subscription's events come from: the log itself, or a broker.
 #[async_trait]
 pub trait Feed: Send + Sync {
-    /// How far the feed has been read. Each mark covers all that came before it.
-    type Mark: Clone + Send + Sync;
+    /// How far the feed has been read. Each checkpoint covers all that came before it.
+    type Checkpoint: Clone + Send + Sync;
 
     /// Waits for more events. It is dropped unfinished only when the subscriber ends.
-    async fn next(&self) -> Result<Delivery<Self::Mark>, Interrupted>;
+    async fn next(&self) -> Result<Delivery<Self::Checkpoint>, Interrupted>;
 
     /// Stores that all up to `done` is handled or parked. It is called after each advance, and
     /// every [`crate::HEARTBEAT`] regardless; `done` is `None` until the first.
     async fn save(
         &self,
-        done: Option<&Self::Mark>,
+        done: Option<&Self::Checkpoint>,
         trouble: Option<String>,
     ) -> Result<(), Interrupted>;
 
@@ -142,7 +143,7 @@ pub trait Feed: Send + Sync {
 
 pub struct Delivery<M> {
     pub items: Vec<Item>,
-    pub mark: M,
+    pub checkpoint: M,
 }
 
 pub enum Item {
@@ -155,20 +156,12 @@ pub enum Item {
     },
 }
 
-/// Where a subscriber that has never run begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    Zero,
-    Head,
-}
-
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Subscription {
     /// Letters, digits and `-`.
     pub name: String,
     pub handler: Arc<dyn Handler>,
-    pub start: Start,
     /// How many events may be in the handler at once, for their first attempt. Retries have half as
     /// many places again of their own.
     pub concurrency: usize,
@@ -184,12 +177,10 @@ pub struct Subscription {
 impl Subscription {
     /// Starts at position zero, and must handle every event that it wants.
     pub fn new(name: &str, handler: Arc<dyn Handler>) -> Self {
-        let (start, concurrency) = (Start::Zero, 1_024);
         Self {
             name: name.into(),
             handler,
-            start,
-            concurrency,
+            concurrency: 1_024,
             paces_intake: false,
             is_messenger: false,
             retries_in_order: true,
@@ -202,34 +193,23 @@ impl Subscription {
         Self { concurrency, ..self }
     }
 
-    #[must_use]
-    pub fn pacing_intake(self) -> Self {
-        Self { paces_intake: true, ..self }
-    }
-
-    #[must_use]
-    pub fn retrying_out_of_order(self) -> Self {
-        Self { retries_in_order: false, ..self }
-    }
-
     /// For messages to the outside: nothing older than the subscriber is sent, a message that
     /// cannot be sent may be given up, and a clean stop or handover repeats none.
     #[must_use]
     pub fn as_messenger(self) -> Self {
-        Self { start: Start::Head, is_messenger: true, ..self }
+        Self { is_messenger: true, ..self }
     }
 }
 
 impl Runtime {
     /// Gives a new subscriber its first checkpoint, and returns where it stands. Call it before
-    /// taking commands, so that one which starts at the head misses none of them.
+    /// taking commands, so that a messenger, which starts at the head, misses none of them.
     pub async fn enrol(&self, subscription: &Subscription) -> Result<Position, AppendError> {
-        let Subscription { name, start, paces_intake, .. } = subscription;
+        let Subscription { name, is_messenger, paces_intake, .. } = subscription;
         if let Some(progress) = progress::of(self.reader(), name).await? {
             return Ok(progress.position);
         }
-        let position =
-            if *start == Start::Head { self.reader().head().await? } else { Position::START };
+        let position = if *is_messenger { self.reader().head().await? } else { Position::START };
         let first = Progress { position, trouble: None, paces_intake: *paces_intake };
         match self.put(vec![first.put(name).expecting(0)], None).await {
             Err(AppendError::Rejected(_)) => {

@@ -5,7 +5,7 @@ use crate::progress::{self, Progress};
 use crate::{CommandError, loss};
 
 async fn change(runtime: &Runtime, tank: &str) -> Result<(), CommandError<Dry>> {
-    runtime.desk(Tanks).submit(tank, 1, about(tank)).await.map(drop)
+    runtime.command_handler(Tanks).submit(tank, 1, about(tank)).await.map(drop)
 }
 
 #[tokio::test(start_paused = true)]

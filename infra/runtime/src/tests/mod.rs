@@ -1,6 +1,7 @@
 //! The runtime on a log in memory, with tokio's clock paused.
 
-mod desk;
+mod command_handler;
+mod declarations;
 mod loss;
 mod retries;
 mod subscriber;
@@ -11,7 +12,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_kernel::{
-    Aggregate, Catalog, Origin, Position, Recorded, Service, Streams, Timestamp, Unreadable,
+    Aggregate, Catalog, Origin, Position, Recorded, Service, StreamType, Streams, Timestamp,
+    Unreadable,
 };
 use ciranda_log::{Appended, Commit, MemoryStore, Record, Store, StoreError, StreamRead};
 use parking_lot::Mutex;
@@ -59,10 +61,6 @@ impl Service for Tanks {
     type Command = i64;
     type Answer = i64;
     type Refusal = Dry;
-
-    fn react(&self, _: &Recorded) -> Result<Option<i64>, Unreadable> {
-        Ok(None)
-    }
 
     fn decide(&self, id: &str, &by: &i64, streams: &mut Streams<'_>) -> Result<i64, Dry> {
         let level = streams.append::<Tank>(id, TankEvent::Changed { by }).0;
@@ -161,9 +159,12 @@ async fn process_with(
     let store = log.reopen(Uuid::new_v4());
     let link =
         Arc::new(Link { store, sabotage: Mutex::new(Box::new(|_| None)), events_read: 0.into() });
-    let (reader, writer) =
-        ciranda_log::open(link.clone(), Catalog::default().with::<Tank>()).await.unwrap();
+    let (reader, writer) = ciranda_log::open(link.clone(), catalog_of::<Tank>()).await.unwrap();
     (Runtime::new(reader, writer, world, retry_attempts), link)
+}
+
+fn catalog_of<A: Aggregate>() -> Catalog {
+    Catalog { streams: vec![StreamType::of::<A>(false)], ..Catalog::default() }
 }
 
 fn new_log() -> MemoryStore {

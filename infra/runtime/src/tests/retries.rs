@@ -67,7 +67,8 @@ async fn thousands_that_wait_hold_up_nothing_and_are_asked_about_at_a_bounded_ra
 async fn an_event_that_waits_out_of_order_lets_its_orders_later_ones_pass() {
     let meter = failing(1, Failure::Pending("pending".into()));
     let process = process(&new_log()).await;
-    let rig = Rig::on(process, meter.clone(), Subscription::retrying_out_of_order).await;
+    let rig =
+        Rig::on(process, meter.clone(), |it| Subscription { retries_in_order: false, ..it }).await;
     rig.append(&[("a", 1), ("a", 2)]).await;
     eventually(async || rig.handled() == [2]).await;
     meter.failing.lock().clear();

@@ -53,9 +53,9 @@ impl Rig {
     }
 
     pub async fn append(&self, changes: &[(&str, i64)]) {
-        let desk = self.runtime.desk(Tanks);
+        let commands = self.runtime.command_handler(Tanks);
         for &(order, by) in changes {
-            desk.submit(order, by, about(order)).await.unwrap();
+            commands.submit(order, by, about(order)).await.unwrap();
         }
     }
 
@@ -88,7 +88,11 @@ impl Rig {
     ) -> Result<(), CommandError<Refusal>> {
         let letter = self.letters().await.pop().or(self.retries().await.pop());
         let command = Command::DeadLetter { action, letter, event };
-        self.runtime.desk(Operations).submit("", command, Context::default()).await.map(drop)
+        self.runtime
+            .command_handler(Operations)
+            .submit("", command, Context::default())
+            .await
+            .map(drop)
     }
 
     pub async fn ask(&self, action: Action) -> Result<(), CommandError<Refusal>> {
@@ -136,7 +140,7 @@ async fn one_orders_failure_parks_its_later_events_while_others_flow_and_a_retry
 #[tokio::test(start_paused = true)]
 async fn a_messenger_skips_history_survives_a_panic_and_discards_one_event_only() {
     let log = new_log();
-    process(&log).await.0.desk(Tanks).submit("a", 1, about("a")).await.unwrap();
+    process(&log).await.0.command_handler(Tanks).submit("a", 1, about("a")).await.unwrap();
     let rig = Rig::start(&log, Subscription::as_messenger).await;
     rig.append(&[("a", 666), ("a", 2), ("b", 3)]).await;
     rig.settle().await;

@@ -8,7 +8,7 @@ const NO_DECIMALS: [&str; 15] = [
     "BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF",
     "XOF", "XPF",
 ];
-/// The third must be zero.
+/// Stripe requires the third decimal of these currencies to be zero.
 const THREE_DECIMALS: [&str; 5] = ["BHD", "JOD", "KWD", "OMR", "TND"];
 
 /// The same money in Stripe's units, or `None` if it cannot be sent without rounding.

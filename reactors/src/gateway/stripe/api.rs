@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Interval, MissedTickBehavior, interval};
 
 use super::amount;
-use super::errors::{Error, Reply, judge};
+use super::errors::{Error, Reply, classify};
 use crate::BadSetting;
 use crate::gateway::Call;
 use crate::http::{Peer, web_url};
@@ -25,11 +25,11 @@ pub(super) struct Api {
     peer: Peer,
     origin: Url,
     authorization: HeaderValue,
-    /// One for each [`Endpoint`].
+    /// A rate limiter for each [`Endpoint`].
     turns: [Mutex<Interval>; 4],
 }
 
-/// Requests that share a rate limit. Four of them stay within Stripe's limit for a whole account.
+/// Requests that share a rate limit. All four together stay within Stripe's limit for an account.
 #[derive(Clone, Copy)]
 pub(super) enum Endpoint {
     Charge,
@@ -75,7 +75,7 @@ impl Object {
         self.metadata.as_ref()?.order_id.as_deref()
     }
 
-    /// Whether the call made it, or else asks for the same money.
+    /// Whether this call created the object, or is for the same amount and currency.
     pub fn is_for(&self, call: &Call<'_>) -> bool {
         let currency = self.currency.as_ref();
         self.key() == Some(&call.key)
@@ -107,7 +107,7 @@ impl Api {
 
     pub async fn wait_for_turn(&self, endpoint: Endpoint) {
         let mut turns = self.turns[endpoint as usize].lock().await;
-        // A pause that Stripe asked for is waited out in line, or all would leave at its end.
+        // Wait out any `Retry-After` while holding the lock, or all callers would send at its end.
         drop(self.request(Method::GET, &[]).await);
         turns.tick().await;
     }
@@ -163,7 +163,7 @@ impl Api {
         let told_to_retry =
             response.headers().get("Stripe-Should-Retry").is_some_and(|h| h == "true");
         let body = response.bytes().await.map_err(|error| self.peer.unreachable(error))?;
-        judge(status, told_to_retry, &body)
+        classify(status, told_to_retry, &body)
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) struct Error {
 
 pub(super) enum Reply<T> {
     Object(T),
-    /// The bank said no, or Stripe would not try: an unknown token, or an amount out of range.
+    /// The bank declined, or Stripe refused an unknown token or an amount out of range.
     Refused(String),
     /// A 404 that does not say whether the path is unknown, or something that the request names.
     NotFound,
@@ -72,7 +72,7 @@ impl Error {
     }
 }
 
-pub(super) fn judge<T: DeserializeOwned>(
+pub(super) fn classify<T: DeserializeOwned>(
     status: StatusCode,
     told_to_retry: bool,
     body: &[u8],
@@ -109,7 +109,7 @@ mod tests {
     use crate::gateway::stripe::api::Object;
 
     fn verdict(status: u16, told_to_retry: bool, body: &str) -> String {
-        match judge::<Object>(status.try_into().unwrap(), told_to_retry, body.as_bytes()) {
+        match classify::<Object>(status.try_into().unwrap(), told_to_retry, body.as_bytes()) {
             Ok(Reply::Object(object)) => object.status,
             Ok(Reply::Refused(code)) => format!("refused: {code}"),
             Ok(Reply::NotFound) => "not found".into(),

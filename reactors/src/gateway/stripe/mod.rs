@@ -7,7 +7,7 @@
 mod amount;
 mod api;
 mod errors;
-mod register;
+mod intent_cache;
 
 use std::time::Duration;
 
@@ -16,14 +16,14 @@ use ciranda_runtime::Failure;
 
 use self::api::{Api, Endpoint, KEY_FIELD, ORDER_FIELD, Object, Page};
 use self::errors::Reply;
-use self::register::Register;
+use self::intent_cache::IntentCache;
 use super::{Call, Gateway, GatewayAnswer, Purpose};
 use crate::BadSetting;
 
 /// Enough for Stripe's own rate limit to be the only one, even when a call takes a second.
 const CALLS_AT_ONCE: usize = 128;
 
-/// Counted from when an order is seen to be cancelled, by when its last call has ended at our side.
+/// How long an unanswered charge may take to be listed, from when its order is seen cancelled.
 const SETTLING_TIME: Duration = Duration::from_secs(20);
 
 const INTENTS: &str = "payment_intents";
@@ -31,7 +31,7 @@ const REFUNDS: &str = "refunds";
 
 pub struct Stripe {
     api: Api,
-    register: Register,
+    intent_cache: IntentCache,
 }
 
 impl Stripe {
@@ -40,10 +40,10 @@ impl Stripe {
     pub const RATE: u32 = 25;
 
     pub fn new(origin: &str, secret_key: &str, rate: u32) -> Result<Self, BadSetting> {
-        Ok(Self { api: Api::new(origin, secret_key, rate)?, register: Register::default() })
+        Ok(Self { api: Api::new(origin, secret_key, rate)?, intent_cache: IntentCache::default() })
     }
 
-    /// Takes a PaymentIntent that was left half way to its end. Neither step needs a key, since one
+    /// Confirms or cancels an unfinished PaymentIntent. Neither needs an idempotency key, since one
     /// PaymentIntent takes money at most once.
     async fn finish(
         &self,
@@ -58,7 +58,7 @@ impl Stripe {
                 Reply::NotFound => intent,
             };
         }
-        // Nobody is there to answer a challenge, and it must not be answered after we have given up.
+        // No buyer is present for 3-D Secure, so cancel, or it might be completed after we give up.
         let is_challenged = intent.status == "requires_action";
         if (is_challenged || intent.status == "requires_confirmation" && !is_wanted)
             && let Reply::Object(cancelled) =
@@ -88,7 +88,7 @@ impl Stripe {
 
 #[async_trait]
 impl Gateway for Stripe {
-    /// Goes by lists. A search can lag by an hour, so its "not found" would prove nothing.
+    /// Uses Stripe's lists. Its search can lag by an hour, so "not found" there proves nothing.
     async fn find(
         &self,
         call: &Call<'_>,
@@ -100,7 +100,9 @@ impl Gateway for Stripe {
                 self.find_refund(call, charge).await?.map(outcome_of_refund).transpose()
             }
             Purpose::Charge { .. } | Purpose::UnwantedCharge => {
-                let Some(id) = self.register.find(&self.api, call).await? else { return Ok(None) };
+                let Some(id) = self.intent_cache.find(&self.api, call).await? else {
+                    return Ok(None);
+                };
                 self.finish(self.api.get(&[INTENTS, &id], &[]).await?, purpose).await.map(Some)
             }
         }
@@ -140,7 +142,7 @@ impl Gateway for Stripe {
             Reply::Object(refund) if path == REFUNDS => outcome_of_refund(refund),
             Reply::Object(intent) => self.finish(intent, purpose).await,
             Reply::Refused(code) => Ok(refused(code)),
-            // If the list can be read, the URL is right, and it is the token or the charge that is not.
+            // If the probe succeeds the URL is right, so the 404 was about the token or the charge.
             Reply::NotFound => self.probe().await.map(|()| refused("invalid_request_error")),
         }
     }

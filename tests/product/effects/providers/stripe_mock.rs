@@ -97,7 +97,7 @@ async fn stripe_mock_accepts_every_kind_of_request() {
     books().forgets_keys = true;
 
     // A call that failed is looked for, through more than a page of what others made.
-    (0..150).for_each(|_| books().add_stranger(chrono::Utc::now().timestamp()));
+    (0..150).for_each(|_| books().add_unrelated_payment(chrono::Utc::now().timestamp()));
     books().faults.push_back(FailBeforeActing);
     live.send("orders", purchase("paged")).await;
     live.until("paged", "paid").await;

@@ -1,0 +1,35 @@
+//! Placing an order. Unlike other commands, it names its own id, and can be turned away.
+
+use actix_web::http::header::{HeaderValue, LOCATION};
+use ciranda_domain::services::order::{Answer, Command, OrderService, Placement};
+use ciranda_kernel::{Accepted, Scope};
+use ciranda_web::{Problem, Reply, Route};
+
+use crate::Api;
+use crate::call::{Call, accepted};
+
+pub fn route() -> Route {
+    Route::post("/v1/orders", place)
+        .allow(&[Scope::Storefront])
+        .named("placeOrder", "Place a priced order")
+        .answers::<Accepted<Answer>>()
+}
+
+async fn place(api: Api, Call { body, mut to }: Call<Placement>) -> Reply {
+    if body.needs_gateway() && !api.takes_cards {
+        let message = "this shop has no --gateway, so it takes only external payments";
+        return Err(Problem::invalid_field("payment.method", message));
+    }
+    if !api.admission.admit().await {
+        return Err(Problem::overloaded());
+    }
+    to.id = body.id.clone().unwrap_or_else(|| api.runtime.world().new_id().to_string());
+    let (orders, command) = (api.handlers.of::<OrderService>(), Command::Place(Box::new(body)));
+    let done = to.about_order().submit(orders, command, |refusal| refusal.into()).await?;
+    let location = done.answer.id.as_ref().map(|id| format!("/v1/orders/{id}"));
+    let mut response = accepted(done);
+    if let Some(Ok(location)) = location.map(HeaderValue::try_from) {
+        response.headers_mut().insert(LOCATION, location);
+    }
+    Ok(response)
+}

@@ -1,0 +1,68 @@
+//! What the shipping service records.
+
+pub(crate) use self::ShipmentEvent::*;
+use crate::prelude::*;
+
+stream!(Shipment, "shipment", ShipmentEvent);
+
+#[derive(
+    Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames,
+)]
+#[non_exhaustive]
+pub enum ShipmentEvent {
+    #[non_exhaustive]
+    ShipmentRequested {},
+    #[non_exhaustive]
+    ShipmentDispatched {
+        parcel: u32,
+        carrier: Option<String>,
+        tracking: Option<String>,
+        lines: Vec<Units>,
+        /// Whether this leaves nothing outstanding.
+        last: bool,
+    },
+    #[non_exhaustive]
+    ShipmentDelivered {
+        parcel: u32,
+    },
+    ShipmentCancelled(Stop),
+    ShipmentFailed(Stop),
+    #[non_exhaustive]
+    CancellationRefused {},
+    #[non_exhaustive]
+    ReturnReceived {
+        return_id: u32,
+        lines: Vec<Returned>,
+    },
+}
+
+/// The units that will never be dispatched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stop {
+    pub reason: Option<String>,
+    pub lines: Vec<Units>,
+    /// Whether some of the order had already been dispatched.
+    pub part_left: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>)]
+pub struct Returned {
+    #[schemars(range(min = 1))]
+    pub line: u32,
+    pub quantity: i64,
+    /// Whether the units can be sold again.
+    pub restock: bool,
+}
+
+impl Returned {
+    pub fn units(&self) -> Units {
+        Units { line: self.line, quantity: self.quantity }
+    }
+}
+
+impl Body for Returned {
+    fn check(&self, checks: &mut Checks) {
+        self.units().check(checks);
+    }
+}

@@ -1,0 +1,29 @@
+//! The settings that shape the services' decisions.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::money::Amount;
+
+/// Each fraud rule is off while it is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// Orders above this total, by currency, are held.
+    pub review_over: BTreeMap<String, Amount>,
+    pub velocity: Option<Velocity>,
+    /// Orders from these customers are rejected.
+    pub blocked_customers: BTreeSet<String>,
+    pub review_deadline: Duration,
+    /// How long external money is awaited after the order is cleared.
+    pub payment_deadline: Duration,
+    pub invoice_series: String,
+    /// Must differ from the invoices'.
+    pub credit_note_series: String,
+}
+
+/// Holds an order that makes more than `orders` from its customer in the `window` that it ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Velocity {
+    pub orders: usize,
+    pub window: Duration,
+}

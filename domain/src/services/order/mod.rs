@@ -1,0 +1,261 @@
+//! The order service takes orders, and records the milestones that a buyer cares about.
+
+mod placement;
+mod state;
+
+pub use self::placement::{PaymentChoice, Placement};
+use self::state::{Known, Personal, Stage, State};
+use crate::prelude::*;
+
+const SHORTAGES_DESCRIBED_MAX: usize = 5;
+
+// Events. It writes `order` and `private`, and reads the others.
+
+use crate::events::order::*;
+use crate::events::private::*;
+use crate::events::reservation::*;
+use crate::events::shipment::*;
+
+// State is in `state.rs`.
+
+// Reactions
+
+fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
+    if let Some(event) = event.read::<Shipment>()? {
+        return Ok(match event {
+            ShipmentRequested {} => Some(Command::MarkPaid),
+            ShipmentDispatched { last, .. } => last.then_some(Command::MarkShipped),
+            ShipmentDelivered { .. } => Some(Command::MarkDelivered),
+            // The order ends only once inventory has released its stock.
+            ShipmentCancelled(_) | ShipmentFailed(_) => None,
+            CancellationRefused {} | ReturnReceived { .. } => None,
+        });
+    }
+    Ok(event.read::<Reservation>()?.and_then(|event| match event {
+        StockRejected { short } => {
+            let detail = describe(short);
+            Some(Command::MarkCancelled(Reason::OutOfStock.because(Some(detail))))
+        }
+        StockReleased { part_left: true, .. } => Some(Command::MarkShipped),
+        StockReleased { cause, .. } => Some(Command::MarkCancelled(cause.clone())),
+        StockReserved { .. } | StockDispatched { .. } | StockReturned { .. } => None,
+    }))
+}
+
+fn describe(short: &[Shortage]) -> String {
+    let mut parts: Vec<_> = (short.iter().take(SHORTAGES_DESCRIBED_MAX))
+        .map(|s| format!("{}: {} wanted, {} available", s.sku, s.wanted, s.available))
+        .collect();
+    if short.len() > parts.len() {
+        parts.push("and more".into());
+    }
+    parts.join("; ")
+}
+
+// Commands
+
+pub enum Command {
+    /// The placement must be within its limits.
+    Place(Box<Placement>),
+    Cancel(Cancel),
+    ChangeContact(Box<Contact>),
+    EraseContact,
+    MarkPaid,
+    /// Something has been dispatched, and nothing more will be.
+    MarkShipped,
+    MarkDelivered,
+    MarkCancelled(Cancellation),
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"reason": "ordered by mistake"}]))]
+pub struct Cancel {
+    pub reason: Option<String>,
+}
+
+impl Body for Cancel {
+    fn check(&self, checks: &mut Checks) {
+        checks.text("reason", self.reason.as_deref());
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OrderAnswer")]
+pub struct Answer {
+    /// The order that was placed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+}
+
+// Refusals
+
+#[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Refusal {
+    #[error("there is no such order")]
+    OrderNotFound,
+    #[error("another order already has this id")]
+    OrderIdTaken,
+    #[error("everything has already left the warehouse")]
+    TooLateToCancel,
+    #[error("the contact cannot change once a parcel has left")]
+    AlreadyDispatched,
+    #[error("the order's personal data has been erased")]
+    ContactErased,
+    #[error("personal data is kept until the order is shipped, delivered or cancelled")]
+    OrderStillOpen,
+    #[error("the gateway has not yet said whether it took the payment")]
+    ChargeOutcomeUnknown,
+    #[error(transparent)]
+    OrderLimitReached(#[from] ListFull),
+}
+
+const CONTACT_CHANGES: List =
+    List { entries: "changes of contact", instead: "cancel it and place another" };
+
+// Decide
+
+/// An event, and the stream that it is for.
+#[expect(clippy::large_enum_variant, reason = "a change lives only until it is appended")]
+enum Change {
+    Order(OrderEvent),
+    Private(PrivateEvent),
+}
+
+fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
+    let Known { order, personal, parcels, charge, .. } = known;
+    let is_open = matches!(order.stage, Stage::Pending | Stage::Paid);
+    let delivered = parcels.have_all_arrived().then_some(Change::Order(OrderDelivered {}));
+    Ok(match command {
+        Command::Place(placement) => place(known, placement)?,
+        _ if order.terms.is_none() => return Err(Refusal::OrderNotFound),
+
+        Command::Cancel(_) if order.cancellation_requested || order.stage == Stage::Cancelled => {
+            vec![]
+        }
+        Command::Cancel(_) if !is_open || parcels.all_dispatched => {
+            return Err(Refusal::TooLateToCancel);
+        }
+        // This only asks. Shipping decides, because a parcel may be dispatched at this very moment.
+        Command::Cancel(Cancel { reason }) => {
+            vec![Change::Order(CancellationRequested { reason: reason.clone() })]
+        }
+
+        Command::ChangeContact(_) if personal.now.erased => return Err(Refusal::ContactErased),
+        Command::ChangeContact(_) if parcels.dispatched > 0 => {
+            return Err(Refusal::AlreadyDispatched);
+        }
+        Command::ChangeContact(contact) if personal.now.contact.as_ref() == Some(contact) => vec![],
+        Command::ChangeContact(contact) => {
+            CONTACT_CHANGES.require_room(personal.changes, 0)?;
+            vec![Change::Private(ContactChanged { contact: Some(Contact::clone(contact)) })]
+        }
+
+        Command::EraseContact if personal.now.erased => vec![],
+        Command::EraseContact if is_open => return Err(Refusal::OrderStillOpen),
+        // The card's token is needed to ask the gateway about the charge again.
+        Command::EraseContact if charge.is_open => return Err(Refusal::ChargeOutcomeUnknown),
+        Command::EraseContact => vec![Change::Private(ContactErased {})],
+
+        Command::MarkPaid if order.stage == Stage::Pending => vec![Change::Order(OrderPaid {})],
+        Command::MarkShipped if is_open => {
+            [Change::Order(OrderShipped {})].into_iter().chain(delivered).collect()
+        }
+        Command::MarkDelivered if order.stage == Stage::Shipped => Vec::from_iter(delivered),
+        Command::MarkCancelled(cause) if is_open => {
+            vec![Change::Order(OrderCancelled(cause.clone()))]
+        }
+        Command::MarkPaid
+        | Command::MarkShipped
+        | Command::MarkDelivered
+        | Command::MarkCancelled(_) => vec![],
+    })
+}
+
+fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
+    let (contact, token) = (placement.contact.clone(), placement.payment.token.clone());
+    if let Some(first) = &known.order.terms {
+        let is_same_card = known.personal.now.erased || known.personal.now.token == token;
+        let is_repeat = is_same_card && placement.terms(first.ordered_at) == **first;
+        return if is_repeat { Ok(vec![]) } else { Err(Refusal::OrderIdTaken) };
+    }
+    let is_personal = contact.is_some() || token.is_some();
+    let recorded = is_personal.then_some(Change::Private(ContactRecorded { contact, token }));
+    let created = Change::Order(OrderCreated(Arc::new(placement.terms(known.now))));
+    Ok(recorded.into_iter().chain([created]).collect())
+}
+
+// The service
+
+pub struct OrderService;
+
+pub fn service(_: &Rules) -> OrderService {
+    OrderService
+}
+
+impl Service for OrderService {
+    const NAME: &str = "order";
+    type Command = Command;
+    type Answer = Answer;
+    type Refusal = Refusal;
+
+    fn declare() -> Declaration<Self> {
+        // `POST /v1/orders` is in the command API, because it passes admission control first.
+        Declaration::default().order_stream::<State>().stream::<Personal>().routes([
+            CommandRoute::post("/v1/orders/{id}/cancel", Command::Cancel)
+                .allow(&[Scope::Storefront])
+                .named("cancelOrder", "Ask for what has not been dispatched to be cancelled"),
+            CommandRoute::post("/v1/orders/{id}/contact", |new| {
+                Command::ChangeContact(Box::new(new))
+            })
+            .allow(&[Scope::Storefront])
+            .named("changeContact", "Replace the contact, until the first dispatch"),
+            CommandRoute::post("/v1/orders/{id}/contact/erase", |Empty {}| Command::EraseContact)
+                .named("eraseContact", "Erase the personal data of an order that has ended"),
+        ])
+    }
+
+    fn react(&self, event: &Recorded) -> Result<Option<Command>, Unreadable> {
+        react(event)
+    }
+
+    fn decide(
+        &self,
+        id: &str,
+        command: &Command,
+        streams: &mut Streams,
+    ) -> Result<Answer, Refusal> {
+        let mut known = Known { now: streams.now(), order: streams.load(id), ..Known::default() };
+        // Each stream that is loaded costs a read, so a command loads only those that it depends on.
+        match command {
+            _ if known.order.terms.is_none() => {}
+            Command::Place(_) => {
+                known.personal = streams.load(id);
+                streams.point_to::<State>(id, 1);
+            }
+            Command::Cancel(_) | Command::MarkShipped | Command::MarkDelivered => {
+                known.parcels = streams.load(id)
+            }
+            Command::ChangeContact(_) => {
+                (known.personal, known.parcels) = (streams.load(id), streams.load(id))
+            }
+            Command::EraseContact => {
+                (known.personal, known.charge) = (streams.load(id), streams.load(id))
+            }
+            Command::MarkPaid | Command::MarkCancelled(_) => {}
+        }
+        for change in decide(&known, command)? {
+            if let Change::Private(ContactErased {}) = change {
+                streams.erase_private(id);
+            }
+            match change {
+                Change::Order(event) => drop(streams.append::<State>(id, event)),
+                Change::Private(event) => drop(streams.append::<Personal>(id, event)),
+            }
+        }
+        Ok(Answer { id: matches!(command, Command::Place(_)).then(|| id.into()) })
+    }
+}
+
+#[cfg(test)]
+mod tests;

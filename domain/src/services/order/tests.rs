@@ -1,0 +1,93 @@
+use serde_json::json;
+
+use super::*;
+use crate::events::private::Private;
+use crate::tests::events::*;
+
+fn place(changes: serde_json::Value) -> Command {
+    Command::Place(Box::new(placement(changes)))
+}
+
+fn contact_recorded() -> TestEvent {
+    event::<Private>(
+        ID,
+        ContactRecorded { contact: placement(json!({})).contact, token: Some("tok".into()) },
+    )
+}
+
+fn cancelled() -> TestEvent {
+    order(OrderCancelled(Reason::Requested.because(None)))
+}
+
+#[test]
+fn a_new_order_keeps_its_buyer_in_a_stream_apart() {
+    given(OrderService, [])
+        .when(ID, place(json!({})))
+        .answers(Answer { id: Some(ID.into()) })
+        .then([contact_recorded(), placed()]);
+}
+
+#[test]
+fn the_same_order_sent_again_is_placed_once() {
+    given(OrderService, [contact_recorded(), placed()]).when(ID, place(json!({}))).then([]);
+}
+
+#[test]
+fn another_order_cannot_take_the_same_number() {
+    given(OrderService, [contact_recorded(), placed()])
+        .when(ID, place(json!({"shipping_fee": 0})))
+        .then_refused(Refusal::OrderIdTaken);
+}
+
+#[test]
+fn an_order_that_is_out_of_stock_is_cancelled_and_says_what_is_short() {
+    let short = vec![Shortage { sku: "A".into(), wanted: 3, available: 2 }];
+    let cause = Reason::OutOfStock.because(Some("A: 3 wanted, 2 available".into()));
+    given(OrderService, [placed()])
+        .when_told(reservation(StockRejected { short }))
+        .then([order(OrderCancelled(cause))]);
+}
+
+#[test]
+fn a_buyer_can_ask_to_cancel_until_everything_is_dispatched() {
+    let cancel = || Command::Cancel(Cancel::default());
+    given(OrderService, [placed(), dispatched(1, &[(1, 1)], false)])
+        .when(ID, cancel())
+        .then([order(CancellationRequested { reason: None })]);
+    given(OrderService, [placed(), dispatched(1, EVERYTHING, true)])
+        .when(ID, cancel())
+        .then_refused(Refusal::TooLateToCancel);
+}
+
+#[test]
+fn an_order_is_delivered_when_the_last_of_its_parcels_arrives() {
+    let arrived = |parcel| shipment(ShipmentDelivered { parcel });
+    let shipped = || {
+        [
+            placed(),
+            dispatched(1, &[(1, 3)], false),
+            dispatched(2, &[(2, 1)], true),
+            order(OrderShipped {}),
+        ]
+    };
+    given(OrderService, shipped()).when_told(arrived(2)).then([]);
+    given(OrderService, shipped().into_iter().chain([arrived(2)]))
+        .when_told(arrived(1))
+        .then([order(OrderDelivered {})]);
+}
+
+#[test]
+fn the_address_cannot_change_once_a_parcel_is_on_its_way() {
+    given(OrderService, [placed(), dispatched(1, &[(1, 1)], false)])
+        .when(ID, Command::ChangeContact(Box::default()))
+        .then_refused(Refusal::AlreadyDispatched);
+}
+
+#[test]
+fn a_buyer_is_forgotten_only_once_the_order_and_its_charge_have_ended() {
+    let erase = |past: Vec<TestEvent>| given(OrderService, past).when(ID, Command::EraseContact);
+    erase(vec![placed()]).then_refused(Refusal::OrderStillOpen);
+    erase(vec![placed(), charge_requested(), cancelled()])
+        .then_refused(Refusal::ChargeOutcomeUnknown);
+    erase(vec![placed(), cancelled()]).then([event::<Private>(ID, ContactErased {})]);
+}

@@ -1,0 +1,92 @@
+use serde_json::json;
+
+use super::*;
+use crate::events::order::Reason;
+use crate::events::payment::RefundedUnits;
+use crate::events::screening::Rule;
+use crate::tests::events::*;
+
+fn received(amount: i64, reference: &str) -> TestEvent {
+    payment(PaymentReceived { amount, reference: Some(reference.into()) })
+}
+
+fn charged() -> Command {
+    Command::Charged(GatewayAnswer::Done { reference: "ch".into() })
+}
+
+fn paid_by_card() -> Vec<TestEvent> {
+    vec![placed(), charge_requested(), received(TOTAL, "ch"), paid()]
+}
+
+fn awaiting_a_transfer() -> Vec<TestEvent> {
+    let (method, currency, expires_at) = (Method::External, "GBP".into(), Some(NOW));
+    let requested = PaymentRequested { method, amount: TOTAL, currency, expires_at };
+    vec![placed_with(json!({"payment": {"method": "external"}})), payment(requested)]
+}
+
+fn owed(method: Method, amount: i64, cause: RefundCause, lines: Vec<RefundedUnits>) -> TestEvent {
+    let (refund_id, currency, reason) = (1, "GBP".into(), None);
+    payment(RefundRequested { refund_id, method, amount, currency, cause, lines, reason })
+}
+
+#[test]
+fn a_card_is_charged_once_the_order_is_cleared() {
+    given(service(&rules()), [placed()])
+        .when_told(screening(FraudCleared(by(Rule::None))))
+        .then([charge_requested()]);
+}
+
+#[test]
+fn a_charge_counts_once_however_often_the_gateway_reports_it() {
+    given(service(&rules()), [placed(), charge_requested()])
+        .when(ID, charged())
+        .then([received(TOTAL, "ch"), paid()]);
+    given(service(&rules()), paid_by_card()).when(ID, charged()).then([]);
+}
+
+#[test]
+fn a_charge_that_lands_after_a_cancellation_goes_back() {
+    given(service(&rules()), [placed(), charge_requested(), payment(PaymentAbandoned {})])
+        .when(ID, charged())
+        .then([received(TOTAL, "ch"), owed(Method::Card, TOTAL, RefundCause::Unwanted, vec![])]);
+}
+
+#[test]
+fn a_transfer_that_never_comes_ends_the_payment() {
+    given(service(&rules()), awaiting_a_transfer())
+        .when_deadline_passes(NOW)
+        .then([payment(PaymentFailed(Reason::PaymentExpired.because(None)))]);
+}
+
+#[test]
+fn a_buyer_who_pays_too_much_is_owed_the_difference() {
+    let transfer = Transfer { amount: TOTAL + 5, reference: "bank".into() };
+    given(service(&rules()), awaiting_a_transfer()).when(ID, Command::Confirm(transfer)).then([
+        received(TOTAL + 5, "bank"),
+        paid(),
+        owed(Method::External, 5, RefundCause::Surplus, vec![]),
+    ]);
+}
+
+#[test]
+fn goods_that_will_not_be_sent_are_refunded_with_their_tax() {
+    let lines = vec![RefundedUnits { line: 1, quantity: 2, amount: 666, tax: 100 }];
+    given(service(&rules()), paid_by_card()).when_told(stopped(&[(1, 2)])).then([owed(
+        Method::Card,
+        666,
+        RefundCause::NotShipped,
+        lines,
+    )]);
+}
+
+#[test]
+fn everything_is_refunded_only_once_nothing_more_will_be_sent() {
+    let refund_all = || Command::Refund(Refund { amount: Some(TOTAL), ..Refund::default() });
+    given(service(&rules()), paid_by_card())
+        .when(ID, refund_all())
+        .then_refused(Refusal::CancelInstead);
+    given(service(&rules()), paid_by_card().into_iter().chain([dispatched(1, EVERYTHING, true)]))
+        .when(ID, refund_all())
+        .answers(Answer { refund_id: Some(1) })
+        .then([owed(Method::Card, TOTAL, RefundCause::Requested, vec![])]);
+}

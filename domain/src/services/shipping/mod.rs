@@ -1,0 +1,333 @@
+//! The shipping service sends parcels, and alone decides whether an order can still be stopped.
+
+use std::collections::BTreeSet;
+
+use crate::prelude::*;
+use crate::tally::Tally;
+
+// Events. It writes `shipment`, and reads the others.
+
+use crate::events::order::*;
+use crate::events::payment::*;
+use crate::events::shipment::*;
+
+// State
+
+#[derive(Clone, Default)]
+struct State {
+    stage: Stage,
+    cancellation_refused: bool,
+    dispatched: Tally,
+    returned: Tally,
+    parcels: u32,
+    in_transit: BTreeSet<u32>,
+    returns: u32,
+    lines_in_parcels: usize,
+    lines_in_returns: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Unpaid,
+    Outstanding,
+    AllDispatched,
+    Cancelled,
+    Failed,
+}
+
+impl Aggregate for State {
+    const CATEGORY: &str = Shipment::CATEGORY;
+    type Event = ShipmentEvent;
+
+    fn evolve(&mut self, event: &ShipmentEvent) {
+        match event {
+            ShipmentRequested {} => self.stage = Stage::Outstanding,
+            ShipmentDispatched { parcel, lines, last, .. } => {
+                self.parcels = *parcel;
+                self.lines_in_parcels += lines.len();
+                self.in_transit.insert(*parcel);
+                self.dispatched.extend(lines.iter().copied());
+                if *last {
+                    self.stage = Stage::AllDispatched;
+                }
+            }
+            ShipmentDelivered { parcel } => {
+                self.in_transit.remove(parcel);
+            }
+            ShipmentCancelled(_) => self.stage = Stage::Cancelled,
+            ShipmentFailed(_) => self.stage = Stage::Failed,
+            CancellationRefused {} => self.cancellation_refused = true,
+            ReturnReceived { return_id, lines } => {
+                self.returns = *return_id;
+                self.lines_in_returns += lines.len();
+                self.returned.extend(lines.iter().map(Returned::units));
+            }
+        }
+    }
+}
+
+impl State {
+    fn outstanding(&self, terms: &Terms) -> Tally {
+        let lines = terms
+            .numbered_lines()
+            .map(|(line, ordered)| Units::new(line, ordered.quantity - self.dispatched.of(line)));
+        lines.filter(|units| units.quantity > 0).collect()
+    }
+
+    fn require_outstanding(&self) -> Result<(), Refusal> {
+        match self.stage {
+            Stage::Outstanding => Ok(()),
+            Stage::Unpaid => Err(Refusal::NotPaid),
+            Stage::AllDispatched | Stage::Cancelled | Stage::Failed => {
+                Err(Refusal::NothingOutstanding)
+            }
+        }
+    }
+}
+
+// Reactions
+
+fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
+    if let Some(event) = event.read::<Order>()? {
+        return Ok(match event {
+            CancellationRequested { reason } => Some(Command::Cancel { reason: reason.clone() }),
+            OrderCreated(_)
+            | OrderPaid {}
+            | OrderShipped {}
+            | OrderDelivered {}
+            | OrderCancelled(_) => None,
+        });
+    }
+    Ok(event.read::<Payment>()?.and_then(|event| match event {
+        PaymentSucceeded { .. } => Some(Command::Request),
+        PaymentRequested { .. }
+        | PaymentReceived { .. }
+        | PaymentFailed(_)
+        | PaymentAbandoned {} => None,
+        RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => None,
+    }))
+}
+
+// Commands
+
+pub enum Command {
+    Request,
+    Cancel { reason: Option<String> },
+    Dispatch(Dispatch),
+    Deliver(Deliver),
+    Fail(Fail),
+    Return(Return),
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"carrier": "Post", "tracking": "LT536365", "lines": [{"line": 1, "quantity": 4}]}]))]
+pub struct Dispatch {
+    pub carrier: Option<String>,
+    pub tracking: Option<String>,
+    /// Everything outstanding, if absent.
+    pub lines: Option<Vec<Units>>,
+}
+
+impl Body for Dispatch {
+    fn check(&self, checks: &mut Checks) {
+        checks.label("carrier", self.carrier.as_deref());
+        checks.label("tracking", self.tracking.as_deref());
+        checks.list("lines", self.lines.as_deref(), LINES_MAX);
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("examples" = [{"parcel": 1}]))]
+pub struct Deliver {
+    /// Every parcel that has been dispatched, if absent.
+    pub parcel: Option<u32>,
+}
+
+impl Body for Deliver {}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"reason": "the last one was broken"}]))]
+pub struct Fail {
+    pub reason: String,
+}
+
+impl Body for Fail {
+    fn check(&self, checks: &mut Checks) {
+        checks.text("reason", Some(&self.reason));
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"lines": [{"line": 1, "quantity": 2, "restock": true}]}]))]
+pub struct Return {
+    pub lines: Vec<Returned>,
+}
+
+impl Body for Return {
+    fn check(&self, checks: &mut Checks) {
+        checks.list("lines", Some(&self.lines), LINES_MAX);
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ShippingAnswer")]
+pub struct Answer {
+    /// The parcel that was dispatched, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parcel: Option<u32>,
+}
+
+// Refusals
+
+#[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Refusal {
+    #[error("there is no such order")]
+    OrderNotFound,
+    #[error("the order has no line {0}")]
+    NoSuchLine(u32),
+    #[error("the order has not been paid")]
+    NotPaid,
+    #[error("nothing is outstanding")]
+    NothingOutstanding,
+    #[error("only {remaining} units of line {line} are outstanding")]
+    UnitsNotOutstanding { line: u32, remaining: i64 },
+    #[error("no such parcel has left")]
+    ParcelNotDispatched,
+    #[error("only {remaining} units of line {line} have left and not come back")]
+    UnitsNotReturnable { line: u32, remaining: i64 },
+    #[error(transparent)]
+    OrderLimitReached(#[from] ListFull),
+}
+
+const PARCELS: List = List { entries: "parcels", instead: "dispatch all that is left at once" };
+const RETURNS: List =
+    List { entries: "returns", instead: "only a return of all that the buyer has is accepted" };
+
+// Decide
+
+fn decide(state: &State, terms: &Terms, command: &Command) -> Result<Vec<ShipmentEvent>, Refusal> {
+    let stop = |reason| Stop {
+        reason,
+        lines: state.outstanding(terms).units().collect(),
+        part_left: state.parcels > 0,
+    };
+    Ok(match command {
+        // A cancellation that came first voids the request.
+        Command::Request if state.stage == Stage::Unpaid => vec![ShipmentRequested {}],
+        Command::Cancel { reason } if matches!(state.stage, Stage::Unpaid | Stage::Outstanding) => {
+            vec![ShipmentCancelled(stop(reason.clone()))]
+        }
+        Command::Cancel { .. }
+            if state.stage == Stage::AllDispatched && !state.cancellation_refused =>
+        {
+            vec![CancellationRefused {}]
+        }
+        Command::Request | Command::Cancel { .. } => vec![],
+        Command::Dispatch(Dispatch { carrier, tracking, lines }) => {
+            state.require_outstanding()?;
+            let outstanding = state.outstanding(terms);
+            let packed = match lines {
+                Some(lines) => lines.iter().copied().collect(),
+                None => outstanding.clone(),
+            };
+            if let Some((line, remaining)) = packed.first_excess(|line| outstanding.of(line)) {
+                terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
+                return Err(Refusal::UnitsNotOutstanding { line, remaining });
+            }
+            let last = packed == outstanding;
+            if !last {
+                PARCELS.require_room(state.parcels as usize, state.lines_in_parcels)?;
+            }
+            vec![ShipmentDispatched {
+                parcel: state.parcels + 1,
+                carrier: carrier.clone(),
+                tracking: tracking.clone(),
+                lines: packed.units().collect(),
+                last,
+            }]
+        }
+        Command::Deliver(Deliver { parcel }) => {
+            if !(1..=state.parcels).contains(&parcel.unwrap_or(1)) {
+                return Err(Refusal::ParcelNotDispatched);
+            }
+            let arrived =
+                state.in_transit.iter().filter(|&&p| parcel.is_none_or(|named| named == p));
+            arrived.map(|&parcel| ShipmentDelivered { parcel }).collect()
+        }
+        Command::Fail(_) if state.stage == Stage::Failed => vec![],
+        Command::Fail(Fail { reason }) => {
+            state.require_outstanding()?;
+            vec![ShipmentFailed(stop(Some(reason.clone())))]
+        }
+        Command::Return(Return { lines }) => {
+            let back: Tally = lines.iter().map(Returned::units).collect();
+            let with_buyer = |line| state.dispatched.of(line) - state.returned.of(line);
+            if let Some((line, remaining)) = back.first_excess(with_buyer) {
+                terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
+                return Err(Refusal::UnitsNotReturnable { line, remaining });
+            }
+            if state.dispatched.units().any(|sent| back.of(sent.line) < with_buyer(sent.line)) {
+                RETURNS.require_room(state.returns as usize, state.lines_in_returns)?;
+            }
+            vec![ReturnReceived { return_id: state.returns + 1, lines: lines.clone() }]
+        }
+    })
+}
+
+// The service
+
+pub struct ShippingService;
+
+pub fn service(_: &Rules) -> ShippingService {
+    ShippingService
+}
+
+impl Service for ShippingService {
+    const NAME: &str = "shipping";
+    type Command = Command;
+    type Answer = Answer;
+    type Refusal = Refusal;
+
+    fn declare() -> Declaration<Self> {
+        let routes = [
+            CommandRoute::post("/v1/shipments/{id}/dispatch", Command::Dispatch)
+                .named("dispatchParcel", "Record that a parcel has been dispatched"),
+            CommandRoute::post("/v1/shipments/{id}/deliver", Command::Deliver)
+                .named("deliverParcel", "Record that a parcel has arrived"),
+            CommandRoute::post("/v1/shipments/{id}/fail", Command::Fail)
+                .named("failShipment", "Record that what is outstanding cannot be shipped"),
+            CommandRoute::post("/v1/shipments/{id}/return", Command::Return)
+                .named("receiveReturn", "Record that units have come back"),
+        ];
+        Declaration::default()
+            .order_stream::<State>()
+            .routes(routes.map(|route| route.allow(&[Scope::Warehouse])))
+    }
+
+    fn react(&self, event: &Recorded) -> Result<Option<Command>, Unreadable> {
+        react(event)
+    }
+
+    fn decide(
+        &self,
+        id: &str,
+        command: &Command,
+        streams: &mut Streams,
+    ) -> Result<Answer, Refusal> {
+        let state = streams.load::<State>(id);
+        let terms = terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
+        let mut answer = Answer::default();
+        for event in decide(&state, &terms, command)? {
+            if let ShipmentDispatched { parcel, .. } = event {
+                answer.parcel = Some(parcel);
+            }
+            streams.append::<State>(id, event);
+        }
+        Ok(answer)
+    }
+}
+
+#[cfg(test)]
+mod tests;

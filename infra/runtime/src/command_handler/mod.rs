@@ -1,0 +1,248 @@
+//! A service's commit loop. It decides every command that is waiting, in turn, and appends all
+//! their events as one commit.
+//!
+//! It decides first and checks afterwards. The append checks the version of every stream that was
+//! written or read. Those that were only read are looked at beforehand too, since a refusal appends
+//! nothing. So a hot SKU costs no conflicts, a new order costs no reads, and nothing is answered
+//! from a stale state.
+
+mod batch;
+mod idempotency;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use ciranda_kernel::EVENT_BYTES_MAX;
+use ciranda_kernel::{Loaded, Origin, Position, Service, StreamName, StreamType, Unreadable};
+use ciranda_log::{AppendError, Fence, Rejection, StoreError};
+use foldhash::HashMap;
+use tokio::sync::{mpsc, oneshot};
+
+use self::batch::Batch;
+pub use self::idempotency::Idempotency;
+use crate::{Backoff, Runtime};
+
+/// Commands that may wait at one command handler. Past this, a client is told to come back later.
+const QUEUE_MAX: usize = 2_048;
+const BATCH_COMMANDS_MAX: usize = 512;
+/// Rounds of deciding afresh before a batch is given up as contended.
+const ROUNDS_MAX: u32 = 64;
+/// The rounds that a cold cache can take. Later ones are races, and pause first.
+const ROUNDS_WITHOUT_PAUSE: u32 = 4;
+const CONTENTION: Backoff = Backoff::new(Duration::from_millis(1), Duration::from_millis(20));
+/// After a conflict, this many batches read everything before they append. Another process is
+/// probably writing the same streams, and a read is cheaper than a rejected append.
+const READ_FIRST_BATCHES: u32 = 16;
+
+/// What comes with a command.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub origin: Origin,
+    pub idempotency: Option<Idempotency>,
+    pub fence: Option<Fence>,
+}
+
+/// A command that is durable.
+#[derive(Debug)]
+pub struct Done<A> {
+    pub answer: A,
+    /// A view that includes this position shows the command's effect.
+    pub position: Position,
+    /// Whether the work had been done before, so that nothing new was recorded.
+    pub repeat: bool,
+}
+
+/// Sorted by what the caller does next.
+#[derive(Debug, thiserror::Error)]
+pub enum CommandError<R> {
+    #[error(transparent)]
+    Refused(R),
+    #[error("this idempotency key was used for a different request")]
+    KeyReused,
+    #[error("the command would make an event of over {} KiB", EVENT_BYTES_MAX >> 10)]
+    TooLarge,
+    #[error("too many commands are waiting")]
+    Busy,
+    /// Try again later. The command may or may not have been recorded.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("another process has taken the lease")]
+    Fenced,
+    /// An unreadable stream, or a panic.
+    #[error("{0}")]
+    Broken(String),
+}
+
+type Outcome<S> = Result<Done<<S as Service>::Answer>, CommandError<<S as Service>::Refusal>>;
+
+struct Job<S: Service> {
+    id: String,
+    command: Arc<S::Command>,
+    context: Context,
+    reply: oneshot::Sender<Outcome<S>>,
+}
+
+impl<S: Service> Job<S> {
+    fn answer(self, outcome: Outcome<S>) {
+        // A caller that has gone away leaves its command standing.
+        let _ = self.reply.send(outcome);
+    }
+}
+
+/// Where one service's commands are handed in.
+pub struct CommandHandler<S: Service> {
+    runtime: Runtime,
+    service: Arc<S>,
+    queue: mpsc::Sender<Job<S>>,
+}
+
+impl<S: Service> Clone for CommandHandler<S> {
+    fn clone(&self) -> Self {
+        Self {
+            runtime: self.runtime.clone(),
+            service: self.service.clone(),
+            queue: self.queue.clone(),
+        }
+    }
+}
+
+impl<S: Service> CommandHandler<S> {
+    /// Starts a service's commit loop. A process needs only one for each service.
+    pub fn start(runtime: &Runtime, service: impl Into<Arc<S>>) -> Self {
+        let (runtime, service) = (runtime.clone(), service.into());
+        let (queue, waiting) = mpsc::channel(QUEUE_MAX);
+        let commit_loop = CommitLoop {
+            runtime: runtime.clone(),
+            service: service.clone(),
+            own_streams: S::declare().catalog.streams,
+            read_first_batches: 0,
+        };
+        tokio::spawn(commit_loop.work(waiting));
+        Self { runtime, service, queue }
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    pub fn service(&self) -> &S {
+        &self.service
+    }
+
+    /// Decides a command about `id`, waiting for room if the command handler is busy.
+    pub async fn submit(&self, id: &str, command: S::Command, context: Context) -> Outcome<S> {
+        self.submit_shared(id, Arc::new(command), context).await
+    }
+
+    /// For a caller that may have to submit the same command again.
+    pub(crate) async fn submit_shared(
+        &self,
+        id: &str,
+        command: Arc<S::Command>,
+        context: Context,
+    ) -> Outcome<S> {
+        let stopped = || CommandError::Unavailable("the service has stopped".into());
+        let (reply, outcome) = oneshot::channel();
+        let job = Job { id: id.into(), command, context, reply };
+        self.queue.send(job).await.map_err(|_| stopped())?;
+        outcome.await.map_err(|_| stopped())?
+    }
+
+    /// As [`Self::submit`], but answers [`CommandError::Busy`] rather than wait for room.
+    pub async fn offer(&self, id: &str, command: S::Command, context: Context) -> Outcome<S> {
+        if self.is_full() {
+            return Err(CommandError::Busy);
+        }
+        self.submit(id, command, context).await
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.queue.capacity() == 0
+    }
+}
+
+/// The streams that have been read since the current batch's commands arrived.
+type Checked = HashMap<StreamName, Result<Loaded, Unreadable>>;
+
+struct CommitLoop<S> {
+    runtime: Runtime,
+    service: Arc<S>,
+    /// Those that the service has declared, if any.
+    own_streams: Vec<StreamType>,
+    /// See [`READ_FIRST_BATCHES`].
+    read_first_batches: u32,
+}
+
+impl<S: Service> CommitLoop<S> {
+    async fn work(mut self, mut waiting: mpsc::Receiver<Job<S>>) {
+        let mut jobs = Vec::new();
+        while !jobs.is_empty() || waiting.recv_many(&mut jobs, BATCH_COMMANDS_MAX).await > 0 {
+            if let Err(error) = self.commit(&mut jobs).await {
+                tracing::warn!(service = S::NAME, %error, "commands could not be committed");
+                for job in jobs.drain(..) {
+                    job.answer(Err(CommandError::Unavailable(error.to_string())));
+                }
+            }
+        }
+    }
+
+    /// Answers as many of the jobs as fit in one commit, and leaves the rest.
+    async fn commit(&mut self, jobs: &mut Vec<Job<S>>) -> Result<(), StoreError> {
+        let (mut checked, mut contention) = (Checked::default(), CONTENTION);
+        self.read_first_batches = self.read_first_batches.saturating_sub(1);
+        for round in 0..ROUNDS_MAX {
+            let (batch, commit) = Batch::decide(self, jobs, &checked);
+            let unchecked = batch
+                .relied_on(self.read_first_batches > 0)
+                .filter(|(s, _)| !checked.contains_key(s));
+            if self.check(&unchecked.collect::<Vec<_>>(), &mut checked).await? {
+                continue;
+            }
+            let fence = commit.fence.clone();
+            let written = if commit.is_empty() {
+                Ok(Vec::new())
+            } else {
+                self.runtime.0.writer.append(commit).await
+            };
+            match written {
+                Ok(written) => {
+                    batch.answer(&self.runtime, jobs, &written).await;
+                    return Ok(());
+                }
+                Err(AppendError::Store(error)) => return Err(error),
+                Err(AppendError::Rejected(Rejection::Fenced)) => {
+                    let fenced_out = jobs.extract_if(.., |job| job.context.fence == fence);
+                    fenced_out.for_each(|job| job.answer(Err(CommandError::Fenced)));
+                }
+                Err(AppendError::Rejected(conflict)) => {
+                    tracing::debug!(service = S::NAME, %conflict, "deciding afresh");
+                    if round >= ROUNDS_WITHOUT_PAUSE {
+                        contention.pause(self.runtime.world()).await;
+                    }
+                    self.read_first_batches = READ_FIRST_BATCHES;
+                    self.check(&batch.relied_on(true).collect::<Vec<_>>(), &mut checked).await?;
+                }
+            }
+        }
+        Err(StoreError::Unavailable("other processes keep writing the same streams".into()))
+    }
+
+    /// Reads the streams, and says whether any had moved on.
+    async fn check(
+        &self,
+        known: &[(&StreamName, &Loaded)],
+        checked: &mut Checked,
+    ) -> Result<bool, StoreError> {
+        if known.is_empty() {
+            return Ok(false);
+        }
+        let mut moved_on = false;
+        for ((stream, known), fresh) in
+            known.iter().zip(self.runtime.0.aggregates.refresh(known).await?)
+        {
+            moved_on |= fresh.as_ref().map_or(true, |fresh| fresh.version != known.version);
+            checked.insert((*stream).clone(), fresh);
+        }
+        Ok(moved_on)
+    }
+}
