@@ -1,6 +1,6 @@
 // The public HTTP API, and the key that opens it.
 
-/** @import { Listing, Params } from "./types.js" */
+/** @import { Listing, Owners, Params } from "./types.js" */
 
 const KEY = "ciranda.key";
 const PATIENCE_MS = 20_000;
@@ -39,7 +39,7 @@ export function query(params) {
 
 /** @param {string} route @param {Params} [params] */
 export function get(route, params = {}) {
-  return send(route + query(params), { cache: "no-store" }, {});
+  return send(`/v1/${route}${query(params)}`, { cache: "no-store" }, {});
 }
 
 /** Every page of a list. @param {string} route @param {Params} [params] */
@@ -55,10 +55,15 @@ export async function getAll(route, params = {}) {
   return items;
 }
 
+/** @returns {Promise<Owners>} */
+export async function getOwners() {
+  return new Map(await send("/console/lanes.json", { cache: "no-store" }, {}));
+}
+
 /** @param {string} route @param {object} body @param {string} idempotencyKey */
 export function post(route, body, idempotencyKey) {
   const headers = { "Content-Type": "application/json", "Idempotency-Key": idempotencyKey };
-  return send(route, { method: "POST", body: JSON.stringify(body) }, headers);
+  return send(`/v1/${route}`, { method: "POST", body: JSON.stringify(body) }, headers);
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP, which a shop's own network may use. */
@@ -68,14 +73,14 @@ export function newIdempotencyKey() {
 }
 
 /**
- * @param {string} route @param {RequestInit} init @param {Record<string, string>} headers
+ * @param {string} url @param {RequestInit} init @param {Record<string, string>} headers
  * @returns {Promise<any>}
  */
-async function send(route, init, headers) {
+async function send(url, init, headers) {
   const secret = apiKey.get();
   if (secret) headers.Authorization = `Bearer ${secret}`;
   const signal = AbortSignal.timeout(PATIENCE_MS);
-  const response = await fetch(`/v1/${route}`, { ...init, headers, signal }).catch(() => null);
+  const response = await fetch(url, { ...init, headers, signal }).catch(() => null);
   const body = await response?.json().catch(() => null);
   if (response?.ok && body) return body;
   if (!response || response.ok) throw new Problem(0, "unreachable", "the shop did not answer");

@@ -2,9 +2,10 @@
 // On a narrow screen the same elements become dots on thin lanes, with their labels beside them.
 
 /** @import { Step } from "./saga.js" */
+/** @import { Owners } from "./types.js" */
 import { drawArrows } from "./arrows.js";
 import { classes, h, patch, svg } from "./dom.js";
-import { AWAITED, SERVICES } from "./saga.js";
+import { AWAITED } from "./saga.js";
 import { duration, phrase, second } from "./words.js";
 
 const KINDS = { step: "", hold: "Needs a person", failure: "Failure", compensation: "Compensation" };
@@ -23,12 +24,14 @@ export function createLanes(open, signal) {
 
   /**
    * @param {Step[]} steps
+   * @param {Owners} owners
    * @param {number} moment Steps after this position have not happened yet.
    * @param {string | null} wait What the order waits for after the last step.
    */
-  function show(steps, moment, wait) {
+  function show(steps, owners, moment, wait) {
+    const services = [...new Set(owners.values())].filter((service) => service !== null);
     const busy = new Set([...steps.map((step) => step.lane), wait && AWAITED[wait]]);
-    const lanes = busy.has("other") ? [...SERVICES, "other"] : SERVICES;
+    const lanes = busy.has("other") ? [...services, "other"] : services;
     const widths = lanes.map((service) => (busy.has(service) ? "minmax(0, 1fr)" : "var(--idle-lane)"));
     element.style.setProperty("--wide-lanes", widths.join(" "));
     element.style.setProperty("--lanes", String(lanes.length));

@@ -1,9 +1,9 @@
 // One order: its saga, and the order as it stood at any step of it.
 
 /** @import { Step } from "./saga.js" */
-/** @import { LogEvent, Order, Visit } from "./types.js" */
+/** @import { LogEvent, Order, Owners, Visit } from "./types.js" */
 import { actionsFor } from "./actions.js";
-import { get, getAll, path } from "./api.js";
+import { get, getAll, getOwners, path } from "./api.js";
 import { details, standing } from "./details.js";
 import { openDialog } from "./dialog.js";
 import { h, patch } from "./dom.js";
@@ -23,6 +23,8 @@ export function showOrder(visit) {
   const events = [];
   /** @type {Step[]} */
   let steps = [];
+  /** @type {Owners} */
+  let owners = new Map();
   /** The order at each moment seen so far. The past never changes. @type {Map<number, Order>} */
   const states = new Map();
   /** The position that the reader has gone back to. */
@@ -53,7 +55,7 @@ export function showOrder(visit) {
     }
     if (!saga.isConnected) root.replaceChildren(top, saga, bottom);
     slider.show(steps, moment(), order?.status);
-    lanes.show(steps, moment(), states.get(present())?.waiting_for ?? null);
+    lanes.show(steps, owners, moment(), states.get(present())?.waiting_for ?? null);
   }
 
   async function readHistory() {
@@ -62,10 +64,11 @@ export function showOrder(visit) {
     const frozen = params.view ? await get(route, { view: params.view }) : null;
     const fresh = await getAll(`${route}/history`, { after: events.at(-1)?.position });
     events.push(...fresh.filter(({ position }) => !frozen || position <= frozen.position));
-    steps = tell(events, events.find(({ type }) => type === "OrderCreated")?.data.currency);
+    steps = tell(events, owners, events.find(({ type }) => type === "OrderCreated")?.data.currency);
   }
 
   keepFresh(visit, async () => {
+    if (!owners.size) owners = await getOwners();
     await readHistory();
     // `at` answers from the log, so the order agrees with its lanes however late the views are.
     const unread = () => [present(), moment()].find((position) => !states.has(position));

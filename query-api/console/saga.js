@@ -1,6 +1,6 @@
 // Reads an order's history as a story: who did each step, why, and which steps undo others.
 
-/** @import { LogEvent } from "./types.js" */
+/** @import { LogEvent, Owners } from "./types.js" */
 import { money } from "./money.js";
 import { count, phrase } from "./words.js";
 
@@ -16,13 +16,6 @@ import { count, phrase } from "./words.js";
  * @property {Step | undefined} cause
  * @property {number} moment The last position of its commit. The order never stood between two.
  */
-
-/**
- * The service that writes each of an order's streams, by category, in the order that they were declared.
- * @type {Map<string, string | null>}
- */
-const OWNERS = new Map(await (await fetch(new URL("lanes.json", import.meta.url))).json());
-export const SERVICES = [...new Set(OWNERS.values())].filter((service) => service !== null);
 
 /** The service that must act to end each wait. @type {Record<string, string>} */
 export const AWAITED = {
@@ -49,15 +42,15 @@ const RULES = {
   review_deadline: "Not reviewed in time",
 };
 
-/** @param {LogEvent[]} events The history, in log order. @param {string} currency */
-export function tell(events, currency) {
+/** @param {LogEvent[]} events The history, in log order. @param {Owners} owners @param {string} currency */
+export function tell(events, owners, currency) {
   const ends = new Map(events.map((event) => [event.commit, event.position]));
-  const counters = events.filter((event) => !OWNERS.has(event.stream.split("-")[0]));
+  const counters = events.filter((event) => !owners.has(event.stream.split("-")[0]));
   /** @type {Map<string, Step>} */
   const steps = new Map();
   for (const event of events.filter((event) => !counters.includes(event))) {
     const category = event.stream.split("-")[0];
-    const owner = OWNERS.get(category);
+    const owner = owners.get(category);
     const cause = steps.get(event.caused_by ?? "");
     steps.set(event.id, {
       event,

@@ -89,6 +89,11 @@
 /** @typedef {Record<string, string | number | null | undefined>} Params */
 
 /**
+ * The service that writes each of an order's streams, by category, in the order that they were declared.
+ * @typedef {Map<string, string | null>} Owners
+ */
+
+/**
  * @template T
  * @typedef {{items: T[], next: string | number | null}} Listing
  */

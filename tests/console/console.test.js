@@ -241,3 +241,11 @@ test("filters, a missing order and an outage each explain themselves", () => vis
   await page.unrouteAll();
   await page.getByText("may be out of date").waitFor({ state: "detached" });
 }, { refusals: ["404", "ERR_FAILED"] }));
+
+test("the console starts, and shows an order, though its first request for the lanes is lost", () => visit("", async (page) => {
+  await page.route("**/lanes.json", (route) => route.abort(), { times: 1 });
+  await page.reload();
+  for (const key of ["/", ..."declined", "Enter"]) await page.keyboard.press(key);
+  await hasStatus(page, "Cancelled");
+  assert.deepEqual(await arrowsSeen(page), DECLINE_ARROWS);
+}, { refusals: ["ERR_FAILED"] }));

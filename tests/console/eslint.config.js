@@ -21,6 +21,10 @@ export default [
         "error",
         ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
       ],
+      "no-restricted-syntax": ["error", {
+        selector: "AwaitExpression:not(:function AwaitExpression)",
+        message: "A top-level await delays the whole console, and stops it from starting if it fails.",
+      }],
     },
   },
   {
