@@ -49,14 +49,16 @@ pub mod shop {
     pub use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
     pub use ciranda_domain::events::order::{Cancellation, Order, OrderEvent, Reason};
     pub use ciranda_domain::events::payment::{
-        Payment, PaymentEvent, Payout, RefundCause, RefundedUnits,
+        Payment, PaymentEvent, Payout, RefundCause, RefundedShipping, RefundedUnits,
     };
     pub use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
     pub use ciranda_domain::events::screening::{Screening, ScreeningEvent};
     pub use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
     pub use ciranda_domain::events::stock::{Stock, StockEvent};
     pub use ciranda_domain::exported::{Refusal, terms};
-    pub use ciranda_domain::terms::{Line, Method, Terms, Units};
+    pub use ciranda_domain::rules::Seller;
+    pub use ciranda_domain::tax::{Rate, RateTotal, Taxed, Taxes};
+    pub use ciranda_domain::terms::{Delivery, Line, Method, Terms, Units};
 }
 
 /// Given, when, then: tests of one service's decisions, with no log and no other service.

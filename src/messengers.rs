@@ -58,7 +58,9 @@ impl Messengers {
         let webhook_url = url_for(webhooks::SUBSCRIBER, "--webhook-url", &own.webhook_url)?;
         if let Some(url) = mail_url {
             let from = given(&own.mail_from).context("--smtp-url needs --mail-from")?;
-            messengers.mailer = Some(Mailer::new(url, from, own.mail_templates.as_deref())?);
+            let (templates, zone) =
+                (own.mail_templates.as_deref(), settings.shop.time_zone.clone());
+            messengers.mailer = Some(Mailer::new(url, from, templates, zone)?);
         }
         if let Some(url) = webhook_url {
             let secret = own.webhook_secret.as_deref().unwrap_or_default();

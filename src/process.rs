@@ -10,7 +10,7 @@ use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_query_api::{QueryApi, views_finding};
 use ciranda_runtime::health::Finding;
-use ciranda_views::{LIVE, Views};
+use ciranda_views::{LIVE, Needs, Views};
 use ciranda_web::{Problem, Reply, Route, Scope};
 use prometheus::{Registry, TextEncoder};
 use serde_json::{Map, Value, json};
@@ -67,7 +67,7 @@ async fn ready(process: Data<Process>, request: HttpRequest) -> Reply {
         views.check().await.map_err(|error| not_ready(views_finding(error)))?;
         // Until a projector first runs there is nothing to wait for.
         let is_building =
-            views.position() > Position::START && !views.includes(LIVE, Position::START);
+            views.position() > Position::START && !views.meets(LIVE, Needs::default());
         if process.queries.is_some() && is_building {
             return Err(Problem::unavailable("view_behind", "the views are being built"));
         }

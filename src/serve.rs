@@ -7,9 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use ciranda_command_api::CommandApi;
+use ciranda_domain::rules::Seller;
+use ciranda_domain::services::invoice::InvoiceService;
 use ciranda_domain::services::payment::PaymentService;
 use ciranda_kernel::Service;
 use ciranda_log::Store;
+use ciranda_projector::Definition;
 use ciranda_query_api::QueryApi;
 use ciranda_runtime::{RealWorld, Runtime};
 use ciranda_views::Views;
@@ -62,7 +65,13 @@ impl Shop {
         );
         let feed = Feed::choose(settings)?;
         let gateway = settings.gateway.open(settings.runs(PaymentService::NAME))?;
-        let mut services = ciranda_reactors::services(&settings.shop.rules()?, gateway);
+        let rules = settings.shop.rules()?;
+        if settings.names(InvoiceService::NAME) && *rules.seller == Seller::default() {
+            tracing::warn!(
+                "this process issues the invoices, and has no --seller-name to put on them"
+            );
+        }
+        let mut services = ciranda_reactors::services(&rules, gateway);
         services.extend(&added);
         let subscribers: Vec<_> = services.subscribers().map(String::from).collect();
         let is_its_own =
@@ -95,7 +104,8 @@ impl Shop {
         subscriptions.extend(of_services);
         feed.start(&runtime, subscriptions, settings.runs(roles::RELAY)).await?;
         if let Some(views) = views.clone().filter(|_| projects) {
-            ciranda_projector::start(&runtime, views, model.projections);
+            let (projections, time_zone) = (model.projections, rules.time_zone.clone());
+            ciranda_projector::start(&runtime, views, Definition { projections, time_zone });
         }
 
         let closing = CancellationToken::new();
@@ -106,7 +116,8 @@ impl Shop {
             let settings = ciranda_query_api::Settings {
                 subscribers,
                 projector: ciranda_projector::NAME,
-                seller: settings.shop.seller(),
+                seller: rules.seller,
+                time_zone: rules.time_zone,
                 stopping: closing.clone(),
             };
             QueryApi::new(reader.clone(), views, settings)

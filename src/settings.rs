@@ -1,14 +1,15 @@
 //! The settings of `ciranda serve`.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ciranda_domain::calendar::TimeZone;
 use ciranda_domain::money::{self, Amount};
-use ciranda_domain::rules::{Rules, Velocity};
+use ciranda_domain::rules::{Rules, Seller, Velocity};
 use ciranda_domain::services::fraud::ORDERS_REMEMBERED_MAX;
 use ciranda_input::is_label;
-use ciranda_query_api::Seller;
 use clap::Args;
 
 use crate::feed::KafkaSettings;
@@ -107,6 +108,10 @@ pub struct ShopSettings {
     /// The seller's tax id, for invoices
     #[arg(long, env = "CIRANDA_SELLER_TAX_ID", value_name = "TEXT")]
     seller_tax_id: Option<String>,
+
+    /// The zone of the shop's day, for reports, date filters and documents: Europe/Berlin
+    #[arg(long, env = "CIRANDA_TIME_ZONE", default_value = "UTC", value_name = "ZONE")]
+    pub time_zone: TimeZone,
 }
 
 impl Settings {
@@ -142,15 +147,13 @@ impl ShopSettings {
             payment_deadline: self.payment_deadline,
             invoice_series,
             credit_note_series,
+            time_zone: self.time_zone.clone(),
+            seller: Arc::new(Seller {
+                name: self.seller_name.clone(),
+                address: self.seller_address.clone(),
+                tax_id: self.seller_tax_id.clone(),
+            }),
         })
-    }
-
-    pub fn seller(&self) -> Seller {
-        Seller {
-            name: self.seller_name.clone(),
-            address: self.seller_address.clone(),
-            tax_id: self.seller_tax_id.clone(),
-        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use ciranda_kernel::{Event, Unreadable};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 /// Wide enough that no sum over a damaged log overflows.
 pub type Sum = i128;
@@ -50,13 +50,28 @@ pub enum Verdict {
 #[derive(Deserialize)]
 pub enum PaymentFact {
     PaymentRequested {},
-    PaymentReceived { amount: i64, reference: Option<String> },
+    PaymentReceived {
+        amount: i64,
+        reference: Option<String>,
+    },
     PaymentSucceeded {},
     PaymentFailed {},
     PaymentAbandoned {},
-    RefundRequested { refund_id: u64, amount: i64, cause: Cause, lines: Vec<Valued> },
-    PaymentRefunded { payout: u64, refund_id: u64, amount: i64 },
-    RefundFailed { refund_id: u64 },
+    RefundRequested {
+        refund_id: u64,
+        cause: Cause,
+        #[serde(flatten)]
+        credit: Credit,
+    },
+    PaymentRefunded {
+        payout: u64,
+        refund_id: u64,
+        #[serde(flatten)]
+        credit: Credit,
+    },
+    RefundFailed {
+        refund_id: u64,
+    },
 }
 
 #[derive(Deserialize)]
@@ -72,8 +87,47 @@ pub enum ShipmentFact {
 
 #[derive(Deserialize)]
 pub enum InvoiceFact {
-    InvoiceIssued { invoice: Number, amount: i64 },
-    CreditNoteIssued { credit_note: Number, amount: i64, payout: u64 },
+    InvoiceIssued {
+        invoice: Number,
+        amount: i64,
+        issued_on: Option<IgnoredAny>,
+        #[serde(default)]
+        taxes: Vec<AtRate>,
+    },
+    CreditNoteIssued {
+        credit_note: Number,
+        payout: u64,
+        #[serde(flatten)]
+        credit: Credit,
+    },
+}
+
+/// Money that goes back, as a refund, a payout or a credit note states it.
+#[derive(Deserialize)]
+pub struct Credit {
+    pub amount: i64,
+    #[serde(default)]
+    pub lines: Vec<Valued>,
+    pub shipping: Option<Valued>,
+    /// Empty if release 0.1.0 stored it.
+    #[serde(default)]
+    pub taxes: Vec<AtRate>,
+}
+
+#[derive(Deserialize)]
+pub struct AtRate {
+    pub rate: Option<String>,
+    pub net: i64,
+    pub tax: i64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Erasure {
+    ContactErased {
+        #[serde(rename = "kept")]
+        _kept: Option<IgnoredAny>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -103,6 +157,15 @@ pub struct Terms {
     pub total: i64,
     pub payment: Tender,
     pub notify: bool,
+    #[serde(default)]
+    pub prices_include_tax: bool,
+    #[serde(default)]
+    pub discount: i64,
+    #[serde(default)]
+    pub shipping_tax: i64,
+    pub shipping_tax_rate: Option<String>,
+    #[serde(default)]
+    pub shipping_tax_sent: bool,
 }
 
 #[derive(Deserialize)]
@@ -113,7 +176,14 @@ pub struct Line {
     #[serde(default)]
     discount: i64,
     #[serde(default)]
-    tax: i64,
+    pub order_discount: i64,
+    #[serde(default)]
+    pub tax: i64,
+    pub tax_rate: Option<String>,
+    #[serde(default)]
+    pub tax_sent: bool,
+    #[serde(default)]
+    pub includes_tax: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -135,11 +205,17 @@ pub struct Units {
     pub restock: bool,
 }
 
+/// Some units of a line, or the shipping, which has no line and no quantity.
 #[derive(Deserialize)]
 pub struct Valued {
+    #[serde(default)]
     pub line: usize,
+    #[serde(default)]
     pub quantity: i64,
     pub amount: i64,
+    #[serde(default)]
+    pub tax: i64,
+    pub at_other_rates: Option<Box<Valued>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -179,19 +255,29 @@ impl Terms {
         self.lines.get(number.checked_sub(1)?)
     }
 
+    /// What the buyer pays for shipping.
+    pub fn shipping(&self) -> Sum {
+        let added = if self.prices_include_tax { 0 } else { self.shipping_tax };
+        Sum::from(self.shipping_fee) + Sum::from(added)
+    }
+
     pub fn is_card(&self) -> bool {
         self.payment.method == "card"
     }
 }
 
 impl Line {
-    pub fn total(&self) -> Sum {
+    /// After its discount, in the prices as they were sent.
+    pub fn price(&self) -> Sum {
         Sum::from(self.quantity) * Sum::from(self.unit_price) - Sum::from(self.discount)
-            + Sum::from(self.tax)
     }
 
-    /// What the first `units` of the line are worth.
-    pub fn worth(&self, units: Sum) -> Sum {
-        self.total().saturating_mul(units).checked_div(self.quantity.into()).unwrap_or(0)
+    pub fn total(&self) -> Sum {
+        self.price() + Sum::from(if self.includes_tax { 0 } else { self.tax })
+    }
+
+    /// The part of `whole`, the line's total or its tax, that falls to its first `units`.
+    pub fn share(&self, whole: Sum, units: Sum) -> Sum {
+        whole.saturating_mul(units).checked_div(self.quantity.into()).unwrap_or(0)
     }
 }

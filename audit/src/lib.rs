@@ -5,12 +5,15 @@
 //! from its own streams, checked and forgotten, so memory does not grow with the orders.
 
 mod facts;
+mod frozen;
 mod money;
 mod order;
 mod progress;
 mod report;
+mod rounding;
 mod shared;
 mod steps;
+mod tax;
 #[cfg(test)]
 mod tests;
 
@@ -61,6 +64,7 @@ pub async fn audit(reader: &Reader) -> Result<Report, StoreError> {
         audit.page(page.public().map(|event| &**event).filter(|e| e.position <= head)).await?;
     }
     audit.shared.close(&mut audit.report);
+    frozen::check(reader, &mut audit.report).await?;
     Ok(audit.report)
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facts::{Cause, InvoiceFact, PaymentFact, Sum, Valued, Verdict};
+use crate::facts::{Cause, Credit, InvoiceFact, Line, PaymentFact, Sum, Valued, Verdict};
 use crate::order::Order;
 use crate::report::{Findings, Rule};
 
@@ -18,11 +18,12 @@ pub struct Money {
     given_back: Sum,
     pub credited: Sum,
     pub refunded_unshipped: bool,
+    refunded_shipping: bool,
     refunded_units: BTreeMap<usize, Sum>,
     pub refunds: BTreeMap<u64, Refund>,
     pub invoiced: bool,
-    /// The amounts of payouts that await a credit note.
-    pub uncredited: BTreeMap<u64, i64>,
+    /// The payouts that await a credit note.
+    pub uncredited: BTreeMap<u64, Credit>,
 }
 
 pub struct Refund {
@@ -82,10 +83,11 @@ impl Order {
                 found.require(money.is_undecided(), Rule::Money, "its payment has two outcomes");
                 money.abandoned = true;
             }
-            RefundRequested { refund_id, amount, cause, lines } => {
-                self.refund(refund_id, amount.into(), cause, &lines, found);
+            RefundRequested { refund_id, cause, credit } => {
+                self.refund(refund_id, cause, &credit, found)
             }
-            PaymentRefunded { payout, refund_id, amount } => {
+            PaymentRefunded { payout, refund_id, credit } => {
+                let amount = credit.amount;
                 let refund = money.refunds.get_mut(&refund_id);
                 let Some(refund) = refund.filter(|refund| refund.owed >= amount.into()) else {
                     let message = format_args!("refund {refund_id} paid out more than was owed");
@@ -93,7 +95,8 @@ impl Order {
                 };
                 refund.owed -= Sum::from(amount);
                 if refund.invoiced {
-                    money.uncredited.insert(payout, amount);
+                    self.tax.payout(refund_id, &credit, found);
+                    money.uncredited.insert(payout, credit);
                 }
             }
             RefundFailed { refund_id } => {
@@ -102,21 +105,17 @@ impl Order {
         }
     }
 
-    fn refund(
-        &mut self,
-        id: u64,
-        amount: Sum,
-        cause: Cause,
-        lines: &[Valued],
-        found: &mut Findings<'_>,
-    ) {
+    fn refund(&mut self, id: u64, cause: Cause, refund: &Credit, found: &mut Findings<'_>) {
+        let amount = Sum::from(refund.amount);
         let (money, total) = (&mut self.money, Sum::from(self.terms.total));
-        let mut worth = 0;
-        for &Valued { line: number, quantity, amount } in lines {
+        let (mut worth, mut own_taxes) = (0, Vec::new());
+        for &Valued { line: number, quantity, amount, .. } in &refund.lines {
             let units = money.refunded_units.entry(number).or_default();
             let before = std::mem::replace(units, *units + Sum::from(quantity));
             let line = self.terms.line(number).filter(|line| *units <= line.quantity.into());
-            let due = line.map(|line| line.worth(*units) - line.worth(before));
+            let step = |line: &Line, whole| line.share(whole, *units) - line.share(whole, before);
+            let due = line.map(|line| step(line, line.total()));
+            own_taxes.push(line.map_or(0, |line| step(line, line.tax.into())));
             let message =
                 format_args!("refund {id} gives line {number} more or less than its worth");
             found.require(due == Some(amount.into()), Rule::Money, message);
@@ -125,12 +124,21 @@ impl Order {
         if cause == Cause::NotShipped {
             let message = "what did not leave was refunded twice";
             found.once(&mut money.refunded_unshipped, Rule::Money, message);
-            let fee = if self.shipment.parcels == 0 { self.terms.shipping_fee } else { 0 };
-            let due = (worth + Sum::from(fee)).min(total - money.credited);
+            let is_fee_due = self.shipment.parcels == 0 && !money.refunded_shipping;
+            let fee = if is_fee_due { self.terms.shipping() } else { 0 };
+            let due = (worth + fee).min(total - money.credited);
             let message = format_args!("{amount} was refunded for what did not leave, not {due}");
             found.require(amount == due, Rule::Money, message);
         }
+        if let Some(fee) = &refund.shipping {
+            found.once(&mut money.refunded_shipping, Rule::Money, "shipping was refunded twice");
+            let message = format_args!("refund {id} gives more for shipping than it cost");
+            found.require(self.terms.shipping() >= fee.amount.into(), Rule::Money, message);
+        }
         let invoiced = matches!(cause, Cause::NotShipped | Cause::Requested);
+        if invoiced {
+            self.tax.refund(&self.terms, id, refund, &own_taxes, found);
+        }
         money.credited += if invoiced { amount } else { 0 };
         money.given_back += amount;
         let Money { given_back, received, .. } = *money;
@@ -143,14 +151,21 @@ impl Order {
     pub fn invoice(&mut self, fact: InvoiceFact, found: &mut Findings<'_>) {
         let money = &mut self.money;
         match fact {
-            InvoiceFact::InvoiceIssued { amount, .. } => {
+            InvoiceFact::InvoiceIssued { amount, issued_on, taxes, .. } => {
                 found.once(&mut money.invoiced, Rule::Invoices, "it was invoiced twice");
                 let paid = money.succeeded && amount == self.terms.total;
                 found.require(paid, Rule::Invoices, "its invoice is not for what was paid");
+                // Release 0.1.0 stored neither a date nor totals by rate.
+                if issued_on.is_some() {
+                    self.tax.invoice(&taxes, found);
+                }
             }
-            InvoiceFact::CreditNoteIssued { amount, payout, .. } => {
-                let due = money.invoiced && money.uncredited.remove(&payout) == Some(amount);
-                found.require(due, Rule::Invoices, "a credit note matches no invoiced refund");
+            InvoiceFact::CreditNoteIssued { payout, credit: note, .. } => {
+                let payout = money.uncredited.remove(&payout);
+                match payout.filter(|payout| money.invoiced && payout.amount == note.amount) {
+                    Some(payout) => self.tax.credit_note(&note, &payout, found),
+                    None => found.fault(Rule::Invoices, "a credit note matches no invoiced refund"),
+                }
             }
         }
     }

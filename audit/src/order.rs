@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use ciranda_kernel::{Position, Recorded, Unreadable};
 
 use crate::facts::{
-    Item, Line, NotificationFact, Occasion, OrderFact, PaymentFact, ReservationFact, ShipmentFact,
-    Sum, Terms, Units, Verdict, read,
+    Erasure, Item, Line, NotificationFact, Occasion, OrderFact, PaymentFact, ReservationFact,
+    ShipmentFact, Sum, Terms, Units, Verdict, read,
 };
 use crate::money::Money;
 use crate::report::{Findings, Rule};
+use crate::tax::Tax;
 
 /// Units by SKU. No entry is zero.
 type Basket = BTreeMap<String, Sum>;
@@ -27,6 +28,7 @@ pub struct Order {
     pub verdict: Option<Verdict>,
     pub stock: Stock,
     pub money: Money,
+    pub tax: Tax,
     pub shipment: Shipment,
     unmailed: BTreeSet<Occasion>,
 }
@@ -67,8 +69,10 @@ impl Order {
                 found.fault(Rule::History, unreadable);
             }
         }
-        if history.iter().any(|event| event.kind == "ContactErased") {
-            let kept = history.iter().any(|e| e.stream.is_private() && e.data.as_str() != "{}");
+        // Only the last erasure may hold anything: the buyer that `keep_billing` spared.
+        if let Some(last) = history.iter().rfind(|event| event.kind == "ContactErased") {
+            let mut others = history.iter().filter(|e| e.stream.is_private() && e.id != last.id);
+            let kept = others.any(|e| e.data.as_str() != "{}") || read::<Erasure>(last).is_err();
             found.require(!kept, Rule::Erasure, "personal data outlived its erasure");
         }
         order
@@ -115,10 +119,11 @@ impl Order {
             OrderFact::OrderCreated(terms) => {
                 found.once(&mut self.placed, Rule::History, "it was placed twice");
                 let lines = terms.lines.iter().map(Line::total);
-                let sum = lines.fold(terms.shipping_fee.into(), Sum::saturating_add);
+                let sum = lines.fold(terms.shipping(), Sum::saturating_add);
                 let message =
                     format_args!("its total is {}, and its parts make {sum}", terms.total);
                 found.require(sum == terms.total.into(), Rule::Money, message);
+                self.tax = Tax::of(&terms, found);
                 self.terms = terms;
                 self.unmailed.insert(Occasion::Created);
             }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use ciranda_kernel::Position;
@@ -16,6 +17,8 @@ pub struct Report {
     pub in_flight: u64,
     /// Orders whose next step waits behind a dead letter. That is no fault either.
     pub parked: u64,
+    /// Each frozen set's digest, as the log now gives it.
+    pub digests: BTreeMap<String, String>,
     pub fault_count: u64,
     /// The first 10,000.
     pub faults: Vec<Fault>,
@@ -23,7 +26,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
-    /// `order`, `sku`, `series` or `log`.
+    /// `order`, `sku`, `series`, `frozen set` or `log`.
     pub subject: &'static str,
     pub id: String,
     pub rule: Rule,
@@ -46,6 +49,10 @@ pub enum Rule {
     NextStep,
     /// Invoices and credit notes match the money, and their numbers have no gaps or repeats.
     Invoices,
+    /// Tax is rounded by the rules, documents add up, and no rate is credited more than it bore.
+    Tax,
+    /// The events of a frozen set are as they were.
+    Digest,
     /// Erased data is gone.
     Erasure,
     /// Events are readable, complete, and follow from those before them.

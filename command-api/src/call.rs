@@ -152,6 +152,7 @@ pub fn accepted<A: Serialize>(Done { answer, position, repeat }: Done<A>) -> Htt
 fn refused(code: &'static str, refusal: impl Display) -> Problem {
     match code {
         "no_such_line" => Problem::invalid_field("lines", refusal),
+        "no_such_refund" => Problem::invalid_field("refund_id", refusal),
         _ if code.ends_with("_not_found") => Problem::not_found(code, refusal),
         _ => Problem::new(StatusCode::CONFLICT, code, refusal),
     }

@@ -47,7 +47,8 @@ async fn rebuild(api: Api, Call { body, mut to }: Call<Rebuild>) -> Reply {
     let (reader, id) = (api.runtime.reader(), api.runtime.world().new_id());
     let (head, now) = (reader.head().await?, api.runtime.world().now());
     let others = reader.records(FROZEN, None, FROZEN_SETS_MAX).await?.len();
-    let freeze = |position| Command::Freeze { set: Frozen { id, position }, others };
+    let freeze =
+        |position| Command::Freeze { set: Frozen { id, position, as_of: body.as_of }, others };
     let command = match (body.at, body.as_of) {
         (Some(at), _) if at > head => {
             return Err(Problem::invalid_field("at", format!("the log ends at {head}")));

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use ciranda_input::{Body, Checks};
 use ciranda_kernel::Streams;
 use strum::IntoStaticStr;
 
 use crate::events::order::terms_of;
 use crate::limits::ListFull;
 use crate::money::Amount;
+use crate::pricing::SentLine;
 use crate::terms::{Line, Terms};
 
 /// What was ordered.
@@ -18,6 +20,17 @@ pub fn terms(id: &str, streams: &mut Streams<'_>) -> Result<Arc<Terms>, Refusal>
 impl Terms {
     pub fn line(&self, number: u32) -> Result<&Line, Refusal> {
         self.find_line(number).ok_or(Refusal::NoSuchLine(number))
+    }
+}
+
+/// So that an added route can take a line, under the limits of an order's.
+impl Body for Line {
+    fn check(&self, checks: &mut Checks) {
+        let Self { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata, .. } =
+            self.clone();
+        let tax = Some(tax);
+        SentLine { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata }
+            .check(checks);
     }
 }
 

@@ -2,11 +2,14 @@
 //!
 //! [`events`] and the values beside it are all that the [`services`] share, and know no service.
 
+pub mod calendar;
+pub mod credit;
 pub mod events;
 pub mod exported;
 pub mod limits;
 pub mod money;
 mod prelude;
+pub mod pricing;
 pub mod rules;
 pub mod services;
 mod tally;

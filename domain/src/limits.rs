@@ -8,6 +8,9 @@ pub const LINES_MAX: usize = 5_000;
 pub const QUANTITY: RangeInclusive<i64> = 1..=1_000_000_000;
 pub const ON_HAND: RangeInclusive<i64> = 0..=*QUANTITY.end();
 pub(crate) const AMOUNT: RangeInclusive<Amount> = 0..=AMOUNT_MAX;
+/// Different rates of tax in one order. Each refund and document lists them all.
+pub(crate) const RATES_MAX: usize = 100;
+pub(crate) const METADATA_PAIRS_MAX: usize = 50;
 
 /// Each entry of a list makes every later command on its order cost more.
 pub(crate) const ENTRIES_MAX: usize = 500;

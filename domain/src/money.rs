@@ -1,4 +1,7 @@
-//! Money is a whole number of a currency's minor unit, and never a float.
+//! Money is a whole number of a currency's minor unit, and never a float. Every rounding of
+//! money in the shop is one of the three here: [`share`], `round_half_up` and `spread`.
+
+use std::cmp::Reverse;
 
 /// In the minor unit of the order's currency: pence, cents, yen.
 pub type Amount = i64;
@@ -18,12 +21,52 @@ pub fn share(total: Amount, part: i64, whole: i64) -> Amount {
     exact.and_then(|share| share.try_into().ok()).unwrap_or(0)
 }
 
+/// `amount × part ÷ whole` to the nearest minor unit, with a half going up. None may be negative.
+pub(crate) fn round_half_up(amount: Amount, part: i64, whole: i64) -> Amount {
+    let (exact, whole) = (i128::from(amount) * i128::from(part), i128::from(whole));
+    (exact + whole / 2).checked_div(whole).and_then(|near| near.try_into().ok()).unwrap_or(0)
+}
+
+/// Splits `total` in proportion to the weights, by the largest remainder: each part is rounded down,
+/// and the minor units left over go to the parts that lost most, the earlier of two equals first.
+/// The weights must not be negative, and must come to at least `total`.
+pub(crate) fn spread(total: Amount, weights: &[Amount]) -> Vec<Amount> {
+    let whole = weights.iter().copied().map(i128::from).sum::<i128>().max(1);
+    let exact = |index: usize| i128::from(total) * i128::from(weights[index]);
+    let mut parts: Vec<_> = (0..weights.len()).map(|n| (exact(n) / whole) as Amount).collect();
+    let left_over = total - parts.iter().sum::<Amount>();
+    if left_over > 0 {
+        let mut by_remainder = Vec::from_iter(0..weights.len());
+        by_remainder.sort_by_cached_key(|&index| Reverse(exact(index) % whole));
+        by_remainder.into_iter().take(left_over as usize).for_each(|index| parts[index] += 1);
+    }
+    parts
+}
+
 /// An amount as people read it: `19.25 GBP`.
 pub fn display(amount: Amount, currency: &str) -> String {
-    let decimals = usize::from(decimals(currency).unwrap_or(0));
-    let digits = format!("{:0width$}", amount.unsigned_abs(), width = decimals + 1);
+    format!("{} {currency}", figure(amount.into(), decimals(currency).unwrap_or(0)))
+}
+
+/// What one of `quantity` units costs, without the currency's code. If that is not a whole number of
+/// minor units, it has up to two more decimals: three for 10.00 are `3.3333` each.
+pub fn unit_figure(amount: Amount, quantity: i64, currency: &str) -> String {
+    let hundredths = round_half_up(amount.abs() % quantity.max(1), 100, quantity);
+    let exact = i128::from(amount.abs() / quantity.max(1)) * 100 + i128::from(hundredths);
+    let spare = [100, 10].into_iter().filter(|power| exact % power == 0).count() as u16;
+    let digits = i128::from(amount.signum()) * exact / 10_i128.pow(spare.into());
+    figure(digits, decimals(currency).unwrap_or(0) + 2 - spare)
+}
+
+/// These digits, with a point before the last `decimals` of them.
+pub fn figure(digits: i128, decimals: u16) -> String {
+    let (sign, decimals) = (if digits < 0 { "-" } else { "" }, usize::from(decimals));
+    let digits = format!("{:0width$}", digits.unsigned_abs(), width = decimals + 1);
     let (whole, fraction) = digits.split_at(digits.len() - decimals);
-    let sign = if amount < 0 { "-" } else { "" };
     let point = if decimals > 0 { "." } else { "" };
-    format!("{sign}{whole}{point}{fraction} {currency}")
+    format!("{sign}{whole}{point}{fraction}")
+}
+
+pub(crate) fn is_zero(amount: &Amount) -> bool {
+    *amount == 0
 }

@@ -1,8 +1,13 @@
 //! The settings that shape the services' decisions.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::calendar::TimeZone;
 use crate::money::Amount;
 
 /// Each fraud rule is off while it is empty.
@@ -19,6 +24,9 @@ pub struct Rules {
     pub invoice_series: String,
     /// Must differ from the invoices'.
     pub credit_note_series: String,
+    pub seller: Arc<Seller>,
+    /// Gives each document its date.
+    pub time_zone: TimeZone,
 }
 
 /// Holds an order that makes more than `orders` from its customer in the `window` that it ends.
@@ -26,4 +34,12 @@ pub struct Rules {
 pub struct Velocity {
     pub orders: usize,
     pub window: Duration,
+}
+
+/// Who issues the invoices.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Seller {
+    pub name: Option<String>,
+    pub address: Option<String>,
+    pub tax_id: Option<String>,
 }

@@ -1,12 +1,19 @@
 //! What was ordered. Every service may read it from `OrderCreated`.
 
+use std::collections::BTreeMap;
+use std::ops::Not;
+
 use ciranda_input::{Body, Checks, limits};
 use ciranda_kernel::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{AMOUNT, QUANTITY};
-use crate::money::Amount;
+use crate::limits::QUANTITY;
+use crate::money::{Amount, is_zero};
+use crate::tax::{Rate, Taxed, Taxes};
+
+/// The shop's own notes, which Ciranda keeps and passes on.
+pub type Metadata = BTreeMap<String, String>;
 
 /// What was ordered, at what price, and how it is paid for. It never changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +29,25 @@ pub struct Terms {
     pub total: Amount,
     pub payment: Tender,
     pub notify: bool,
+    /// Whether `shipping_fee`, and each line's price and discount, include their tax.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub prices_include_tax: bool,
+    /// Off the whole order. Each line's `discount` includes its share of this.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub discount: Amount,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub shipping_tax: Amount,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shipping_tax_rate: Option<Rate>,
+    /// Whether `shipping_tax` was sent beside its rate, and so was not worked out from it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub shipping_tax_sent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invoice_note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
 }
 
 /// One line of an order. Lines are numbered from 1.
@@ -36,12 +62,36 @@ pub struct Line {
     pub name: Option<String>,
     pub quantity: i64,
     pub unit_price: Amount,
-    /// Off the whole line, not each unit.
+    /// Off the whole line, not each unit. It includes `order_discount`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub discount: Amount,
     /// On the whole line, not each unit.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub tax: Amount,
+    /// The line's share of the order's discount.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub order_discount: Amount,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tax_rate: Option<Rate>,
+    /// Whether `tax` was sent beside its rate, and so was not worked out from it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub tax_sent: bool,
+    /// Whether `tax` is part of the price, and so is not added to it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub includes_tax: bool,
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
+}
+
+/// How the buyer chose to get the goods. Ciranda only passes it on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>)]
+#[non_exhaustive]
+pub struct Delivery {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pickup_point: Option<String>,
 }
 
 /// How an order is paid for.
@@ -54,8 +104,11 @@ pub struct Tender {
     pub expires_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
     /// Charged through the gateway.
@@ -88,30 +141,33 @@ impl Terms {
     pub fn numbered_lines(&self) -> impl Iterator<Item = (u32, &Line)> {
         (1..).zip(&self.lines)
     }
+
+    /// What the buyer pays for shipping, and the tax in that.
+    pub fn shipping(&self) -> Taxed {
+        let added = if self.prices_include_tax { 0 } else { self.shipping_tax };
+        Taxed::new(self.shipping_fee + added, self.shipping_tax)
+    }
+
+    /// The lines and the shipping, by rate.
+    pub fn taxes(&self) -> Taxes {
+        let lines = self.lines.iter().map(|l| Taxed::new(l.total(), l.tax).at(l.tax_rate));
+        lines.chain([self.shipping().at(self.shipping_tax_rate)]).collect()
+    }
 }
 
 impl Line {
-    /// Exact for any line of an order that was accepted.
+    /// With its tax. Exact for any line of an order that was accepted.
     pub fn total(&self) -> Amount {
-        self.exact_total().try_into().unwrap_or(Amount::MAX)
-    }
-
-    pub(crate) fn exact_total(&self) -> i128 {
-        i128::from(self.quantity) * i128::from(self.unit_price) - i128::from(self.discount)
-            + i128::from(self.tax)
+        let price = i128::from(self.quantity) * i128::from(self.unit_price);
+        let added = if self.includes_tax { 0 } else { self.tax };
+        (price - i128::from(self.discount) + i128::from(added)).try_into().unwrap_or(Amount::MAX)
     }
 }
 
-impl Body for Line {
+impl Body for Delivery {
     fn check(&self, checks: &mut Checks) {
-        checks.label("sku", self.sku.as_deref());
-        checks.text("name", self.name.as_deref());
-        checks.within("quantity", self.quantity, QUANTITY);
-        checks.within("unit_price", self.unit_price, AMOUNT);
-        checks.within("discount", self.discount, AMOUNT);
-        checks.within("tax", self.tax, AMOUNT);
-        let covers_discount = self.exact_total() >= 0 || self.discount <= 0;
-        checks.require(covers_discount, "discount", "makes the line's total negative");
+        checks.text("method", self.method.as_deref());
+        checks.text("pickup_point", self.pickup_point.as_deref());
     }
 }
 
@@ -119,8 +175,4 @@ impl Body for Units {
     fn check(&self, checks: &mut Checks) {
         checks.within("quantity", self.quantity, QUANTITY);
     }
-}
-
-fn is_zero(amount: &Amount) -> bool {
-    *amount == 0
 }

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use ciranda_domain::money::{self, Amount};
+use ciranda_domain::money;
+use ciranda_domain::pricing::SentLine;
 use ciranda_domain::services::order::{PaymentChoice, Placement};
-use ciranda_domain::terms::{Line, Method};
+use ciranda_domain::terms::Method;
 use ciranda_input::{Checks, FieldError};
 use ciranda_kernel::{EVENT_BYTES_MAX, Timestamp};
 use foldhash::HashMap;
@@ -117,8 +118,7 @@ impl<'a> Rows<'a> {
             let problem = format!("the order's text comes to over {} KiB", EVENT_BYTES_MAX >> 10);
             return Err(Fault(self.places[0], problem));
         }
-        let total =
-            placement.lines.iter().map(Line::total).sum::<Amount>() + placement.shipping_fee;
+        let total = placement.worth();
         Ok(Some(Request {
             path: "orders".into(),
             idempotency_key: None,
@@ -153,15 +153,14 @@ impl<'a> Rows<'a> {
             ordered_at: self.earliest()?,
             shipping_fee: self.agreed(Field::ShippingFee, fee)?.unwrap_or(0),
             currency,
-            total: None,
             payment: PaymentChoice {
                 method: Method::External,
                 token: None,
                 paid: Some(true),
                 expires_at: None,
             },
-            contact: None,
             notify: Some(false),
+            ..Placement::default()
         })
     }
 
@@ -233,15 +232,17 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn line(sheet: &Sheet, row: Row, currency: &str) -> Result<Line, String> {
+fn line(sheet: &Sheet, row: Row, currency: &str) -> Result<SentLine, String> {
     let filled = |field| Some(sheet.text(row, field)).filter(|text| !text.is_empty());
     let extra = |field| filled(field).map_or(Ok(0), |_| sheet.amount(row, field, currency));
     sheet.check_intact(row, Field::Sku)?;
-    let mut line = Line::default();
-    line.sku = filled(Field::Sku).map(|sku| plain(sku).into());
-    line.name = filled(Field::Name).map(|name| plain(name).into());
-    line.quantity = sheet.count(row, Field::Quantity)?;
-    line.unit_price = sheet.amount(row, Field::Price, currency)?;
-    (line.discount, line.tax) = (extra(Field::Discount)?, extra(Field::Tax)?);
-    Ok(line)
+    Ok(SentLine {
+        sku: filled(Field::Sku).map(|sku| plain(sku).into()),
+        name: filled(Field::Name).map(|name| plain(name).into()),
+        quantity: sheet.count(row, Field::Quantity)?,
+        unit_price: sheet.amount(row, Field::Price, currency)?,
+        discount: extra(Field::Discount)?,
+        tax: Some(extra(Field::Tax)?),
+        ..SentLine::default()
+    })
 }

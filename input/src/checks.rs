@@ -1,6 +1,7 @@
 //! The limits on what comes in. Each is stated once, in [`Body::check`], which both refuses a
 //! request and tells the request's schema.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::mem;
 use std::ops::RangeInclusive;
@@ -144,6 +145,18 @@ impl Checks {
         for (index, item) in items.into_iter().flatten().enumerate().take(most) {
             self.part(format_args!("{field}[{index}]"), Some(item));
         }
+    }
+
+    /// Up to `most` pairs, each of a [label](Self::label) and a [text](Self::text).
+    pub fn pairs(&mut self, field: &str, pairs: &BTreeMap<String, String>, most: usize) {
+        self.require(pairs.len() <= most, field, format_args!("must hold at most {most} pairs"));
+        let rule = format_args!("each key must be 1 to {LABEL_CHARS_MAX} printable characters");
+        self.require(pairs.keys().all(|key| is_label(key)), field, rule);
+        for (key, text) in pairs.iter().filter(|(key, _)| is_label(key)).take(most) {
+            self.text(&format!("{field}.{key}"), Some(text));
+        }
+        let text = || json!({"type": "string", "maxLength": TEXT_CHARS_MAX});
+        self.describe(field, || json!({"maxProperties": most, "additionalProperties": text()}));
     }
 
     /// A field that has fields of its own.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 
+use ciranda_domain::calendar::TimeZone;
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
 use ciranda_views::{
@@ -12,7 +13,7 @@ use ciranda_views::{
 use uuid::Uuid;
 
 use crate::batch::{Batch, BatchProjector};
-use crate::{Halt, witness};
+use crate::{Definition, Halt, witness};
 
 /// A batch this large holds most orders' whole history, so a replay writes most orders only once.
 const BATCH_EVENTS: usize = 163_840;
@@ -22,6 +23,7 @@ pub(crate) struct Builder {
     views: Views,
     projections: Vec<Arc<dyn Projection>>,
     shape: Shape,
+    time_zone: TimeZone,
     manifest: Manifest,
     live_is_stuck: bool,
     /// For each set, the documents cached from its last write, and whatever has been folded since.
@@ -33,7 +35,7 @@ impl Builder {
     pub async fn take_over(
         reader: Reader,
         views: Views,
-        projections: Vec<Arc<dyn Projection>>,
+        Definition { projections, time_zone }: Definition,
     ) -> Result<Self, Halt> {
         let manifest = views.refresh().await?;
         if manifest.is_foreign_to(reader.log_id()) {
@@ -51,6 +53,7 @@ impl Builder {
             views,
             projections,
             shape,
+            time_zone,
             manifest,
             live_is_stuck: false,
             batches: BTreeMap::new(),
@@ -78,9 +81,9 @@ impl Builder {
         self.views.set(name)
     }
 
-    /// Whether the set was folded by exactly this release's projections.
+    /// Whether the set was folded by exactly this release's projections, in this time zone.
     pub fn is_current(&self, state: &SetState) -> bool {
-        state.shape == self.shape
+        state.shape == self.shape && state.time_zone == self.time_zone
     }
 
     /// Whether this release still has every projection that the live set was folded by. If not,
@@ -128,6 +131,7 @@ impl Builder {
             landmark: None,
             target,
             shape: self.shape.clone(),
+            time_zone: self.time_zone.clone(),
             rebuild,
         };
         self.write(|sets| drop(sets.insert(set.into(), state)), Action::Create(set.into()), &[])
@@ -160,11 +164,13 @@ impl Builder {
             (self.reader.clone(), self.set(name), in_set.cloned().collect());
         let projector = BatchProjector { reader, set, projections, bound };
         let (written, landmark) = (state.position, state.landmark);
+        let time_zone = state.time_zone.clone();
 
         // Removed until the write has succeeded, so that no unwritten document stays in the cache.
         let kept = self.batches.remove(name).filter(|batch| batch.through <= bound);
         let mut batch =
             kept.unwrap_or_else(|| Batch { through: written, landmark, ..Batch::default() });
+        batch.folded.time_zone = time_zone;
         if batch.through == written {
             batch = projector.extend(batch, limit).await?;
         }

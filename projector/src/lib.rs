@@ -14,6 +14,7 @@ mod verify;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ciranda_domain::calendar::TimeZone;
 use ciranda_log::{AppendError, Landmark, Loss, Reader, StoreError};
 use ciranda_runtime::progress::Progress;
 use ciranda_runtime::{Backoff, Interrupted, Lease, Runtime};
@@ -35,11 +36,17 @@ const POLL_EVERY: Duration = Duration::from_millis(200);
 const REST_MIN: Duration = Duration::from_millis(2);
 const REST_MAX: Duration = Duration::from_millis(8);
 
+/// What the views are to be. A set that was folded in any other way is rebuilt, unasked.
+#[derive(Clone)]
+pub struct Definition {
+    pub projections: Vec<Arc<dyn Projection>>,
+    pub time_zone: TimeZone,
+}
+
 /// Keeps the views up to date whenever this process holds the projector's lease.
-pub fn start(runtime: &Runtime, views: Views, projections: Vec<Arc<dyn Projection>>) {
+pub fn start(runtime: &Runtime, views: Views, definition: Definition) {
     let leader = runtime.clone();
-    runtime
-        .lead(NAME, move |lease| lead(leader.clone(), lease, views.clone(), projections.clone()));
+    runtime.lead(NAME, move |lease| lead(leader.clone(), lease, views.clone(), definition.clone()));
 }
 
 /// The loss that the views show, if they hold events which the log does not.
@@ -72,11 +79,11 @@ async fn lead(
     runtime: Runtime,
     lease: Lease,
     views: Views,
-    projections: Vec<Arc<dyn Projection>>,
+    definition: Definition,
 ) -> Result<(), Interrupted> {
     let first = Progress { position: views.position(), trouble: None, paces_intake: true };
     let (progress, mut reported) = watch::channel(first);
-    let follow = follow(&runtime, &lease, views, projections, &progress);
+    let follow = follow(&runtime, &lease, views, definition, &progress);
     let keep_saving = async {
         loop {
             let latest = ciranda_runtime::next_to_save(&mut reported).await;
@@ -94,10 +101,10 @@ async fn follow(
     runtime: &Runtime,
     lease: &Lease,
     views: Views,
-    projections: Vec<Arc<dyn Projection>>,
+    definition: Definition,
     progress: &watch::Sender<Progress>,
 ) -> Interrupted {
-    let mut builder = match Builder::take_over(runtime.reader().clone(), views, projections).await {
+    let mut builder = match Builder::take_over(runtime.reader().clone(), views, definition).await {
         Ok(builder) => builder,
         Err(halt) => return Interrupted(halt.into_message()),
     };

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use ciranda_kernel::Position;
-use ciranda_log::Put;
+use ciranda_log::{Digest, Put};
 use ciranda_runtime::operations::{FROZEN, Frozen, REPLAYS, Rebuild, RebuildState, Replay};
 use ciranda_runtime::{Lease, Runtime};
 use ciranda_views::{LIVE, frozen_set};
@@ -35,6 +35,8 @@ struct Job {
     /// The key of the request to replace the live views.
     request: Option<String>,
     comparison: Option<Comparison>,
+    /// For a frozen set whose digest has never been taken.
+    digest: Option<Digest>,
 }
 
 impl<'a> Rebuilds<'a> {
@@ -94,11 +96,21 @@ impl<'a> Rebuilds<'a> {
             (true, true) => builder.live().position,
             (true, false) => self.runtime.reader().known_head(),
         };
+        // The digest keeps up with the set, so that the set's position shows the progress of both.
+        if let Some(digest) = &mut job.digest {
+            let built = builder.state(&job.set).map_or(Position::START, |set| set.position);
+            if digest.step(self.runtime.reader(), built).await? {
+                return Ok(true);
+            }
+            if built >= bound {
+                job.report.digest = job.digest.take().map(|digest| digest.hex());
+            }
+        }
         let advanced = builder.advance(&job.set, bound).await?;
         // The set is gone if it was made live just before a crash.
         let position = builder.state(&job.set).unwrap_or(builder.live()).position;
         (job.report.position, job.report.target) = (position, job.report.target.max(bound));
-        if position < job.report.target {
+        if position < job.report.target || job.digest.is_some() {
             return Ok(advanced);
         }
         if replaces_live && builder.state(NEXT).is_some() {
@@ -146,7 +158,7 @@ impl<'a> Rebuilds<'a> {
                 self.begin(builder, NEXT.into(), Uuid::nil(), reader.known_head()).await?,
             ));
         }
-        for Frozen { id, position } in
+        for Frozen { id, position, .. } in
             frozen.into_iter().filter(|frozen| !self.failed.contains(&frozen.id))
         {
             let built = builder
@@ -154,7 +166,10 @@ impl<'a> Rebuilds<'a> {
                 .is_some_and(|set| set.is_ready() && builder.is_current(set));
             // A crash may have come between finishing the set and saving its report.
             if !built || !self.reported.contains(&id) {
-                return Ok(Some(self.begin(builder, frozen_set(id), id, position).await?));
+                let job = self.begin(builder, frozen_set(id), id, position).await?;
+                // A digest is never taken again, or it would hide a change to the log.
+                let digest = job.report.digest.is_none().then(Digest::default);
+                return Ok(Some(Job { digest, ..job }));
             }
         }
         Ok(None)
@@ -175,11 +190,10 @@ impl<'a> Rebuilds<'a> {
             builder.create(&set, target, Some(id)).await?;
         }
         let earlier = self.runtime.reader().value(&Rebuild::key(id)).await?;
-        let Rebuild { differences, first_differences, .. } = earlier.unwrap_or_default();
         let position = builder.state(&set).map_or(target, |state| state.position);
-        let report =
-            Rebuild { id, position, target, differences, first_differences, ..Rebuild::default() };
-        Ok(Job { set, report, request: None, comparison: None })
+        let (state, error) = (RebuildState::Running, None);
+        let report = Rebuild { id, state, position, target, error, ..earlier.unwrap_or_default() };
+        Ok(Job { set, report, request: None, comparison: None, digest: None })
     }
 
     async fn save(&self, job: &Job, finished: bool) -> Result<(), Halt> {

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use ciranda_domain::calendar::DAYS;
 use ciranda_kernel::{Catalog, Position};
 use ciranda_log::{DataFolder, SqliteStore};
-use ciranda_views::{Keyspace, LIVE, Scan, SqliteViews, Views, projections};
+use ciranda_views::{Keyspace, LIVE, Needs, Scan, SqliteViews, Views, invoices, projections};
 use tempfile::TempDir;
 
+use crate::Definition;
 use crate::builder::Builder;
 
 async fn first_release() -> (Builder, TempDir) {
@@ -20,7 +22,8 @@ async fn first_release() -> (Builder, TempDir) {
     let (reader, _) = ciranda_log::open(Arc::new(log), Catalog::default()).await.unwrap();
     let store = Arc::new(SqliteViews::open(copy.path()).unwrap());
     let views = Views::open(store, reader.log_id()).await.unwrap();
-    (Builder::take_over(reader, views, projections()).await.unwrap(), copy)
+    let definition = Definition { projections: projections(), time_zone: Default::default() };
+    (Builder::take_over(reader, views, definition).await.unwrap(), copy)
 }
 
 async fn contents(builder: &Builder, set: &str) -> Vec<(String, String)> {
@@ -32,34 +35,35 @@ async fn contents(builder: &Builder, set: &str) -> Vec<(String, String)> {
 }
 
 #[tokio::test]
-async fn they_need_no_rebuild_and_their_sales_and_summary_advance() {
+async fn they_answer_what_they_can_until_they_are_rebuilt() {
     let (mut builder, _copy) = first_release().await;
-    let earlier = builder.set_names().into_iter().find(|name| name != LIVE).unwrap();
-    assert!(builder.is_current(builder.live()));
-    assert!(builder.is_current(builder.state(&earlier).unwrap()));
+    let (live, utc) = (builder.live().clone(), Default::default());
+    let has = |report| live.meets(Needs { report: Some((report, &utc)), ..Needs::default() });
+    assert!(!builder.is_current(&live) && has("sales") && !has(invoices::KIND));
 
-    let totals = async |builder: &Builder, set: &str| {
+    builder.create("next", live.position, None).await.unwrap();
+    while builder.advance("next", live.position).await.unwrap() {}
+    let answers = async |set: &str| {
         let set = builder.set(set);
-        (set.sales(None, None, None, 99).await.unwrap(), set.summary().await.unwrap())
+        let orders = set.orders(&Default::default(), None, 99).await.unwrap().orders.len();
+        (orders, set.sales(&DAYS, None, 99).await.unwrap(), set.summary().await.unwrap())
     };
-    let (before, last) = (totals(&builder, &earlier).await, totals(&builder, LIVE).await);
-    assert!(before.0 != last.0 && before.1 != last.1);
-    while builder.advance(&earlier, builder.live().position).await.unwrap() {}
-    assert_eq!(totals(&builder, &earlier).await, last);
+    assert_eq!(answers(LIVE).await, answers("next").await);
 }
 
 #[tokio::test]
 async fn a_replay_writes_the_same_bytes_however_often_it_flushes() {
     let (mut builder, _copy) = first_release().await;
-    let (stored, head) = (contents(&builder, LIVE).await, builder.live().position);
-    for kind in ["order\t", "sales\t", "summary\t"] {
-        assert!(stored.iter().any(|(key, _)| key.starts_with(kind)), "{kind}");
-    }
+    let (head, mut replays) = (builder.live().position, Vec::new());
     for step in [1, 7, 1_000] {
         builder.create("next", head, None).await.unwrap();
         for bound in (0..head.0).step_by(step).map(Position).chain([head]) {
             while builder.advance("next", bound).await.unwrap() {}
         }
-        assert_eq!(contents(&builder, "next").await, stored, "a flush every {step} events");
+        replays.push(contents(&builder, "next").await);
     }
+    for kind in ["order", "sales", "summary", "invoice-register", "daily-tax", "daily-payments"] {
+        assert!(replays[0].iter().any(|(key, _)| key.starts_with(kind)), "{kind}");
+    }
+    assert!(replays[0] == replays[1] && replays[0] == replays[2]);
 }

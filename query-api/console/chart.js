@@ -48,7 +48,7 @@ export function salesCard(all, wanted) {
         h("span", { class: "refunded" }, `${money(refunded, currency)} refunded`))),
     chart(rows, days, currency),
     h("details", {}, h("summary", {}, "As a table"), table(rows, (row) => row.day, [
-      { title: "Day (UTC)", cell: (row) => h("a", { href: ordersOf(row) }, day(row.day)) },
+      { title: "Day", cell: (row) => h("a", { href: ordersOf(row) }, day(row.day)) },
       { title: "Orders", numeric: true, cell: (row) => number(row.orders) },
       { title: "Cancelled", numeric: true, minor: true, cell: (row) => number(row.cancelled) },
       { title: "Paid", numeric: true, cell: (row) => money(row.paid, currency) },

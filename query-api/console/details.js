@@ -41,7 +41,7 @@ export function lineName({ line, sku, name }) {
 }
 
 /** @param {Order} order */
-function linesCard({ lines, currency, shipping_fee, total }) {
+function linesCard({ lines, currency, prices_include_tax, shipping_fee, shipping_tax, total }) {
   /** @param {string} title @param {"unit_price" | "discount" | "tax"} name */
   const amount = (title, name) => lines.some((line) => line[name]) &&
     { title, numeric: true, minor: true, cell: (/** @type {Line} */ line) => money(line[name], currency) };
@@ -56,11 +56,13 @@ function linesCard({ lines, currency, shipping_fee, total }) {
       { title: "Quantity", numeric: true, cell: (line) => [number(line.quantity), moved(line)] },
       amount("Price", "unit_price"),
       amount("Discount", "discount"),
-      amount("Tax", "tax"),
+      amount(prices_include_tax ? "Tax included" : "Tax", "tax"),
       { title: "Total", numeric: true, cell: (line) => money(line.total, currency) },
     ]),
     h("ul", { class: "rows sums" },
       shipping_fee > 0 && h("li", {}, "Shipping", h("span", {}, money(shipping_fee, currency))),
+      shipping_tax > 0 && !prices_include_tax &&
+        h("li", {}, "Tax on shipping", h("span", {}, money(shipping_tax, currency))),
       h("li", {}, h("b", {}, "Total"), h("b", {}, money(total, currency)))));
 }
 

@@ -66,8 +66,8 @@ function filters(chosen, filtered) {
     input("Customer", "customer_id", { value: chosen.customer_id }),
     input("SKU", "sku", { value: chosen.sku }),
     input("Tracking number", "tracking", { value: chosen.tracking }),
-    input("From (UTC)", "from", { type: "date", value: chosen.from }),
-    input("To (UTC)", "to", { type: "date", value: chosen.to }),
+    input("From", "from", { type: "date", value: chosen.from }),
+    input("To", "to", { type: "date", value: chosen.to }),
     buttons(h("button", { class: "primary" }, "Search"), filtered && h("a", { href: link("orders") }, "Clear")));
   return form;
 }

@@ -9,7 +9,9 @@
  * @property {string | null} customer_id
  * @property {string} currency
  * @property {Line[]} lines
+ * @property {boolean} prices_include_tax
  * @property {number} shipping_fee
+ * @property {number} shipping_tax
  * @property {number} total
  * @property {{method: string, paid: number, refunded: number, refund_due: number}} payment
  * @property {Parcel[]} parcels

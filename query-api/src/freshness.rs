@@ -2,7 +2,7 @@
 
 use ciranda_kernel::Position;
 use ciranda_runtime::operations::{FROZEN, Frozen};
-use ciranda_views::{LIVE, Set, frozen_set};
+use ciranda_views::{LIVE, Needs, Set, frozen_set};
 use ciranda_web::Problem;
 use tokio::time::{Instant, timeout_at};
 
@@ -23,13 +23,18 @@ impl QueryApi {
         min_position: Option<Position>,
         deadline: Instant,
     ) -> Result<Set, Problem> {
-        let position = min_position.unwrap_or_default();
-        let behind = |why: &str| Problem::unavailable("view_behind", why);
+        let needs = Needs { position: min_position.unwrap_or_default(), report: None };
+        self.set_meeting(view, needs, deadline).await
+    }
+
+    pub(crate) async fn set_meeting(
+        &self,
+        view: &Option<Label>,
+        needs: Needs<'_>,
+        deadline: Instant,
+    ) -> Result<Set, Problem> {
         let Some(Label(name)) = view else {
-            let caught_up = self.reach(LIVE, position, deadline).await?;
-            return caught_up
-                .then(|| self.views.set(LIVE))
-                .ok_or_else(|| behind("the views have not got that far yet"));
+            return self.reach(LIVE, needs, deadline, "the views have not got that far yet").await;
         };
         let record = self.reader.record(&format!("{FROZEN}{name}")).await?;
         let frozen: Frozen = record
@@ -37,12 +42,10 @@ impl QueryApi {
                 Problem::not_found("view_not_found", "there is no frozen set of this name")
             })?
             .parse()?;
-        if position > frozen.position {
+        if needs.position > frozen.position {
             return Err(behind(&format!("this set is frozen at {}", frozen.position)));
         }
-        let set = frozen_set(frozen.id);
-        let built = self.reach(&set, position, deadline).await?;
-        built.then(|| self.views.set(&set)).ok_or_else(|| behind("this set is still being built"))
+        self.reach(&frozen_set(frozen.id), needs, deadline, "this set is still being built").await
     }
 
     /// The end of the commit that a query about the past means, or `None` for the present.
@@ -56,7 +59,8 @@ impl QueryApi {
             (None, None, _) => None,
             (Some(at), None, None) => Some(self.reader.commit_end(at).await?),
             (None, Some(moment), None) => {
-                Some(self.reader.position_at(moment.end, chrono::Utc::now()).await?)
+                let time = moment.end(&self.settings.time_zone);
+                Some(self.reader.position_at(time, chrono::Utc::now()).await?)
             }
             _ => {
                 return Err(Problem::invalid_field(
@@ -78,13 +82,29 @@ impl QueryApi {
     async fn reach(
         &self,
         set: &str,
-        position: Position,
+        needs: Needs<'_>,
         deadline: Instant,
-    ) -> Result<bool, Problem> {
-        if !self.views.includes(set, position) {
+        otherwise: &str,
+    ) -> Result<Set, Problem> {
+        if !self.views.meets(set, needs) {
             self.views.refresh().await.map_err(views_failed)?;
         }
-        Ok(self.views.includes(set, position)
-            || self.in_time(deadline, self.views.wait_for(set, position)).await)
+        if self.views.meets(set, needs)
+            || self.in_time(deadline, self.views.wait_for(set, needs)).await
+        {
+            return Ok(self.views.set(set));
+        }
+        if !self.views.meets(set, Needs { report: None, ..needs }) {
+            return Err(behind(otherwise));
+        }
+        let zone = &self.settings.time_zone;
+        Err(behind(&format!(
+            "this report is still to be built for the time zone {zone}; \
+             the projector must have the same --time-zone"
+        )))
     }
+}
+
+fn behind(why: &str) -> Problem {
+    Problem::unavailable("view_behind", why)
 }

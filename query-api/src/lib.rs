@@ -11,14 +11,16 @@ mod operations;
 mod orders;
 mod paging;
 mod params;
+mod reports;
 mod routes;
-mod sales;
 mod status;
 mod stock;
 
 use std::sync::Arc;
 
 use actix_web::web::Data;
+use ciranda_domain::calendar::TimeZone;
+use ciranda_domain::rules::Seller;
 use ciranda_kernel::Unreadable;
 use ciranda_log::Reader;
 use ciranda_views::{ViewError, Views};
@@ -27,7 +29,6 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-pub use crate::invoice::Seller;
 pub use crate::routes::{routes, view_route};
 pub use crate::status::views_finding;
 
@@ -44,7 +45,9 @@ pub struct Settings {
     pub subscribers: Vec<String>,
     /// The one among them whose position is that of the views.
     pub projector: &'static str,
-    pub seller: Seller,
+    /// For the documents that release 0.1.0 issued, which hold none.
+    pub seller: Arc<Seller>,
+    pub time_zone: TimeZone,
     /// Ends long waits and live feeds, so that they do not hold up a stop.
     pub stopping: CancellationToken,
 }

@@ -1,7 +1,7 @@
 //! What an operator asks: what is parked or being retried, and what is being rebuilt.
 
 use actix_web::HttpResponse;
-use ciranda_kernel::Position;
+use ciranda_kernel::{Position, Timestamp};
 use ciranda_runtime::dead_letter::{self, Action, LETTERS};
 use ciranda_runtime::operations::{FROZEN, Frozen, Rebuild};
 use ciranda_runtime::retry::RETRIES;
@@ -17,6 +17,10 @@ use crate::params::{Label, Limit, NoParams, Query};
 pub struct FrozenSet {
     name: String,
     position: Position,
+    /// The moment that it shows: its `as_of`, or else when its last event was recorded.
+    frozen_at: Option<Timestamp>,
+    /// SHA-256 of every public event up to its position, in hexadecimal. Null until it is built.
+    digest: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,8 +49,20 @@ pub async fn frozen_sets(api: Api, Query { params, .. }: Query<Paging>) -> Reply
     let after = key_of(&params.after).map(|name| format!("{FROZEN}{name}"));
     let mut sets = Vec::new();
     for record in api.reader.records(FROZEN, after.as_deref(), params.limit.0 + 1).await? {
-        let Frozen { position, .. } = record.parse()?;
-        sets.push(FrozenSet { name: record.key[FROZEN.len()..].into(), position });
+        let Frozen { id, position, as_of } = record.parse()?;
+        let frozen_at = match (as_of, position.0.checked_sub(1)) {
+            (None, Some(before)) => {
+                api.reader.event_after(Position(before)).await?.map(|last| last.recorded_at)
+            }
+            _ => as_of,
+        };
+        let digest = api.reader.value(&Rebuild::key(id)).await?.and_then(|r: Rebuild| r.digest);
+        sets.push(FrozenSet {
+            name: record.key[FROZEN.len()..].into(),
+            position,
+            frozen_at,
+            digest,
+        });
     }
     Ok(HttpResponse::Ok().json(Listing::cut(sets, params.limit.0, |set| Cursor(set.name.clone()))))
 }

@@ -5,14 +5,14 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{CacheControl, CacheDirective};
 use ciranda_domain::events::order::Order;
-use ciranda_domain::events::private::Private;
+use ciranda_domain::events::private::{Billing, Contact, Private};
 use ciranda_kernel::{EventRef, Position, Recorded, StreamName, Timestamp};
 use ciranda_runtime::{LoadError, load};
 use ciranda_views::Set;
 use ciranda_views::orders::{Filter, OrderView, Status, Wait, signal};
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::paging::{Listing, verbatim};
@@ -68,6 +68,16 @@ pub struct Many {
     min_position: Option<Position>,
     #[serde(default)]
     timeout: Timeout,
+}
+
+/// An order's personal data.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Contact")]
+pub struct Personal {
+    #[serde(flatten)]
+    contact: Contact,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    billing: Option<Billing>,
 }
 
 pub async fn one(api: Api, Query { id, params }: Query<One>) -> Reply {
@@ -145,8 +155,8 @@ pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
         customer_id: params.customer_id.map(|label| label.0),
         sku: params.sku.map(|label| label.0),
         tracking: params.tracking.map(|label| label.0),
-        from: params.from.map(|moment| moment.start),
-        to: params.to.map(|moment| moment.end),
+        from: params.from.map(|moment| moment.start(&api.settings.time_zone)),
+        to: params.to.map(|moment| moment.end(&api.settings.time_zone)),
         stuck_since: params.stuck_for.map(ago),
     };
     let found = set.orders(&filter, params.after, params.limit.0).await.map_err(views_failed)?;
@@ -160,10 +170,11 @@ pub async fn contact(api: Api, Query { id, .. }: Query<NoParams>) -> Reply {
         let refusal = ciranda_domain::services::order::Refusal::ContactErased;
         return Err(Problem::new(StatusCode::GONE, (&refusal).into(), refusal));
     }
-    let contact = private
-        .contact
-        .as_ref()
-        .ok_or_else(|| Problem::not_found("contact_not_found", "the order has no contact"))?;
+    let (contact, billing) = (private.contact.clone(), private.billing().cloned());
+    if contact.is_none() && billing.is_none() {
+        return Err(Problem::not_found("contact_not_found", "the order has no contact"));
+    }
+    let contact = Personal { contact: contact.unwrap_or_default(), billing };
     Ok(HttpResponse::Ok().insert_header(CacheControl(vec![CacheDirective::NoStore])).json(contact))
 }
 

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use actix_web::{FromRequest, HttpRequest, dev};
-use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta};
+use chrono::{DateTime, NaiveDate, TimeDelta};
+use ciranda_domain::calendar::{DAYS, TimeZone};
 use ciranda_kernel::Timestamp;
 use ciranda_web::{Describe, Operation, Problem};
 use schemars::JsonSchema;
@@ -84,15 +85,35 @@ impl TryFrom<f64> for Timeout {
     }
 }
 
-/// The last instant of a day, even one with a leap second.
-const DAY_END: NaiveTime = NaiveTime::from_hms_nano_opt(23, 59, 59, 1_999_999_999).expect("a time");
-
-/// An RFC 3339 time with any offset, or a date, which stands for that whole day in UTC.
+/// An RFC 3339 time with any offset, or a date, which stands for that whole day in the shop's zone.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct Moment {
-    pub start: Timestamp,
-    pub end: Timestamp,
+pub enum Moment {
+    Time(Timestamp),
+    Day(NaiveDate),
+}
+
+impl Moment {
+    pub fn start(self, zone: &TimeZone) -> Timestamp {
+        match self {
+            Self::Time(time) => time,
+            Self::Day(day) => zone.start_of(day),
+        }
+    }
+
+    pub fn end(self, zone: &TimeZone) -> Timestamp {
+        match self {
+            Self::Time(time) => time,
+            Self::Day(day) => zone.end_of(day),
+        }
+    }
+
+    pub fn day(self, zone: &TimeZone) -> NaiveDate {
+        match self {
+            Self::Time(time) => zone.day_of(time),
+            Self::Day(day) => day,
+        }
+    }
 }
 
 impl TryFrom<String> for Moment {
@@ -105,19 +126,16 @@ impl TryFrom<String> for Moment {
         {
             text.replace_range(sign..=sign, "+");
         }
-        let (start, end) = match (DateTime::parse_from_rfc3339(&text), text.parse::<NaiveDate>()) {
-            (Ok(time), _) => (time.to_utc(), time.to_utc()),
-            (_, Ok(day)) => {
-                (day.and_time(NaiveTime::MIN).and_utc(), day.and_time(DAY_END).and_utc())
-            }
+        let (moment, day) = match (DateTime::parse_from_rfc3339(&text), text.parse()) {
+            (Ok(time), _) => (Self::Time(time.to_utc()), time.to_utc().date_naive()),
+            (_, Ok(day)) => (Self::Day(day), day),
             _ => {
                 return Err(
                     "must be a date, or an RFC 3339 time with an offset, such as 2026-01-31T18:00:00Z",
                 );
             }
         };
-        let in_range = (0..=9999).contains(&start.year());
-        in_range.then_some(Self { start, end }).ok_or("must be in the years 0 to 9999, in UTC")
+        DAYS.contains(&day).then_some(moment).ok_or("must be in the years 0 to 9999, in UTC")
     }
 }
 

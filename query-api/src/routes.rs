@@ -1,11 +1,12 @@
 //! Every query: its path, its handler, who besides `admin` may ask, and what it answers.
 
-use ciranda_domain::events::private::Contact;
 use ciranda_kernel::Published;
 use ciranda_runtime::dead_letter::Summary;
 use ciranda_runtime::operations::Rebuild;
 use ciranda_views::View;
+use ciranda_views::invoices::{Entry, TaxTotal};
 use ciranda_views::orders::OrderView;
+use ciranda_views::payments::Payments;
 use ciranda_views::sales::Sales;
 use ciranda_views::stock::StockView;
 use ciranda_views::summary::Summary as ShopSummary;
@@ -13,7 +14,7 @@ use ciranda_web::Scope::{self, Read, Storefront, Warehouse};
 use ciranda_web::{Parameter, Route};
 
 use crate::paging::{Cursor, Listing};
-use crate::{console, documents, events, invoice, operations, orders, sales, status, stock};
+use crate::{console, documents, events, invoice, operations, orders, reports, status, stock};
 
 /// Who may see personal data.
 pub const CONTACTS: &[Scope] = &[Warehouse];
@@ -69,7 +70,7 @@ fn about_orders() -> [Route; 5] {
         Route::get("/v1/orders/{id}/contact", orders::contact)
             .allow(CONTACTS)
             .named("getContact", "Read an order's personal data")
-            .answers::<Contact>()
+            .answers::<orders::Personal>()
             .may_refuse(410),
         Route::get("/v1/orders/{id}/invoice", invoice::show)
             .allow(&[Warehouse, Read])
@@ -101,9 +102,21 @@ fn about_the_shop() -> Vec<Route> {
             .named("listEvents", "Read or follow the log")
             .answers::<Events>()
             .answers_text("text/event-stream"),
-        Route::get("/v1/reports/sales", sales::report)
+        Route::get("/v1/reports/sales", reports::sales)
             .named("getSales", "Sales for each day and currency")
             .answers::<Listing<Sales, Cursor>>()
+            .answers_text("text/csv"),
+        Route::get("/v1/invoices", reports::register)
+            .named("listInvoices", "List the invoices and credit notes, the first issued first")
+            .answers::<Listing<Entry, Cursor>>()
+            .answers_text("text/csv"),
+        Route::get("/v1/reports/tax", reports::tax)
+            .named("getTax", "Invoices less credit notes, for each currency and rate")
+            .answers::<Listing<TaxTotal, Cursor>>()
+            .answers_text("text/csv"),
+        Route::get("/v1/reports/payments", reports::payments)
+            .named("getPayments", "The money that moved, for each day, currency and tender")
+            .answers::<Listing<Payments, Cursor>>()
             .answers_text("text/csv"),
         Route::get("/v1/reports/summary", documents::summary)
             .named("getSummary", "Count the orders at each stage, and the money owed")

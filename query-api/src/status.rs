@@ -9,7 +9,7 @@ use ciranda_runtime::dead_letter::{self, LETTERS, REQUESTS};
 use ciranda_runtime::health::{self, Finding, Severity};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{HEARTBEAT, SILENCE_MAX, progress};
-use ciranda_views::{LIVE, ViewError};
+use ciranda_views::{LIVE, Needs, ViewError, invoices};
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -39,6 +39,8 @@ pub struct Status {
     /// What is wrong with the log, the views or the clock.
     pub problems: Vec<Finding>,
     pub subscribers: Vec<Subscriber>,
+    /// The zone of the shop's days.
+    time_zone: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -106,7 +108,9 @@ impl QueryApi {
             views_fault.as_ref().map(ToString::to_string).or(projector.trouble.take());
         // The views may have been deleted since the projector last said where it was.
         projector.position = self.views.position();
-        let whole = self.views.includes(LIVE, Position::START);
+        let zone = &self.settings.time_zone;
+        let needs = Needs { report: Some((invoices::KIND, zone)), ..Needs::default() };
+        let whole = self.views.meets(LIVE, needs);
 
         let mut counted = Vec::new();
         for (name, progress) in all {
@@ -133,7 +137,8 @@ impl QueryApi {
         let faults: Vec<_> = faults.chain(views_fault.map(views_finding)).collect();
         let has_work = |subscriber: &Subscriber| subscriber.lag > 0 || subscriber.retrying > 0;
         let idle = whole && !requested && faults.is_empty() && !subscribers.iter().any(has_work);
-        Ok(Status { head, idle, problems: faults.into_iter().chain(clock).collect(), subscribers })
+        let problems = faults.into_iter().chain(clock).collect();
+        Ok(Status { head, idle, problems, subscribers, time_zone: zone.to_string() })
     }
 
     fn note_heartbeats(&self, versions: BTreeMap<String, u64>) {

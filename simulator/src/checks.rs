@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use ciranda_domain::calendar::{DAYS, TimeZone};
 use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
 use ciranda_domain::events::order::{Order, OrderEvent, Reason};
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::rules::Rules;
 use ciranda_domain::services::notification::occasion;
 use ciranda_domain::terms::Method;
 use ciranda_kernel::Recorded;
@@ -15,15 +17,17 @@ use ciranda_views::orders::{Filter, OrderView, Status, Wait};
 use ciranda_views::stock::StockView;
 use ciranda_views::{Action, Folded, Keyspace, LIVE, MemoryViews, Scan, Set, ViewStore, Views};
 
-use crate::action::{Effect, SECRET};
+use crate::action::Effect;
 use crate::client::Sent;
 use crate::counts::Ending;
+use crate::documents;
 use crate::gateway::Ledger;
+use crate::placement::SECRET;
 use crate::scenario::Outcome;
 use crate::shop::Shop;
 
 /// More than any run has of anything.
-const ALL: usize = 100_000;
+pub const ALL: usize = 100_000;
 
 pub struct Inspector<'a> {
     shop: &'a Shop,
@@ -53,7 +57,12 @@ impl<'a> Inspector<'a> {
     }
 
     /// For when every order has been seen to its end.
-    pub async fn books(&self, sent: &[Sent], books_at_loss: Option<&Ledger>) -> Outcome {
+    pub async fn books(
+        &self,
+        sent: &[Sent],
+        books_at_loss: Option<&Ledger>,
+        rules: &Rules,
+    ) -> Outcome {
         let events = self.shop.events().await;
         let mut histories = BTreeMap::<_, Vec<_>>::new();
         for event in &events {
@@ -63,7 +72,8 @@ impl<'a> Inspector<'a> {
         }
         let history = |id: &str| histories.get(id).map_or(&[][..], Vec::as_slice);
         sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
-        self.replay(&events).await?;
+        self.replay(&events, &rules.time_zone).await?;
+        documents::check(self.shop, &self.live, sent, &histories).await?;
         for (service, check) in &self.shop.model.invariants {
             check(&events)
                 .unwrap_or_else(|why| self.shop.violation(format_args!("{service}: {why}")));
@@ -78,10 +88,12 @@ impl<'a> Inspector<'a> {
         }
         // The rest follows only if the orders did end.
         if self.shop.violations().is_empty() {
-            let sales = self.live.sales(None, None, None, ALL).await?;
-            let kept: i128 = sales.iter().map(|row| row.paid - row.refunded).sum();
-            self.shop.require(kept == invoiced.into(), || {
-                format!("sales come to {kept}, and invoices less credit notes to {invoiced}")
+            let sales = self.live.sales(&DAYS, None, ALL).await?;
+            let kept: i128 = sales.iter().map(|(_, row)| row.paid - row.refunded).sum();
+            let payments = self.live.payments(&DAYS, None, ALL).await?;
+            let moved: i128 = payments.iter().map(|(_, row)| row.received - row.refunded).sum();
+            self.shop.require(kept == invoiced.into() && kept == moved, || {
+                format!("sales come to {kept}, payments to {moved}, and invoices less credit notes to {invoiced}")
             });
             for (sku, json) in self.live.list::<StockView>(None, ALL).await? {
                 let StockView { reserved, .. } = serde_json::from_str(&json)?;
@@ -182,12 +194,13 @@ impl<'a> Inspector<'a> {
     }
 
     /// The views equal the whole log folded in one go, and every rebuild found as much.
-    async fn replay(&self, events: &[Recorded]) -> Outcome {
+    async fn replay(&self, events: &[Recorded], time_zone: &TimeZone) -> Outcome {
         let store = Arc::new(MemoryViews::default());
         store.write(0, String::new(), Action::Create(LIVE.into())).await?;
         let fresh = Views::open(store.clone(), self.reader.log_id()).await?.set(LIVE);
         let public: Vec<_> = events.iter().filter(|event| event.stream.is_public()).collect();
         let (projections, mut folded) = (&self.shop.model.projections, Folded::default());
+        folded.time_zone = time_zone.clone();
         for projection in projections {
             projection.fold(&public, &fresh, &mut folded).await?;
         }
@@ -203,7 +216,9 @@ impl<'a> Inspector<'a> {
         }
         for record in self.reader.records(REBUILDS, None, ALL).await? {
             let rebuild: Rebuild = record.parse()?;
-            let clean = rebuild.state == RebuildState::Done && rebuild.differences == Some(0);
+            // The audit has checked each frozen set's digest.
+            let is_checked = rebuild.differences == Some(0) || rebuild.digest.is_some();
+            let clean = rebuild.state == RebuildState::Done && is_checked;
             self.shop.require(clean, || format!("a rebuild ended badly: {rebuild:?}"));
         }
         Ok(())

@@ -8,9 +8,10 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::action::{self, Action, Effect, SKUS};
+use crate::action::{Action, Effect};
 use crate::cluster::Cluster;
 use crate::counts::Fault;
+use crate::placement::{self, SKUS};
 
 const DECLARED_ROUNDS: usize = 12;
 
@@ -95,7 +96,7 @@ impl Client {
         // In bursts, so that orders share batches.
         let start = dice.pick(&[0, 0, 150, 400]);
         dice.pause(start..=start + 3).await;
-        let placement = action::placement(shop);
+        let placement = placement::draw(shop);
         let placed = self.send(&id, Action::Place(Box::new(placement.clone()))).await;
         shop.require(placed, || format!("order {id} was refused"));
         let mut actions = dice.number(0..=7);

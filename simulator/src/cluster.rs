@@ -4,8 +4,9 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ciranda_domain::rules::{Rules, Velocity};
+use ciranda_domain::rules::{Rules, Seller, Velocity};
 use ciranda_log::Store;
+use ciranda_projector::Definition;
 use ciranda_reactors::gateway::Gateway;
 use ciranda_runtime::operations::Operations;
 use ciranda_runtime::{CommandHandler, CommandHandlers, Runtime, Services};
@@ -22,9 +23,11 @@ pub const BLOCKED_CUSTOMER: &str = "blocked";
 /// A deadline that no run reaches, even with the clock wrong by months in both directions.
 pub const FAR_OFF: Duration = Duration::from_secs(3 * 365 * 24 * 3_600);
 
+const ZONES: [&str; 3] = ["UTC", "Europe/Berlin", "America/Sao_Paulo"];
+
 pub struct Cluster {
     pub shop: Arc<Shop>,
-    rules: Rules,
+    pub rules: Rules,
     retry_attempts: u32,
     slots: Vec<Slot>,
 }
@@ -125,7 +128,9 @@ impl Cluster {
         }
         if runs(ciranda_projector::NAME) {
             let views = Views::open(process.clone(), self.shop.log.id()).await?;
-            ciranda_projector::start(&runtime, views, self.shop.model.projections.clone());
+            let (projections, time_zone) =
+                (self.shop.model.projections.clone(), self.rules.time_zone.clone());
+            ciranda_projector::start(&runtime, views, Definition { projections, time_zone });
         }
         let operations = runtime.command_handler(Operations);
         let node = Node { process: process.clone(), handlers, operations };
@@ -153,5 +158,7 @@ fn rules(dice: &Dice) -> Rules {
         payment_deadline: deadline(),
         invoice_series: "INV".into(),
         credit_note_series: "CN".into(),
+        seller: Arc::new(Seller { name: Some("The Shop".into()), ..Seller::default() }),
+        time_zone: dice.pick(&ZONES).parse().expect("they are zones"),
     }
 }

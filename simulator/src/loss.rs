@@ -10,9 +10,10 @@ use ciranda_runtime::{Context, Runtime, loss};
 use ciranda_views::{Manifest, Views};
 use tokio::time::sleep;
 
-use crate::action::{Action, SKUS};
+use crate::action::Action;
 use crate::client::Client;
 use crate::gateway::Ledger;
+use crate::placement::SKUS;
 use crate::process::Process;
 use crate::scenario::Outcome;
 use crate::shop::Shop;

@@ -9,7 +9,7 @@ use ciranda_kernel::Timestamp;
 use ciranda_log::{Commit, Put, Reader, Store};
 use ciranda_reactors::gateway::NoGateway;
 use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
-use ciranda_runtime::operations::{Command, REPLAYS, Replay};
+use ciranda_runtime::operations::{Command, Frozen, REBUILDS, Rebuild, RebuildState, Replay};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{Context, DEADLINES, Idempotency, Services, dead_letter, progress};
 use ciranda_views::orders::{OrderView, Wait};
@@ -19,13 +19,14 @@ use serde::Deserialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::action::{Action, SKUS};
+use crate::action::Action;
 use crate::checks::{self, Inspector};
 use crate::client::Client;
 use crate::cluster::{Cluster, FAR_OFF, Node};
 use crate::counts::Fault;
 use crate::gateway::WEEKS;
 use crate::loss::Replica;
+use crate::placement::SKUS;
 use crate::shop::Shop;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -79,7 +80,7 @@ pub async fn play(shop: &Arc<Shop>) -> Outcome {
         inspector.audit(true).await?;
     }
     let sent = std::mem::take(&mut *scenario.client.sent.lock());
-    inspector.books(&sent, books_at_loss.as_ref()).await
+    inspector.books(&sent, books_at_loss.as_ref(), &scenario.cluster.rules).await
 }
 
 async fn read_without_faults(shop: &Shop) -> Outcome<Reader> {
@@ -152,9 +153,13 @@ impl Scenario {
             *self.replica.lock() = Some(Replica::fall_behind(&self.client));
         }
         if dice.strikes(Fault::Rebuild) {
-            let (replay, head) =
-                (Replay { id: dice.id(), verify: true }, self.reader.head().await?);
-            self.operate(Command::Replay { replay, head }).await;
+            let (id, head) = (dice.id(), self.reader.head().await?);
+            self.operate(if dice.one_in(3) {
+                Command::Freeze { set: Frozen { id, position: head, as_of: None }, others: 0 }
+            } else {
+                Command::Replay { replay: Replay { id, verify: true }, head }
+            })
+            .await;
         }
         if dice.one_in(3) {
             self.retry_dead_letters().await?;
@@ -191,10 +196,11 @@ impl Scenario {
 
     /// Sends an operator's command once. The caller checks later whether it took effect.
     async fn operate(&self, command: Command) {
-        let key = Idempotency::new("operator", self.shop.dice.id().as_bytes(), &[]);
+        let name = self.shop.dice.id().to_string();
+        let key = Idempotency::new("operator", name.as_bytes(), &[]);
         let context = Context { idempotency: Some(key), ..Context::default() };
         let submit =
-            |node: Arc<Node>| async move { node.operations.submit("", command, context).await };
+            |node: Arc<Node>| async move { node.operations.submit(&name, command, context).await };
         self.cluster.visit(submit).await;
     }
 
@@ -263,7 +269,9 @@ impl Scenario {
                 return Ok(Some(format!("{} has not fired", record.key)));
             }
         }
-        let rebuilding = !reader.records(REPLAYS, None, 1).await?.is_empty();
+        let mut rebuilding = false;
+        let note = |rebuild: Rebuild| rebuilding |= rebuild.state == RebuildState::Running;
+        reader.for_each_value(REBUILDS, note).await?;
         Ok(rebuilding.then(|| "a rebuild has not finished".into()))
     }
 
@@ -294,7 +302,7 @@ impl Scenario {
             Wait::Warehouse => Action::Dispatch(None),
             Wait::Carrier => Action::Deliver(None),
             Wait::Refund => {
-                Action::Settle(order.payment.refund_due, self.shop.dice.number(9..=1 << 60))
+                Action::Settle(order.payment.refund_due, self.shop.dice.number(9..=1 << 60), None)
             }
             // These wait on a service, and every service has finished.
             Wait::Stock | Wait::Screening | Wait::Cancellation => return,

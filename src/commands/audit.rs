@@ -28,12 +28,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn print(report: &Report) -> Result<()> {
-    let Report { head, events, orders, skus, in_flight, parked, fault_count, faults } = report;
+    let Report { head, events, orders, skus, in_flight, parked, digests, fault_count, faults } =
+        report;
     for fault in faults {
         say!("{}", printable(&fault.to_string()))?;
     }
     say!("Audited up to position {head}. Events: {events}, orders: {orders}, SKUs: {skus}.")?;
     say!("Orders in flight: {in_flight}, behind a dead letter: {parked}.")?;
+    for (name, digest) in digests {
+        say!("The events of the frozen set `{}` have the digest {digest}.", printable(name))?;
+    }
     Ok(match *fault_count {
         0 => say!("{GOOD}No faults.{GOOD:#}"),
         count if count > faults.len() as u64 => say!("Faults: {count}, {} listed.", faults.len()),

@@ -49,6 +49,7 @@ pub async fn run(Args { verify, name, at, as_of, client }: Args) -> Result<ExitC
         let what =
             name.map_or("Rebuilt the views".into(), |name| format!("Froze the views as `{name}`"));
         say!("{what} at position {} in {:.1?}.", done.position, started.elapsed())?;
+        done.digest.iter().try_for_each(|digest| say!("Its digest is {}.", printable(digest)))?;
         match done.differences {
             Some(0) => say!("There were 0 differences from the live views.")?,
             Some(count) => say!("Differences from the live views, now mended: {count}")?,

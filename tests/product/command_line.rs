@@ -50,8 +50,15 @@ async fn history_status_and_replay_ask_the_running_shop() {
     shop.cli(&["history", "2"]).await.failed_with("no such order");
     assert!(shop.cli(&["status"]).await.success().contains("idle"));
     assert!(shop.cli(&["replay", "--verify"]).await.success().contains("0 differences"));
-    shop.cli(&["replay", "--name", "first", "--at", "1"]).await.success();
-    assert_eq!(shop.all("views").await, [json!({"name": "first", "position": 1})]);
+    let said = shop.cli(&["replay", "--name", "first", "--at", "1"]).await.success();
+    let (digest, frozen_at) = (
+        said.rsplit(' ').next().unwrap().trim_end_matches(".\n"),
+        &shop.all("events").await[0]["recorded_at"],
+    );
+    assert_eq!(
+        shop.all("views").await,
+        [json!({"name": "first", "position": 1, "frozen_at": frozen_at, "digest": digest})]
+    );
 
     let gone = shop.api.clone();
     shop.stop().await;

@@ -99,6 +99,12 @@ async fn orders_and_idempotency_keys_outlive_a_crash_on_another_machine() {
 
 #[tokio::test]
 #[ignore = "needs KurrentDB"]
+async fn a_digest_is_the_same_on_kurrentdb() {
+    crate::books::a_digest_outlives_an_erasure_and_a_restore_onto(&Log::new().site()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs KurrentDB"]
 async fn an_erased_contact_is_gone_from_every_stream_that_held_its_event() {
     let log = Log::new();
     let shop = log.site().start(&[]).await;

@@ -6,6 +6,7 @@
 mod api;
 mod audit;
 mod backup;
+mod books;
 #[cfg(all(feature = "kafka", feature = "postgres"))]
 mod cluster;
 mod command_line;

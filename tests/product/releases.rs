@@ -90,7 +90,7 @@ async fn replay(shop: &Api, old: Exchange, varying: &[&str]) {
     );
 }
 
-fn copy_files(from: &Path, to: &Path) {
+pub fn copy_files(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for name in ["FORMAT", "log.sqlite", "views.sqlite"] {
         fs::copy(from.join(name), to.join(name)).unwrap();

@@ -119,6 +119,8 @@ async fn a_frozen_set_outlives_its_views_until_it_is_dropped() {
     traffic::send(&shop, &mut Rng::with_seed(4), "early", 40).await;
     let (head, then) = (shop.idle().await["head"].clone(), shop.answers().await);
     shop.rebuild(json!({"name": "month-end", "at": head})).await;
+    let sets = shop.all("views").await;
+    assert!(sets.len() == 1 && sets[0]["name"] == "month-end" && sets[0]["position"] == head);
     shop.post("rebuilds", json!({"name": "month-end", "at": 1}))
         .await
         .refused(409, "view_name_taken");
@@ -128,7 +130,7 @@ async fn a_frozen_set_outlives_its_views_until_it_is_dropped() {
     site.delete_views();
 
     let shop = site.start(&[]).await;
-    assert_eq!(shop.all("views").await, [json!({"name": "month-end", "position": head})]);
+    assert_eq!(shop.all("views").await, sets);
     assert_eq!(shop.frozen_answers("month-end").await, then);
     shop.send("views/month-end/drop", json!({})).await;
     shop.get("orders?view=month-end").await.refused(404, "view_not_found");

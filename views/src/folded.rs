@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::mem;
 use std::sync::Arc;
 
+use ciranda_domain::calendar::TimeZone;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -50,6 +51,8 @@ pub struct Folded {
     bytes_read: usize,
     /// A fold fails once it has read more than this since the last flush.
     pub read_bytes_max: Option<usize>,
+    /// The set's, which its days go by.
+    pub time_zone: TimeZone,
 }
 
 /// What to write, and whom to wake afterwards.
@@ -128,6 +131,13 @@ impl Folded {
 
     pub(crate) fn put(&mut self, key: String, document: Box<impl Document>) {
         self.documents.insert(key, Some(document));
+    }
+
+    /// Writes a document that will never change, and so is not worth caching.
+    pub(crate) fn add(&mut self, key: String, document: &impl Serialize) -> Result<(), ViewError> {
+        let Ok(text) = serde_json::to_string(document) else { return Err(ViewError::Damaged(key)) };
+        self.changes.push(Keyspace::Documents, &key, Some(&text));
+        Ok(())
     }
 
     /// Adds an entry to the index, or with `None` removes one.

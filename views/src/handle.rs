@@ -7,7 +7,7 @@ use tokio::sync::futures::Notified;
 use tokio::sync::{Notify, watch};
 use uuid::Uuid;
 
-use crate::{Action, LIVE, Manifest, Set, ViewError, ViewStore};
+use crate::{Action, LIVE, Manifest, Needs, Set, ViewError, ViewStore};
 
 /// The manifest is polled often while another process is writing it, and seldom otherwise.
 const POLL_MIN: Duration = Duration::from_millis(3);
@@ -87,15 +87,15 @@ impl Views {
         live.map_or(Position::START, |live| live.position)
     }
 
-    /// Whether the set is whole and includes `position`, by the last manifest that this process saw.
-    pub fn includes(&self, set: &str, position: Position) -> bool {
-        self.holds(&self.0.manifest.borrow(), set, position)
+    /// Whether the set is whole and meets these needs, by the last manifest that this process saw.
+    pub fn meets(&self, set: &str, needs: Needs) -> bool {
+        self.holds(&self.0.manifest.borrow(), set, needs)
     }
 
-    /// Returns once [`Self::includes`] holds. The caller bounds the wait.
-    pub async fn wait_for(&self, set: &str, position: Position) {
+    /// Returns once [`Self::meets`] holds. The caller bounds the wait.
+    pub async fn wait_for(&self, set: &str, needs: Needs<'_>) {
         // The sender lives in `self`, so the wait cannot fail.
-        let _ = self.0.manifest.subscribe().wait_for(|m| self.holds(m, set, position)).await;
+        let _ = self.0.manifest.subscribe().wait_for(|m| self.holds(m, set, needs)).await;
     }
 
     /// Completes when what the signal names may have happened since this call.
@@ -128,9 +128,9 @@ impl Views {
         self.0.store.close().await
     }
 
-    fn holds(&self, manifest: &Manifest, set: &str, position: Position) -> bool {
+    fn holds(&self, manifest: &Manifest, set: &str, needs: Needs) -> bool {
         let set = manifest.sets.get(set).filter(|_| manifest.log == self.0.log);
-        set.is_some_and(|set| set.is_ready() && set.position >= position)
+        set.is_some_and(|set| set.meets(needs))
     }
 
     fn remember(&self, manifest: &Manifest) -> bool {

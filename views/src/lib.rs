@@ -5,11 +5,14 @@
 mod changes;
 #[cfg(test)]
 mod conformance;
+mod daily;
 mod folded;
 mod handle;
+pub mod invoices;
 mod manifest;
 mod memory;
 pub mod orders;
+pub mod payments;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod projection;
@@ -24,9 +27,10 @@ pub mod summary;
 use std::sync::Arc;
 
 pub use self::changes::Changes;
+pub use self::daily::Days;
 pub use self::folded::{Folded, WriteBatch};
 pub use self::handle::{Signal, Views};
-pub use self::manifest::{LIVE, Manifest, SetState, Shape, frozen_set};
+pub use self::manifest::{LIVE, Manifest, Needs, SetState, Shape, frozen_set};
 pub use self::memory::MemoryViews;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresViews;
@@ -39,13 +43,15 @@ pub use self::store::{Action, Keyspace, Scan, ViewError, ViewStore};
 /// The kinds of document that no projection is named after. An added view must not take their keys.
 pub const RESERVED: [&str; 1] = [orders::BLOCK];
 
-/// The views that every shop has. Sales and the summary read the orders' pending changes, so they
-/// come after the orders.
+/// The views that every shop has. The reports read the orders' pending changes, so they come
+/// after the orders.
 pub fn projections() -> Vec<Arc<dyn Projection>> {
     vec![
         Arc::new(orders::Orders),
         Arc::new(sales::SalesProjection),
         Arc::new(summary::SummaryProjection),
+        Arc::new(invoices::InvoicesProjection),
+        Arc::new(payments::PaymentsProjection),
         projection_of::<stock::StockView>(),
     ]
 }

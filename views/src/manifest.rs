@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use ciranda_domain::calendar::TimeZone;
 use ciranda_kernel::Position;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -36,8 +37,20 @@ pub struct SetState {
     /// Until the set reaches this position it is incomplete, and queries cannot read it.
     pub target: Position,
     pub shape: Shape,
+    /// The zone that its days go by.
+    #[serde(default)]
+    pub time_zone: TimeZone,
     /// The rebuild that made it.
     pub rebuild: Option<Uuid>,
+}
+
+/// What a query asks of a set, beyond that it is whole.
+#[derive(Clone, Copy, Default)]
+pub struct Needs<'a> {
+    pub position: Position,
+    /// For a report: its projection, which a set from an earlier release may lack, and the zone of
+    /// its days. Until it is rebuilt, a set without them would answer wrongly.
+    pub report: Option<(&'a str, &'a TimeZone)>,
 }
 
 impl Manifest {
@@ -63,5 +76,11 @@ impl Manifest {
 impl SetState {
     pub fn is_ready(&self) -> bool {
         self.position >= self.target
+    }
+
+    pub fn meets(&self, Needs { position, report }: Needs) -> bool {
+        let has =
+            |(name, zone): (&str, _)| self.shape.contains_key(name) && &self.time_zone == zone;
+        self.is_ready() && self.position >= position && report.is_none_or(has)
     }
 }

@@ -1,22 +1,24 @@
 //! Sales for each day and currency: the sum of the order views, kept up as they change.
 
+use std::ops::AddAssign;
+
 use async_trait::async_trait;
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::task::coop::consume_budget;
 
+use crate::daily::add_to_rows;
 use crate::orders::{PendingOrders, Status};
 use crate::projection::Grouped;
-use crate::set::{key, parse};
-use crate::{Folded, Keyspace, Projection, Scan, Set, ViewError};
+use crate::{Days, Folded, Projection, Set, ViewError};
 
-const KIND: &str = "sales";
+pub const KIND: &str = "sales";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("examples" = [{"day": "2010-12-01", "currency": "GBP", "orders": 13, "cancelled": 1, "paid": 25025, "refunded": 1925}]))]
 pub struct Sales {
-    /// The UTC day on which the orders were placed, whenever their money moved.
+    /// The shop's day on which the orders were placed, whenever their money moved.
     pub day: NaiveDate,
     pub currency: String,
     pub orders: i64,
@@ -28,8 +30,17 @@ pub struct Sales {
 
 impl Sales {
     /// Sorts by day, and then by currency.
-    pub fn id(&self) -> String {
+    fn id(&self) -> String {
         format!("{}.{}", self.day, self.currency)
+    }
+}
+
+impl AddAssign for Sales {
+    fn add_assign(&mut self, other: Self) {
+        self.orders += other.orders;
+        self.cancelled += other.cancelled;
+        self.paid += other.paid;
+        self.refunded += other.refunded;
     }
 }
 
@@ -46,11 +57,12 @@ impl Projection for SalesProjection {
     }
 
     async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
+        let zone = out.time_zone.clone();
         let mut increments = Grouped::<(NaiveDate, &str), Sales>::default();
         for (order, stage, sign) in out.scratch::<PendingOrders>().deltas() {
             consume_budget().await;
             let row =
-                increments.entry((order.ordered_at.date_naive(), &order.currency)).or_default();
+                increments.entry((zone.day_of(order.ordered_at), &order.currency)).or_default();
             row.orders += sign;
             row.cancelled += sign * i64::from(stage.status == Status::Cancelled);
             row.paid += i128::from(sign * stage.payment.paid);
@@ -59,36 +71,18 @@ impl Projection for SalesProjection {
         let changed = increments.into_iter().filter(|(_, row)| *row != Sales::default());
         let rows: Vec<_> =
             changed.map(|((day, code), row)| Sales { day, currency: code.into(), ..row }).collect();
-        let keys: Vec<_> = rows.iter().map(|row| key(KIND, &row.id())).collect();
-        let stored = out.take::<Sales>(set, &keys).await?;
-        for ((key, mut row), stored) in keys.into_iter().zip(rows).zip(stored) {
-            let stored = stored.unwrap_or_default();
-            row.orders += stored.orders;
-            row.cancelled += stored.cancelled;
-            row.paid += stored.paid;
-            row.refunded += stored.refunded;
-            out.put(key, Box::new(row));
-        }
-        Ok(())
+        add_to_rows(KIND, rows.into_iter().map(|row| (row.id(), row)), set, out).await
     }
 }
 
 impl Set {
-    /// Up to `limit` rows for the days `from..=to`, after the row whose [id](Sales::id) is `after`.
+    /// Up to `limit` rows with their ids, after the id `after`.
     pub async fn sales(
         &self,
-        from: Option<NaiveDate>,
-        to: Option<NaiveDate>,
+        days: &Days,
         after: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Sales>, ViewError> {
-        let mut scan = Scan::prefixed(Keyspace::Documents, &key(KIND, ""), after, limit);
-        if let Some(from) = from {
-            scan.from = scan.from.max(key(KIND, &from.to_string()));
-        }
-        if let Some(to) = to {
-            scan.until = key(KIND, &format!("{to}{}", char::MAX));
-        }
-        self.scan(&scan).await?.iter().map(|(key, json)| parse(key, json)).collect()
+    ) -> Result<Vec<(String, Sales)>, ViewError> {
+        self.of_days(KIND, days, after, limit).await
     }
 }

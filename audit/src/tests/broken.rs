@@ -97,6 +97,34 @@ async fn invoices_that_do_not_match() {
 
 #[rustfmt::skip]
 #[tokio::test]
+async fn tax_that_is_a_minor_unit_out_or_credited_twice() {
+    let by_amount = r#"payment-4 RefundRequested {"refund_id":2"#;
+    let by_line = r#"payment-4 RefundRequested {"refund_id":3"#;
+    let swapped = changing("order-4", r#"40,"order_discount":40"#, r#"39,"order_discount":39"#)
+        .changing("order-4", r#"36,"order_discount":36"#, r#"37,"order_discount":37"#);
+    let too_much = changing("invoice-4 CreditNoteIssued", r#"500,"tax":105"#, r#"289,"tax":316"#);
+    each_is_caught([
+        (changing("order-4", "210", "209"), "the tax on line 1 is 209, which its rate does not give"),
+        (changing("order-4", "105", "106"), "the tax on shipping is 106"),
+        (swapped, "its discount is not spread over its lines"),
+        (changing("invoice-4 InvoiceIssued", r#"1000,"tax":90"#, r#"1001,"tax":89"#), "not those of its lines"),
+        (changing(by_amount, r#"101,"tax":21"#, r#"100,"tax":22"#), "refund 2 is not spread"),
+        (changing(by_amount, "100", "101").changing(by_amount, r#"101,"tax":21"#, r#"100,"tax":21"#), "refund 2 is not spread"),
+        (changing(by_amount, "taxes", "lost"), "refund 2 is not spread"),
+        (changing(by_line, r#"899,"tax":189"#, r#"898,"tax":190"#), "refund 3 credits a rate with more than it has left"),
+        (changing(by_line, "199", "210"), "the lines of refund 3 do not add up"),
+        (changing("payment-4 RefundRequested", "105", "104").changing("payment-4 RefundRequested", r#"500,"tax":105"#, r#"501,"tax":104"#), "gives back 104 of tax on what bore 105"),
+        (twice("payment-4 RefundRequested"), "shipping was refunded twice"),
+        (changing("payment-4 RefundRequested", r#"{"amount":605"#, r#"{"amount":606"#), "more for shipping than it cost"),
+        (changing(r#"payment-4 PaymentRefunded {"payout":2"#, r#"44,"tax":3"#, r#"43,"tax":4"#), "its share of the tax of refund 2"),
+        (too_much.clone(), "a credit note's tax is not its payout's"),
+        (too_much.clone(), "a credit note's lines do not add up"),
+        (too_much, "more at some rate than was invoiced"),
+    ]).await;
+}
+
+#[rustfmt::skip]
+#[tokio::test]
 async fn histories_that_make_no_sense() {
     each_is_caught([
         (sound().then("payment-9 PaymentAbandoned {}"), "order 9: it has events, and was never placed"),
@@ -117,6 +145,8 @@ async fn histories_that_make_no_sense() {
         (twice("notification-1"), "no mail was due: Created"),
         (changing("order-1 OrderCreated", "true", "false"), "no mail was due: Created"),
         (changing("private-1", "{}", r#"{"token":"t"}"#), "personal data outlived its erasure"),
+        (changing("private-1 ContactErased", "{}", r#"{"token":"t"}"#), "personal data outlived its erasure"),
+        (changing("private-1 ContactErased", "{}", r#"{"kept":{}}"#).then("private-1 ContactErased {}"), "outlived"),
     ]).await;
 }
 

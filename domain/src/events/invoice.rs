@@ -1,8 +1,12 @@
 //! What the invoice service records about an order.
 
+use chrono::NaiveDate;
+
 pub(crate) use self::InvoiceEvent::*;
-use crate::events::payment::RefundedUnits;
+use crate::events::payment::{RefundedShipping, RefundedUnits};
 use crate::prelude::*;
+use crate::rules::Seller;
+use crate::tax::Taxes;
 
 stream!(Invoice, "invoice", InvoiceEvent);
 
@@ -12,7 +16,17 @@ stream!(Invoice, "invoice", InvoiceEvent);
 #[non_exhaustive]
 pub enum InvoiceEvent {
     #[non_exhaustive]
-    InvoiceIssued { invoice: Number, amount: Amount },
+    InvoiceIssued {
+        invoice: Number,
+        amount: Amount,
+        /// Absent if release 0.1.0 issued it, as are `seller` and `taxes`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        issued_on: Option<NaiveDate>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seller: Option<Arc<Seller>>,
+        #[serde(default, skip_serializing_if = "Taxes::is_empty")]
+        taxes: Taxes,
+    },
     #[non_exhaustive]
     CreditNoteIssued {
         credit_note: Number,
@@ -20,6 +34,15 @@ pub enum InvoiceEvent {
         payout: u32,
         refund_id: u32,
         lines: Vec<RefundedUnits>,
+        /// Absent if release 0.1.0 issued it, as are `seller` and `taxes`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        issued_on: Option<NaiveDate>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seller: Option<Arc<Seller>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        shipping: Option<RefundedShipping>,
+        #[serde(default, skip_serializing_if = "Taxes::is_empty")]
+        taxes: Taxes,
     },
 }
 
@@ -35,5 +58,12 @@ impl InvoiceEvent {
         let (Self::InvoiceIssued { invoice: number, .. }
         | Self::CreditNoteIssued { credit_note: number, .. }) = self;
         number
+    }
+
+    /// The date on the document. Release 0.1.0 stored none, and printed the event's day in UTC.
+    pub fn date(&self, recorded_at: Timestamp) -> NaiveDate {
+        let (Self::InvoiceIssued { issued_on, .. } | Self::CreditNoteIssued { issued_on, .. }) =
+            self;
+        issued_on.unwrap_or(recorded_at.date_naive())
     }
 }

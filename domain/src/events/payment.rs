@@ -3,6 +3,7 @@
 pub(crate) use self::PaymentEvent::*;
 use crate::events::order::Cancellation;
 use crate::prelude::*;
+use crate::tax::{Taxed, Taxes};
 
 stream!(Payment, "payment", PaymentEvent);
 
@@ -43,6 +44,11 @@ pub enum PaymentEvent {
         cause: RefundCause,
         lines: Vec<RefundedUnits>,
         reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        shipping: Option<RefundedShipping>,
+        /// What it credits at each rate. Absent if the money was not on the invoice.
+        #[serde(default, skip_serializing_if = "Taxes::is_empty")]
+        taxes: Taxes,
     },
     PaymentRefunded(Payout),
     /// The gateway refused. The money stays owed until it is settled.
@@ -73,6 +79,20 @@ pub struct RefundedUnits {
     pub amount: Amount,
     /// The part of the amount that is tax.
     pub tax: Amount,
+    /// The part that is credited at other rates, because earlier refunds had used up the line's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_other_rates: Option<Taxed>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RefundedShipping {
+    pub amount: Amount,
+    /// The part of the amount that is tax.
+    pub tax: Amount,
+    /// The part that is credited at other rates, because earlier refunds had used up the fee's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_other_rates: Option<Taxed>,
 }
 
 /// Money that went back: a whole refund, or part of one that is settled in instalments.
@@ -90,4 +110,10 @@ pub struct Payout {
     pub invoiced: bool,
     /// The refund's lines, if this pays exactly that refund.
     pub lines: Vec<RefundedUnits>,
+    /// The refund's shipping, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shipping: Option<RefundedShipping>,
+    /// Its share of what the refund credits at each rate.
+    #[serde(default, skip_serializing_if = "Taxes::is_empty")]
+    pub taxes: Taxes,
 }

@@ -7,9 +7,23 @@ use crate::prelude::*;
 /// Every field is optional, because an erased event's data is `{}`.
 #[derive(Clone, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
 pub enum PrivateEvent {
-    ContactRecorded { contact: Option<Contact>, token: Option<String> },
-    ContactChanged { contact: Option<Contact> },
-    ContactErased {},
+    ContactRecorded {
+        contact: Option<Contact>,
+        token: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        billing: Option<Box<Billing>>,
+    },
+    ContactChanged {
+        contact: Option<Contact>,
+        /// Whether the invoice had been issued, and so goes on naming the earlier contact.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        after_invoice: bool,
+    },
+    ContactErased {
+        /// What `keep_billing` spared.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        kept: Option<Arc<Buyer>>,
+    },
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,11 +59,35 @@ pub struct Address {
     pub country: Option<String>,
 }
 
+/// Whom the invoice is made out to.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>)]
+pub struct Billing {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub company: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tax_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<Address>,
+}
+
+/// Whom an order's documents name.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Buyer {
+    Billing(Billing),
+    /// The contact's name and address, for an order with no `billing`.
+    Contact(Billing),
+}
+
 /// Names the `private-` streams, and holds what they say now.
 #[derive(Clone, Default)]
 pub struct Private {
     pub contact: Option<Contact>,
     pub token: Option<String>,
+    pub buyer: Option<Arc<Buyer>>,
     pub erased: bool,
 }
 
@@ -58,13 +96,52 @@ impl Aggregate for Private {
     type Event = PrivateEvent;
 
     fn evolve(&mut self, event: &PrivateEvent) {
+        let named = |Contact { name, address, .. }: &Contact| {
+            let (name, address) = (name.clone(), address.clone());
+            Arc::new(Buyer::Contact(Billing { name, address, ..Billing::default() }))
+        };
         match event.clone() {
-            PrivateEvent::ContactRecorded { contact, token } => {
-                *self = Self { contact, token, ..Self::default() };
+            PrivateEvent::ContactRecorded { contact, token, billing } => {
+                let billed = billing.map(|billing| Arc::new(Buyer::Billing(*billing)));
+                let buyer = billed.or_else(|| contact.as_ref().map(named));
+                *self = Self { contact, token, buyer, erased: false };
             }
-            PrivateEvent::ContactChanged { contact } => self.contact = contact,
-            PrivateEvent::ContactErased {} => *self = Self { erased: true, ..Self::default() },
+            PrivateEvent::ContactChanged { contact, after_invoice } => {
+                if !after_invoice && self.billing().is_none() {
+                    self.buyer = contact.as_ref().map(named);
+                }
+                self.contact = contact;
+            }
+            PrivateEvent::ContactErased { kept } => {
+                *self = Self { buyer: kept, erased: true, ..Self::default() };
+            }
         }
+    }
+}
+
+impl Private {
+    /// The order's `billing`, if it was placed with one.
+    pub fn billing(&self) -> Option<&Billing> {
+        match self.buyer.as_deref()? {
+            Buyer::Billing(billing) => Some(billing),
+            Buyer::Contact(_) => None,
+        }
+    }
+}
+
+impl Buyer {
+    pub fn party(&self) -> &Billing {
+        let (Self::Billing(party) | Self::Contact(party)) = self;
+        party
+    }
+}
+
+impl Body for Billing {
+    fn check(&self, checks: &mut Checks) {
+        checks.text("name", self.name.as_deref());
+        checks.text("company", self.company.as_deref());
+        checks.text("tax_id", self.tax_id.as_deref());
+        checks.part("address", self.address.as_ref());
     }
 }
 

@@ -13,6 +13,7 @@ use crate::events::payment::{Payment, PaymentEvent};
 use crate::events::reservation::{Reservation, ReservationEvent};
 use crate::events::screening::{Rule, Screening, ScreeningEvent, Verdict};
 use crate::events::shipment::{Shipment, ShipmentEvent, Stop};
+use crate::tax::{Taxed, Taxes};
 use crate::terms::Method;
 
 pub const ID: &str = "1";
@@ -45,6 +46,11 @@ pub fn placed() -> TestEvent {
 
 pub fn placed_with(changes: Value) -> TestEvent {
     order(OrderEvent::OrderCreated(Arc::new(placement(changes).terms(NOW))))
+}
+
+/// Money with no rate, and the tax in it.
+pub fn unrated(amount: i64, tax: i64) -> Taxes {
+    Taxes::from_iter([Taxed::new(amount, tax).at(None)])
 }
 
 pub fn by(rule: Rule) -> Verdict {

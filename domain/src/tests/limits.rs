@@ -112,7 +112,7 @@ fn a_contact_that_has_changed_too_often_can_still_be_erased() {
         shop.send(&OrderService, "1", order::Command::ChangeContact(Box::new(contact)))
     });
     shop.cancel("1").unwrap();
-    shop.run(&OrderService, "1", order::Command::EraseContact).unwrap();
+    shop.run(&OrderService, "1", order::Command::EraseContact(Default::default())).unwrap();
     assert_eq!(shop.kinds("private-1").last(), Some(&"ContactErased"));
 }
 

@@ -7,4 +7,6 @@ mod limits;
 mod money;
 mod saga;
 mod shop;
+mod tax;
+mod tax_properties;
 mod template;

@@ -151,8 +151,9 @@ fn each_fraud_decision_records_its_rule() {
 #[test]
 fn personal_data_stays_while_the_order_or_its_charge_is_open() {
     let mut shop = Shop::new();
-    let erase =
-        |shop: &mut Shop| shop.run(&OrderService, "1", order::Command::EraseContact).map(drop);
+    let erase = |shop: &mut Shop| {
+        shop.run(&OrderService, "1", order::Command::EraseContact(Default::default())).map(drop)
+    };
     shop.place("1", json!({})).unwrap();
     assert_eq!(erase(&mut shop), Err(order::Refusal::OrderStillOpen));
     shop.cancel("1").unwrap();

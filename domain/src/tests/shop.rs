@@ -102,7 +102,7 @@ impl Shop {
         answer
     }
 
-    fn react(&mut self) {
+    pub fn react(&mut self) {
         let (fraud, invoice) = (fraud::service(&self.rules), invoice::service(&self.rules));
         while let Some(event) = self.log.get(self.reacted).cloned() {
             self.reacted += 1;
@@ -214,7 +214,11 @@ pub fn unpaid() -> Value {
 }
 
 pub fn settle(amount: i64, reference: impl ToString) -> payment::Command {
-    payment::Command::Settle(payment::Transfer { amount, reference: reference.to_string() })
+    payment::Command::Settle(payment::Settlement {
+        amount,
+        reference: reference.to_string(),
+        refund_id: None,
+    })
 }
 
 pub fn refund(amount: i64) -> payment::Command {

@@ -94,7 +94,7 @@ impl Backup {
         let mut translated = BTreeMap::new();
         for (old, landmark) in &self.landmarks {
             let event = reader.read_event(landmark).await?.ok_or(BackupError::Unfinished)?;
-            // A store may reorder the events within a commit, so the commit's end is used.
+            // Checkpoints and frozen sets stand between commits, never inside one.
             translated.insert(*old, reader.commit_end(event.position).await?.0);
         }
         let (mut file, mut puts) = (LineReader::open(&self.path)?, Vec::new());

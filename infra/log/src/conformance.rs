@@ -379,6 +379,8 @@ pub(crate) async fn erasure_blanks_one_private_stream(subject: &Subject) {
     let stored = subject.all().await;
     assert_eq!(stored[0].event, Event { data: Data::new("{}".into()), ..written[0].clone() });
     assert!(stored[1..3].iter().map(|recorded| &recorded.event).eq(&written[1..]));
+    // What the erasing commit itself appends is kept, which is how a billing party outlives it.
+    assert_eq!(stored[3].data, event("private-1", 2).data);
     let page = reader.read_after(Position::START, 10).await.unwrap();
     assert_eq!(page.events.iter().map(|e| e.stream.as_str()).collect::<Vec<_>>(), ["order-1"]);
     assert_eq!(page.through, stored[3].position);

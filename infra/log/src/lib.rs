@@ -5,6 +5,7 @@
 mod commit;
 #[cfg(test)]
 mod conformance;
+mod digest;
 mod folder;
 #[cfg(feature = "kurrentdb")]
 mod kurrent;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use ciranda_kernel::Catalog;
 
 pub use commit::{Commit, Fence, Landmark, Put, Rejection};
+pub use digest::Digest;
 pub use folder::{DataFolder, FolderError};
 #[cfg(feature = "kurrentdb")]
 pub use kurrent::KurrentStore;

@@ -30,6 +30,8 @@ pub struct Rebuild {
     /// The first few that did.
     pub first_differences: Vec<String>,
     pub error: Option<String>,
+    /// Of a frozen set's events, once it is built.
+    pub digest: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +56,9 @@ pub struct Frozen {
     /// The rebuild that asked for it.
     pub id: Uuid,
     pub position: Position,
+    /// The time that it was asked for by, if it was not asked for by its position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<Timestamp>,
 }
 
 #[derive(Serialize, Deserialize, IntoStaticStr, VariantNames)]

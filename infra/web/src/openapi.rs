@@ -177,7 +177,9 @@ fn as_input(mut schema: Schema) -> Value {
         if let Some(Value::String(target)) = schema.get_mut("$ref") {
             target.push_str(INPUT);
         }
-        if schema.get("type").is_some_and(|kind| kind == "object") {
+        let is_object = schema.get("type").is_some_and(|kind| kind == "object");
+        // A map says what its values are, and takes any key.
+        if is_object && !schema.get("additionalProperties").is_some_and(Value::is_object) {
             schema.insert("additionalProperties".into(), false.into());
         }
     });

@@ -1,5 +1,6 @@
 //! What a template is given. Text that is absent is empty, and no text holds a line break.
 
+use ciranda_domain::calendar::TimeZone;
 use ciranda_domain::events::order::{self, OrderEvent, Reason};
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::events::private::Contact;
@@ -27,7 +28,7 @@ struct Order {
     id: String,
     date: String,
     lines: Vec<Line>,
-    /// Empty if there is none.
+    /// With its tax, as each line is. Empty if there is none.
     shipping_fee: String,
     total: String,
 }
@@ -64,19 +65,22 @@ struct Refund {
 }
 
 impl Facts {
-    pub fn new(shop: Option<&str>, id: &str, terms: &Terms, contact: &Contact) -> Self {
+    pub fn new(
+        shop: Option<&str>,
+        id: &str,
+        terms: &Terms,
+        contact: &Contact,
+        zone: &TimeZone,
+    ) -> Self {
         let money = |amount| display(amount, &terms.currency);
         let line = |line: &terms::Line| Line::of(line, line.quantity, money(line.total()));
         let address = contact.address.iter().flat_map(|address| address.fields());
+        let shipping = terms.shipping().amount;
         let order = Order {
             id: id.into(),
-            date: terms.ordered_at.date_naive().to_string(),
+            date: zone.day_of(terms.ordered_at).to_string(),
             lines: terms.lines.iter().map(line).collect(),
-            shipping_fee: if terms.shipping_fee > 0 {
-                money(terms.shipping_fee)
-            } else {
-                "".into()
-            },
+            shipping_fee: if shipping > 0 { money(shipping) } else { "".into() },
             total: money(terms.total),
         };
         let buyer = Buyer {

@@ -10,6 +10,7 @@ mod tests;
 
 use std::path::Path;
 
+use ciranda_domain::calendar::TimeZone;
 use ciranda_domain::services::notification::{Command, NotificationService, occasion};
 use ciranda_kernel::{Recorded, Service, Unreadable};
 use ciranda_runtime::{Effect, EffectContext, Failure};
@@ -30,11 +31,17 @@ pub struct Mailer {
     from: Mailbox,
     templates: Templates,
     smtp: Smtp,
+    time_zone: TimeZone,
 }
 
 impl Mailer {
     /// `overrides` is a folder of templates that replace the built-in ones of the same names.
-    pub fn new(smtp_url: &str, from: &str, overrides: Option<&Path>) -> Result<Self, BadSetting> {
+    pub fn new(
+        smtp_url: &str,
+        from: &str,
+        overrides: Option<&Path>,
+        time_zone: TimeZone,
+    ) -> Result<Self, BadSetting> {
         let from = from.parse().ok().and_then(|Mailbox { name, email }| {
             Some(Mailbox { name, email: with_ascii_domain(email)? })
         });
@@ -42,7 +49,7 @@ impl Mailer {
             BadSetting("--mail-from must be shop@example.com or \"Shop <shop@example.com>\"".into())
         })?;
         let templates = Templates::load(overrides)?;
-        Ok(Self { smtp: Smtp::new(smtp_url, from.email.clone())?, from, templates })
+        Ok(Self { smtp: Smtp::new(smtp_url, from.email.clone())?, from, templates, time_zone })
     }
 
     /// Checks that the server takes the login and the sender. It sends no mail.
@@ -97,7 +104,8 @@ impl Effect for Mailer {
         let Some(Due { occasion, to, contact, terms }) = Due::of(event, context).await? else {
             return Ok(None);
         };
-        let facts = Facts::new(self.from.name.as_deref(), event.key(), &terms, &contact);
+        let facts =
+            Facts::new(self.from.name.as_deref(), event.key(), &terms, &contact, &self.time_zone);
         let content = self.templates.render(occasion.into(), &facts.about(event, &terms)?)?;
         self.send(event, &to, content).await?;
         Ok(Some(Command::MarkSent(occasion)))

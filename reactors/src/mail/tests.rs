@@ -59,7 +59,7 @@ async fn mailer(at: &'static str, act: Act) -> (Mailer, Arc<Mutex<Vec<String>>>)
             words.lock().push(word.clone());
         }
     });
-    (Mailer::new(&url, "orders@shop.example", None).unwrap(), heard)
+    (Mailer::new(&url, "orders@shop.example", None, Default::default()).unwrap(), heard)
 }
 
 async fn send(mailer: &Mailer) -> Result<(), Failure> {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use ciranda_kernel::Recorded;
+use ciranda_kernel::{Recorded, Unreadable};
 use tokio::task::coop::consume_budget;
 
 use super::{
@@ -27,6 +27,12 @@ pub(crate) struct PendingOrders {
 }
 
 impl PendingOrders {
+    /// The order that this event, which the orders have just folded, has changed.
+    pub fn changed_by(&self, event: &Recorded) -> Result<&OrderView, Unreadable> {
+        let order = self.orders.get(event.stream.id());
+        order.map(|(order, _)| &order.1).ok_or_else(|| OrderView::missing(event))
+    }
+
     /// For keeping totals over all orders: each changed order's old stage with the sign -1, unless
     /// the order is new, and its present stage with the sign 1.
     pub fn deltas(&self) -> impl Iterator<Item = (&OrderView, Stage, i64)> {
@@ -45,7 +51,7 @@ impl Projection for Orders {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     async fn fold(

@@ -3,6 +3,7 @@
 //! Orders are numbered as they appear in the log. A *list* is an index entry for each order that
 //! has some property, keyed by that number, so every list is in the order that the API answers in.
 
+mod evolve;
 mod fold;
 mod search;
 #[cfg(test)]

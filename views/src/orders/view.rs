@@ -1,29 +1,27 @@
-//! One order, folded from every service's events about it. The fold is pure.
+//! One order, as the API shows it.
 
-// The events' enums are open to later types. This lint fails until a new one is named here.
-#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
-
-use ciranda_domain::events::invoice::{Invoice, InvoiceEvent, Number};
-use ciranda_domain::events::order::{Cancellation, Order, OrderEvent};
-use ciranda_domain::events::payment::{Payment, PaymentEvent};
-use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
-use ciranda_domain::events::screening::{Screening, ScreeningEvent};
-use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
+use ciranda_domain::events::invoice::Number;
+use ciranda_domain::events::order::Cancellation;
 use ciranda_domain::money::Amount;
-use ciranda_domain::terms::{Line, Method, Terms, Units};
-use ciranda_kernel::{Aggregate, Position, Recorded, Timestamp, Unreadable};
+use ciranda_domain::tax::{Rate, Taxes};
+use ciranda_domain::terms::{Delivery, Metadata, Method, Units};
+use ciranda_kernel::{Position, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
+// A field added since the first release has a default, because an earlier release's views go on
+// answering while they are rebuilt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Order", extend("examples" = [{
     "id": "536365", "status": "paid", "waiting_for": "warehouse", "waiting_since": "2010-12-01T08:26:02Z",
     "customer_id": "17850", "currency": "GBP", "shipping_fee": 395, "total": 1925,
     "lines": [{
         "line": 1, "sku": "85123A", "name": "Heart T-light holder", "quantity": 6, "unit_price": 255,
-        "discount": 0, "tax": 0, "total": 1530, "shipped": 0, "returned": 0
+        "discount": 0, "order_discount": 0, "tax": 0, "tax_rate": null, "total": 1530, "shipped": 0, "returned": 0, "metadata": {}
     }],
+    "prices_include_tax": false, "discount": 0, "shipping_tax": 0, "shipping_tax_rate": null,
+    "taxes": [{"rate": null, "net": 1925, "tax": 0}], "delivery": null, "invoice_note": null, "metadata": {},
     "payment": {"method": "card", "paid": 1925, "refunded": 0, "refund_due": 0},
     "parcels": [], "invoice": {"series": "INV", "number": 1}, "cancellation": null, "position": 51,
     "ordered_at": "2010-12-01T08:26:00Z", "created_at": "2010-12-01T08:26:01Z", "updated_at": "2010-12-01T08:26:02Z"
@@ -37,8 +35,23 @@ pub struct OrderView {
     pub customer_id: Option<String>,
     pub currency: String,
     pub lines: Vec<LineView>,
+    /// Whether `shipping_fee`, and each line's price and discount, include their tax.
+    #[serde(default)]
+    pub prices_include_tax: bool,
+    /// Off the whole order. Each line's `discount` includes its share of this.
+    #[serde(default)]
+    pub discount: Amount,
     pub shipping_fee: Amount,
+    #[serde(default)]
+    pub shipping_tax: Amount,
+    pub shipping_tax_rate: Option<Rate>,
     pub total: Amount,
+    #[serde(default)]
+    pub taxes: Taxes,
+    pub delivery: Option<Delivery>,
+    pub invoice_note: Option<String>,
+    #[serde(default)]
+    pub metadata: Metadata,
     pub payment: PaymentView,
     pub parcels: Vec<Parcel>,
     pub invoice: Option<Number>,
@@ -111,11 +124,18 @@ pub struct LineView {
     pub name: Option<String>,
     pub quantity: i64,
     pub unit_price: Amount,
+    /// It includes `order_discount`.
     pub discount: Amount,
+    /// The line's share of the order's discount.
+    #[serde(default)]
+    pub order_discount: Amount,
     pub tax: Amount,
+    pub tax_rate: Option<Rate>,
     pub total: Amount,
     pub shipped: i64,
     pub returned: i64,
+    #[serde(default)]
+    pub metadata: Metadata,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -136,229 +156,4 @@ pub struct Parcel {
     pub lines: Vec<Units>,
     pub dispatched_at: Timestamp,
     pub delivered_at: Option<Timestamp>,
-}
-
-impl OrderView {
-    pub(super) fn is_changed_by(event: &Recorded) -> bool {
-        let categories = [
-            Order::CATEGORY,
-            Reservation::CATEGORY,
-            Screening::CATEGORY,
-            Payment::CATEGORY,
-            Shipment::CATEGORY,
-            Invoice::CATEGORY,
-        ];
-        categories.iter().any(|category| event.stream.is_in(category))
-    }
-
-    /// Folds an order's events, in log order, onto its view so far.
-    pub fn fold<'a>(
-        mut view: Option<Self>,
-        events: impl IntoIterator<Item = &'a Recorded>,
-    ) -> Result<Option<Self>, Unreadable> {
-        for event in events.into_iter().filter(|event| Self::is_changed_by(event)) {
-            match &mut view {
-                Some(view) => view.apply(event)?,
-                None => view = Some(Self::created_by(event)?.ok_or_else(|| Self::missing(event))?),
-            }
-        }
-        Ok(view)
-    }
-
-    pub(super) fn created_by(event: &Recorded) -> Result<Option<Self>, Unreadable> {
-        Ok(match event.read::<Order>()? {
-            Some(OrderEvent::OrderCreated(terms)) => Some(Self::new(event, terms)),
-            _ => None,
-        })
-    }
-
-    pub(super) fn missing(event: &Recorded) -> Unreadable {
-        event.unreadable("its order has no view; run `ciranda replay`")
-    }
-
-    fn new(created: &Recorded, terms: &Terms) -> Self {
-        Self {
-            id: created.stream.id().into(),
-            status: Status::Pending,
-            waiting_for: Some(Wait::Stock),
-            waiting_since: Some(created.recorded_at),
-            customer_id: terms.customer_id.clone(),
-            currency: terms.currency.clone(),
-            lines: terms
-                .numbered_lines()
-                .map(|(number, line)| LineView::new(number, line))
-                .collect(),
-            shipping_fee: terms.shipping_fee,
-            total: terms.total,
-            payment: PaymentView {
-                method: terms.payment.method,
-                paid: 0,
-                refunded: 0,
-                refund_due: 0,
-            },
-            parcels: Vec::new(),
-            invoice: None,
-            cancellation: None,
-            ordered_at: terms.ordered_at,
-            created_at: created.recorded_at,
-            updated_at: created.recorded_at,
-            position: created.position,
-        }
-    }
-
-    pub(super) fn apply(&mut self, recorded: &Recorded) -> Result<(), Unreadable> {
-        let next = if let Some(event) = recorded.read::<Order>()? {
-            self.on_order(event)
-        } else if let Some(event) = recorded.read::<Reservation>()? {
-            self.on_reservation(event)
-        } else if let Some(event) = recorded.read::<Screening>()? {
-            match event {
-                ScreeningEvent::FraudCleared(_) => Some(Wait::Payment),
-                ScreeningEvent::FraudHeld(_) => Some(Wait::Review),
-                ScreeningEvent::FraudRejected(_) => Some(Wait::Cancellation),
-                _ => None,
-            }
-        } else if let Some(event) = recorded.read::<Payment>()? {
-            self.on_payment(event)
-        } else if let Some(event) = recorded.read::<Shipment>()? {
-            self.on_shipment(event, recorded.recorded_at)
-        } else {
-            if let Some(InvoiceEvent::InvoiceIssued { invoice, .. }) = recorded.read::<Invoice>()? {
-                self.invoice = Some(invoice.clone());
-            }
-            None
-        };
-        let waiting_for = match self.status {
-            // Services answer at their own pace, so a late step must not move the wait backwards.
-            Status::Pending | Status::Paid | Status::PartiallyShipped => self.waiting_for.max(next),
-            _ if self.payment.refund_due > 0 => Some(Wait::Refund),
-            Status::Shipped => Some(Wait::Carrier),
-            Status::Delivered | Status::Cancelled => None,
-        };
-        if waiting_for != self.waiting_for {
-            self.waiting_for = waiting_for;
-            self.waiting_since = waiting_for.map(|_| recorded.recorded_at);
-        }
-        (self.updated_at, self.position) = (recorded.recorded_at, recorded.position);
-        Ok(())
-    }
-
-    // Each of these returns what the order waits for next, if the event says.
-
-    fn on_order(&mut self, event: &OrderEvent) -> Option<Wait> {
-        match event {
-            OrderEvent::OrderCreated(_) => {}
-            OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
-            OrderEvent::OrderPaid { .. } => self.status = self.status.max(Status::Paid),
-            OrderEvent::OrderShipped { .. } => self.status = Status::Shipped,
-            OrderEvent::OrderDelivered { .. } => self.status = Status::Delivered,
-            OrderEvent::OrderCancelled(cause) => {
-                (self.status, self.cancellation) = (Status::Cancelled, Some(cause.clone()));
-            }
-            _ => {}
-        }
-        None
-    }
-
-    fn on_reservation(&mut self, event: &ReservationEvent) -> Option<Wait> {
-        match event {
-            ReservationEvent::StockReserved { .. } => Some(Wait::Screening),
-            ReservationEvent::StockRejected { .. } => Some(Wait::Cancellation),
-            ReservationEvent::StockReleased { cause, part_left: true, .. } => {
-                self.cancellation = Some(cause.clone());
-                None
-            }
-            ReservationEvent::StockReleased { .. }
-            | ReservationEvent::StockDispatched { .. }
-            | ReservationEvent::StockReturned { .. } => None,
-            _ => None,
-        }
-    }
-
-    fn on_payment(&mut self, event: &PaymentEvent) -> Option<Wait> {
-        match event {
-            PaymentEvent::PaymentFailed(_) => return Some(Wait::Cancellation),
-            PaymentEvent::PaymentReceived { amount, .. } => self.payment.paid += amount,
-            PaymentEvent::RefundRequested { amount, .. } => self.payment.refund_due += amount,
-            PaymentEvent::PaymentRefunded(payout) => {
-                self.payment.refund_due -= payout.amount;
-                self.payment.refunded += payout.amount;
-            }
-            // Clients dispatch orders that wait for `warehouse`, so that wait starts only with
-            // `ShipmentRequested`, when shipping would accept a dispatch.
-            PaymentEvent::PaymentSucceeded { .. }
-            | PaymentEvent::PaymentRequested { .. }
-            | PaymentEvent::PaymentAbandoned { .. }
-            | PaymentEvent::RefundFailed { .. } => {}
-            _ => {}
-        }
-        None
-    }
-
-    fn on_shipment(&mut self, event: &ShipmentEvent, at: Timestamp) -> Option<Wait> {
-        match event.clone() {
-            ShipmentEvent::ShipmentRequested { .. } => return Some(Wait::Warehouse),
-            ShipmentEvent::ShipmentCancelled(_) | ShipmentEvent::ShipmentFailed(_) => {
-                return Some(Wait::Cancellation);
-            }
-            ShipmentEvent::ShipmentDispatched {
-                parcel, carrier, tracking, lines, last, ..
-            } => {
-                lines.iter().for_each(|units| {
-                    self.on_line(units.line, |line| line.shipped += units.quantity)
-                });
-                self.parcels.push(Parcel {
-                    parcel,
-                    carrier,
-                    tracking,
-                    lines,
-                    dispatched_at: at,
-                    delivered_at: None,
-                });
-                if last {
-                    return Some(Wait::Carrier);
-                }
-                self.status = self.status.max(Status::PartiallyShipped);
-            }
-            ShipmentEvent::ShipmentDelivered { parcel, .. } => {
-                let arrived = self.parcels.iter_mut().filter(|sent| sent.parcel == parcel);
-                arrived.for_each(|parcel| parcel.delivered_at = Some(at));
-            }
-            ShipmentEvent::ReturnReceived { lines, .. } => {
-                lines.iter().for_each(|back| {
-                    self.on_line(back.line, |line| line.returned += back.quantity)
-                });
-            }
-            ShipmentEvent::CancellationRefused { .. } => {}
-            _ => {}
-        }
-        None
-    }
-
-    fn on_line(&mut self, number: u32, change: impl FnOnce(&mut LineView)) {
-        if let Some(line) =
-            (number as usize).checked_sub(1).and_then(|index| self.lines.get_mut(index))
-        {
-            change(line);
-        }
-    }
-}
-
-impl LineView {
-    fn new(line: u32, ordered: &Line) -> Self {
-        let Line { sku, name, quantity, unit_price, discount, tax, .. } = ordered.clone();
-        let total = ordered.total();
-        Self {
-            line,
-            sku,
-            name,
-            quantity,
-            unit_price,
-            discount,
-            tax,
-            total,
-            shipped: 0,
-            returned: 0,
-        }
-    }
 }

@@ -1,14 +1,16 @@
 //! The invoice service numbers invoices and credit notes. A number is taken in the same commit as
-//! the document that bears it, so a series has no gaps and no repeats.
+//! the document that bears it, so a series has no gaps and no repeats. The event holds the date, the
+//! seller and the tax, so no later setting can change the document.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
 
 use crate::prelude::*;
+use crate::rules::Seller;
 
 // Events. It writes `invoice`, and reads the others.
 
 use crate::events::invoice::*;
+use crate::events::order::*;
 use crate::events::payment::*;
 
 // No other service needs these, so they are here.
@@ -67,28 +69,53 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     }))
 }
 
-// Commands. None is ever refused.
+// Commands
 
 pub enum Command {
     Issue { amount: Amount },
     Credit(Payout),
 }
 
+// Refusals
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("there is no such order")]
+    OrderNotFound,
+}
+
 // Decide
 
-fn decide(state: &State, next: Number, command: &Command) -> Option<InvoiceEvent> {
-    match *command {
-        Command::Issue { amount } => {
-            (!state.issued).then_some(InvoiceIssued { invoice: next, amount })
+/// All that a decision depends on.
+struct Known<'a> {
+    state: &'a State,
+    terms: &'a Terms,
+    next: Number,
+    today: chrono::NaiveDate,
+    seller: &'a Arc<Seller>,
+}
+
+fn decide(known: Known, command: &Command) -> Option<InvoiceEvent> {
+    let Known { state, terms, next, today, seller } = known;
+    let (issued_on, seller) = (Some(today), Some(seller.clone()));
+    match command {
+        Command::Issue { .. } if state.issued => None,
+        &Command::Issue { amount } => {
+            Some(InvoiceIssued { invoice: next, amount, issued_on, seller, taxes: terms.taxes() })
         }
-        Command::Credit(Payout { payout, .. }) if state.credited_payouts.contains(&payout) => None,
-        Command::Credit(Payout { payout, refund_id, amount, ref lines, .. }) => {
+        Command::Credit(payout) if state.credited_payouts.contains(&payout.payout) => None,
+        Command::Credit(payout) => {
+            let Payout { payout, refund_id, amount, lines, shipping, taxes, .. } = payout.clone();
             Some(CreditNoteIssued {
                 credit_note: next,
                 amount,
                 payout,
                 refund_id,
-                lines: lines.clone(),
+                lines,
+                issued_on,
+                seller,
+                shipping,
+                taxes,
             })
         }
     }
@@ -106,7 +133,7 @@ impl Service for InvoiceService {
     const NAME: &str = "invoice";
     type Command = Command;
     type Answer = ();
-    type Refusal = Infallible;
+    type Refusal = Refusal;
 
     fn declare() -> Declaration<Self> {
         Declaration::default().order_stream::<State>().stream::<Numbering>().companion(|event| {
@@ -119,14 +146,17 @@ impl Service for InvoiceService {
         react(event)
     }
 
-    fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<(), Infallible> {
-        let state = streams.load::<State>(id);
+    fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<(), Refusal> {
+        let state = &*streams.load::<State>(id);
+        let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         let series = match command {
             Command::Issue { .. } => &self.0.invoice_series,
             Command::Credit(_) => &self.0.credit_note_series,
         };
         let number = streams.load::<Numbering>(series).0 + 1;
-        if let Some(event) = decide(&state, Number { series: series.clone(), number }, command) {
+        let next = Number { series: series.clone(), number };
+        let (today, seller) = (self.0.time_zone.day_of(streams.now()), &self.0.seller);
+        if let Some(event) = decide(Known { state, terms, next, today, seller }, command) {
             streams.append::<Numbering>(series, NumberingEvent::NumberTaken { number });
             streams.append::<State>(id, event);
         }

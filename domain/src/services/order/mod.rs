@@ -59,7 +59,7 @@ pub enum Command {
     Place(Box<Placement>),
     Cancel(Cancel),
     ChangeContact(Box<Contact>),
-    EraseContact,
+    EraseContact(Erase),
     MarkPaid,
     /// Something has been dispatched, and nothing more will be.
     MarkShipped,
@@ -78,6 +78,15 @@ impl Body for Cancel {
         checks.text("reason", self.reason.as_deref());
     }
 }
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct Erase {
+    /// Keeps the buyer as the invoice names them, until an erasure without this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keep_billing: bool,
+}
+
+impl Body for Erase {}
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "OrderAnswer")]
@@ -123,7 +132,7 @@ enum Change {
 }
 
 fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
-    let Known { order, personal, parcels, charge, .. } = known;
+    let Known { order, personal, parcels, charge, invoiced, .. } = known;
     let is_open = matches!(order.stage, Stage::Pending | Stage::Paid);
     let delivered = parcels.have_all_arrived().then_some(Change::Order(OrderDelivered {}));
     Ok(match command {
@@ -148,14 +157,24 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
         Command::ChangeContact(contact) if personal.now.contact.as_ref() == Some(contact) => vec![],
         Command::ChangeContact(contact) => {
             CONTACT_CHANGES.require_room(personal.changes, 0)?;
-            vec![Change::Private(ContactChanged { contact: Some(Contact::clone(contact)) })]
+            let contact = Some(Contact::clone(contact));
+            vec![Change::Private(ContactChanged { contact, after_invoice: invoiced.0 })]
         }
 
-        Command::EraseContact if personal.now.erased => vec![],
-        Command::EraseContact if is_open => return Err(Refusal::OrderStillOpen),
+        Command::EraseContact(Erase { keep_billing })
+            if personal.now.erased && (*keep_billing || personal.now.buyer.is_none()) =>
+        {
+            vec![]
+        }
+        Command::EraseContact(_) if is_open => return Err(Refusal::OrderStillOpen),
         // The card's token is needed to ask the gateway about the charge again.
-        Command::EraseContact if charge.is_open => return Err(Refusal::ChargeOutcomeUnknown),
-        Command::EraseContact => vec![Change::Private(ContactErased {})],
+        Command::EraseContact(_) if charge.is_open => return Err(Refusal::ChargeOutcomeUnknown),
+        Command::EraseContact(Erase { keep_billing }) => {
+            let is_needed = *keep_billing && !charge.came_to_nothing;
+            vec![Change::Private(ContactErased {
+                kept: personal.now.buyer.clone().filter(|_| is_needed),
+            })]
+        }
 
         Command::MarkPaid if order.stage == Stage::Pending => vec![Change::Order(OrderPaid {})],
         Command::MarkShipped if is_open => {
@@ -174,13 +193,17 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
 
 fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
     let (contact, token) = (placement.contact.clone(), placement.payment.token.clone());
+    let billing = placement.billing.as_ref().filter(|billing| **billing != Billing::default());
     if let Some(first) = &known.order.terms {
-        let is_same_card = known.personal.now.erased || known.personal.now.token == token;
-        let is_repeat = is_same_card && placement.terms(first.ordered_at) == **first;
+        let held = &known.personal.now;
+        let is_same_payer = held.erased || (held.token == token && held.billing() == billing);
+        let is_repeat = is_same_payer && placement.terms(first.ordered_at) == **first;
         return if is_repeat { Ok(vec![]) } else { Err(Refusal::OrderIdTaken) };
     }
-    let is_personal = contact.is_some() || token.is_some();
-    let recorded = is_personal.then_some(Change::Private(ContactRecorded { contact, token }));
+    let is_personal = contact.is_some() || token.is_some() || billing.is_some();
+    let billing = billing.cloned().map(Box::new);
+    let recorded =
+        is_personal.then_some(Change::Private(ContactRecorded { contact, token, billing }));
     let created = Change::Order(OrderCreated(Arc::new(placement.terms(known.now))));
     Ok(recorded.into_iter().chain([created]).collect())
 }
@@ -210,7 +233,7 @@ impl Service for OrderService {
             })
             .allow(&[Scope::Storefront])
             .named("changeContact", "Replace the contact, until the first dispatch"),
-            CommandRoute::post("/v1/orders/{id}/contact/erase", |Empty {}| Command::EraseContact)
+            CommandRoute::post("/v1/orders/{id}/contact/erase", Command::EraseContact)
                 .named("eraseContact", "Erase the personal data of an order that has ended"),
         ])
     }
@@ -237,15 +260,16 @@ impl Service for OrderService {
                 known.parcels = streams.load(id)
             }
             Command::ChangeContact(_) => {
-                (known.personal, known.parcels) = (streams.load(id), streams.load(id))
+                (known.personal, known.parcels) = (streams.load(id), streams.load(id));
+                known.invoiced = streams.load(id);
             }
-            Command::EraseContact => {
+            Command::EraseContact(_) => {
                 (known.personal, known.charge) = (streams.load(id), streams.load(id))
             }
             Command::MarkPaid | Command::MarkCancelled(_) => {}
         }
         for change in decide(&known, command)? {
-            if let Change::Private(ContactErased {}) = change {
+            if let Change::Private(ContactErased { .. }) = change {
                 streams.erase_private(id);
             }
             match change {

@@ -1,8 +1,10 @@
 //! The body of the command that places an order.
 
 use crate::events::private::*;
-use crate::money::{self, AMOUNT_MAX, Amount};
+use crate::money::{self, is_zero};
 use crate::prelude::*;
+use crate::pricing::{Prices, SentLine};
+use crate::tax::Rate;
 
 const TOKEN_BYTES_MAX: usize = 512;
 
@@ -13,6 +15,11 @@ const TOKEN_BYTES_MAX: usize = 512;
     "lines": [{"sku": "85123A", "name": "Heart T-light holder", "quantity": 6, "unit_price": 255}],
     "payment": {"method": "card", "token": "pm_card_visa"},
     "contact": {"name": "A. Buyer", "email": "buyer@example.com"}
+}, {
+    "currency": "EUR", "prices_include_tax": true, "shipping_fee": 605, "shipping_tax_rate": "21", "total": 4115,
+    "lines": [{"quantity": 2, "unit_price": 1210, "tax_rate": "21"}, {"quantity": 1, "unit_price": 1090, "tax_rate": "9"}],
+    "payment": {"method": "external", "paid": true},
+    "billing": {"company": "Example B.V.", "address": {"city": "Utrecht", "country": "NL"}}
 }]))]
 pub struct Placement {
     /// The shop's own order number; a UUID if absent.
@@ -25,10 +32,10 @@ pub struct Placement {
     pub currency: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ordered_at: Option<Timestamp>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<SentLine>,
     #[serde(default)]
     pub shipping_fee: Amount,
-    /// If sent, it must equal the lines' totals plus the shipping fee.
+    /// If sent, it must equal what the lines and the shipping come to, with their tax.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<Amount>,
     pub payment: PaymentChoice,
@@ -37,6 +44,27 @@ pub struct Placement {
     /// Whether to mail the buyer; true if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notify: Option<bool>,
+    /// Whether each `unit_price`, the discounts and `shipping_fee` include their tax.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prices_include_tax: bool,
+    /// Off the whole order. It is spread over the lines by value, before their tax is worked out.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub discount: Amount,
+    /// If absent, it is worked out from `shipping_tax_rate`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shipping_tax: Option<Amount>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shipping_tax_rate: Option<Rate>,
+    /// Personal data. Without it the invoice names the contact.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub billing: Option<Billing>,
+    /// Printed on the invoice, such as a reverse-charge statement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invoice_note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -61,21 +89,29 @@ impl Body for Placement {
         checks.require(is_currency, "currency", "must be an ISO 4217 code, such as GBP");
         checks.time("ordered_at", self.ordered_at);
         checks.list("lines", Some(&self.lines), LINES_MAX);
+        checks.within("discount", self.discount, AMOUNT);
         checks.within("shipping_fee", self.shipping_fee, AMOUNT);
-        let total = self.exact_total();
-        let limit = format_args!("must be at most {AMOUNT_MAX}");
-        checks.require(total <= AMOUNT_MAX.into(), "total", limit);
-        let matches = self.total.is_none_or(|sent| i128::from(sent) == total);
-        checks.require(matches, "total", format_args!("the lines and the fee come to {total}"));
+        checks.within("shipping_tax", self.shipping_tax, AMOUNT);
+        self.prices().check(self.total, checks);
         checks.part("payment", Some(&self.payment));
         checks.part("contact", self.contact.as_ref());
+        checks.part("billing", self.billing.as_ref());
+        checks.text("invoice_note", self.invoice_note.as_deref());
+        checks.part("delivery", self.delivery.as_ref());
+        checks.pairs("metadata", &self.metadata, METADATA_PAIRS_MAX);
     }
 }
 
+/// Each of these needs the placement to be within its limits.
 impl Placement {
     /// Whether this order can only be paid through a gateway.
     pub fn needs_gateway(&self) -> bool {
-        self.payment.method == Method::Card && self.exact_total() > 0
+        self.payment.method == Method::Card && self.worth() > 0
+    }
+
+    /// What the lines and the shipping come to.
+    pub fn worth(&self) -> Amount {
+        self.prices().total().try_into().unwrap_or(Amount::MAX)
     }
 
     pub(crate) fn terms(&self, now: Timestamp) -> Terms {
@@ -85,19 +121,31 @@ impl Placement {
             currency: self.currency.clone(),
             ordered_at: self.ordered_at.unwrap_or(now),
             dated_by_shop: self.ordered_at.is_some(),
-            lines: self.lines.clone(),
+            lines: self.prices().priced_lines(),
             shipping_fee: self.shipping_fee,
-            total: self.lines.iter().map(Line::total).sum::<Amount>() + self.shipping_fee,
+            total: self.worth(),
             payment: Tender { method, paid: paid.unwrap_or(false), expires_at },
             notify: self.notify.unwrap_or(true),
+            prices_include_tax: self.prices_include_tax,
+            discount: self.discount,
+            shipping_tax: self.prices().shipping().tax,
+            shipping_tax_rate: self.shipping_tax_rate,
+            shipping_tax_sent: self.shipping_tax.is_some() && self.shipping_tax_rate.is_some(),
+            invoice_note: self.invoice_note.clone(),
+            delivery: self.delivery.clone(),
+            metadata: self.metadata.clone(),
         }
     }
 
-    fn exact_total(&self) -> i128 {
-        self.lines
-            .iter()
-            .map(Line::exact_total)
-            .fold(self.shipping_fee.into(), i128::saturating_add)
+    fn prices(&self) -> Prices<'_> {
+        Prices {
+            lines: &self.lines,
+            include_tax: self.prices_include_tax,
+            discount: self.discount,
+            shipping_fee: self.shipping_fee,
+            shipping_tax: self.shipping_tax,
+            shipping_tax_rate: self.shipping_tax_rate,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
-//! What the order service knows: its own two streams, and a little of shipping's and payment's.
+//! What the order service knows: its own two streams, and a little of three other services'.
 
+use crate::events::invoice::*;
 use crate::events::order::*;
 use crate::events::payment::*;
 use crate::events::private::*;
@@ -14,6 +15,7 @@ pub(super) struct Known {
     pub personal: Arc<Personal>,
     pub parcels: Arc<Parcels>,
     pub charge: Arc<Charge>,
+    pub invoiced: Arc<Invoiced>,
 }
 
 #[derive(Clone, Default)]
@@ -97,6 +99,8 @@ impl Parcels {
 pub(super) struct Charge {
     /// Whether a card is to be charged, and the gateway has given no final answer.
     pub is_open: bool,
+    /// Whether the payment has ended without success, so that there will be no invoice.
+    pub came_to_nothing: bool,
 }
 
 impl Fold for Charge {
@@ -105,9 +109,25 @@ impl Fold for Charge {
     fn fold(&mut self, event: &PaymentEvent) {
         match event {
             PaymentRequested { method, .. } => self.is_open = *method == Method::Card,
-            PaymentReceived { .. } | PaymentFailed(_) => self.is_open = false,
-            PaymentSucceeded { .. } | PaymentAbandoned {} => {}
+            PaymentReceived { .. } => self.is_open = false,
+            PaymentFailed(_) => (self.is_open, self.came_to_nothing) = (false, true),
+            PaymentAbandoned {} => self.came_to_nothing = true,
+            PaymentSucceeded { .. } => {}
             RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => {}
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Invoiced(pub bool);
+
+impl Fold for Invoiced {
+    type Of = Invoice;
+
+    fn fold(&mut self, event: &InvoiceEvent) {
+        match event {
+            InvoiceIssued { .. } => self.0 = true,
+            CreditNoteIssued { .. } => {}
         }
     }
 }

@@ -11,7 +11,11 @@ fn place(changes: serde_json::Value) -> Command {
 fn contact_recorded() -> TestEvent {
     event::<Private>(
         ID,
-        ContactRecorded { contact: placement(json!({})).contact, token: Some("tok".into()) },
+        ContactRecorded {
+            contact: placement(json!({})).contact,
+            token: Some("tok".into()),
+            billing: None,
+        },
     )
 }
 
@@ -85,9 +89,34 @@ fn the_address_cannot_change_once_a_parcel_is_on_its_way() {
 
 #[test]
 fn a_buyer_is_forgotten_only_once_the_order_and_its_charge_have_ended() {
-    let erase = |past: Vec<TestEvent>| given(OrderService, past).when(ID, Command::EraseContact);
+    let erase = |past: Vec<TestEvent>| {
+        given(OrderService, past).when(ID, Command::EraseContact(Erase::default()))
+    };
     erase(vec![placed()]).then_refused(Refusal::OrderStillOpen);
     erase(vec![placed(), charge_requested(), cancelled()])
         .then_refused(Refusal::ChargeOutcomeUnknown);
-    erase(vec![placed(), cancelled()]).then([event::<Private>(ID, ContactErased {})]);
+    erase(vec![placed(), cancelled()]).then([event::<Private>(ID, ContactErased { kept: None })]);
+}
+
+#[test]
+fn the_billing_can_outlive_one_erasure_if_there_is_an_invoice_to_keep_it_for() {
+    let erase = |keep_billing, past: Vec<TestEvent>| {
+        let past = [contact_recorded(), placed(), cancelled()].into_iter().chain(past);
+        given(OrderService, past).when(ID, Command::EraseContact(Erase { keep_billing }))
+    };
+    let erased =
+        |kept: Option<Buyer>| event::<Private>(ID, ContactErased { kept: kept.map(Arc::new) });
+    let buyer = || Some(Buyer::Contact(Billing::default()));
+    erase(true, vec![paid()]).then([erased(buyer())]);
+    erase(true, vec![paid(), erased(buyer())]).then([]);
+    erase(false, vec![paid(), erased(buyer())]).then([erased(None)]);
+    erase(true, vec![paid(), erased(None)]).then([]);
+    erase(true, vec![payment(crate::events::payment::PaymentAbandoned {})]).then([erased(None)]);
+}
+
+#[test]
+fn an_order_sent_again_for_another_billing_party_is_not_a_repeat() {
+    given(OrderService, [contact_recorded(), placed()])
+        .when(ID, place(json!({"billing": {"company": "Other Ltd"}})))
+        .then_refused(Refusal::OrderIdTaken);
 }

@@ -13,7 +13,7 @@ pub enum Command {
     Expire,
     Confirm(Transfer),
     Refund(Refund),
-    Settle(Transfer),
+    Settle(Settlement),
     /// The payment was abandoned, and the gateway has not taken the money and will not.
     Withdraw,
     /// The gateway's final answer to the charge.
@@ -48,19 +48,41 @@ impl Body for Transfer {
     }
 }
 
-/// Either an amount or lines.
+/// Owed money that was paid back outside the gateway.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"amount": 500, "reference": "transfer 8842", "refund_id": 1}]))]
+pub struct Settlement {
+    pub amount: Amount,
+    /// The same reference counts once.
+    pub reference: String,
+    /// If absent, the refund that is owed exactly this amount, or else the oldest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub refund_id: Option<u32>,
+}
+
+impl Body for Settlement {
+    fn check(&self, checks: &mut Checks) {
+        Transfer { amount: self.amount, reference: self.reference.clone() }.check(checks);
+    }
+}
+
+/// Either an amount, or lines and shipping.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = limits::<Self>, extend("examples" = [{"amount": 500, "reason": "late"}, {"lines": [{"line": 1, "quantity": 2}]}]))]
 pub struct Refund {
     pub amount: Option<Amount>,
     pub lines: Option<Vec<Units>>,
     pub reason: Option<String>,
+    /// Refunds the shipping fee with its own tax, alone or beside `lines`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shipping: bool,
 }
 
 impl Body for Refund {
     fn check(&self, checks: &mut Checks) {
-        let has_one = self.amount.is_some() != self.lines.is_some();
-        checks.require(has_one, "amount", "send either `amount` or `lines`");
+        let has_one = self.amount.is_some() != (self.lines.is_some() || self.shipping);
+        checks.require(has_one, "amount", "send either `amount`, or `lines` or `shipping` or both");
         checks.within("amount", self.amount.filter(|_| has_one), 1..=AMOUNT_MAX);
         checks.list("lines", self.lines.as_deref().filter(|_| has_one), LINES_MAX);
         checks.text("reason", self.reason.as_deref());
@@ -82,6 +104,8 @@ pub enum Refusal {
     OrderNotFound,
     #[error("the order has no line {0}")]
     NoSuchLine(u32),
+    #[error("the order has no refund {0}")]
+    NoSuchRefund(u32),
     #[error("only an order paid externally can be confirmed")]
     NotExternal,
     #[error("this reference was already recorded, with an amount of {0} minor units")]
@@ -94,6 +118,8 @@ pub enum Refusal {
     RefundExceedsPaid(Amount),
     #[error("only {remaining} units of line {line} have left and not been refunded")]
     UnitsNotRefundable { line: u32, remaining: i64 },
+    #[error("the order has no shipping fee that has not been refunded")]
+    ShippingNotRefundable,
     #[error("nothing would stay paid while goods are outstanding; cancel the order instead")]
     CancelInstead,
     #[error("only {0} minor units are owed outside the gateway")]

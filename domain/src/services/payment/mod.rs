@@ -2,13 +2,15 @@
 
 mod commands;
 mod decision;
+mod payouts;
 mod receipts;
 mod refunds;
 mod state;
 
-pub use self::commands::{Answer, Command, GatewayAnswer, Refund, Refusal, Transfer};
+pub use self::commands::{Answer, Command, GatewayAnswer, Refund, Refusal, Settlement, Transfer};
 use self::decision::Decision;
 use self::state::{Known, Stage, State};
+use crate::credit::Breakdown;
 use crate::prelude::*;
 
 // Events. It writes `payment`, and reads the others.
@@ -52,7 +54,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
 
 // Commands and refusals are in `commands.rs`.
 
-// Decide. The steps are in `receipts.rs` and `refunds.rs`.
+// Decide. The steps are in `receipts.rs`, `refunds.rs` and `payouts.rs`.
 
 fn decide(known: &Known, command: &Command) -> Result<(Vec<PaymentEvent>, Answer), Refusal> {
     let &Known { now, wait, state, terms, dispatched } = known;
@@ -74,7 +76,7 @@ fn decide(known: &Known, command: &Command) -> Result<(Vec<PaymentEvent>, Answer
         Command::Expire => decision.expire(),
         Command::Confirm(Transfer { amount, reference }) => decision.confirm(*amount, reference)?,
         Command::Refund(refund) => answer.refund_id = Some(decision.refund(refund, dispatched)?),
-        Command::Settle(Transfer { amount, reference }) => decision.settle(*amount, reference)?,
+        Command::Settle(settlement) => decision.settle(settlement)?,
         Command::Withdraw => decision.withdraw(),
         Command::Charged(outcome) => decision.charged(outcome),
         Command::Refunded { refund_id, answer } => decision.refunded(*refund_id, answer),
@@ -90,7 +92,7 @@ fn decide(known: &Known, command: &Command) -> Result<(Vec<PaymentEvent>, Answer
         Stage::Ended => (decision.state.kept(), RefundCause::Unwanted),
     };
     if excess > 0 {
-        decision.owe(excess, cause, Vec::new(), None);
+        decision.owe(excess, cause, Breakdown::default(), None);
     }
     Ok((decision.events, answer))
 }
@@ -125,7 +127,7 @@ impl Service for PaymentService {
                     .allow(&[Scope::Storefront])
                     .named("confirmPayment", "Record external money that has arrived"),
                 CommandRoute::post("/v1/payments/{id}/refund", Command::Refund)
-                    .named("refundPayment", "Refund an amount, or units that have been dispatched"),
+                    .named("refundPayment", "Refund an amount, or dispatched units and shipping"),
                 CommandRoute::post("/v1/payments/{id}/settle", Command::Settle)
                     .named("settleRefund", "Record that owed money was paid back elsewhere"),
             ])

@@ -1,21 +1,20 @@
-//! Deciding about money that goes back.
+//! Deciding what money is to go back, and what it credits at each rate.
 
-use super::commands::{self, GatewayAnswer, Refusal};
+use super::commands::{self, Refusal};
 use super::decision::Decision;
 use super::state::{Dispatched, Refund, Stage};
+use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
 use crate::events::shipment::*;
 use crate::prelude::*;
 use crate::tally::Tally;
-use crate::tax;
+use crate::tax::Taxes;
 
 const REFUNDS: List =
     List { entries: "refunds", instead: "only a refund of all that is left is accepted" };
-const SETTLEMENTS: List =
-    List { entries: "settlements", instead: "settle all that is owed at once" };
 
 impl RefundCause {
-    fn is_invoiced(self) -> bool {
+    pub(super) fn is_invoiced(self) -> bool {
         matches!(self, Self::NotShipped | Self::Requested)
     }
 }
@@ -32,7 +31,7 @@ impl Decision<'_> {
         &mut self,
         amount: Amount,
         cause: RefundCause,
-        lines: Vec<RefundedUnits>,
+        Breakdown { lines, shipping, taxes }: Breakdown,
         reason: Option<String>,
     ) -> u32 {
         let (refund_id, method) = (self.state.refunds.len() as u32 + 1, self.terms.payment.method);
@@ -44,6 +43,8 @@ impl Decision<'_> {
             cause,
             lines,
             reason,
+            shipping,
+            taxes,
         });
         refund_id
     }
@@ -65,7 +66,13 @@ impl Decision<'_> {
             return Err(Refusal::UnitsNotRefundable { line, remaining });
         }
         let (of_lines, lines) = self.value(asked.units())?;
-        let amount = request.amount.unwrap_or(of_lines);
+        let fee = if request.shipping { self.refundable_shipping() } else { 0 };
+        // Beside lines, asking for a fee of zero is harmless, so one request suits every order.
+        let has_no_fee = self.terms.shipping().amount == 0 && !lines.is_empty();
+        if request.shipping && fee == 0 && !has_no_fee {
+            return Err(Refusal::ShippingNotRefundable);
+        }
+        let amount = request.amount.unwrap_or(of_lines + fee);
         let refundable = self.refundable();
         if amount > refundable {
             return Err(Refusal::RefundExceedsPaid(refundable));
@@ -75,10 +82,17 @@ impl Decision<'_> {
         }
         // A refund of free units is zero, so it never completes the list and is held to the limit.
         if amount < refundable || amount == 0 {
-            let lines = self.refunds_on_request().map(|refund| refund.lines.len()).sum();
+            let lines = self.refunds_on_request().map(|refund| refund.unpaid.lines.len()).sum();
             REFUNDS.require_room(self.refunds_on_request().count(), lines)?;
         }
-        Ok(self.owe(amount, RefundCause::Requested, lines, request.reason.clone()))
+        let left = self.uncredited();
+        let breakdown = match request.amount {
+            Some(_) => {
+                Breakdown { taxes: credit::by_amount(&left, amount), ..Breakdown::default() }
+            }
+            None => credit::itemised(self.terms, left, amount, lines),
+        };
+        Ok(self.owe(amount, RefundCause::Requested, breakdown, request.reason.clone()))
     }
 
     pub fn refund_unshipped(&mut self, stop: &Stop) -> Result<(), Refusal> {
@@ -87,64 +101,27 @@ impl Decision<'_> {
             return Ok(());
         }
         let (goods, lines) = self.value(stop.lines.iter().copied())?;
-        let fee = if stop.part_left { 0 } else { self.terms.shipping_fee };
+        let fee = if stop.part_left { 0 } else { self.refundable_shipping() };
         let amount = (goods + fee).min(self.refundable());
-        self.owe(amount, RefundCause::NotShipped, lines, stop.reason.clone());
+        let breakdown = credit::itemised(self.terms, self.uncredited(), amount, lines);
+        self.owe(amount, RefundCause::NotShipped, breakdown, stop.reason.clone());
         Ok(())
     }
 
-    pub fn refunded(&mut self, refund_id: u32, answer: &GatewayAnswer) {
-        let open =
-            self.state.refund(refund_id).filter(|refund| refund.by_gateway && refund.owed > 0);
-        let Some(amount) = open.map(|refund| refund.owed) else { return };
-        match answer {
-            GatewayAnswer::Done { reference } => self.pay_out(refund_id, amount, reference),
-            GatewayAnswer::Refused { detail } => {
-                self.record(RefundFailed { refund_id, detail: detail.clone() });
-            }
+    /// What the invoice has left at each rate, once every refund is taken off.
+    pub fn uncredited(&self) -> Taxes {
+        let mut left = self.terms.taxes();
+        for (amount, lines) in &self.state.untaxed_payouts {
+            credit::of_first_release(&mut left, *amount, lines);
         }
+        left -= &self.state.credited;
+        left
     }
 
-    /// Pays off the oldest refunds first.
-    pub fn settle(&mut self, amount: Amount, reference: &str) -> Result<(), Refusal> {
-        match self.state.settlements.get(reference) {
-            Some(&first) if first == amount => return Ok(()),
-            Some(&first) => return Err(Refusal::ReferenceReused(first)),
-            None => {}
-        }
-        let outside = (1..).zip(&self.state.refunds).filter(|(_, refund)| !refund.by_gateway);
-        let debts: Vec<_> = outside.map(|(refund_id, refund)| (refund_id, refund.owed)).collect();
-        let total = debts.iter().map(|(_, owed)| owed).sum();
-        if amount > total {
-            return Err(Refusal::SettlementExceedsOwed(total));
-        }
-        if amount < total {
-            SETTLEMENTS.require_room(self.state.settlements.len(), 0)?;
-        }
-        let mut remaining = amount;
-        for (refund_id, owed) in debts {
-            let part = remaining.min(owed);
-            if part > 0 {
-                self.pay_out(refund_id, part, reference);
-                remaining -= part;
-            }
-        }
-        Ok(())
-    }
-
-    fn pay_out(&mut self, refund_id: u32, amount: Amount, reference: &str) {
-        let Some(refund) = self.state.refund(refund_id) else { return };
-        let itemised: Amount = refund.lines.iter().map(|line| line.amount).sum();
-        let pays_the_lines = amount == refund.amount && amount >= itemised;
-        self.record(PaymentRefunded(Payout {
-            payout: self.state.payouts + 1,
-            refund_id,
-            amount,
-            reference: reference.into(),
-            settled: !refund.by_gateway,
-            invoiced: refund.cause.is_invoiced(),
-            lines: if pays_the_lines { refund.lines.clone() } else { Vec::new() },
-        }));
+    /// The shipping fee with its tax, unless that has been refunded.
+    fn refundable_shipping(&self) -> Amount {
+        let is_refunded = self.state.refunds.iter().any(|refund| refund.unpaid.shipping.is_some());
+        if is_refunded { 0 } else { self.terms.shipping().amount }
     }
 
     fn refunds_on_request(&self) -> impl Iterator<Item = &Refund> {
@@ -152,7 +129,7 @@ impl Decision<'_> {
     }
 
     fn units_refunded_on_request(&self) -> Tally {
-        let lines = self.refunds_on_request().flat_map(|refund| &refund.lines);
+        let lines = self.refunds_on_request().flat_map(|refund| &refund.unpaid.lines);
         lines.map(|l| Units { line: l.line, quantity: l.quantity }).collect()
     }
 
@@ -163,7 +140,7 @@ impl Decision<'_> {
         let value = |units: Units| {
             let ordered =
                 self.terms.find_line(units.line).ok_or(Refusal::NoSuchLine(units.line))?;
-            Ok(tax::on_units(ordered, self.state.refunded_units.of(units.line), units))
+            Ok(credit::value(ordered, self.state.refunded_units.of(units.line), units))
         };
         let lines = units.map(value).collect::<Result<Vec<_>, Refusal>>()?;
         Ok((lines.iter().map(|line| line.amount).sum(), lines))

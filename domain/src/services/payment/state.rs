@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crate::credit::Breakdown;
 use crate::events::payment::*;
 use crate::events::shipment::*;
 use crate::prelude::*;
 use crate::tally::Tally;
+use crate::tax::Taxes;
 
 /// All that a decision depends on.
 pub(super) struct Known<'a> {
@@ -28,7 +30,18 @@ pub(super) struct State {
     pub refunds: Vec<Refund>,
     pub refunded_units: Tally,
     pub payouts: u32,
-    pub settlements: BTreeMap<String, Amount>,
+    /// By reference.
+    pub settlements: BTreeMap<String, Settled>,
+    /// All the net and tax that refunds have been given, whether or not they are paid out yet.
+    pub credited: Taxes,
+    /// The amounts and lines of the invoiced payouts that release 0.1.0 stored, with no tax.
+    pub untaxed_payouts: Vec<(Amount, Vec<RefundedUnits>)>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Settled {
+    pub amount: Amount,
+    pub refund_ids: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,7 +59,8 @@ pub(super) struct Refund {
     pub amount: Amount,
     pub owed: Amount,
     pub cause: RefundCause,
-    pub lines: Vec<RefundedUnits>,
+    /// Its `taxes` are those not yet paid out. Release 0.1.0 stored none.
+    pub unpaid: Breakdown,
     /// Whether the gateway is to pay it, and has not refused.
     pub by_gateway: bool,
 }
@@ -73,21 +87,15 @@ impl Aggregate for State {
             }
             // A charge under way stays open: the gateway may yet say that it took the money.
             PaymentAbandoned {} => self.stage = Stage::Ended,
-            &RefundRequested { method, amount, cause, ref lines, .. } => {
+            &RefundRequested { method, amount, cause, ref lines, shipping, ref taxes, .. } => {
                 let units = lines.iter().map(|l| Units { line: l.line, quantity: l.quantity });
                 self.refunded_units.extend(units);
-                let (lines, by_gateway) = (lines.clone(), method == Method::Card);
-                self.refunds.push(Refund { amount, owed: amount, cause, lines, by_gateway });
+                self.credited += taxes;
+                let unpaid = Breakdown { lines: lines.clone(), shipping, taxes: taxes.clone() };
+                let by_gateway = method == Method::Card;
+                self.refunds.push(Refund { amount, owed: amount, cause, unpaid, by_gateway });
             }
-            PaymentRefunded(payout) => {
-                self.payouts = payout.payout;
-                if let Some(refund) = self.refund_mut(payout.refund_id) {
-                    refund.owed -= payout.amount;
-                }
-                if payout.settled {
-                    *self.settlements.entry(payout.reference.clone()).or_default() += payout.amount;
-                }
-            }
+            PaymentRefunded(payout) => self.pay_out(payout),
             RefundFailed { refund_id, .. } => {
                 if let Some(refund) = self.refund_mut(*refund_id) {
                     refund.by_gateway = false;
@@ -104,6 +112,26 @@ impl State {
 
     fn refund_mut(&mut self, refund_id: u32) -> Option<&mut Refund> {
         self.refunds.get_mut((refund_id as usize).checked_sub(1)?)
+    }
+
+    fn pay_out(&mut self, payout: &Payout) {
+        self.payouts = payout.payout;
+        if let Some(refund) = self.refund_mut(payout.refund_id) {
+            refund.owed -= payout.amount;
+            if refund.unpaid.taxes.is_empty() {
+                self.credited += &payout.taxes;
+            } else {
+                refund.unpaid.taxes -= &payout.taxes;
+            }
+        }
+        if payout.invoiced && payout.taxes.is_empty() {
+            self.untaxed_payouts.push((payout.amount, payout.lines.clone()));
+        }
+        if payout.settled {
+            let settled = self.settlements.entry(payout.reference.clone()).or_default();
+            settled.amount += payout.amount;
+            settled.refund_ids.push(payout.refund_id);
+        }
     }
 
     /// What has arrived, less what is refunded or owed.

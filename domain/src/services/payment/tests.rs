@@ -4,6 +4,7 @@ use super::*;
 use crate::events::order::Reason;
 use crate::events::payment::RefundedUnits;
 use crate::events::screening::Rule;
+use crate::tax::Taxes;
 use crate::tests::events::*;
 
 fn received(amount: i64, reference: &str) -> TestEvent {
@@ -24,9 +25,25 @@ fn awaiting_a_transfer() -> Vec<TestEvent> {
     vec![placed_with(json!({"payment": {"method": "external"}})), payment(requested)]
 }
 
-fn owed(method: Method, amount: i64, cause: RefundCause, lines: Vec<RefundedUnits>) -> TestEvent {
+fn owed(
+    method: Method,
+    amount: i64,
+    cause: RefundCause,
+    lines: Vec<RefundedUnits>,
+    taxes: Taxes,
+) -> TestEvent {
     let (refund_id, currency, reason) = (1, "GBP".into(), None);
-    payment(RefundRequested { refund_id, method, amount, currency, cause, lines, reason })
+    payment(RefundRequested {
+        refund_id,
+        method,
+        amount,
+        currency,
+        cause,
+        lines,
+        reason,
+        shipping: None,
+        taxes,
+    })
 }
 
 #[test]
@@ -48,7 +65,10 @@ fn a_charge_counts_once_however_often_the_gateway_reports_it() {
 fn a_charge_that_lands_after_a_cancellation_goes_back() {
     given(service(&rules()), [placed(), charge_requested(), payment(PaymentAbandoned {})])
         .when(ID, charged())
-        .then([received(TOTAL, "ch"), owed(Method::Card, TOTAL, RefundCause::Unwanted, vec![])]);
+        .then([
+            received(TOTAL, "ch"),
+            owed(Method::Card, TOTAL, RefundCause::Unwanted, vec![], Taxes::default()),
+        ]);
 }
 
 #[test]
@@ -64,18 +84,20 @@ fn a_buyer_who_pays_too_much_is_owed_the_difference() {
     given(service(&rules()), awaiting_a_transfer()).when(ID, Command::Confirm(transfer)).then([
         received(TOTAL + 5, "bank"),
         paid(),
-        owed(Method::External, 5, RefundCause::Surplus, vec![]),
+        owed(Method::External, 5, RefundCause::Surplus, vec![], Taxes::default()),
     ]);
 }
 
 #[test]
 fn goods_that_will_not_be_sent_are_refunded_with_their_tax() {
-    let lines = vec![RefundedUnits { line: 1, quantity: 2, amount: 666, tax: 100 }];
+    let lines =
+        vec![RefundedUnits { line: 1, quantity: 2, amount: 666, tax: 100, at_other_rates: None }];
     given(service(&rules()), paid_by_card()).when_told(stopped(&[(1, 2)])).then([owed(
         Method::Card,
         666,
         RefundCause::NotShipped,
         lines,
+        unrated(666, 100),
     )]);
 }
 
@@ -88,5 +110,45 @@ fn everything_is_refunded_only_once_nothing_more_will_be_sent() {
     given(service(&rules()), paid_by_card().into_iter().chain([dispatched(1, EVERYTHING, true)]))
         .when(ID, refund_all())
         .answers(Answer { refund_id: Some(1) })
-        .then([owed(Method::Card, TOTAL, RefundCause::Requested, vec![])]);
+        .then([owed(Method::Card, TOTAL, RefundCause::Requested, vec![], unrated(TOTAL, 150))]);
+}
+
+/// Release 0.1.0 stored no taxes. Its credit note gave 39 of the tax to the first refund here.
+#[test]
+fn refunds_that_the_first_release_began_still_give_back_exactly_the_invoiced_tax() {
+    let old = |refund_id, amount| {
+        let (method, currency, cause) = (Method::External, "GBP".into(), RefundCause::Requested);
+        let (lines, reason, shipping, taxes) = Default::default();
+        payment(RefundRequested {
+            refund_id,
+            method,
+            amount,
+            currency,
+            cause,
+            lines,
+            reason,
+            shipping,
+            taxes,
+        })
+    };
+    let paid_out = |refund_id: u32, amount, taxes| {
+        let (payout, reference, lines, shipping) = (refund_id, refund_id.to_string(), vec![], None);
+        let (settled, invoiced) = (true, true);
+        payment(PaymentRefunded(Payout {
+            payout,
+            refund_id,
+            amount,
+            reference,
+            settled,
+            invoiced,
+            lines,
+            shipping,
+            taxes,
+        }))
+    };
+    let past = [old(1, 500), paid_out(1, 500, Taxes::default()), old(2, 1395)];
+    let settlement = Settlement { amount: 1395, reference: "2".into(), refund_id: None };
+    given(service(&rules()), paid_by_card().into_iter().chain(past))
+        .when(ID, Command::Settle(settlement))
+        .then([paid_out(2, 1395, unrated(1395, 150 - 39))]);
 }

@@ -1,0 +1,104 @@
+//! What a refund gives back at each rate. It never credits more net, or more tax, than a rate has
+//! left. So once all the money has gone back, nothing is left at any rate.
+
+use crate::events::payment::{RefundedShipping, RefundedUnits};
+use crate::money::{Amount, share, spread};
+use crate::tax::{Rate, Taxed, Taxes};
+use crate::terms::{Line, Terms, Units};
+
+/// What some money that goes back is for.
+#[derive(Clone, Default)]
+pub(crate) struct Breakdown {
+    pub lines: Vec<RefundedUnits>,
+    pub shipping: Option<RefundedShipping>,
+    pub taxes: Taxes,
+}
+
+/// What some units of a line are worth, and the tax in that, once `before` have been refunded.
+/// Refunding k of a line's n units brings its refunds to ⌊total × k ÷ n⌋, and its tax likewise.
+pub(crate) fn value(ordered: &Line, before: i64, units: Units) -> RefundedUnits {
+    let Units { line, quantity } = units;
+    let up_to = |whole, count| share(whole, count, ordered.quantity);
+    let step = |whole| up_to(whole, before + quantity) - up_to(whole, before);
+    let (amount, tax) = (step(ordered.total()), step(ordered.tax));
+    RefundedUnits { line, quantity, amount, tax, at_other_rates: None }
+}
+
+/// Money that is for nothing in particular. It is spread over the rates by what each has `left`,
+/// and each part takes its share of that rate's tax.
+pub(crate) fn by_amount(left: &Taxes, amount: Amount) -> Taxes {
+    let parts = spread(amount, &Vec::from_iter(left.iter().map(|total| total.gross())));
+    let with_tax = left.iter().zip(parts).map(|(total, part)| {
+        Taxed::new(part, share(total.tax, part, total.gross())).at(total.rate)
+    });
+    with_tax.collect()
+}
+
+/// Money for these lines, with whatever is beyond their worth being for shipping. Each is credited
+/// at its own rate, as far as earlier refunds have left any. The rest goes [by amount](by_amount).
+pub(crate) fn itemised(
+    terms: &Terms,
+    mut left: Taxes,
+    amount: Amount,
+    mut lines: Vec<RefundedUnits>,
+) -> Breakdown {
+    let for_shipping = amount - lines.iter().map(|line| line.amount).sum::<Amount>();
+    if for_shipping < 0 {
+        return Breakdown { lines, shipping: None, taxes: by_amount(&left, amount) };
+    }
+    let fee = terms.shipping();
+    let mut shipping = (for_shipping > 0).then(|| RefundedShipping {
+        amount: for_shipping,
+        tax: share(fee.tax, for_shipping, fee.amount),
+        at_other_rates: None,
+    });
+    let rate_of = |line| terms.find_line(line).and_then(|line| line.tax_rate);
+    let of_lines =
+        lines.iter_mut().map(|l| (rate_of(l.line), l.amount, &mut l.tax, &mut l.at_other_rates));
+    let of_shipping = (shipping.iter_mut())
+        .map(|s| (terms.shipping_tax_rate, s.amount, &mut s.tax, &mut s.at_other_rates));
+
+    let (mut taxes, mut uncovered) = (Taxes::default(), Vec::new());
+    for (rate, amount, tax, at_other_rates) in of_lines.chain(of_shipping) {
+        let covered = at_own_rate(&left, rate, Taxed::new(amount, *tax));
+        left -= covered.at(rate);
+        taxes += covered.at(rate);
+        *tax = covered.tax;
+        if covered.amount < amount {
+            uncovered.push((amount - covered.amount, tax, at_other_rates));
+        }
+    }
+    let amounts = Vec::from_iter(uncovered.iter().map(|(amount, ..)| *amount));
+    let elsewhere = by_amount(&left, amounts.iter().sum());
+    for ((amount, tax, at_other_rates), more) in
+        uncovered.into_iter().zip(spread(elsewhere.tax(), &amounts))
+    {
+        (*tax, *at_other_rates) = (*tax + more, Some(Taxed::new(amount, more)));
+    }
+    taxes += &elsewhere;
+    Breakdown { lines, shipping, taxes }
+}
+
+/// As much of `worth` as the rate has left, with the tax nearest to its own that leaves neither the
+/// rate's tax nor its net below zero.
+fn at_own_rate(left: &Taxes, rate: Option<Rate>, worth: Taxed) -> Taxed {
+    let left = left.at(rate);
+    match worth.amount.min(left.gross()) {
+        // No money moves, so no credit note will give any tax back.
+        0 => Taxed::default(),
+        amount => Taxed::new(amount, worth.tax.min(amount).max(amount - left.net).min(left.tax)),
+    }
+}
+
+/// The rule for a payout that release 0.1.0 stored, with no tax of its own. Its orders have no rates.
+/// `left` is the invoice less the earlier payouts, and loses what this one credits.
+pub fn of_first_release(left: &mut Taxes, amount: Amount, lines: &[RefundedUnits]) -> Taxes {
+    let (money, tax) = (left.net() + left.tax(), left.tax());
+    let itemised: Amount = lines.iter().map(|line| line.amount).sum();
+    let own_tax: Amount = lines.iter().map(|line| line.tax).sum();
+    let shared = share(tax - own_tax, amount - itemised, money - itemised);
+    let tax = if amount >= money { tax } else { (own_tax + shared).min(tax).max(0) };
+    let credited = Taxes::from_iter([Taxed::new(amount, tax).at(None)]);
+    *left -= &credited;
+    credited
+}

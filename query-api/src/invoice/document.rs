@@ -1,0 +1,149 @@
+//! An order's documents, read from the events that issued them.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+use ciranda_domain::credit;
+use ciranda_domain::events::invoice::{Invoice, InvoiceEvent, Number};
+use ciranda_domain::events::payment::{RefundedShipping, RefundedUnits};
+use ciranda_domain::events::private::Billing;
+use ciranda_domain::money::Amount;
+use ciranda_domain::rules::Seller;
+use ciranda_domain::tax::{Rate, Taxes};
+use ciranda_domain::terms::{Line, Terms};
+use ciranda_kernel::{Recorded, Timestamp, Unreadable};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Invoice")]
+pub struct Document {
+    order_id: String,
+    #[serde(flatten)]
+    pub(super) issued: Issued,
+    /// Only for a key that may read contacts, and only if the order has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) billing: Option<Billing>,
+    currency: String,
+    /// Whether `shipping_fee`, and each line's price and discount, include their tax.
+    prices_include_tax: bool,
+    lines: Vec<InvoiceLine>,
+    /// Off the whole order. Each line's `discount` includes its share of this.
+    discount: Amount,
+    shipping_fee: Amount,
+    shipping_tax: Amount,
+    shipping_tax_rate: Option<Rate>,
+    invoice_note: Option<String>,
+    pub(super) credit_notes: Vec<CreditNote>,
+}
+
+/// What an invoice and a credit note both have.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Issued {
+    #[serde(flatten)]
+    pub number: Number,
+    issued_at: Timestamp,
+    /// The date on the document, in the time zone that the shop had then.
+    pub issued_on: NaiveDate,
+    pub seller: Arc<Seller>,
+    pub net: Amount,
+    /// The part of the total that is tax.
+    pub tax: Amount,
+    pub total: Amount,
+    pub taxes: Taxes,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct InvoiceLine {
+    line: u32,
+    sku: Option<String>,
+    name: Option<String>,
+    quantity: i64,
+    unit_price: Amount,
+    discount: Amount,
+    net: Amount,
+    tax: Amount,
+    tax_rate: Option<Rate>,
+    total: Amount,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct CreditNote {
+    #[serde(flatten)]
+    pub issued: Issued,
+    refund_id: u32,
+    /// Empty for a refund by amount, and for an instalment.
+    pub lines: Vec<RefundedUnits>,
+    pub shipping: Option<RefundedShipping>,
+}
+
+impl Document {
+    /// `None` if the order has no invoice. Release 0.1.0 stored no seller and no taxes, so its
+    /// documents take `present_seller`, and the tax that it gave them.
+    pub(super) fn of(
+        id: &str,
+        terms: &Terms,
+        events: &[Recorded],
+        present_seller: &Arc<Seller>,
+    ) -> Result<Option<Self>, Unreadable> {
+        let (mut invoice, mut credit_notes, mut left) = (None, Vec::new(), terms.taxes());
+        for recorded in events {
+            let Some(event) = recorded.read::<Invoice>()? else { continue };
+            let issued = |total, seller: Option<_>, taxes: Taxes| Issued {
+                number: event.number().clone(),
+                issued_at: recorded.recorded_at,
+                issued_on: event.date(recorded.recorded_at),
+                seller: seller.unwrap_or_else(|| present_seller.clone()),
+                net: taxes.net(),
+                tax: taxes.tax(),
+                total,
+                taxes,
+            };
+            #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+            match event.clone() {
+                InvoiceEvent::InvoiceIssued { amount, seller, taxes, .. } => {
+                    let taxes = if taxes.is_empty() { terms.taxes() } else { taxes };
+                    invoice = Some(issued(amount, seller, taxes));
+                }
+                InvoiceEvent::CreditNoteIssued {
+                    amount,
+                    refund_id,
+                    lines,
+                    seller,
+                    shipping,
+                    mut taxes,
+                    ..
+                } => {
+                    if taxes.is_empty() {
+                        taxes = credit::of_first_release(&mut left, amount, &lines);
+                    }
+                    let issued = issued(amount, seller, taxes);
+                    credit_notes.push(CreditNote { issued, refund_id, lines, shipping });
+                }
+                _ => {}
+            }
+        }
+        Ok(invoice.map(|issued| Self {
+            order_id: id.into(),
+            issued,
+            billing: None,
+            currency: terms.currency.clone(),
+            prices_include_tax: terms.prices_include_tax,
+            lines: terms.numbered_lines().map(InvoiceLine::of).collect(),
+            discount: terms.discount,
+            shipping_fee: terms.shipping_fee,
+            shipping_tax: terms.shipping_tax,
+            shipping_tax_rate: terms.shipping_tax_rate,
+            invoice_note: terms.invoice_note.clone(),
+            credit_notes,
+        }))
+    }
+}
+
+impl InvoiceLine {
+    fn of((line, ordered): (u32, &Line)) -> Self {
+        let Line { sku, name, quantity, unit_price, discount, tax, tax_rate, .. } = ordered.clone();
+        let (total, net) = (ordered.total(), ordered.total() - tax);
+        Self { line, sku, name, quantity, unit_price, discount, net, tax, tax_rate, total }
+    }
+}

@@ -1,0 +1,64 @@
+//! An order's invoice and credit notes, as JSON or as a page to print.
+
+mod document;
+mod page;
+
+use actix_web::http::header::{self, CacheControl, CacheDirective, ContentType};
+use actix_web::{HttpRequest, HttpResponse};
+use ciranda_domain::events::order::{Order, OrderEvent};
+use ciranda_kernel::{Aggregate, Position};
+use ciranda_web::{Caller, Problem, Reply, accepts};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::document::Document;
+use crate::params::{Query, Timeout};
+use crate::routes::CONTACTS;
+use crate::{Api, no_such_order, unreadable};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Params {
+    /// For the page to print: only the document of this number, such as `CN-3`.
+    document: Option<String>,
+    /// Waits until the log holds this position.
+    min_position: Option<Position>,
+    #[serde(default)]
+    timeout: Timeout,
+}
+
+pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Params>) -> Reply {
+    api.await_log(params.min_position, params.timeout).await?;
+    let events = api.own_events(&id).await?;
+    // An added service may have recorded something about the id before the order was placed.
+    let created = events.iter().find(|event| event.stream.is_in(Order::CATEGORY));
+    let created = created.ok_or_else(no_such_order)?.read::<Order>().map_err(unreadable)?;
+    let Some(OrderEvent::OrderCreated(terms)) = created else { return Err(no_such_order()) };
+    let absent = |why: &str| Problem::not_found("invoice_not_found", why);
+    let invoice = Document::of(&id, terms, &events, &api.settings.seller).map_err(unreadable)?;
+    let mut invoice = invoice.ok_or_else(|| absent("the order has no invoice yet"))?;
+
+    let mut private = Default::default();
+    if Caller::of(&request)?.holds_any(CONTACTS) {
+        private = api.private(&id).await?;
+    }
+    let mut answer = HttpResponse::Ok();
+    answer.insert_header(CacheControl(vec![CacheDirective::NoStore]));
+    if !accepts(&request, "text/html") {
+        invoice.billing = private.billing().cloned();
+        return Ok(answer.json(invoice));
+    }
+    let mut sheets = page::sheets(&invoice, terms);
+    sheets.retain(|sheet| params.document.as_ref().is_none_or(|wanted| sheet.number == *wanted));
+    if sheets.is_empty() {
+        return Err(absent("the order has no document of this number"));
+    }
+    let buyer = private.buyer.as_ref().map(|buyer| buyer.party());
+    let page = page::render(&id, terms, &sheets, buyer);
+    Ok(answer
+        .content_type(ContentType::html())
+        .insert_header((
+            header::CONTENT_SECURITY_POLICY,
+            "default-src 'none'; style-src 'unsafe-inline'",
+        ))
+        .body(page.map_err(|error| Problem::broken("internal", error))?))
+}

@@ -1,0 +1,130 @@
+//! The documents as they are printed. Every row is net, tax and total at one rate, so a document's
+//! rows add up to its table of rates.
+
+use chrono::NaiveDate;
+use ciranda_domain::events::invoice::Number;
+use ciranda_domain::events::private::Billing;
+use ciranda_domain::money::{self, Amount};
+use ciranda_domain::pricing::net_discount;
+use ciranda_domain::tax::{RateTotal, Taxed};
+use ciranda_domain::terms::{Line, Terms};
+use ciranda_web::printable_lines;
+use minijinja::value::Serde;
+use minijinja::{Environment, context};
+use serde::Serialize;
+
+use super::document::{CreditNote, Document, Issued};
+
+/// One document, which starts on a page of its own.
+#[derive(Serialize)]
+pub struct Sheet<'a> {
+    /// With its series: `INV-1`.
+    pub number: String,
+    issued: &'a Issued,
+    /// For a credit note, its invoice's number and date.
+    credits: Option<(String, NaiveDate)>,
+    rows: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    /// For a row that has no SKU and no name.
+    label: String,
+    sku: Option<&'a str>,
+    name: Option<&'a str>,
+    quantity: Option<i64>,
+    /// Net, as is the discount.
+    unit_price: Option<String>,
+    discount: Amount,
+    sum: RateTotal,
+}
+
+pub fn sheets<'a>(invoice: &'a Document, terms: &'a Terms) -> Vec<Sheet<'a>> {
+    let lines = terms.numbered_lines().map(|(number, line)| {
+        let sum = Taxed::new(line.total(), line.tax).at(line.tax_rate);
+        let discount = net_discount(line);
+        let unit_price =
+            Some(money::unit_figure(sum.net + discount, line.quantity, &terms.currency));
+        Row { unit_price, discount, ..Row::of(number, line, line.quantity, sum) }
+    });
+    let shipping = Some(terms.shipping()).filter(|fee| fee.amount > 0);
+    let shipping = shipping.map(|fee| Row::labelled("Shipping", fee.at(terms.shipping_tax_rate)));
+    let (issued, rows) = (&invoice.issued, lines.chain(shipping).collect());
+    let notes = invoice.credit_notes.iter().map(|note| Sheet {
+        number: in_full(&note.issued.number),
+        issued: &note.issued,
+        credits: Some((in_full(&issued.number), issued.issued_on)),
+        rows: credited_rows(note, terms),
+    });
+    let first = Sheet { number: in_full(&issued.number), issued, credits: None, rows };
+    [first].into_iter().chain(notes).collect()
+}
+
+fn credited_rows<'a>(note: &CreditNote, terms: &'a Terms) -> Vec<Row<'a>> {
+    let at_own_rate = |amount: Amount, tax: Amount, elsewhere: Option<Taxed>| {
+        let elsewhere = elsewhere.unwrap_or_default();
+        Taxed::new(amount - elsewhere.amount, tax - elsewhere.tax)
+    };
+    let lines = note.lines.iter().filter_map(|units| {
+        let line = terms.line(units.line).ok()?;
+        let sum = at_own_rate(units.amount, units.tax, units.at_other_rates).at(line.tax_rate);
+        let unit_price = Some(money::unit_figure(sum.net, units.quantity, &terms.currency));
+        Some(Row { unit_price, ..Row::of(units.line, line, units.quantity, sum) })
+    });
+    let shipping = note.shipping.map(|fee| {
+        let sum = at_own_rate(fee.amount, fee.tax, fee.at_other_rates).at(terms.shipping_tax_rate);
+        Row::labelled("Shipping", sum)
+    });
+    let mut rows: Vec<_> = lines.chain(shipping).collect();
+    let mut rest = note.issued.taxes.clone();
+    rows.iter().for_each(|row| rest -= row.sum);
+    let itemised: Amount = note.lines.iter().map(|units| units.amount).sum();
+    let label = match note.shipping {
+        None if rows.is_empty() => "Refund",
+        // Release 0.1.0 did not name the shipping, which is whatever its lines leave over.
+        None if itemised < note.issued.total => "Shipping",
+        _ => "Balance, after earlier refunds",
+    };
+    rows.extend(rest.iter().map(|&sum| Row::labelled(label, sum)));
+    rows
+}
+
+impl<'a> Row<'a> {
+    fn labelled(label: impl Into<String>, sum: RateTotal) -> Self {
+        let (sku, name, quantity, unit_price, discount) = Default::default();
+        Self { label: label.into(), sku, name, quantity, unit_price, discount, sum }
+    }
+
+    fn of(number: u32, line: &'a Line, quantity: i64, sum: RateTotal) -> Self {
+        let (sku, name) = (line.sku.as_deref(), line.name.as_deref());
+        Self {
+            sku,
+            name,
+            quantity: Some(quantity),
+            ..Self::labelled(format!("Line {number}"), sum)
+        }
+    }
+}
+
+fn in_full(Number { series, number }: &Number) -> String {
+    format!("{series}-{number}")
+}
+
+pub fn render(
+    order_id: &str,
+    terms: &Terms,
+    sheets: &[Sheet],
+    buyer: Option<&Billing>,
+) -> Result<String, minijinja::Error> {
+    let (mut templates, currency) = (Environment::new(), terms.currency.as_str());
+    let decimals = money::decimals(currency).unwrap_or(0);
+    templates.add_filter("figure", move |amount: Amount| money::figure(amount.into(), decimals));
+    let note = terms.invoice_note.as_deref();
+    // The name's ending is what turns escaping on.
+    let page = templates.render_named_str(
+        "page.html",
+        include_str!("page.html"),
+        context! { order_id, currency, note, sheets => Serde(sheets), buyer => Serde(buyer) },
+    );
+    Ok(printable_lines(&page?))
+}

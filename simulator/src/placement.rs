@@ -1,0 +1,104 @@
+//! The orders that clients place, and what a client expects each to be invoiced at.
+
+use std::collections::BTreeMap;
+
+use ciranda_domain::events::private::{Billing, Contact};
+use ciranda_domain::money::Amount;
+use ciranda_domain::pricing::SentLine;
+use ciranda_domain::services::order::{PaymentChoice, Placement};
+use ciranda_domain::tax::Rate;
+use ciranda_domain::terms::Method;
+
+use crate::cluster::{BLOCKED_CUSTOMER, FAR_OFF};
+use crate::dice::Dice;
+use crate::gateway::{BAD_CARD, GOOD_CARD};
+use crate::shop::Shop;
+
+pub const SKUS: [&str; 3] = ["A", "B", "C"];
+/// Every piece of personal data holds this word, so a leak can be searched for.
+pub const SECRET: &str = "secret";
+
+/// Each with its thousandths of a percent. 10% and 100% often fall on a half, net and gross.
+const RATES: [(&str, i64); 5] =
+    [("0", 0), ("8.875", 8_875), ("10", 10_000), ("21", 21_000), ("100", 100_000)];
+
+/// Net and tax, by rate.
+pub type ByRate = BTreeMap<Option<Rate>, (Amount, Amount)>;
+
+pub fn draw(shop: &Shop) -> Placement {
+    let dice = &shop.dice;
+    let (free, has_rates) = (dice.one_in(25), !dice.one_in(3));
+    let rate = || dice.pick(&RATES).0.parse().ok().filter(|_| has_rates && !dice.one_in(6));
+    let lines: Vec<_> = (0..dice.number(1..=3)).map(|_| line(dice, free, rate())).collect();
+    let payment = if dice.one_in(2) {
+        let token = Some(if dice.one_in(6) { BAD_CARD } else { GOOD_CARD }.into());
+        PaymentChoice { method: Method::Card, token, paid: None, expires_at: None }
+    } else {
+        let wait = dice.pick(&[None, None, Some(dice.millis(0..=800)), Some(FAR_OFF)]);
+        let (paid, expires_at) = (Some(dice.one_in(3)), wait.map(|wait| shop.now() + wait));
+        PaymentChoice { method: Method::External, token: None, paid, expires_at }
+    };
+    let customer = if dice.one_in(20) { BLOCKED_CUSTOMER } else { dice.pick(&["x", "y", "z"]) };
+    let company = Billing { company: Some(format!("{SECRET} Ltd")), ..Billing::default() };
+    Placement {
+        customer_id: Some(customer.into()),
+        currency: dice.pick(&["GBP", "GBP", "JPY"]).into(),
+        lines,
+        prices_include_tax: has_rates && dice.one_in(2),
+        discount: if has_rates && !free { dice.pick(&[0, dice.number(1..=40)]) } else { 0 },
+        shipping_fee: if free { 0 } else { dice.pick(&[0, 395]) },
+        shipping_tax_rate: rate(),
+        payment,
+        contact: Some(contact(0)),
+        billing: dice.one_in(3).then_some(company),
+        notify: Some(dice.one_in(3)),
+        ..Placement::default()
+    }
+}
+
+/// Whatever the discounts, the line keeps enough to hold its tax.
+fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
+    let money = |least, most| if free { 0 } else { dice.number(least..=most) };
+    SentLine {
+        sku: (!dice.one_in(8)).then(|| dice.pick(&SKUS).into()),
+        quantity: dice.number(1..=3),
+        unit_price: money(170, 500),
+        discount: money(0, 60),
+        tax: (tax_rate.is_none() || dice.one_in(8)).then(|| money(0, 70)),
+        tax_rate,
+        ..SentLine::default()
+    }
+}
+
+pub fn contact(n: i64) -> Contact {
+    let (name, email) = (format!("{SECRET} {n}"), format!("{SECRET}{n}@example.com"));
+    Contact { name: Some(name), email: Some(email), ..Contact::default() }
+}
+
+/// Works an order's invoice out the slow way, with none of the shop's arithmetic.
+pub fn expected_invoice(order: &Placement) -> ByRate {
+    let values: Vec<_> =
+        order.lines.iter().map(|l| l.quantity * l.unit_price - l.discount).collect();
+    // Each minor unit of the discount goes to the line that is furthest short of its exact share.
+    let (mut shares, whole) = (vec![0; values.len()], values.iter().sum::<Amount>());
+    for _ in 0..order.discount {
+        let excess = |line: &usize| shares[*line] * whole - order.discount * values[*line];
+        let neediest = (0..values.len()).min_by_key(excess).unwrap_or(0);
+        shares[neediest] += 1;
+    }
+    let lines = (order.lines.iter().zip(values).zip(shares))
+        .map(|((line, value), share)| (value - share, line.tax, line.tax_rate));
+    let mut sums = ByRate::new();
+    for (price, sent, rate) in
+        lines.chain([(order.shipping_fee, order.shipping_tax, order.shipping_tax_rate)])
+    {
+        let percent = RATES.iter().find(|(text, _)| text.parse().ok() == rate).map_or(0, |r| r.1);
+        let base = 100_000 + if order.prices_include_tax { percent } else { 0 };
+        let is_nearest = |tax: &Amount| (2 * tax + 1) * base > 2 * price * percent;
+        let tax = sent.or((0..=price).find(is_nearest)).unwrap_or(0);
+        let sum = sums.entry(rate).or_default();
+        *sum = (sum.0 + price - if order.prices_include_tax { tax } else { 0 }, sum.1 + tax);
+    }
+    sums.retain(|_, sum| *sum != (0, 0));
+    sums
+}

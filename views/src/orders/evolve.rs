@@ -1,0 +1,249 @@
+//! How every service's events about an order change its view. It is pure.
+
+// The events' enums are open to later types. This lint fails until a new one is named here.
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
+use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
+use ciranda_domain::events::order::{Order, OrderEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
+use ciranda_domain::events::screening::{Screening, ScreeningEvent};
+use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
+use ciranda_domain::terms::{Line, Terms};
+use ciranda_kernel::{Aggregate, Recorded, Timestamp, Unreadable};
+
+use super::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
+
+impl OrderView {
+    pub(super) fn is_changed_by(event: &Recorded) -> bool {
+        let categories = [
+            Order::CATEGORY,
+            Reservation::CATEGORY,
+            Screening::CATEGORY,
+            Payment::CATEGORY,
+            Shipment::CATEGORY,
+            Invoice::CATEGORY,
+        ];
+        categories.iter().any(|category| event.stream.is_in(category))
+    }
+
+    /// Folds an order's events, in log order, onto its view so far.
+    pub fn fold<'a>(
+        mut view: Option<Self>,
+        events: impl IntoIterator<Item = &'a Recorded>,
+    ) -> Result<Option<Self>, Unreadable> {
+        for event in events.into_iter().filter(|event| Self::is_changed_by(event)) {
+            match &mut view {
+                Some(view) => view.apply(event)?,
+                None => view = Some(Self::created_by(event)?.ok_or_else(|| Self::missing(event))?),
+            }
+        }
+        Ok(view)
+    }
+
+    pub(super) fn created_by(event: &Recorded) -> Result<Option<Self>, Unreadable> {
+        Ok(match event.read::<Order>()? {
+            Some(OrderEvent::OrderCreated(terms)) => Some(Self::new(event, terms)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn missing(event: &Recorded) -> Unreadable {
+        event.unreadable("its order has no view; run `ciranda replay`")
+    }
+
+    fn new(created: &Recorded, terms: &Terms) -> Self {
+        Self {
+            id: created.stream.id().into(),
+            status: Status::Pending,
+            waiting_for: Some(Wait::Stock),
+            waiting_since: Some(created.recorded_at),
+            customer_id: terms.customer_id.clone(),
+            currency: terms.currency.clone(),
+            lines: terms
+                .numbered_lines()
+                .map(|(number, line)| LineView::new(number, line))
+                .collect(),
+            prices_include_tax: terms.prices_include_tax,
+            discount: terms.discount,
+            shipping_fee: terms.shipping_fee,
+            shipping_tax: terms.shipping_tax,
+            shipping_tax_rate: terms.shipping_tax_rate,
+            total: terms.total,
+            taxes: terms.taxes(),
+            delivery: terms.delivery.clone(),
+            invoice_note: terms.invoice_note.clone(),
+            metadata: terms.metadata.clone(),
+            payment: PaymentView {
+                method: terms.payment.method,
+                paid: 0,
+                refunded: 0,
+                refund_due: 0,
+            },
+            parcels: Vec::new(),
+            invoice: None,
+            cancellation: None,
+            ordered_at: terms.ordered_at,
+            created_at: created.recorded_at,
+            updated_at: created.recorded_at,
+            position: created.position,
+        }
+    }
+
+    pub(super) fn apply(&mut self, recorded: &Recorded) -> Result<(), Unreadable> {
+        let next = if let Some(event) = recorded.read::<Order>()? {
+            self.on_order(event)
+        } else if let Some(event) = recorded.read::<Reservation>()? {
+            self.on_reservation(event)
+        } else if let Some(event) = recorded.read::<Screening>()? {
+            match event {
+                ScreeningEvent::FraudCleared(_) => Some(Wait::Payment),
+                ScreeningEvent::FraudHeld(_) => Some(Wait::Review),
+                ScreeningEvent::FraudRejected(_) => Some(Wait::Cancellation),
+                _ => None,
+            }
+        } else if let Some(event) = recorded.read::<Payment>()? {
+            self.on_payment(event)
+        } else if let Some(event) = recorded.read::<Shipment>()? {
+            self.on_shipment(event, recorded.recorded_at)
+        } else {
+            if let Some(InvoiceEvent::InvoiceIssued { invoice, .. }) = recorded.read::<Invoice>()? {
+                self.invoice = Some(invoice.clone());
+            }
+            None
+        };
+        let waiting_for = match self.status {
+            // Services answer at their own pace, so a late step must not move the wait backwards.
+            Status::Pending | Status::Paid | Status::PartiallyShipped => self.waiting_for.max(next),
+            _ if self.payment.refund_due > 0 => Some(Wait::Refund),
+            Status::Shipped => Some(Wait::Carrier),
+            Status::Delivered | Status::Cancelled => None,
+        };
+        if waiting_for != self.waiting_for {
+            self.waiting_for = waiting_for;
+            self.waiting_since = waiting_for.map(|_| recorded.recorded_at);
+        }
+        (self.updated_at, self.position) = (recorded.recorded_at, recorded.position);
+        Ok(())
+    }
+
+    // Each of these returns what the order waits for next, if the event says.
+
+    fn on_order(&mut self, event: &OrderEvent) -> Option<Wait> {
+        match event {
+            OrderEvent::OrderCreated(_) => {}
+            OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
+            OrderEvent::OrderPaid { .. } => self.status = self.status.max(Status::Paid),
+            OrderEvent::OrderShipped { .. } => self.status = Status::Shipped,
+            OrderEvent::OrderDelivered { .. } => self.status = Status::Delivered,
+            OrderEvent::OrderCancelled(cause) => {
+                (self.status, self.cancellation) = (Status::Cancelled, Some(cause.clone()));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn on_reservation(&mut self, event: &ReservationEvent) -> Option<Wait> {
+        match event {
+            ReservationEvent::StockReserved { .. } => Some(Wait::Screening),
+            ReservationEvent::StockRejected { .. } => Some(Wait::Cancellation),
+            ReservationEvent::StockReleased { cause, part_left: true, .. } => {
+                self.cancellation = Some(cause.clone());
+                None
+            }
+            ReservationEvent::StockReleased { .. }
+            | ReservationEvent::StockDispatched { .. }
+            | ReservationEvent::StockReturned { .. } => None,
+            _ => None,
+        }
+    }
+
+    fn on_payment(&mut self, event: &PaymentEvent) -> Option<Wait> {
+        match event {
+            PaymentEvent::PaymentFailed(_) => return Some(Wait::Cancellation),
+            PaymentEvent::PaymentReceived { amount, .. } => self.payment.paid += amount,
+            PaymentEvent::RefundRequested { amount, .. } => self.payment.refund_due += amount,
+            PaymentEvent::PaymentRefunded(payout) => {
+                self.payment.refund_due -= payout.amount;
+                self.payment.refunded += payout.amount;
+            }
+            // Clients dispatch orders that wait for `warehouse`, so that wait starts only with
+            // `ShipmentRequested`, when shipping would accept a dispatch.
+            PaymentEvent::PaymentSucceeded { .. }
+            | PaymentEvent::PaymentRequested { .. }
+            | PaymentEvent::PaymentAbandoned { .. }
+            | PaymentEvent::RefundFailed { .. } => {}
+            _ => {}
+        }
+        None
+    }
+
+    fn on_shipment(&mut self, event: &ShipmentEvent, at: Timestamp) -> Option<Wait> {
+        match event.clone() {
+            ShipmentEvent::ShipmentRequested { .. } => return Some(Wait::Warehouse),
+            ShipmentEvent::ShipmentCancelled(_) | ShipmentEvent::ShipmentFailed(_) => {
+                return Some(Wait::Cancellation);
+            }
+            ShipmentEvent::ShipmentDispatched {
+                parcel, carrier, tracking, lines, last, ..
+            } => {
+                lines.iter().for_each(|units| {
+                    self.on_line(units.line, |line| line.shipped += units.quantity)
+                });
+                self.parcels.push(Parcel {
+                    parcel,
+                    carrier,
+                    tracking,
+                    lines,
+                    dispatched_at: at,
+                    delivered_at: None,
+                });
+                if last {
+                    return Some(Wait::Carrier);
+                }
+                self.status = self.status.max(Status::PartiallyShipped);
+            }
+            ShipmentEvent::ShipmentDelivered { parcel, .. } => {
+                let arrived = self.parcels.iter_mut().filter(|sent| sent.parcel == parcel);
+                arrived.for_each(|parcel| parcel.delivered_at = Some(at));
+            }
+            ShipmentEvent::ReturnReceived { lines, .. } => {
+                lines.iter().for_each(|back| {
+                    self.on_line(back.line, |line| line.returned += back.quantity)
+                });
+            }
+            ShipmentEvent::CancellationRefused { .. } => {}
+            _ => {}
+        }
+        None
+    }
+
+    fn on_line(&mut self, number: u32, change: impl FnOnce(&mut LineView)) {
+        if let Some(line) =
+            (number as usize).checked_sub(1).and_then(|index| self.lines.get_mut(index))
+        {
+            change(line);
+        }
+    }
+}
+
+impl LineView {
+    fn new(line: u32, ordered: &Line) -> Self {
+        Self {
+            line,
+            sku: ordered.sku.clone(),
+            name: ordered.name.clone(),
+            quantity: ordered.quantity,
+            unit_price: ordered.unit_price,
+            discount: ordered.discount,
+            order_discount: ordered.order_discount,
+            tax: ordered.tax,
+            tax_rate: ordered.tax_rate,
+            total: ordered.total(),
+            shipped: 0,
+            returned: 0,
+            metadata: ordered.metadata.clone(),
+        }
+    }
+}
