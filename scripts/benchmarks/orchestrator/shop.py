@@ -72,16 +72,15 @@ class Shop:
     stores: Mapping[str, str] = field(default_factory=dict)
 
     @contextmanager
-    def serve(self, *flags: str) -> Iterator[Server]:
+    def serve(self, *flags: str, variables: Mapping[str, str] | None = None) -> Iterator[Server]:
         place = [f"--data={self.folder}", "--listen=127.0.0.1:0"]
         with tools.scratch() as scratch:
             count = scratch / "flushes"
             count.write_bytes(bytes(8))
             counter = {"LD_PRELOAD": str(tools.BUILT / "libflush_counter.so"), "FLUSH_COUNT_FILE": str(count)}
             started = time.monotonic()
-            with running(
-                [self.binary, "serve", *place, *flags], {**SANDBOX, **self.stores, **counter}
-            ) as process:
+            environment = {**SANDBOX, **self.stores, **counter, **(variables or {})}
+            with running([self.binary, "serve", *place, *flags], environment) as process:
                 port = process.announced_port()
                 wait_until("the server to be ready", lambda: request(port, "/readyz")[0] == 200, 120)
                 try:
