@@ -8,6 +8,10 @@ x-settings: &settings
   CIRANDA_KAFKA: kafka:9092
   CIRANDA_GATEWAY: ${GATEWAY:-sandbox}
   CIRANDA_LOG_FORMAT: json
+  CIRANDA_TIME_ZONE: ${TIME_ZONE:-UTC}
+  CIRANDA_SELLER_NAME: ${SELLER_NAME:-}
+  CIRANDA_SELLER_ADDRESS: ${SELLER_ADDRESS:-}
+  CIRANDA_SELLER_TAX_ID: ${SELLER_TAX_ID:-}
   CIRANDA_API_KEYS: >-
     owner:admin:${ADMIN_KEY:?set it in .env},storefront:storefront:${STOREFRONT_KEY:?set it in .env},
     warehouse:warehouse:${WAREHOUSE_KEY:?set it in .env},monitor:read:${READ_KEY:?set it in .env}
