@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use ciranda_command_api::CommandApi;
-use ciranda_domain::rules::Seller;
 use ciranda_domain::services::invoice::InvoiceService;
 use ciranda_domain::services::payment::PaymentService;
 use ciranda_kernel::Service;
@@ -66,7 +65,7 @@ impl Shop {
         let feed = Feed::choose(settings)?;
         let gateway = settings.gateway.open(settings.runs(PaymentService::NAME))?;
         let rules = settings.shop.rules()?;
-        if settings.names(InvoiceService::NAME) && *rules.seller == Seller::default() {
+        if settings.names(InvoiceService::NAME) && rules.seller.name.is_none() {
             tracing::warn!(
                 "this process issues the invoices, and has no --seller-name to put on them"
             );

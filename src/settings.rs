@@ -149,9 +149,9 @@ impl ShopSettings {
             credit_note_series,
             time_zone: self.time_zone.clone(),
             seller: Arc::new(Seller {
-                name: self.seller_name.clone(),
-                address: self.seller_address.clone(),
-                tax_id: self.seller_tax_id.clone(),
+                name: given(&self.seller_name).map(Into::into),
+                address: given(&self.seller_address).map(Into::into),
+                tax_id: given(&self.seller_tax_id).map(Into::into),
             }),
         })
     }

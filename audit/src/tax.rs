@@ -21,6 +21,8 @@ pub struct Tax {
     unpaid: BTreeMap<u64, ByRate>,
     /// Whether release 0.1.0 decided a refund, which then has no tax to add up.
     is_exempt: bool,
+    /// Whether the order has rates, or an invoice with totals by rate, as none of that release has.
+    is_recent: bool,
 }
 
 impl Tax {
@@ -48,14 +50,16 @@ impl Tax {
         );
 
         let shares = terms.lines.iter().map(|line| (line.price(), Sum::from(line.order_discount)));
-        let shares: Vec<_> = shares.map(|(price, share)| (price + share, share)).collect();
+        let shares: Vec<_> = shares.map(|(price, share)| ((price + share).max(0), share)).collect();
         let message = "its discount is not spread over its lines by their value";
         found.require(is_spread(terms.discount.into(), &shares), Rule::Tax, message);
         let (unrefunded, uncredited) = (invoiced.clone(), invoiced.clone());
-        Self { invoiced, unrefunded, uncredited, ..Self::default() }
+        let is_recent = invoiced.0.keys().any(Option::is_some);
+        Self { invoiced, unrefunded, uncredited, is_recent, ..Self::default() }
     }
 
-    pub fn invoice(&self, taxes: &[AtRate], found: &mut Findings<'_>) {
+    pub fn invoice(&mut self, taxes: &[AtRate], found: &mut Findings<'_>) {
+        self.is_recent = true;
         let message = "its invoice's totals by rate are not those of its lines";
         found.require(ByRate::of(taxes) == self.invoiced, Rule::Tax, message);
     }
@@ -70,8 +74,7 @@ impl Tax {
         found: &mut Findings<'_>,
     ) {
         let (amount, taxes) = (refund.amount.into(), ByRate::of(&refund.taxes));
-        let has_rates = self.invoiced.0.keys().any(Option::is_some);
-        self.is_exempt |= amount > 0 && refund.taxes.is_empty() && !has_rates;
+        self.is_exempt |= amount > 0 && refund.taxes.is_empty() && !self.is_recent;
         if !refund.taxes.is_empty() {
             self.unpaid.insert(id, taxes.clone());
         }

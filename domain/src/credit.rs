@@ -102,3 +102,11 @@ pub fn of_first_release(left: &mut Taxes, amount: Amount, lines: &[RefundedUnits
     *left -= &credited;
     credited
 }
+
+/// An instalment of a refund by line that release 0.1.0 decided, of which `owed` is still to be paid.
+/// It takes its share of the tax on the `refund`'s lines, as far as the invoice has that `left`.
+pub(crate) fn late_instalment(left: &Taxes, refund: Taxed, owed: Amount, amount: Amount) -> Taxes {
+    let up_to = |unpaid| share(refund.tax, refund.amount - unpaid, refund.amount);
+    let worth = Taxed::new(amount, up_to(owed - amount) - up_to(owed));
+    Taxes::from_iter([at_own_rate(left, None, worth).at(None)])
+}

@@ -49,13 +49,14 @@ pub fn display(amount: Amount, currency: &str) -> String {
 }
 
 /// What one of `quantity` units costs, without the currency's code. If that is not a whole number of
-/// minor units, it has up to two more decimals: three for 10.00 are `3.3333` each.
+/// minor units, it has two more decimals: three for 10.00 are `3.3333` each.
 pub fn unit_figure(amount: Amount, quantity: i64, currency: &str) -> String {
-    let hundredths = round_half_up(amount.abs() % quantity.max(1), 100, quantity);
-    let exact = i128::from(amount.abs() / quantity.max(1)) * 100 + i128::from(hundredths);
-    let spare = [100, 10].into_iter().filter(|power| exact % power == 0).count() as u16;
-    let digits = i128::from(amount.signum()) * exact / 10_i128.pow(spare.into());
-    figure(digits, decimals(currency).unwrap_or(0) + 2 - spare)
+    let (decimals, quantity) = (decimals(currency).unwrap_or(0), quantity.max(1));
+    let (whole, rest) = (i128::from(amount.div_euclid(quantity)), amount.rem_euclid(quantity));
+    match rest {
+        0 => figure(whole, decimals),
+        _ => figure(whole * 100 + i128::from(round_half_up(rest, 100, quantity)), decimals + 2),
+    }
 }
 
 /// These digits, with a point before the last `decimals` of them.

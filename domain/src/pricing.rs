@@ -110,13 +110,13 @@ impl Prices<'_> {
         }
 
         for (index, (_, Taxed { amount, tax })) in self.amounts().enumerate() {
-            if self.include_tax && (0..tax).contains(&amount) {
+            if self.include_tax && tax > amount.max(0) {
                 let limit = format_args!("must be at most {amount}, the total that includes it");
                 checks.require(false, &format!("lines[{index}].tax"), limit);
             }
         }
         let Taxed { amount, tax } = self.shipping();
-        let fits = !(0..tax).contains(&amount);
+        let fits = !self.include_tax || tax <= amount.max(0);
         checks.require(fits, "shipping_tax", "must be at most the fee that includes it");
         let total = self.total();
         if total > AMOUNT_MAX.into() {

@@ -117,6 +117,7 @@ async fn tax_that_is_a_minor_unit_out_or_credited_twice() {
         (twice("payment-4 RefundRequested"), "shipping was refunded twice"),
         (changing("payment-4 RefundRequested", r#"{"amount":605"#, r#"{"amount":606"#), "more for shipping than it cost"),
         (changing(r#"payment-4 PaymentRefunded {"payout":2"#, r#"44,"tax":3"#, r#"43,"tax":4"#), "its share of the tax of refund 2"),
+        (changing("invoice-1 InvoiceIssued", "110", r#"110,"issued_on":"1970-01-01""#), "the lines of refund 1 do not add up"),
         (too_much.clone(), "a credit note's tax is not its payout's"),
         (too_much.clone(), "a credit note's lines do not add up"),
         (too_much, "more at some rate than was invoiced"),

@@ -101,6 +101,13 @@ async fn a_sound_log_is_clean() {
 }
 
 #[tokio::test]
+async fn a_discount_that_takes_some_of_a_lines_tax_is_no_fault() {
+    let line = r#""unit_price":50,"discount":100,"tax":100"#;
+    let report = sound().changing("order-2 OrderCreated", r#""unit_price":50"#, line).audit().await;
+    assert!(report.is_clean(), "{:?}", report.faults);
+}
+
+#[tokio::test]
 async fn an_order_that_a_service_has_yet_to_reach_is_in_flight() {
     let log = sound().ending_before("screening-1");
     let last = log.lines.len() as u64;

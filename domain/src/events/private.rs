@@ -129,6 +129,15 @@ impl Private {
     }
 }
 
+impl Billing {
+    /// Whether it says nothing, as when a checkout sends a form that the buyer left empty.
+    pub(crate) fn is_blank(&self) -> bool {
+        let party = [&self.name, &self.company, &self.tax_id].map(Option::as_deref);
+        let address = self.address.iter().flat_map(Address::fields).map(|(_, text)| text);
+        party.into_iter().chain(address).flatten().all(|text| text.trim().is_empty())
+    }
+}
+
 impl Buyer {
     pub fn party(&self) -> &Billing {
         let (Self::Billing(party) | Self::Contact(party)) = self;

@@ -111,7 +111,7 @@ fn a_gross_line_is_printed_with_its_net_price_and_discount() {
     let each =
         [(2477, 3, "EUR"), (2000, 2, "EUR"), (25, 2, "JPY"), (-20, 1, "KWD"), (999, 1000, "JPY")];
     let each = each.map(|(amount, quantity, currency)| unit_figure(amount, quantity, currency));
-    assert_eq!(each, ["8.2567", "10.00", "12.5", "-0.020", "1"]);
+    assert_eq!(each, ["8.2567", "10.00", "12.50", "-0.020", "1.00"]);
 }
 
 #[test]

@@ -37,15 +37,14 @@ struct Row<'a> {
     unit_price: Option<String>,
     discount: Amount,
     sum: RateTotal,
+    /// Whether earlier refunds kept it from being credited as it was invoiced.
+    is_adjusted: bool,
 }
 
 pub fn sheets<'a>(invoice: &'a Document, terms: &'a Terms) -> Vec<Sheet<'a>> {
     let lines = terms.numbered_lines().map(|(number, line)| {
         let sum = Taxed::new(line.total(), line.tax).at(line.tax_rate);
-        let discount = net_discount(line);
-        let unit_price =
-            Some(money::unit_figure(sum.net + discount, line.quantity, &terms.currency));
-        Row { unit_price, discount, ..Row::of(number, line, line.quantity, sum) }
+        Row::of(number, line, line.quantity, sum, &terms.currency)
     });
     let shipping = Some(terms.shipping()).filter(|fee| fee.amount > 0);
     let shipping = shipping.map(|fee| Row::labelled("Shipping", fee.at(terms.shipping_tax_rate)));
@@ -68,8 +67,10 @@ fn credited_rows<'a>(note: &CreditNote, terms: &'a Terms) -> Vec<Row<'a>> {
     let lines = note.lines.iter().filter_map(|units| {
         let line = terms.line(units.line).ok()?;
         let sum = at_own_rate(units.amount, units.tax, units.at_other_rates).at(line.tax_rate);
-        let unit_price = Some(money::unit_figure(sum.net, units.quantity, &terms.currency));
-        Some(Row { unit_price, ..Row::of(units.line, line, units.quantity, sum) })
+        // The units' own tax is this share, or one more if earlier units' was rounded down.
+        let own_tax = money::share(line.tax, units.quantity, line.quantity);
+        let is_adjusted = units.at_other_rates.is_some() || !matches!(units.tax - own_tax, 0 | 1);
+        Some(Row { is_adjusted, ..Row::of(units.line, line, units.quantity, sum, &terms.currency) })
     });
     let shipping = note.shipping.map(|fee| {
         let sum = at_own_rate(fee.amount, fee.tax, fee.at_other_rates).at(terms.shipping_tax_rate);
@@ -91,16 +92,20 @@ fn credited_rows<'a>(note: &CreditNote, terms: &'a Terms) -> Vec<Row<'a>> {
 
 impl<'a> Row<'a> {
     fn labelled(label: impl Into<String>, sum: RateTotal) -> Self {
-        let (sku, name, quantity, unit_price, discount) = Default::default();
-        Self { label: label.into(), sku, name, quantity, unit_price, discount, sum }
+        let (sku, name, quantity, unit_price, discount, is_adjusted) = Default::default();
+        Self { label: label.into(), sku, name, quantity, unit_price, discount, sum, is_adjusted }
     }
 
-    fn of(number: u32, line: &'a Line, quantity: i64, sum: RateTotal) -> Self {
-        let (sku, name) = (line.sku.as_deref(), line.name.as_deref());
+    /// Some of a line's units, at the price that was invoiced and with their share of its discount.
+    fn of(number: u32, line: &'a Line, quantity: i64, sum: RateTotal, currency: &str) -> Self {
+        let discount = net_discount(line);
+        let undiscounted = line.total() - line.tax + discount;
         Self {
-            sku,
-            name,
+            sku: line.sku.as_deref(),
+            name: line.name.as_deref(),
             quantity: Some(quantity),
+            unit_price: Some(money::unit_figure(undiscounted, line.quantity, currency)),
+            discount: money::share(discount, quantity, line.quantity),
             ..Self::labelled(format!("Line {number}"), sum)
         }
     }

@@ -60,9 +60,9 @@ async fn the_printed_documents_have_net_prices_and_rows_that_add_up_by_rate() {
     assert_eq!(rows(&invoice), expected);
     let note = page(&shop, "1/invoice?document=CN-2").await;
     let expected = [
-        "Book|1|6.60|6.60|9%|0.60|7.20|",
-        "Shipping|||5.00|21%|1.05|6.05|",
-        "Balance, after earlier refunds|||2.16|21%|0.45|2.61|",
+        "Book, after earlier refunds|1|10.00|1.00|6.60|9%|0.60|7.20|",
+        "Shipping||||5.00|21%|1.05|6.05|",
+        "Balance, after earlier refunds||||2.16|21%|0.45|2.61|",
         "9%|6.60|0.60|7.20|",
         "21%|7.16|1.50|8.66|",
         "Total credited|13.76 EUR|2.10 EUR|15.86 EUR|",

@@ -193,7 +193,7 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
 
 fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
     let (contact, token) = (placement.contact.clone(), placement.payment.token.clone());
-    let billing = placement.billing.as_ref().filter(|billing| **billing != Billing::default());
+    let billing = placement.billing.as_ref().filter(|billing| !billing.is_blank());
     if let Some(first) = &known.order.terms {
         let held = &known.personal.now;
         let is_same_payer = held.erased || (held.token == token && held.billing() == billing);

@@ -120,3 +120,10 @@ fn an_order_sent_again_for_another_billing_party_is_not_a_repeat() {
         .when(ID, place(json!({"billing": {"company": "Other Ltd"}})))
         .then_refused(Refusal::OrderIdTaken);
 }
+
+#[test]
+fn a_billing_form_that_was_left_empty_leaves_the_invoice_to_the_contact() {
+    given(OrderService, [])
+        .when(ID, place(json!({"billing": {"name": "", "address": {"city": " "}}})))
+        .then([contact_recorded(), placed()]);
+}

@@ -6,6 +6,7 @@ use super::state::Refund;
 use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
 use crate::prelude::*;
+use crate::tax::Taxed;
 
 const SETTLEMENTS: List =
     List { entries: "settlements", instead: "settle all that is owed at once" };
@@ -76,18 +77,21 @@ impl Decision<'_> {
 
     /// What a payout credits: its refund's lines if it pays exactly those, and otherwise a share.
     fn share_of(&self, refund: &Refund, amount: Amount) -> Breakdown {
-        let Breakdown { lines, taxes, .. } = &refund.unpaid;
-        let pays_the_lines =
-            amount == refund.amount && amount >= lines.iter().map(|line| line.amount).sum();
+        let Breakdown { lines, taxes, .. } = &refund.breakdown;
+        let itemised: Amount = lines.iter().map(|line| line.amount).sum();
+        let pays_the_lines = amount == refund.amount && amount >= itemised;
         let share = |of| Breakdown { taxes: credit::by_amount(of, amount), ..Breakdown::default() };
         match (taxes.is_empty() && refund.cause.is_invoiced(), pays_the_lines) {
-            (false, true) => refund.unpaid.clone(),
+            (false, true) => refund.breakdown.clone(),
             (false, false) => share(taxes),
             // Release 0.1.0 decided this refund without its tax, so that is decided now.
-            (true, true) if !lines.is_empty() => {
-                credit::itemised(self.terms, self.uncredited(), amount, lines.clone())
+            (true, _) if lines.is_empty() || itemised > refund.amount => share(&self.uncredited()),
+            (true, true) => credit::itemised(self.terms, self.uncredited(), amount, lines.clone()),
+            (true, false) => {
+                let whole = Taxed::new(refund.amount, lines.iter().map(|line| line.tax).sum());
+                let taxes = credit::late_instalment(&self.uncredited(), whole, refund.owed, amount);
+                Breakdown { taxes, ..Breakdown::default() }
             }
-            (true, _) => share(&self.uncredited()),
         }
     }
 }

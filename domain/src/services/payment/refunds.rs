@@ -82,7 +82,7 @@ impl Decision<'_> {
         }
         // A refund of free units is zero, so it never completes the list and is held to the limit.
         if amount < refundable || amount == 0 {
-            let lines = self.refunds_on_request().map(|refund| refund.unpaid.lines.len()).sum();
+            let lines = self.refunds_on_request().map(|refund| refund.breakdown.lines.len()).sum();
             REFUNDS.require_room(self.refunds_on_request().count(), lines)?;
         }
         let left = self.uncredited();
@@ -120,7 +120,8 @@ impl Decision<'_> {
 
     /// The shipping fee with its tax, unless that has been refunded.
     fn refundable_shipping(&self) -> Amount {
-        let is_refunded = self.state.refunds.iter().any(|refund| refund.unpaid.shipping.is_some());
+        let is_refunded =
+            self.state.refunds.iter().any(|refund| refund.breakdown.shipping.is_some());
         if is_refunded { 0 } else { self.terms.shipping().amount }
     }
 
@@ -129,7 +130,7 @@ impl Decision<'_> {
     }
 
     fn units_refunded_on_request(&self) -> Tally {
-        let lines = self.refunds_on_request().flat_map(|refund| &refund.unpaid.lines);
+        let lines = self.refunds_on_request().flat_map(|refund| &refund.breakdown.lines);
         lines.map(|l| Units { line: l.line, quantity: l.quantity }).collect()
     }
 

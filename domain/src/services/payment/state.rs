@@ -60,7 +60,7 @@ pub(super) struct Refund {
     pub owed: Amount,
     pub cause: RefundCause,
     /// Its `taxes` are those not yet paid out. Release 0.1.0 stored none.
-    pub unpaid: Breakdown,
+    pub breakdown: Breakdown,
     /// Whether the gateway is to pay it, and has not refused.
     pub by_gateway: bool,
 }
@@ -91,9 +91,9 @@ impl Aggregate for State {
                 let units = lines.iter().map(|l| Units { line: l.line, quantity: l.quantity });
                 self.refunded_units.extend(units);
                 self.credited += taxes;
-                let unpaid = Breakdown { lines: lines.clone(), shipping, taxes: taxes.clone() };
+                let breakdown = Breakdown { lines: lines.clone(), shipping, taxes: taxes.clone() };
                 let by_gateway = method == Method::Card;
-                self.refunds.push(Refund { amount, owed: amount, cause, unpaid, by_gateway });
+                self.refunds.push(Refund { amount, owed: amount, cause, breakdown, by_gateway });
             }
             PaymentRefunded(payout) => self.pay_out(payout),
             RefundFailed { refund_id, .. } => {
@@ -118,10 +118,10 @@ impl State {
         self.payouts = payout.payout;
         if let Some(refund) = self.refund_mut(payout.refund_id) {
             refund.owed -= payout.amount;
-            if refund.unpaid.taxes.is_empty() {
+            if refund.breakdown.taxes.is_empty() {
                 self.credited += &payout.taxes;
             } else {
-                refund.unpaid.taxes -= &payout.taxes;
+                refund.breakdown.taxes -= &payout.taxes;
             }
         }
         if payout.invoiced && payout.taxes.is_empty() {

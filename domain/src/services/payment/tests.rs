@@ -113,42 +113,66 @@ fn everything_is_refunded_only_once_nothing_more_will_be_sent() {
         .then([owed(Method::Card, TOTAL, RefundCause::Requested, vec![], unrated(TOTAL, 150))]);
 }
 
-/// Release 0.1.0 stored no taxes. Its credit note gave 39 of the tax to the first refund here.
+/// As release 0.1.0 stored it, with no taxes.
+fn old_refund(refund_id: u32, amount: i64, lines: Vec<RefundedUnits>) -> TestEvent {
+    let (method, currency, cause) = (Method::External, "GBP".into(), RefundCause::Requested);
+    let (reason, shipping, taxes) = Default::default();
+    payment(RefundRequested {
+        refund_id,
+        method,
+        amount,
+        currency,
+        cause,
+        lines,
+        reason,
+        shipping,
+        taxes,
+    })
+}
+
+fn paid_out(payout: u32, refund_id: u32, amount: i64, taxes: Taxes) -> TestEvent {
+    let (reference, lines, shipping, settled, invoiced) =
+        (amount.to_string(), vec![], None, true, true);
+    payment(PaymentRefunded(Payout {
+        payout,
+        refund_id,
+        amount,
+        reference,
+        settled,
+        invoiced,
+        lines,
+        shipping,
+        taxes,
+    }))
+}
+
+fn settle(amount: i64) -> Command {
+    Command::Settle(Settlement { amount, reference: amount.to_string(), refund_id: None })
+}
+
 #[test]
 fn refunds_that_the_first_release_began_still_give_back_exactly_the_invoiced_tax() {
-    let old = |refund_id, amount| {
-        let (method, currency, cause) = (Method::External, "GBP".into(), RefundCause::Requested);
-        let (lines, reason, shipping, taxes) = Default::default();
-        payment(RefundRequested {
-            refund_id,
-            method,
-            amount,
-            currency,
-            cause,
-            lines,
-            reason,
-            shipping,
-            taxes,
-        })
-    };
-    let paid_out = |refund_id: u32, amount, taxes| {
-        let (payout, reference, lines, shipping) = (refund_id, refund_id.to_string(), vec![], None);
-        let (settled, invoiced) = (true, true);
-        payment(PaymentRefunded(Payout {
-            payout,
-            refund_id,
-            amount,
-            reference,
-            settled,
-            invoiced,
-            lines,
-            shipping,
-            taxes,
-        }))
-    };
-    let past = [old(1, 500), paid_out(1, 500, Taxes::default()), old(2, 1395)];
-    let settlement = Settlement { amount: 1395, reference: "2".into(), refund_id: None };
+    // Its rule gave 39 of the tax to the first credit note.
+    let past = [
+        old_refund(1, 500, vec![]),
+        paid_out(1, 1, 500, Taxes::default()),
+        old_refund(2, 1395, vec![]),
+    ];
     given(service(&rules()), paid_by_card().into_iter().chain(past))
-        .when(ID, Command::Settle(settlement))
-        .then([paid_out(2, 1395, unrated(1395, 150 - 39))]);
+        .when(ID, settle(1395))
+        .then([paid_out(2, 2, 1395, unrated(1395, 150 - 39))]);
+}
+
+#[test]
+fn instalments_of_a_line_that_the_first_release_refunded_share_that_lines_tax() {
+    let line = RefundedUnits { line: 1, quantity: 3, amount: 1000, tax: 150, at_other_rates: None };
+    let refunded = || paid_by_card().into_iter().chain([old_refund(1, 1000, vec![line])]);
+    let first = || paid_out(1, 1, 333, unrated(333, 49));
+    given(service(&rules()), refunded()).when(ID, settle(333)).then([first()]);
+    given(service(&rules()), refunded().chain([first()])).when(ID, settle(667)).then([paid_out(
+        2,
+        1,
+        667,
+        unrated(667, 101),
+    )]);
 }
