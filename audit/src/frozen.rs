@@ -5,24 +5,15 @@ use ciranda_runtime::operations::{FROZEN, Frozen, Rebuild};
 
 use crate::report::{Report, Rule};
 
-const PAGE_SETS: usize = 1_000;
-
 pub async fn check(reader: &Reader, report: &mut Report) -> Result<(), StoreError> {
-    let (mut sets, mut after) = (Vec::new(), None);
-    loop {
-        let page = reader.records(FROZEN, after.as_deref(), PAGE_SETS).await?;
-        let Some(last) = page.last() else { break };
-        after = Some(last.key.clone());
-        for record in page {
-            let Frozen { id, position, .. } = record.parse()?;
-            let stored = reader.value(&Rebuild::key(id)).await?.and_then(|it: Rebuild| it.digest);
-            sets.push((position, record.key[FROZEN.len()..].to_owned(), stored));
-        }
-    }
+    let mut sets = Vec::new();
+    let note = |name: &str, set: Frozen| sets.push((set.position, name.to_owned(), set.id));
+    reader.for_each_entry(FROZEN, note).await?;
     // In the order of the log, so that one pass serves them all.
     sets.sort();
     let (mut digest, head) = (Digest::default(), reader.head().await?);
-    for (position, name, stored) in sets {
+    for (position, name, id) in sets {
+        let stored = reader.value(&Rebuild::key(id)).await?.and_then(|it: Rebuild| it.digest);
         while digest.step(reader, position.min(head)).await? {}
         let found = digest.hex();
         if let Some(stored) = stored.filter(|stored| *stored != found) {

@@ -221,10 +221,21 @@ impl Reader {
         prefix: &str,
         mut visit: impl FnMut(T),
     ) -> Result<(), StoreError> {
+        self.for_each_entry(prefix, |_, value| visit(value)).await
+    }
+
+    /// As [`Self::for_each_value`], and also gives what follows the prefix in each key.
+    pub async fn for_each_entry<T: DeserializeOwned>(
+        &self,
+        prefix: &str,
+        mut visit: impl FnMut(&str, T),
+    ) -> Result<(), StoreError> {
         let mut after = None;
         loop {
             let page = self.records(prefix, after.as_deref(), PAGE_RECORDS).await?;
-            page.iter().try_for_each(|record| record.parse().map(&mut visit))?;
+            for record in &page {
+                visit(&record.key[prefix.len()..], record.parse()?);
+            }
             let Some(last) = page.get(PAGE_RECORDS - 1) else { return Ok(()) };
             after = Some(last.key.clone());
             tokio::task::yield_now().await;

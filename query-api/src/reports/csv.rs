@@ -112,9 +112,14 @@ pub async fn answer<R: Row + 'static>(
     limit: usize,
 ) -> Reply {
     let pages = stream::try_unfold((read, after, limit), async |(read, after, limit)| {
+        if limit == 0 {
+            return Ok(None);
+        }
         let rows = read(after.as_deref(), limit.min(PAGE_ROWS)).await?;
         let Some((last, _)) = rows.last() else { return Ok(None) };
-        let next = (read, Some(last.clone()), limit - rows.len());
+        // A short page is the last. Asking for another would sum a tax report all over again.
+        let wanted = if rows.len() < PAGE_ROWS { 0 } else { limit - rows.len() };
+        let next = (read, Some(last.clone()), wanted);
         Ok::<_, Problem>(Some((encode(rows.iter().map(|(_, row)| row.cells()))?, next)))
     });
     let mut pages = Box::pin(pages.fuse());

@@ -116,19 +116,20 @@ impl Placement {
 
     pub(crate) fn terms(&self, now: Timestamp) -> Terms {
         let PaymentChoice { method, paid, expires_at, .. } = self.payment;
+        let (lines, shipping) = (self.prices().priced_lines(), self.prices().shipping());
         Terms {
             customer_id: self.customer_id.clone(),
             currency: self.currency.clone(),
             ordered_at: self.ordered_at.unwrap_or(now),
             dated_by_shop: self.ordered_at.is_some(),
-            lines: self.prices().priced_lines(),
             shipping_fee: self.shipping_fee,
-            total: self.worth(),
+            total: lines.iter().map(Line::total).sum::<Amount>() + shipping.amount,
+            lines,
             payment: Tender { method, paid: paid.unwrap_or(false), expires_at },
             notify: self.notify.unwrap_or(true),
             prices_include_tax: self.prices_include_tax,
             discount: self.discount,
-            shipping_tax: self.prices().shipping().tax,
+            shipping_tax: shipping.tax,
             shipping_tax_rate: self.shipping_tax_rate,
             shipping_tax_sent: self.shipping_tax.is_some() && self.shipping_tax_rate.is_some(),
             invoice_note: self.invoice_note.clone(),
