@@ -142,12 +142,13 @@ impl Builder {
         self.write(|sets| drop(sets.remove(set)), Action::Drop(set.into()), &[]).await
     }
 
-    pub async fn make_live(&mut self, set: &str) -> Result<(), Halt> {
+    /// Puts one set in the place of another, in one write.
+    pub async fn rename(&mut self, from: &str, to: &str) -> Result<(), Halt> {
         let swap = |sets: &mut BTreeMap<_, _>| {
-            let state = sets.remove(set);
-            sets.extend(state.map(|state| (LIVE.into(), state)));
+            let state = sets.remove(from);
+            sets.extend(state.map(|state| (to.into(), state)));
         };
-        self.write(swap, Action::Rename { from: set.into(), to: LIVE.into() }, &[]).await
+        self.write(swap, Action::Rename { from: from.into(), to: to.into() }, &[]).await
     }
 
     async fn advance_by(

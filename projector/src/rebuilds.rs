@@ -15,7 +15,8 @@ use crate::builder::Builder;
 use crate::verify::Comparison;
 use crate::{Halt, POLL_EVERY};
 
-/// The set that will replace the live one.
+/// Every set is built under this name, and then swapped in. Queries may be reading the set that it
+/// replaces, so that one must stay whole until then.
 const NEXT: &str = "next";
 
 pub(crate) struct Rebuilds<'a> {
@@ -30,7 +31,10 @@ pub(crate) struct Rebuilds<'a> {
 }
 
 struct Job {
+    /// The live set or a frozen one.
     set: String,
+    /// The set is already in place and only its report is missing, as after a crash.
+    is_swapped: bool,
     report: Rebuild,
     /// The key of the request to replace the live views.
     request: Option<String>,
@@ -72,7 +76,7 @@ impl<'a> Rebuilds<'a> {
             // A rebuild that nobody asked for has no report, so its failure takes the next arm and
             // shows as the projector's trouble.
             Err(Halt::Stuck(why)) if !job.report.id.is_nil() => {
-                builder.drop(&job.set).await?;
+                builder.drop(NEXT).await?;
                 self.failed.insert(job.report.id);
                 (job.report.state, job.report.error) = (RebuildState::Failed, Some(why));
             }
@@ -82,7 +86,7 @@ impl<'a> Rebuilds<'a> {
             }
         }
         self.save(&job, true).await?;
-        if job.set != NEXT {
+        if job.set != LIVE {
             self.reported.insert(job.report.id);
         }
         self.polled_at = None;
@@ -90,7 +94,10 @@ impl<'a> Rebuilds<'a> {
     }
 
     async fn work(&self, job: &mut Job, builder: &mut Builder) -> Result<bool, Halt> {
-        let replaces_live = job.set == NEXT;
+        let new_set = if job.is_swapped { &job.set } else { NEXT };
+        let built =
+            |builder: &Builder| builder.state(new_set).map_or(Position::START, |s| s.position);
+        let replaces_live = job.set == LIVE && !job.is_swapped;
         let bound = match (replaces_live, builder.live_is_moving()) {
             (false, _) => job.report.target,
             (true, true) => builder.live().position,
@@ -98,7 +105,7 @@ impl<'a> Rebuilds<'a> {
         };
         // The digest keeps up with the set, so that the set's position shows the progress of both.
         if let Some(digest) = &mut job.digest {
-            let built = builder.state(&job.set).map_or(Position::START, |set| set.position);
+            let built = built(builder);
             if digest.step(self.runtime.reader(), built).await? {
                 return Ok(true);
             }
@@ -106,14 +113,13 @@ impl<'a> Rebuilds<'a> {
                 job.report.digest = job.digest.take().map(|digest| digest.hex());
             }
         }
-        let advanced = builder.advance(&job.set, bound).await?;
-        // The set is gone if it was made live just before a crash.
-        let position = builder.state(&job.set).unwrap_or(builder.live()).position;
+        let advanced = builder.advance(new_set, bound).await?;
+        let position = built(builder);
         (job.report.position, job.report.target) = (position, job.report.target.max(bound));
         if position < job.report.target || job.digest.is_some() {
             return Ok(advanced);
         }
-        if replaces_live && builder.state(NEXT).is_some() {
+        if !job.is_swapped {
             if let Some(comparison) =
                 job.comparison.as_mut().filter(|comparison| !comparison.is_done())
             {
@@ -125,7 +131,7 @@ impl<'a> Rebuilds<'a> {
                 job.report.first_differences.clone_from(&comparison.first_differences);
                 self.save(job, false).await?;
             }
-            builder.make_live(NEXT).await?;
+            builder.rename(NEXT, &job.set).await?;
         }
         job.report.state = RebuildState::Done;
         Ok(true)
@@ -145,7 +151,7 @@ impl<'a> Rebuilds<'a> {
         }
         if let Some(record) = reader.records(REPLAYS, None, 1).await?.pop() {
             let Replay { id, verify } = record.parse()?;
-            let job = self.begin(builder, NEXT.into(), id, reader.known_head()).await?;
+            let job = self.begin(builder, LIVE.into(), id, reader.known_head()).await?;
             return Ok(Some(Job {
                 request: Some(record.key),
                 comparison: verify.then(Comparison::default),
@@ -155,7 +161,7 @@ impl<'a> Rebuilds<'a> {
         if !builder.is_current(builder.live()) {
             tracing::info!("the views have changed since they were built; rebuilding them");
             return Ok(Some(
-                self.begin(builder, NEXT.into(), Uuid::nil(), reader.known_head()).await?,
+                self.begin(builder, LIVE.into(), Uuid::nil(), reader.known_head()).await?,
             ));
         }
         for Frozen { id, position, .. } in
@@ -172,10 +178,14 @@ impl<'a> Rebuilds<'a> {
                 return Ok(Some(Job { digest, ..job }));
             }
         }
+        // A crash may have interrupted a rebuild that is no longer wanted.
+        if builder.state(NEXT).is_some() {
+            builder.drop(NEXT).await?;
+        }
         Ok(None)
     }
 
-    /// Carries on with the set if this same rebuild began it, and otherwise starts it afresh.
+    /// Carries on with the new set if this same rebuild began it, and otherwise starts it afresh.
     async fn begin(
         &self,
         builder: &mut Builder,
@@ -183,17 +193,21 @@ impl<'a> Rebuilds<'a> {
         id: Uuid,
         target: Position,
     ) -> Result<Job, Halt> {
-        let is_its_own = |name| {
-            builder.state(name).is_some_and(|s| s.rebuild == Some(id) && builder.is_current(s))
+        let its_own = |name| {
+            builder.state(name).filter(|set| set.rebuild == Some(id) && builder.is_current(set))
         };
-        if !is_its_own(&set) && !is_its_own(LIVE) {
-            builder.create(&set, target, Some(id)).await?;
+        let swapped = its_own(&set).filter(|set| set.is_ready());
+        let is_swapped = swapped.is_some();
+        let target = swapped.map_or(target, |set| set.position.min(target));
+        let reached = swapped.or(its_own(NEXT)).map(|set| set.position);
+        if reached.is_none() {
+            builder.create(NEXT, target, Some(id)).await?;
         }
         let earlier = self.runtime.reader().value(&Rebuild::key(id)).await?;
-        let position = builder.state(&set).map_or(target, |state| state.position);
+        let position = reached.unwrap_or(Position::START);
         let (state, error) = (RebuildState::Running, None);
         let report = Rebuild { id, state, position, target, error, ..earlier.unwrap_or_default() };
-        Ok(Job { set, report, request: None, comparison: None, digest: None })
+        Ok(Job { set, is_swapped, report, request: None, comparison: None, digest: None })
     }
 
     async fn save(&self, job: &Job, finished: bool) -> Result<(), Halt> {

@@ -1,9 +1,8 @@
 //! Compares the accounts of a run: the log's, the views', the client's and the gateway's.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use ciranda_domain::calendar::{DAYS, TimeZone};
+use ciranda_domain::calendar::DAYS;
 use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
 use ciranda_domain::events::order::{Order, OrderEvent, Reason};
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
@@ -12,10 +11,9 @@ use ciranda_domain::services::notification::occasion;
 use ciranda_domain::terms::Method;
 use ciranda_kernel::Recorded;
 use ciranda_log::Reader;
-use ciranda_runtime::operations::{REBUILDS, Rebuild, RebuildState};
 use ciranda_views::orders::{Filter, OrderView, Status, Wait};
 use ciranda_views::stock::StockView;
-use ciranda_views::{Action, Folded, Keyspace, LIVE, MemoryViews, Scan, Set, ViewStore, Views};
+use ciranda_views::{LIVE, Set, Views};
 
 use crate::action::Effect;
 use crate::client::Sent;
@@ -24,6 +22,7 @@ use crate::documents;
 use crate::gateway::Ledger;
 use crate::placement::SECRET;
 use crate::scenario::Outcome;
+use crate::sets;
 use crate::shop::Shop;
 
 /// More than any run has of anything.
@@ -72,7 +71,7 @@ impl<'a> Inspector<'a> {
         }
         let history = |id: &str| histories.get(id).map_or(&[][..], Vec::as_slice);
         sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
-        self.replay(&events, &rules.time_zone).await?;
+        sets::check(self.shop, self.reader, &events, &rules.time_zone).await?;
         documents::check(self.shop, &self.live, sent, &histories).await?;
         for (service, check) in &self.shop.model.invariants {
             check(&events)
@@ -191,37 +190,6 @@ impl<'a> Inspector<'a> {
             format!("order {id} has not ended, and waits for nothing")
         });
         Ok(invoiced)
-    }
-
-    /// The views equal the whole log folded in one go, and every rebuild found as much.
-    async fn replay(&self, events: &[Recorded], time_zone: &TimeZone) -> Outcome {
-        let store = Arc::new(MemoryViews::default());
-        store.write(0, String::new(), Action::Create(LIVE.into())).await?;
-        let fresh = Views::open(store.clone(), self.reader.log_id()).await?.set(LIVE);
-        let public: Vec<_> = events.iter().filter(|event| event.stream.is_public()).collect();
-        let (projections, mut folded) = (&self.shop.model.projections, Folded::default());
-        folded.time_zone = time_zone.clone();
-        for projection in projections {
-            projection.fold(&public, &fresh, &mut folded).await?;
-        }
-        let changes = folded.flush(projections, &fresh).await?.changes;
-        store.write(1, String::new(), Action::Apply(LIVE.into(), changes)).await?;
-        for keyspace in [Keyspace::Documents, Keyspace::Index] {
-            let all = Scan::prefixed(keyspace, "", None, ALL);
-            let (live, fresh) = (self.live.scan(&all).await?, fresh.scan(&all).await?);
-            self.shop.require(live == fresh, || {
-                let first = live.iter().zip(&fresh).find(|(live, fresh)| live != fresh);
-                format!("the views differ from a replay: {first:?}")
-            });
-        }
-        for record in self.reader.records(REBUILDS, None, ALL).await? {
-            let rebuild: Rebuild = record.parse()?;
-            // The audit has checked each frozen set's digest.
-            let is_checked = rebuild.differences == Some(0) || rebuild.digest.is_some();
-            let clean = rebuild.state == RebuildState::Done && is_checked;
-            self.shop.require(clean, || format!("a rebuild ended badly: {rebuild:?}"));
-        }
-        Ok(())
     }
 }
 

@@ -37,6 +37,8 @@ pub enum Fault {
     ViewWriteFailed,
     ViewWriteUnacknowledged,
     Rebuild,
+    /// Every process is replaced by one that finds the views out of date.
+    Upgrade,
     GatewayDown,
     GatewayReplyLost,
     GatewayPending,

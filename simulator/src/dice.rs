@@ -34,7 +34,7 @@ impl Fault {
             }
             HandlerFailed | LaggingService | Redelivery | SilentCrash => 0.02,
             ViewWriteFailed | ViewWriteUnacknowledged | SlowRead => 0.02,
-            CleanStop | Blackout | Rebuild => 0.03,
+            CleanStop | Blackout | Rebuild | Upgrade => 0.03,
             ClockAhead | ClockBehind | LogLostTail | GatewayPendingForWeeks => 0.03,
             GatewayDown | GatewayPending | DuplicateRequest | CheckpointRewound => 0.08,
             GatewayReplyLost | RefundRefused | RacingCommands => 0.15,

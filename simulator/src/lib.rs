@@ -19,6 +19,7 @@ mod model;
 mod placement;
 mod process;
 mod scenario;
+mod sets;
 mod shop;
 #[cfg(test)]
 mod tests;

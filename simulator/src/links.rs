@@ -7,12 +7,13 @@ use ciranda_kernel::{Position, Recorded};
 use ciranda_log::{
     Appended, CLOCK_SKEW_MAX, Commit, Record, Rejection, Store, StoreError, StreamRead,
 };
-use ciranda_views::{Action, LIVE, Manifest, Scan, ViewError, ViewStore};
+use ciranda_views::{Action, Manifest, Scan, ViewError, ViewStore};
 use tokio::time::{Instant, sleep_until};
 use uuid::Uuid;
 
 use crate::counts::Fault;
 use crate::process::Process;
+use crate::sets;
 use crate::shop::Shop;
 
 const INJECTED: &str = "a simulated fault";
@@ -158,9 +159,7 @@ impl ViewStore for Process {
         }
         let parsed: Manifest = serde_json::from_str(&manifest).unwrap_or_default();
         shop.views.write(revision, manifest, action).await?;
-        let now = parsed.sets.get(LIVE).map_or(Position::START, |live| live.position);
-        let before = std::mem::replace(&mut shop.state.lock().views_position, now);
-        shop.require(now >= before, || format!("the views went back from {before} to {now}"));
+        sets::check_progress(shop, parsed);
         self.step().await;
         if shop.dice.strikes(Fault::ViewWriteUnacknowledged) { failed() } else { Ok(()) }
     }

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ciranda_kernel::Position;
 use ciranda_log::{Loss, MemoryStore, Reader, Store};
 use ciranda_runtime::{Context, Runtime, loss};
 use ciranda_views::{Manifest, Views};
@@ -86,7 +85,7 @@ async fn accept(shop: &Arc<Shop>) -> Outcome {
     Runtime::new(reader, writer, Process::new(shop), None).accept_loss(losses, &[]).await?;
     Views::open(shop.views.clone(), shop.log.id()).await?.clear().await?;
 
-    shop.state.lock().views_position = Position::START;
+    shop.state.lock().set_positions.clear();
     shop.state.lock().seen.clear();
     shop.events().await.iter().for_each(|event| shop.note_seen(event));
     Ok(())

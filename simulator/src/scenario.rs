@@ -9,7 +9,7 @@ use ciranda_kernel::Timestamp;
 use ciranda_log::{Commit, Put, Reader, Store};
 use ciranda_reactors::gateway::NoGateway;
 use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
-use ciranda_runtime::operations::{Command, Frozen, REBUILDS, Rebuild, RebuildState, Replay};
+use ciranda_runtime::operations::{Command, Frozen, Replay};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{Context, DEADLINES, Idempotency, Services, dead_letter, progress};
 use ciranda_views::orders::{OrderView, Wait};
@@ -27,6 +27,7 @@ use crate::counts::Fault;
 use crate::gateway::WEEKS;
 use crate::loss::Replica;
 use crate::placement::SKUS;
+use crate::sets;
 use crate::shop::Shop;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -161,6 +162,10 @@ impl Scenario {
             })
             .await;
         }
+        if dice.strikes(Fault::Upgrade) {
+            self.cluster.end_all();
+            sets::outdate(shop).await?;
+        }
         if dice.one_in(3) {
             self.retry_dead_letters().await?;
         }
@@ -269,10 +274,7 @@ impl Scenario {
                 return Ok(Some(format!("{} has not fired", record.key)));
             }
         }
-        let mut rebuilding = false;
-        let note = |rebuild: Rebuild| rebuilding |= rebuild.state == RebuildState::Running;
-        reader.for_each_value(REBUILDS, note).await?;
-        Ok(rebuilding.then(|| "a rebuild has not finished".into()))
+        sets::pending_work(&self.shop, reader).await
     }
 
     /// Checks `waiting_for`: doing what it names must be accepted, and must move the order on.

@@ -47,7 +47,8 @@ pub struct State {
     pub ended: BTreeSet<Uuid>,
     /// The types of event that each order has, for clients to choose likely commands by.
     pub seen: BTreeMap<SmolStr, BTreeSet<SmolStr>>,
-    pub views_position: Position,
+    /// How far each set that a query can name had come at the last write.
+    pub set_positions: BTreeMap<String, Position>,
 }
 
 impl Shop {
@@ -68,7 +69,7 @@ impl Shop {
                 unsettled_until: opened,
                 ended: BTreeSet::new(),
                 seen: BTreeMap::new(),
-                views_position: Position::START,
+                set_positions: BTreeMap::new(),
             }),
             opened,
             violations: Mutex::default(),

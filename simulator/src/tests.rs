@@ -35,3 +35,11 @@ fn a_progress_report_that_lands_late_does_not_reopen_a_finished_rebuild() {
         assert_eq!(run.violations, [""; 0], "seed {seed}");
     }
 }
+
+#[test]
+fn every_set_stays_whole_while_upgrades_and_crashes_interrupt_its_rebuild() {
+    for seed in 0..40 {
+        let odds = [(Fault::Rebuild, 0.6), (Fault::Upgrade, 0.3), (Fault::Crash, 0.01)];
+        assert_eq!(run_with(&Model::default(), seed, &odds).violations, [""; 0], "seed {seed}");
+    }
+}
