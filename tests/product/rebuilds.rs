@@ -132,6 +132,26 @@ async fn views_of_another_version_are_rebuilt_unasked() {
 }
 
 #[tokio::test]
+async fn a_half_built_set_that_is_no_longer_wanted_is_dropped() {
+    let site = Site::new();
+    let shop = site.start(&[]).await;
+    shop.idle().await;
+    shop.stop().await;
+    site.sql(
+        "views.sqlite",
+        "UPDATE manifest SET json = json_set(json, '$.sets.next', json -> '$.sets.live');
+         CREATE TABLE next_documents (key, value); CREATE TABLE next_index (key, value)",
+    );
+    let _shop = site.start(&[]).await;
+    eventually("its tables are gone", async || {
+        let views = rusqlite::Connection::open(site.data().join("views.sqlite")).unwrap();
+        let tables = "SELECT count(*) FROM sqlite_schema WHERE name LIKE '%next%'";
+        (views.query_row(tables, [], |row| row.get(0)) == Ok(0)).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn frozen_sets_are_refused_past_their_limit_until_one_is_dropped() {
     let shop = Shop::start(&["--roles", "command-api"]).await;
     let freeze =
