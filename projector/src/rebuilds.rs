@@ -76,6 +76,7 @@ impl<'a> Rebuilds<'a> {
             // A rebuild that nobody asked for has no report, so its failure takes the next arm and
             // shows as the projector's trouble.
             Err(Halt::Stuck(why)) if !job.report.id.is_nil() => {
+                tracing::error!(id = %job.report.id, set = job.set, why, "a rebuild failed");
                 builder.drop(NEXT).await?;
                 self.failed.insert(job.report.id);
                 (job.report.state, job.report.error) = (RebuildState::Failed, Some(why));

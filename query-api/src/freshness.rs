@@ -100,7 +100,7 @@ impl QueryApi {
         let zone = &self.settings.time_zone;
         Err(behind(&format!(
             "this report is still to be built for the time zone {zone}; \
-             the projector must have the same --time-zone"
+             if it does not come, check the projector's --time-zone and its log"
         )))
     }
 }

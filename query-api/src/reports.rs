@@ -11,6 +11,7 @@ use ciranda_views::{Days, Needs, Set, ViewError, payments, sales};
 use ciranda_web::{Problem, Reply, accepts};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use self::csv::Row;
 use crate::paging::{Cursor, Listing};
@@ -73,17 +74,22 @@ async fn answer<R: Row + Serialize + 'static>(
     api: &Api,
     request: &HttpRequest,
     Params { from, to, after, limit, view, min_position, timeout }: Params,
-    projection: &str,
+    projection: &'static str,
     read: impl AsyncFn(&Set, &Days, Option<&str>, usize) -> Rows<R> + 'static,
 ) -> Reply {
-    let zone = &api.settings.time_zone;
-    let needs =
-        Needs { position: min_position.unwrap_or_default(), report: Some((projection, zone)) };
+    let (zone, position) = (&api.settings.time_zone, min_position.unwrap_or_default());
+    let needs = Needs { position, report: Some((projection, zone)) };
     let set = api.set_meeting(&view, needs, timeout.deadline()).await?;
     let day = |moment: Option<Moment>, or| moment.map_or(or, |moment| moment.day(zone));
     let days = day(from, *DAYS.start())..=day(to, *DAYS.end());
+    let api = api.clone();
     let read = async move |after: Option<&str>, limit| -> Result<_, Problem> {
-        read(&set, &days, after, limit).await.map_err(views_failed)
+        let rows = read(&set, &days, after, limit).await.map_err(views_failed)?;
+        // A projector with another time zone may have just swapped in its own set.
+        api.views.refresh().await.map_err(views_failed)?;
+        let needs = Needs { position, report: Some((projection, &api.settings.time_zone)) };
+        api.set_meeting(&view, needs, Instant::now()).await?;
+        Ok(rows)
     };
     let after = after.map(|Cursor(id)| id);
     if accepts(request, "text/csv") {

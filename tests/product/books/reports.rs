@@ -102,3 +102,18 @@ async fn another_time_zone_rebuilds_the_days_unasked_however_long_they_are() {
     let refusal = elsewhere.get("reports/sales?timeout=0").await.refused(503, "view_behind");
     assert!(refusal["detail"].as_str().unwrap().contains("--time-zone"));
 }
+
+#[tokio::test]
+async fn a_report_is_never_read_from_views_that_were_just_swapped_for_another_zones() {
+    let site = Site::new();
+    let shop = site.start(&[]).await;
+    shop.idle().await;
+    shop.stop().await;
+
+    let queries = site.start(&["--roles=query-api"]).await;
+    for (zone, status) in [("Asia/Tokyo", 503), ("UTC", 200)].repeat(5) {
+        let swap = format!("json = json_set(json, '$.sets.live.time_zone', '{zone}')");
+        site.sql("views.sqlite", &format!("UPDATE manifest SET revision = revision + 1, {swap}"));
+        assert_eq!(queries.get("reports/sales?timeout=0").await.status, status, "{zone}");
+    }
+}
