@@ -19,6 +19,7 @@ use clap::Args;
 use prometheus::Registry;
 
 use crate::documents;
+use crate::gateway::routes::GatewayApi;
 use crate::process::{self, Process};
 use crate::settings::address;
 
@@ -63,6 +64,7 @@ pub struct Listener {
 pub struct Apis {
     pub command_api: Option<Data<CommandApi>>,
     pub query_api: Option<Data<QueryApi>>,
+    pub gateway_api: Data<GatewayApi>,
     pub commands: Vec<Route>,
     pub queries: Vec<Route>,
     pub reader: Reader,
@@ -98,7 +100,7 @@ impl HttpSettings {
 }
 
 pub fn start(listener: Listener, apis: Apis, topic_prefix: &str) -> Result<ServerHandle> {
-    let Apis { command_api, query_api, commands, queries, reader, views } = apis;
+    let Apis { command_api, query_api, gateway_api, commands, queries, reader, views } = apis;
     let tables = [
         (query_api.is_some(), queries),
         (command_api.is_some(), commands),
@@ -115,7 +117,7 @@ pub fn start(listener: Listener, apis: Apis, topic_prefix: &str) -> Result<Serve
         Data::new(Process { reader, views, queries: query_api, metrics, openapi, asyncapi });
 
     let app = move || {
-        App::new().app_data(process.clone()).configure(|config| {
+        App::new().app_data(process.clone()).app_data(gateway_api.clone()).configure(|config| {
             if let Some(api) = &process.queries {
                 config.app_data(api.clone());
             }

@@ -48,7 +48,10 @@ impl Registry for Routes<'_> {
 
 impl Default for Program {
     fn default() -> Self {
-        let (mut commands, queries) = (ciranda_command_api::routes(), ciranda_query_api::routes());
+        let (mut commands, mut queries) =
+            (ciranda_command_api::routes(), ciranda_query_api::routes());
+        commands.push(crate::gateway::routes::command());
+        queries.push(crate::gateway::routes::query());
         ciranda_domain::services::register(&Rules::default(), &mut Routes(&mut commands));
         Self { model: Model::default(), services: Services::default(), commands, queries }
     }

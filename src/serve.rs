@@ -5,8 +5,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use actix_web::web::Data;
 use anyhow::{Result, bail, ensure};
 use ciranda_command_api::CommandApi;
+use ciranda_domain::rules::Rules;
 use ciranda_domain::services::invoice::InvoiceService;
 use ciranda_domain::services::payment::PaymentService;
 use ciranda_kernel::Service;
@@ -19,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Program;
 use crate::feed::Feed;
+use crate::gateway::routes::GatewayApi;
 use crate::http::{self, Apis};
 use crate::messengers::Messengers;
 use crate::output::say;
@@ -64,13 +67,15 @@ impl Shop {
         );
         let feed = Feed::choose(settings)?;
         let gateway = settings.gateway.open(settings.runs(PaymentService::NAME))?;
-        let rules = settings.shop.rules()?;
+        let takes_commands = settings.runs(roles::COMMAND_API);
+        let webhook_secret = if takes_commands { settings.gateway.webhook_secret()? } else { None };
+        let rules = Rules { gateway: settings.gateway.kind(), ..settings.shop.rules()? };
         if settings.names(InvoiceService::NAME) && rules.seller.name.is_none() {
             tracing::warn!(
                 "this process issues the invoices, and has no --seller-name to put on them"
             );
         }
-        let mut services = ciranda_reactors::services(&rules, gateway);
+        let mut services = ciranda_reactors::services(&rules, gateway.clone());
         services.extend(&added);
         let subscribers: Vec<_> = services.subscribers().map(String::from).collect();
         let is_its_own =
@@ -108,8 +113,9 @@ impl Shop {
         }
 
         let closing = CancellationToken::new();
-        let command_api = settings
-            .runs(roles::COMMAND_API)
+        let payments = handlers.of::<PaymentService>().clone();
+        let gateway_api = Data::new(GatewayApi { gateway, payments, webhook_secret });
+        let command_api = takes_commands
             .then(|| CommandApi::new(&runtime, handlers, settings.gateway.takes_cards()));
         let query_api = views.clone().filter(|_| answers).map(|views| {
             let settings = ciranda_query_api::Settings {
@@ -122,7 +128,15 @@ impl Shop {
             QueryApi::new(reader.clone(), views, settings)
         });
         let address = listener.address;
-        let apis = Apis { command_api, query_api, commands, queries, reader, views: views.clone() };
+        let apis = Apis {
+            command_api,
+            query_api,
+            gateway_api,
+            commands,
+            queries,
+            reader,
+            views: views.clone(),
+        };
         let http = http::start(listener, apis, settings.kafka.prefix())?;
         tracing::info!(%address, roles = settings.describe_roles(), "started");
         Ok(Self { address, http, closing, runtime, store, views })

@@ -145,6 +145,7 @@ impl ShopSettings {
             blocked_customers: self.blocked_customers.iter().map(|id| id.trim().into()).collect(),
             review_deadline: self.review_deadline,
             payment_deadline: self.payment_deadline,
+            gateway: None,
             invoice_series,
             credit_note_series,
             time_zone: self.time_zone.clone(),

@@ -4,11 +4,13 @@
 //! One pass over the log keeps a few numbers for each SKU and number series. Each order is read
 //! from its own streams, checked and forgotten, so memory does not grow with the orders.
 
+mod card;
 mod facts;
 mod frozen;
 mod money;
 mod order;
 mod progress;
+mod refunds;
 mod report;
 mod rounding;
 mod shared;

@@ -1,35 +1,26 @@
-//! One order's receipts, refunds, invoice and credit notes.
+//! One order's receipts, debt, chargebacks, invoice and credit notes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facts::{Cause, Credit, InvoiceFact, Line, PaymentFact, Sum, Valued, Verdict};
+use crate::facts::{InvoiceFact, PaymentFact, Sum, Verdict};
 use crate::order::Order;
 use crate::report::{Findings, Rule};
 
 #[derive(Default)]
 pub struct Money {
     pub requested: bool,
+    pub deferred: bool,
     pub succeeded: bool,
     pub failed: bool,
     pub abandoned: bool,
+    pub is_past_deadline: bool,
+    pub has_debt: bool,
     pub received: Sum,
-    references: BTreeSet<Option<String>>,
-    /// All that is refunded or owed, and the part of it that was on the invoice.
-    given_back: Sum,
-    pub credited: Sum,
-    pub refunded_unshipped: bool,
-    refunded_shipping: bool,
-    refunded_units: BTreeMap<usize, Sum>,
-    pub refunds: BTreeMap<u64, Refund>,
+    references: BTreeSet<String>,
+    pub charged_back: Sum,
+    /// What each chargeback still holds, by its reference.
+    chargebacks: BTreeMap<String, Sum>,
     pub invoiced: bool,
-    /// The payouts that await a credit note.
-    pub uncredited: BTreeMap<u64, Credit>,
-}
-
-pub struct Refund {
-    pub owed: Sum,
-    pub refused: bool,
-    invoiced: bool,
 }
 
 impl Money {
@@ -40,120 +31,105 @@ impl Money {
     pub fn is_undecided(&self) -> bool {
         !self.succeeded && !self.has_ended()
     }
-
-    pub fn kept(&self) -> Sum {
-        self.received - self.given_back
-    }
 }
 
 impl Order {
+    /// What the buyer has yet to pay, whether or not a card holds it.
+    pub fn missing(&self) -> Sum {
+        Sum::from(self.terms.total) - self.refunds.offset - self.money.received
+    }
+
+    /// Below zero if the bank has taken back money that refunds were given too.
+    pub fn kept(&self) -> Sum {
+        self.money.received - self.refunds.given_back - self.money.charged_back
+    }
+
+    pub fn may_ship(&self) -> bool {
+        let is_covered = self.terms.is_on_account() || self.card.has_hold();
+        self.money.succeeded || (self.money.deferred && is_covered)
+    }
+
     pub fn payment(&mut self, fact: PaymentFact, found: &mut Findings<'_>) {
         use PaymentFact::*;
-        let (money, total) = (&mut self.money, Sum::from(self.terms.total));
-        let cleared = self.verdict == Some(Verdict::Cleared {});
+        let (missing, total) = (self.missing(), self.terms.total);
+        let (money, cleared) = (&mut self.money, self.verdict == Some(Verdict::Cleared {}));
         match fact {
             PaymentRequested {} => {
                 found.require(cleared, Rule::Money, "payment was requested before screening");
                 found.once(&mut money.requested, Rule::Money, "payment was requested twice");
-            }
-            PaymentReceived { amount, reference } => {
                 if self.terms.is_card() {
-                    found.require(money.received == 0, Rule::Money, "it was charged twice");
-                    let message = format_args!("it was charged {amount}, and costs {total}");
-                    found.require(total == amount.into(), Rule::Money, message);
+                    self.card.begin(1, missing, found);
                 }
-                let is_new = money.references.insert(reference);
-                found.require(is_new, Rule::Money, "one receipt was counted twice");
+            }
+            PaymentReceived { amount, reference, tender, attempt } => {
                 money.received += Sum::from(amount);
+                match attempt.or((self.terms.is_card() && tender.is_none()).then_some(1)) {
+                    Some(attempt) => self.charge(attempt, amount.into(), found),
+                    None => {
+                        // Only money that was taken before the order can lack a reference.
+                        let is_new = match reference {
+                            Some(reference) => money.references.insert(reference),
+                            None => !money.requested && !money.deferred && missing >= amount.into(),
+                        };
+                        found.require(is_new, Rule::Money, "one receipt was counted twice");
+                    }
+                }
             }
             PaymentSucceeded {} => {
                 let message = format_args!("it counts as paid with {} of {total}", money.received);
-                found.require(money.received >= total, Rule::Money, message);
+                found.require(missing <= 0, Rule::Money, message);
                 found.require(cleared, Rule::Money, "its payment succeeded before screening");
                 found.require(money.is_undecided(), Rule::Money, "its payment has two outcomes");
                 money.succeeded = true;
             }
             PaymentFailed {} => {
                 // A charge that was abandoned while in progress may still be declined.
-                let open = !money.succeeded && !money.failed;
+                let open = !money.succeeded && !money.failed && !money.deferred;
                 found.require(open, Rule::Money, "its payment has two outcomes");
-                money.failed = true;
+                (money.failed, self.card.phase) = (true, None);
             }
             PaymentAbandoned {} => {
                 found.require(money.is_undecided(), Rule::Money, "its payment has two outcomes");
                 money.abandoned = true;
             }
-            RefundRequested { refund_id, cause, credit } => {
-                self.refund(refund_id, cause, &credit, found)
+            PaymentDeadlinePassed {} => money.is_past_deadline = true,
+            PaymentDeferred {} => {
+                let is_open = cleared && money.is_undecided() && !money.deferred;
+                money.deferred = true;
+                let message = "it was let ship unpaid, with no hold and no account";
+                found.require(is_open && self.may_ship(), Rule::Dispatch, message);
             }
-            PaymentRefunded { payout, refund_id, credit } => {
-                let amount = credit.amount;
-                let refund = money.refunds.get_mut(&refund_id);
-                let Some(refund) = refund.filter(|refund| refund.owed >= amount.into()) else {
-                    let message = format_args!("refund {refund_id} paid out more than was owed");
-                    return found.fault(Rule::Money, message);
-                };
-                refund.owed -= Sum::from(amount);
-                if refund.invoiced {
-                    self.tax.payout(refund_id, &credit, found);
-                    money.uncredited.insert(payout, credit);
-                }
+            DebtIncurred { amount } => {
+                let has_cause = self.terms.is_on_account() || self.shipment.parcels > 0;
+                let holds = has_cause && !money.has_debt && missing == amount.into();
+                let message = format_args!("it has a debt of {amount} without cause");
+                found.require(holds && money.deferred, Rule::Money, message);
+                money.has_debt = true;
             }
-            RefundFailed { refund_id } => {
-                money.refunds.entry(refund_id).and_modify(|refund| refund.refused = true);
+            PaymentChargedBack { amount, reference } => {
+                let is_new = money.chargebacks.insert(reference, amount.into()).is_none();
+                found.require(is_new, Rule::Money, "one chargeback was counted twice");
+                money.charged_back += Sum::from(amount);
+                let message = "more was charged back than was paid";
+                found.require(money.charged_back <= money.received, Rule::Money, message);
+            }
+            ChargebackReversed { amount, reference } => {
+                let held = money.chargebacks.get_mut(&reference).map(std::mem::take);
+                let message = "a reversal matches no chargeback";
+                found.require(held == Some(amount.into()), Rule::Money, message);
+                money.charged_back -= Sum::from(amount);
             }
         }
-    }
-
-    fn refund(&mut self, id: u64, cause: Cause, refund: &Credit, found: &mut Findings<'_>) {
-        let amount = Sum::from(refund.amount);
-        let (money, total) = (&mut self.money, Sum::from(self.terms.total));
-        let (mut worth, mut own_taxes) = (0, Vec::new());
-        for &Valued { line: number, quantity, amount, .. } in &refund.lines {
-            let units = money.refunded_units.entry(number).or_default();
-            let before = std::mem::replace(units, *units + Sum::from(quantity));
-            let line = self.terms.line(number).filter(|line| *units <= line.quantity.into());
-            let step = |line: &Line, whole| line.share(whole, *units) - line.share(whole, before);
-            let due = line.map(|line| step(line, line.total()));
-            own_taxes.push(line.map_or(0, |line| step(line, line.tax.into())));
-            let message =
-                format_args!("refund {id} gives line {number} more or less than its worth");
-            found.require(due == Some(amount.into()), Rule::Money, message);
-            worth += Sum::from(amount);
-        }
-        if cause == Cause::NotShipped {
-            let message = "what did not leave was refunded twice";
-            found.once(&mut money.refunded_unshipped, Rule::Money, message);
-            let is_fee_due = self.shipment.parcels == 0 && !money.refunded_shipping;
-            let fee = if is_fee_due { self.terms.shipping() } else { 0 };
-            let due = (worth + fee).min(total - money.credited);
-            let message = format_args!("{amount} was refunded for what did not leave, not {due}");
-            found.require(amount == due, Rule::Money, message);
-        }
-        if let Some(fee) = &refund.shipping {
-            found.once(&mut money.refunded_shipping, Rule::Money, "shipping was refunded twice");
-            let message = format_args!("refund {id} gives more for shipping than it cost");
-            found.require(self.terms.shipping() >= fee.amount.into(), Rule::Money, message);
-        }
-        let invoiced = matches!(cause, Cause::NotShipped | Cause::Requested);
-        if invoiced {
-            self.tax.refund(&self.terms, id, refund, &own_taxes, found);
-        }
-        money.credited += if invoiced { amount } else { 0 };
-        money.given_back += amount;
-        let Money { given_back, received, .. } = *money;
-        let message = format_args!("{given_back} is refunded or owed, and {received} was paid");
-        found.require(given_back <= received, Rule::Money, message);
-        let is_new = money.refunds.insert(id, Refund { owed: amount, refused: false, invoiced });
-        found.require(is_new.is_none(), Rule::Money, format_args!("two refunds have the id {id}"));
     }
 
     pub fn invoice(&mut self, fact: InvoiceFact, found: &mut Findings<'_>) {
         let money = &mut self.money;
         match fact {
-            InvoiceFact::InvoiceIssued { amount, issued_on, taxes, .. } => {
+            InvoiceFact::InvoiceIssued { amount, issued_on, due_on, taxes, .. } => {
                 found.once(&mut money.invoiced, Rule::Invoices, "it was invoiced twice");
-                let paid = money.succeeded && amount == self.terms.total;
+                let paid = (money.succeeded || money.has_debt) && amount == self.terms.total;
+                let message = "its invoice has a due date and no debt, or a debt and no due date";
+                found.require(due_on.is_some() == money.has_debt, Rule::Invoices, message);
                 found.require(paid, Rule::Invoices, "its invoice is not for what was paid");
                 // Release 0.1.0 stored neither a date nor totals by rate.
                 if issued_on.is_some() {
@@ -161,7 +137,7 @@ impl Order {
                 }
             }
             InvoiceFact::CreditNoteIssued { payout, credit: note, .. } => {
-                let payout = money.uncredited.remove(&payout);
+                let payout = self.refunds.uncredited.remove(&payout);
                 match payout.filter(|payout| money.invoiced && payout.amount == note.amount) {
                     Some(payout) => self.tax.credit_note(&note, &payout, found),
                     None => found.fault(Rule::Invoices, "a credit note matches no invoiced refund"),

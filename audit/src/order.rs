@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ciranda_kernel::{Position, Recorded, Unreadable};
+use strum::VariantNames;
 
+use crate::card::Card;
 use crate::facts::{
-    Erasure, Item, Line, NotificationFact, Occasion, OrderFact, PaymentFact, ReservationFact,
-    ShipmentFact, Sum, Terms, Units, Verdict, read,
+    CardFact, Erasure, Item, Line, NotificationFact, Occasion, OrderFact, RefundFact,
+    ReservationFact, ShipmentFact, Sum, Terms, Units, Verdict, read,
 };
 use crate::money::Money;
+use crate::refunds::Refunds;
 use crate::report::{Findings, Rule};
 use crate::tax::Tax;
 
@@ -21,6 +24,7 @@ pub struct Order {
     pub terms: Terms,
     placed: bool,
     pub cancellation_requested: bool,
+    pub confirmed: bool,
     pub paid: bool,
     pub shipped: bool,
     pub delivered: bool,
@@ -28,9 +32,11 @@ pub struct Order {
     pub verdict: Option<Verdict>,
     pub stock: Stock,
     pub money: Money,
+    pub card: Card,
+    pub refunds: Refunds,
     pub tax: Tax,
     pub shipment: Shipment,
-    unmailed: BTreeSet<Occasion>,
+    pub unmailed: BTreeSet<Occasion>,
 }
 
 #[derive(Default)]
@@ -92,13 +98,13 @@ impl Order {
                 let open = earlier.is_none_or(|v| v == Verdict::Held {} && earlier != self.verdict);
                 found.require(open, Rule::History, "it was screened twice");
             }
-            "payment" => {
-                let fact = read(event)?;
-                if let PaymentFact::PaymentRefunded { payout, .. } = fact {
-                    self.unmailed.insert(Occasion::Refunded { payout });
-                }
-                self.payment(fact, found);
+            "payment" if CardFact::VARIANTS.contains(&&*event.kind) => {
+                self.card(read(event)?, found)
             }
+            "payment" if RefundFact::VARIANTS.contains(&&*event.kind) => {
+                self.refund(read(event)?, found)
+            }
+            "payment" => self.payment(read(event)?, found),
             "shipment" => self.shipping(read(event)?, found),
             "invoice" => self.invoice(read(event)?, found),
             // No service reacts to the categories below, so their events do not move `last`.
@@ -128,6 +134,12 @@ impl Order {
                 self.unmailed.insert(Occasion::Created);
             }
             OrderFact::CancellationRequested {} => self.cancellation_requested = true,
+            OrderFact::OrderConfirmed {} => {
+                let due = self.money.deferred && !self.confirmed && !self.paid;
+                found.require(due, Rule::History, "it was marked confirmed without cause");
+                self.confirmed = true;
+                self.unmailed.insert(Occasion::Confirmed);
+            }
             OrderFact::OrderPaid {} => {
                 let due = self.money.succeeded && !self.paid;
                 found.require(due, Rule::History, "it was marked paid without cause");
@@ -197,14 +209,14 @@ impl Order {
 
     fn shipping(&mut self, fact: ShipmentFact, found: &mut Findings<'_>) {
         use ShipmentFact::*;
-        let (shipment, terms) = (&mut self.shipment, &self.terms);
+        let (may_ship, shipment, terms) = (self.may_ship(), &mut self.shipment, &self.terms);
         let sku = |units: &Units| Some((terms.line(units.line)?.sku.as_ref()?, units.quantity));
         match fact {
             ShipmentRequested {} => {
                 found.once(&mut shipment.requested, Rule::Dispatch, "shipping was requested twice");
             }
             ShipmentDispatched { parcel, lines } => {
-                found.require(self.money.succeeded, Rule::Dispatch, "it was dispatched unpaid");
+                found.require(may_ship, Rule::Dispatch, "it was dispatched unpaid");
                 let wanted = !(shipment.stopped || self.cancelled);
                 found.require(wanted, Rule::Dispatch, "it was dispatched after being stopped");
                 let held = self.stock.reserved && !self.stock.released;

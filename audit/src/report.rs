@@ -26,7 +26,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
-    /// `order`, `sku`, `series`, `frozen set` or `log`.
+    /// `order`, `sku`, `series`, `intent`, `frozen set` or `log`.
     pub subject: &'static str,
     pub id: String,
     pub rule: Rule,
@@ -39,11 +39,11 @@ pub struct Fault {
 pub enum Rule {
     /// Nothing is oversold, and each SKU's balances add up.
     Stock,
-    /// An order is charged at most once, and no more goes back than came in.
+    /// An order is charged at most once, by one attempt at a time, and no more goes back than came in.
     Money,
-    /// Nothing is dispatched unpaid, twice or after a cancellation.
+    /// Nothing is dispatched without its money paid, held or on account, twice or after a cancellation.
     Dispatch,
-    /// A cancelled order keeps no stock and no money.
+    /// A cancelled order keeps no stock, no hold and no money.
     Cancellation,
     /// A service that has passed an order's events has acted on them.
     NextStep,

@@ -1,6 +1,7 @@
 //! What each service still owes an order. It is a fault only once that service has passed the
 //! order's last event without parking it or keeping it for a retry.
 
+use crate::card::Phase;
 use crate::facts::{Sum, Verdict};
 use crate::order::Order;
 use crate::progress::Subscribers;
@@ -29,8 +30,8 @@ fn owed(
     order: &Order,
     has_deadline: impl Fn(&str) -> bool,
 ) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let Order { stock, money, shipment, terms, verdict, .. } = order;
-    let (card, total) = (terms.is_card(), Sum::from(terms.total));
+    let Order { stock, money, card, refunds, shipment, terms, verdict, .. } = order;
+    let total = Sum::from(terms.total);
     let turned_down = *verdict == Some(Verdict::Rejected {}) || shipment.stopped;
     let (any_dispatched, reservation_ended) =
         (shipment.parcels > 0, stock.rejected || stock.released);
@@ -39,14 +40,37 @@ fn owed(
     let unreleased = (turned_down || money.failed) && !stock.released;
     let under_review = *verdict == Some(Verdict::Held {}) && !order.cancelled;
     let cleared = *verdict == Some(Verdict::Cleared {});
-    let unrequested = cleared && !money.requested && money.is_undecided();
-    let awaited = money.requested && money.is_undecided();
-    let unabandoned = (turned_down || stock.rejected) && money.is_undecided();
+    let unrequested = cleared && !money.requested && !money.deferred && money.is_undecided();
+    let awaited = money.requested && !money.deferred && money.is_undecided();
+    let undeadlined = awaited && terms.has_deadline() && !money.is_past_deadline;
+    let on_credit = money.deferred && money.is_undecided();
+    let (is_held, is_capturing) =
+        (card.phase == Some(Phase::Held), card.phase == Some(Phase::Capturing));
+    // A capture's outcome comes first, and an order of which a part has left still owes for that.
+    let goes_on = is_capturing && money.deferred || any_dispatched;
+    let unabandoned = (turned_down || stock.rejected) && money.is_undecided() && !goes_on;
+    let is_late = awaited && money.is_past_deadline;
+    let unvoided =
+        (is_held || card.phase == Some(Phase::Challenged)) && (!money.is_undecided() || is_late);
     let unwanted = money.has_ended() || (money.succeeded && order.cancelled);
-    let surplus = money.succeeded && money.kept() > total - money.credited;
-    let unsent = money.succeeded && shipment.stopped && money.credited < total;
-    let charging = card && money.requested && money.received == 0 && !money.failed;
-    let refunding = card && money.refunds.values().any(|r| r.owed > 0 && !r.refused);
+    let surplus = money.succeeded && order.kept() > total - refunds.credited;
+    let unsent =
+        (money.succeeded || money.has_debt) && shipment.stopped && refunds.credited < total;
+    let charging = matches!(card.phase, Some(Phase::Calling | Phase::Capturing | Phase::Voiding));
+    let refunding = refunds.parts().any(|part| part.is_with_gateway);
+    // Money that the bank has taken back is not owed too. Nothing else is waived, but for what the
+    // gateway has said is returned already.
+    let overlap = (-order.kept()).max(0);
+    let waived: Sum = refunds.parts().map(|part| part.waived).sum();
+    let owed_twice =
+        waived < overlap && refunds.parts().any(|it| it.owed > 0 && !it.is_with_gateway);
+    let unvouched = refunds.parts().filter(|part| !part.already_returned).map(|part| part.waived);
+    let waived_without_cause = unvouched.sum::<Sum>() > overlap;
+    let is_accepted = money.succeeded || money.deferred;
+    let unmarked = shipment.requested
+        && money.succeeded
+        && !order.paid
+        && !(money.deferred && order.cancelled);
     let unanswered = order.cancellation_requested && !shipment.stopped && !shipment.refused_to_stop;
     let all_sent = any_dispatched && (order.is_fully_dispatched() || stock.released);
     let all_arrived = order.shipped && shipment.in_transit.is_empty();
@@ -59,22 +83,34 @@ fn owed(
         (stock.reserved && verdict.is_none(), "fraud", "screen it"),
         (under_review && !has_deadline("fraud"), "fraud-deadlines", "keep its review deadline"),
         (unrequested, "payment", "ask for its money"),
-        (awaited && money.received >= total, "payment", "accept its money"),
+        ((awaited || on_credit) && order.missing() <= 0, "payment", "accept its money"),
         (unabandoned, "payment", "abandon its payment"),
-        (unwanted && money.kept() > 0, "payment", "give its money back"),
+        (unwanted && order.kept() > 0, "payment", "give its money back"),
         (surplus, "payment", "refund its surplus"),
-        (unsent && !money.refunded_unshipped, "payment", "refund what will not leave"),
-        (awaited && !card && !has_deadline("payment"), "payment-deadlines", "keep its deadline"),
+        (unsent && !refunds.refunded_unshipped, "payment", "refund what will not leave"),
+        (unvoided, "payment", "void its challenge or its hold"),
+        (is_late && card.phase.is_none(), "payment", "let its payment expire"),
+        (is_held && (any_dispatched || awaited), "payment", "act on its hold"),
+        (
+            on_credit && any_dispatched && !card.has_hold() && !money.has_debt,
+            "payment",
+            "record its debt",
+        ),
+        (owed_twice, "payment", "waive what the bank took back"),
+        (waived_without_cause, "payment", "reinstate what it waived"),
+        (undeadlined && !has_deadline("payment"), "payment-deadlines", "keep its deadline"),
+        (is_held && !has_deadline("payment"), "payment-deadlines", "plan its capture"),
         (charging, "payment-gateway", "settle its charge"),
         (refunding, "payment-gateway", "settle its refund"),
-        (money.succeeded && !shipment.requested && !shipment.stopped, "shipping", "take it on"),
+        (is_accepted && !shipment.requested && !shipment.stopped, "shipping", "take it on"),
         (unanswered, "shipping", "answer its cancellation"),
-        (shipment.requested && !order.paid, "order", "mark it paid"),
+        (shipment.requested && money.deferred && !order.confirmed, "order", "mark it confirmed"),
+        (unmarked, "order", "mark it paid"),
         (all_sent && !order.shipped, "order", "mark it shipped"),
         (all_arrived && !order.delivered, "order", "mark it delivered"),
         (reservation_ended && !any_dispatched && !order.cancelled, "order", "cancel it"),
-        (money.succeeded && !money.invoiced, "invoice", "issue its invoice"),
-        (!money.uncredited.is_empty(), "invoice", "issue a credit note"),
+        ((money.succeeded || money.has_debt) && !money.invoiced, "invoice", "issue its invoice"),
+        (!refunds.uncredited.is_empty(), "invoice", "issue a credit note"),
     ]
     .into_iter()
     .filter_map(|(owed, subscriber, step)| owed.then_some((subscriber, step)))

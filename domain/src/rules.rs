@@ -19,14 +19,22 @@ pub struct Rules {
     /// Orders from these customers are rejected.
     pub blocked_customers: BTreeSet<String>,
     pub review_deadline: Duration,
-    /// How long external money is awaited after the order is cleared.
+    /// How long external money, or a buyer with a card, is awaited after the order is cleared.
     pub payment_deadline: Duration,
+    pub gateway: Option<GatewayKind>,
     pub invoice_series: String,
     /// Must differ from the invoices'.
     pub credit_note_series: String,
     pub seller: Arc<Seller>,
     /// Gives each document its date.
     pub time_zone: TimeZone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GatewayKind {
+    /// Moves no money, so a command may stand in for the buyer's bank.
+    Sandbox,
+    Real,
 }
 
 /// Holds an order that makes more than `orders` from its customer in the `window` that it ends.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::QUANTITY;
-use crate::money::{Amount, is_zero};
+use crate::money::{AMOUNT_MAX, Amount, is_zero};
 use crate::tax::{Rate, Taxed, Taxes};
 
 /// The shop's own notes, which Ciranda keeps and passes on.
@@ -48,6 +48,15 @@ pub struct Terms {
     pub delivery: Option<Delivery>,
     #[serde(default, skip_serializing_if = "Metadata::is_empty")]
     pub metadata: Metadata,
+    /// Gift cards and the like, taken before the order was placed. `payment` is for the rest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prepaid: Vec<Prepaid>,
+    /// The PaymentIntent that the storefront made, or the reference of external money that it took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payment_reference: Option<String>,
+    /// The kind of external money, such as `pix`, where a receipt names no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payment_tender: Option<String>,
 }
 
 /// One line of an order. Lines are numbered from 1.
@@ -102,6 +111,39 @@ pub struct Tender {
     pub paid: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
+    /// Whether the buyer is there, to answer a challenge or to give another card.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub interactive: bool,
+    #[serde(default, skip_serializing_if = "Capture::is_immediate")]
+    pub capture: Capture,
+    /// Present if the order is on account, or paid on delivery.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_at: Option<Timestamp>,
+}
+
+/// When a card's money is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Capture {
+    #[default]
+    Immediate,
+    /// The money is held, and taken at the first dispatch or a day before the hold lapses.
+    OnDispatch,
+}
+
+/// Money that the storefront has already taken, towards the order's total.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>)]
+#[non_exhaustive]
+pub struct Prepaid {
+    pub amount: Amount,
+    /// Such as `gift_card`. The payment's method, if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tender: Option<String>,
+    /// It is kept for good and published, so it must not be a code that can be spent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
 }
 
 #[derive(
@@ -133,7 +175,23 @@ impl Units {
     }
 }
 
+impl Capture {
+    fn is_immediate(&self) -> bool {
+        *self == Self::Immediate
+    }
+}
+
 impl Terms {
+    /// The money that had been taken when the order was placed.
+    pub fn paid_in_advance(&self) -> Amount {
+        if self.payment.paid { self.total } else { self.prepaid.iter().map(|p| p.amount).sum() }
+    }
+
+    /// The PaymentIntent that the storefront made for this order.
+    pub fn intent(&self) -> Option<&str> {
+        self.payment_reference.as_deref().filter(|_| self.payment.method == Method::Card)
+    }
+
     pub(crate) fn find_line(&self, number: u32) -> Option<&Line> {
         self.lines.get((number as usize).checked_sub(1)?)
     }
@@ -168,6 +226,14 @@ impl Body for Delivery {
     fn check(&self, checks: &mut Checks) {
         checks.text("method", self.method.as_deref());
         checks.text("pickup_point", self.pickup_point.as_deref());
+    }
+}
+
+impl Body for Prepaid {
+    fn check(&self, checks: &mut Checks) {
+        checks.within("amount", self.amount, 1..=AMOUNT_MAX);
+        checks.label("tender", self.tender.as_deref());
+        checks.label("reference", self.reference.as_deref());
     }
 }
 

@@ -155,9 +155,8 @@ impl<'a> Rows<'a> {
             currency,
             payment: PaymentChoice {
                 method: Method::External,
-                token: None,
                 paid: Some(true),
-                expires_at: None,
+                ..PaymentChoice::default()
             },
             notify: Some(false),
             ..Placement::default()

@@ -96,3 +96,28 @@ tests:
             exp_annotations:
               summary: webhooks has had orders waiting for another attempt for an hour
               description: A gateway, a mail server or a receiver keeps failing, or has no final answer. See `ciranda status`.
+
+  - name: a hold that was not captured in time, and a debt that is not paid
+    interval: 1m
+    input_series:
+      - series: ciranda_next_hold_lapse_seconds
+        values: 86400x20 43000x20
+      - series: ciranda_orders_overdue
+        values: 0x20 2x20
+    alert_rule_test:
+      - { eval_time: 20m, alertname: CirandaHoldLapsing }
+      - { eval_time: 20m, alertname: CirandaMoneyOverdue }
+      - eval_time: 35m
+        alertname: CirandaHoldLapsing
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A hold on a card lapses within twelve hours
+              description: It should have been captured a day before. See `ciranda status` for payment-deadlines and payment-gateway.
+      - eval_time: 35m
+        alertname: CirandaMoneyOverdue
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Buyers are late in paying
+              description: See /v1/orders?overdue=true. Confirm the money that has come, and chase the rest.

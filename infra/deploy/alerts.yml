@@ -67,6 +67,22 @@ groups:
           summary: "A buyer has been owed money for over a day"
           description: "See /v1/orders?owed=true. Pay external or refused refunds back, and settle them."
 
+      - alert: CirandaHoldLapsing
+        expr: min(ciranda_next_hold_lapse_seconds) < 43200
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "A hold on a card lapses within twelve hours"
+          description: "It should have been captured a day before. See `ciranda status` for payment-deadlines and payment-gateway."
+
+      - alert: CirandaMoneyOverdue
+        expr: max(ciranda_orders_overdue) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Buyers are late in paying"
+          description: "See /v1/orders?overdue=true. Confirm the money that has come, and chase the rest."
+
       - alert: CirandaOrderStuck
         expr: max by (waiting_for) (ciranda_longest_wait_seconds{waiting_for=~"stock|screening"}) > 300
         for: 2m

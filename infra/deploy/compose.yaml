@@ -36,9 +36,16 @@ services:
   command-api:
     <<: *ciranda
     command: [serve, --roles, command-api]
+    environment:
+      <<: *settings
+      CIRANDA_STRIPE_KEY: ${STRIPE_KEY:-}
+      CIRANDA_STRIPE_WEBHOOK_SECRET: ${STRIPE_WEBHOOK_SECRET:-}
   query-api:
     <<: *ciranda
     command: [serve, --roles, query-api]
+    environment:
+      <<: *settings
+      CIRANDA_STRIPE_KEY: ${STRIPE_KEY:-}
   projector:
     <<: *ciranda
     command: [serve, --roles, projector]

@@ -65,7 +65,12 @@ impl Registry for Catalog {
     fn add<S: Service>(&mut self, _: Arc<S>) {
         let declared = S::declare().catalog;
         self.services.push(S::NAME);
-        self.streams.extend(declared.streams);
+        // An order's private stream has two writers, and is listed under the first.
+        for stream in declared.streams {
+            if self.streams.iter().all(|known| known.category != stream.category) {
+                self.streams.push(stream);
+            }
+        }
         self.examples.extend(declared.examples);
         self.companions.extend(declared.companions);
     }

@@ -14,16 +14,17 @@ import { number } from "./words.js";
 /** @param {Order} order */
 export function actionsFor(order) {
   const { status, waiting_for: wait, payment } = order;
-  const open = ["pending", "paid", "partially_shipped"].includes(status);
+  const open = ["pending", "confirmed", "paid", "partially_shipped"].includes(status);
+  const takesMoney = status === "pending" ? wait === "payment" && payment.method === "external" : payment.due > 0;
   /** @param {string} label @param {(order: Order) => Command} command @param {string} [look] */
   const offer = (label, command, look) => button(label, () => confirmCommand(command(order)), look);
   return [
     wait === "review" && [offer("Approve", approve, "primary"), offer("Reject", reject)],
-    wait === "payment" && payment.method === "external" && offer("Confirm payment", confirmPayment, "primary"),
+    takesMoney && offer("Confirm payment", confirmPayment, wait === "payment" ? "primary" : undefined),
     wait === "warehouse" && offer("Dispatch", dispatch, "primary"),
     order.parcels.some((parcel) => !parcel.delivered_at) && offer("Mark delivered", deliver),
     order.lines.some(returnable) && offer("Return", takeBack),
-    status !== "pending" && refundable(order) > 0 && offer("Refund", refund),
+    status !== "pending" && payment.due + payment.authorised === 0 && refundable(order) > 0 && offer("Refund", refund),
     payment.refund_due > 0 && offer("Settle refund", settle),
     open && !["cancellation", "carrier"].includes(wait ?? "") && offer("Cancel order", cancel),
   ];
@@ -31,7 +32,8 @@ export function actionsFor(order) {
 
 const outstanding = (/** @type {Line} */ line) => line.quantity - line.shipped;
 const returnable = (/** @type {Line} */ line) => line.shipped - line.returned;
-const refundable = (/** @type {Order} */ { payment }) => payment.paid - payment.refunded - payment.refund_due;
+const refundable = (/** @type {Order} */ { payment }) =>
+  payment.paid - payment.refunded - payment.refund_due - payment.charged_back;
 
 /** @param {Order} order @returns {Command} */
 function approve({ id, total, currency }) {
@@ -143,13 +145,13 @@ function refund(order) {
 }
 
 /** @param {Order} order @returns {Command} */
-function confirmPayment({ id, currency, total, payment }) {
+function confirmPayment({ id, currency, payment }) {
   return {
     title: `Confirm a payment for order ${id}`,
     effect: "Record money that has arrived elsewhere. The same reference counts once.",
     verb: "Confirm payment",
     done: "Payment recorded.",
-    ...transfer(path`payments/${id}/confirm`, Math.max(0, total - payment.paid), currency),
+    ...transfer(path`payments/${id}/confirm`, payment.due, currency),
   };
 }
 

@@ -31,8 +31,22 @@ export function details(order) {
     h("div", {},
       cancellation && card("Cancellation", null,
         h("p", {}, phrase(cancellation.reason), h("small", {}, cancellation.detail))),
+      openMoney(order),
       card("Delivery", button("Show contact", () => showContact(id)), parcels(order)),
       invoice && card("Invoice", h("b", {}, `${invoice.series}-${invoice.number}`))));
+}
+
+/** What few orders have, and so is not in the summary. @param {Order} order */
+function openMoney({ currency, status, payment: { due, due_at, authorised, charged_back, last_error } }) {
+  const isOwing = due > 0 && status !== "pending";
+  /** @type {[string, string][]} */
+  const rows = [];
+  if (authorised > 0) rows.push(["Held on the card", money(authorised, currency)]);
+  if (isOwing) rows.push(["Due", money(due, currency)]);
+  if (isOwing && due_at) rows.push(["Due by", minute(due_at)]);
+  if (charged_back > 0) rows.push(["Charged back", money(charged_back, currency)]);
+  if (last_error && due > 0) rows.push(["Last card", phrase(last_error)]);
+  return rows.length > 0 && card("Payment", null, facts(rows));
 }
 
 /** @param {Line} line */

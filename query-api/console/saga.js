@@ -23,14 +23,20 @@ export const AWAITED = {
   screening: "fraud",
   review: "fraud",
   payment: "payment",
+  buyer: "payment",
   warehouse: "shipping",
   carrier: "shipping",
   cancellation: "order",
   refund: "payment",
 };
 
-const FAILURES = ["StockRejected", "FraudRejected", "PaymentFailed", "ShipmentFailed", "RefundFailed", "CancellationRefused"];
-const COMPENSATIONS = ["StockReleased", "PaymentAbandoned", "ShipmentCancelled", "OrderCancelled"];
+const FAILURES = [
+  "StockRejected", "FraudRejected", "PaymentFailed", "ShipmentFailed", "RefundFailed", "CancellationRefused",
+  "ChargeDeclined", "HoldLapsed", "RefundReversed", "PaymentChargedBack",
+];
+const COMPENSATIONS = [
+  "StockReleased", "PaymentAbandoned", "ShipmentCancelled", "OrderCancelled", "VoidRequested", "ChargeVoided", "DebtCredited",
+];
 
 /** @type {Record<string, string>} */
 const RULES = {
@@ -70,7 +76,7 @@ export function tell(events, owners, currency) {
 /** @param {LogEvent} event @param {Step | undefined} cause @param {LogEvent[]} events @returns {Step["kind"]} */
 function kindOf({ type, data }, cause, events) {
   if (FAILURES.includes(type)) return "failure";
-  if (type === "FraudHeld") return "hold";
+  if (type === "FraudHeld" || type === "ChargeChallenged") return "hold";
   if (type === "CreditNoteIssued") return cause?.kind ?? "step";
   if (COMPENSATIONS.includes(type)) return "compensation";
   if (type !== "RefundRequested" && type !== "PaymentRefunded") return "step";

@@ -13,12 +13,25 @@
  * @property {number} shipping_fee
  * @property {number} shipping_tax
  * @property {number} total
- * @property {{method: string, paid: number, refunded: number, refund_due: number}} payment
+ * @property {Payment} payment
  * @property {Parcel[]} parcels
  * @property {{series: string, number: number} | null} invoice
  * @property {{reason: string, detail: string | null} | null} cancellation
  * @property {string} ordered_at
  * @property {number} position
+ */
+
+/**
+ * @typedef {object} Payment
+ * @property {string} method
+ * @property {number} paid
+ * @property {number} refunded
+ * @property {number} refund_due
+ * @property {number} due
+ * @property {string | null} due_at
+ * @property {number} authorised
+ * @property {number} charged_back
+ * @property {string | null} last_error
  */
 
 /**

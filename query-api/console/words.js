@@ -3,6 +3,7 @@
 /** @type {Record<string, string>} */
 export const STATUSES = {
   pending: "Pending",
+  confirmed: "Confirmed",
   paid: "Paid",
   partially_shipped: "Part shipped",
   shipped: "Shipped",
@@ -16,6 +17,7 @@ export const WAITS = {
   screening: "Screening",
   review: "Review",
   payment: "Payment",
+  buyer: "Buyer",
   warehouse: "Warehouse",
   carrier: "Carrier",
   cancellation: "Cancellation",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent, Payout};
 use ciranda_kernel::{Aggregate, Recorded, StreamName, Timestamp, Unreadable};
 use ciranda_runtime::health::Finding;
 use ciranda_views::LIVE;
@@ -31,6 +31,13 @@ const LONGEST: Kind = ("longest_wait_seconds", "waiting_for", "How long the olde
 const OWED: Kind = ("refund_due_minor_units", "currency", "Money owed to buyers.");
 const LONGEST_OWED: Kind =
     ("longest_refund_due_seconds", "", "The age of the oldest unpaid refund.");
+const DUE: Kind = ("due_minor_units", "currency", "Money that buyers have yet to pay.");
+const AUTHORISED: Kind = ("authorised_minor_units", "currency", "Money held on buyers' cards.");
+const CHARGED_BACK: Kind = ("charged_back_minor_units", "currency", "Money that banks took back.");
+const OVERDUE: Kind = ("orders_overdue", "", "Orders that are unpaid and past their due time.");
+const LONGEST_OVERDUE: Kind = ("longest_overdue_seconds", "", "How late the oldest debt is.");
+const NEXT_LAPSE: Kind =
+    ("next_hold_lapse_seconds", "", "The time until the first open hold lapses.");
 
 struct Gauges(Registry);
 
@@ -90,7 +97,24 @@ impl QueryApi {
             gauges.set(WAITING, wait.into(), count(summary.waiting.get(wait)))?;
             gauges.set(LONGEST, wait.into(), (now - since).as_seconds_f64().max(0.0))?;
         }
-        summary.owed.iter().try_for_each(|(currency, due)| gauges.set(OWED, currency, *due as f64))
+        let overdue = set.overdue(now).await.map_err(views_failed)?;
+        gauges.set(OVERDUE, "", overdue.orders as f64)?;
+        gauges.set(LONGEST_OVERDUE, "", (now - overdue.since.unwrap_or(now)).as_seconds_f64())?;
+        let lapse = set.next_lapse().await.map_err(views_failed)?;
+        gauges.set(
+            NEXT_LAPSE,
+            "",
+            lapse.map_or(f64::INFINITY, |at| (at - now).as_seconds_f64()),
+        )?;
+        for (kind, sums) in [
+            (OWED, &summary.owed),
+            (DUE, &summary.due),
+            (AUTHORISED, &summary.authorised),
+            (CHARGED_BACK, &summary.charged_back),
+        ] {
+            sums.iter().try_for_each(|(currency, sum)| gauges.set(kind, currency, *sum as f64))?;
+        }
+        Ok(())
     }
 
     /// The age in seconds of the oldest unpaid refund. It comes from the payment streams, because
@@ -103,22 +127,29 @@ impl QueryApi {
     }
 }
 
-/// When the oldest refund that is not yet paid in full was requested.
+/// When the oldest refund that is not yet paid in full came to be owed.
 fn oldest_unpaid(events: &[Recorded]) -> Result<Option<Timestamp>, Unreadable> {
+    use PaymentEvent::*;
     let mut refunds = BTreeMap::new();
     for event in events {
         let order = event.stream.id();
-        match event.read::<Payment>()? {
-            Some(&PaymentEvent::RefundRequested { refund_id, amount, .. }) => {
-                refunds.insert((order, refund_id), (amount, event.recorded_at));
-            }
-            Some(PaymentEvent::PaymentRefunded(payout)) => {
-                refunds
-                    .entry((order, payout.refund_id))
-                    .and_modify(|(due, _)| *due -= payout.amount);
-            }
-            _ => {}
+        let (refund_id, change) = match event.read::<Payment>()? {
+            Some(
+                &(RefundRequested { refund_id, amount, .. }
+                | RefundReversed { refund_id, amount, .. }
+                | RefundReinstated { refund_id, amount, .. }),
+            ) => (refund_id, amount),
+            Some(
+                &(PaymentRefunded(Payout { refund_id, amount, .. })
+                | RefundWaived { refund_id, amount, .. }),
+            ) => (refund_id, -amount),
+            _ => continue,
+        };
+        let (due, since) = refunds.entry((order, refund_id)).or_insert((0, event.recorded_at));
+        if *due == 0 {
+            *since = event.recorded_at;
         }
+        *due += change;
     }
     Ok(refunds.into_values().filter(|(due, _)| *due > 0).map(|(_, since)| since).min())
 }

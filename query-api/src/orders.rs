@@ -26,6 +26,9 @@ const EXISTENCE_CHECK_DELAY: Duration = Duration::from_millis(250);
 pub struct One {
     /// Waits for this status or a later one, and on time-out answers with what there is.
     until: Option<Status>,
+    /// With `until`, also answers as soon as the order waits for `buyer`.
+    #[serde(default)]
+    or_buyer: bool,
     /// Answers as of this position. The commit that holds it counts whole.
     at: Option<Position>,
     /// Answers as of this RFC 3339 time, or the end of this day.
@@ -46,6 +49,10 @@ pub struct Many {
     waiting_for: Option<Wait>,
     /// Only orders on which money is owed to the buyer, or is not.
     owed: Option<bool>,
+    /// Only orders whose `due` is above zero, or is not.
+    unpaid: Option<bool>,
+    /// Only orders that are unpaid and past their `due_at`, or are not.
+    overdue: Option<bool>,
     /// Only this customer's orders.
     customer_id: Option<Label>,
     /// Only orders with a line of this SKU.
@@ -91,7 +98,7 @@ pub async fn one(api: Api, Query { id, params }: Query<One>) -> Reply {
     let set = api.set(&params.view, params.min_position, deadline).await?;
     let order = match params.view {
         Some(_) => set.order(&id).await.map_err(views_failed)?.ok_or_else(no_such_order)?,
-        None => await_order(&api, &set, &id, params.until, deadline).await?,
+        None => await_order(&api, &set, &id, params.until, params.or_buyer, deadline).await?,
     };
     Ok(verbatim(order))
 }
@@ -102,11 +109,13 @@ async fn await_order(
     set: &Set,
     id: &str,
     until: Option<Status>,
+    or_buyer: bool,
     deadline: Instant,
 ) -> Result<String, Problem> {
     #[derive(Deserialize)]
     struct Stage {
         status: Status,
+        waiting_for: Option<Wait>,
     }
     let check_at = deadline.min(Instant::now() + EXISTENCE_CHECK_DELAY);
     let (mut exists, mut waiting) = (false, true);
@@ -116,7 +125,9 @@ async fn await_order(
         match set.order(id).await.map_err(views_failed)? {
             Some(order) => {
                 let short = |until| {
-                    serde_json::from_str::<Stage>(&order).is_ok_and(|now| now.status < until)
+                    serde_json::from_str::<Stage>(&order).is_ok_and(|now| {
+                        now.status < until && !(or_buyer && now.waiting_for == Some(Wait::Buyer))
+                    })
                 };
                 if !waiting || !until.is_some_and(short) {
                     return Ok(order);
@@ -152,6 +163,8 @@ pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
         status: params.status,
         waiting_for: params.waiting_for,
         owed: params.owed,
+        unpaid: params.unpaid,
+        overdue: params.overdue.map(|overdue| (overdue, chrono::Utc::now())),
         customer_id: params.customer_id.map(|label| label.0),
         sku: params.sku.map(|label| label.0),
         tracking: params.tracking.map(|label| label.0),

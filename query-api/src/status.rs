@@ -34,7 +34,7 @@ pub(crate) const PROBLEMS: [(&str, Severity); 7] = [
 pub struct Status {
     pub head: Position,
     /// Every subscriber has handled or parked all that was acknowledged before this request and
-    /// all that followed from it, and no charge, refund or message waits to be tried again.
+    /// all that followed from it, and no charge, capture, refund or message waits to be tried again.
     idle: bool,
     /// What is wrong with the log, the views or the clock.
     pub problems: Vec<Finding>,

@@ -9,7 +9,7 @@ use ciranda_kernel::Position;
 use ciranda_runtime::{CommandError, CommandHandlers, Context, Failure};
 use serde_json::{Value, json};
 
-use crate::placement::contact;
+use crate::placement::{GIFT_CARD, card, contact};
 use crate::shop::Shop;
 
 #[derive(Clone, strum::IntoStaticStr)]
@@ -24,6 +24,10 @@ pub enum Action {
     Review(bool),
     /// With a number that makes its reference.
     Confirm(Amount, i64),
+    Decline,
+    Retry(&'static str),
+    /// Of money that came outside the gateway, with such a number and the tender.
+    ChargeBack(Amount, i64, &'static str),
     /// With such a number, and the refund that it names.
     Settle(Amount, i64, Option<u32>),
     RefundAmount(Amount),
@@ -59,6 +63,9 @@ impl Action {
             Self::Review(true) => Shared(&["FraudCleared"]),
             Self::Review(false) => Shared(&["FraudRejected"]),
             Self::Confirm(..) => Shared(&["PaymentReceived"]),
+            Self::Decline => Shared(&["PaymentFailed"]),
+            Self::Retry(_) => Shared(&["ChargeRequested", "VoidRequested"]),
+            Self::ChargeBack(..) => Shared(&["PaymentChargedBack"]),
             Self::Settle(..) => Shared(&["PaymentRefunded"]),
             Self::Deliver(_) => Shared(&["ShipmentDelivered"]),
             Self::Fail => Shared(&["ShipmentFailed"]),
@@ -103,7 +110,16 @@ impl Action {
                 to!(Fraud, fraud::Command::Review(fraud::Review { decision, note: None }))
             }
             Self::Confirm(amount, n) => {
-                to!(Payment, P::Confirm(payment::Transfer { amount, reference: n.to_string() }))
+                let (reference, tender) = (n.to_string(), (n == 2).then(|| "cash".into()));
+                to!(Payment, P::Confirm(payment::Transfer { amount, reference, tender }))
+            }
+            Self::Decline => to!(Payment, P::Decline(payment::Decline::default())),
+            Self::Retry(token) => {
+                to!(Payment, P::Retry(payment::Retry { token: token.into(), ..Default::default() }))
+            }
+            Self::ChargeBack(amount, n, tender) => {
+                let (reference, tender) = (n.to_string(), Some(tender.into()));
+                to!(Payment, P::ChargeBack(payment::Chargeback { amount, reference, tender }))
             }
             Self::Settle(amount, n, refund_id) => {
                 let reference = n.to_string();
@@ -145,6 +161,10 @@ impl Action {
         let (part, rest) = (Dispatch(Some(units)), Dispatch(None));
         let deliver = Deliver(dice.pick(&[None, None, Some(1), Some(2)]));
         let (refund, contact) = (RefundAmount(amount), ChangeContact(dice.number(1..=2)));
+        let retry = Retry(card(dice));
+        let tender = dice.pick(&["external", "external", GIFT_CARD]);
+        let chargeback = ChargeBack(amount / dice.pick(&[1, 4]) + 1, dice.number(1..=2), tender);
+        let has_debt = has("DebtIncurred") || has("HoldLapsed");
         Some(if dice.one_in(8) {
             dice.pick(&[
                 Cancel,
@@ -157,9 +177,14 @@ impl Action {
                 settle,
                 refund,
                 rest,
+                retry,
+                chargeback,
+                Decline,
             ])
+        } else if has_debt && !has("PaymentSucceeded") && dice.one_in(3) {
+            dice.pick(&[confirm, retry])
         } else if has("OrderCancelled") {
-            dice.pick(&[confirm, settle, erase, Cancel])
+            dice.pick(&[confirm, settle, erase, Cancel, chargeback])
         } else if has("OrderShipped") {
             dice.pick(&[deliver, back, items, refund, settle, erase])
         } else if has("ShipmentDispatched") {
@@ -169,7 +194,9 @@ impl Action {
         } else if has("FraudHeld") && !has("FraudCleared") && dice.one_in(2) {
             Review(!dice.one_in(4))
         } else if has("PaymentRequested") && placement.payment.method == Method::External {
-            confirm
+            if dice.one_in(8) { Decline } else { confirm }
+        } else if (has("ChargeDeclined") || has("ChargeChallenged")) && dice.one_in(2) {
+            dice.pick(&[retry.clone(), retry.clone(), retry, Cancel])
         } else {
             return None;
         })

@@ -5,13 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use ciranda_domain::calendar::DAYS;
 use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
 use ciranda_domain::events::order::{Order, OrderEvent, Reason};
-use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::rules::Rules;
 use ciranda_domain::services::notification::occasion;
-use ciranda_domain::terms::Method;
 use ciranda_kernel::Recorded;
 use ciranda_log::Reader;
-use ciranda_views::orders::{Filter, OrderView, Status, Wait};
+use ciranda_views::orders::{Filter, OrderView, PaymentView, Status, Wait};
 use ciranda_views::stock::StockView;
 use ciranda_views::{LIVE, Set, Views};
 
@@ -19,8 +17,9 @@ use crate::action::Effect;
 use crate::client::Sent;
 use crate::counts::Ending;
 use crate::documents;
-use crate::gateway::Ledger;
+use crate::ledger::Ledger;
 use crate::placement::SECRET;
+use crate::reconciliation;
 use crate::scenario::Outcome;
 use crate::sets;
 use crate::shop::Shop;
@@ -81,19 +80,24 @@ impl<'a> Inspector<'a> {
         let orders = self.orders().await?;
         let placed = events.iter().filter(|event| event.kind == "OrderCreated").count();
         self.shop.require(orders.len() == placed, || "an order has no view".into());
-        let mut invoiced = 0;
         for order in &orders {
-            invoiced += self.order(order, history(&order.id), books_at_loss)?;
+            self.order(order, history(&order.id), books_at_loss)?;
         }
+        reconciliation::intents(self.shop, &events);
         // The rest follows only if the orders did end.
         if self.shop.violations().is_empty() {
             let sales = self.live.sales(&DAYS, None, ALL).await?;
             let kept: i128 = sales.iter().map(|(_, row)| row.paid - row.refunded).sum();
             let payments = self.live.payments(&DAYS, None, ALL).await?;
-            let moved: i128 = payments.iter().map(|(_, row)| row.received - row.refunded).sum();
-            self.shop.require(kept == invoiced.into() && kept == moved, || {
-                format!("sales come to {kept}, payments to {moved}, and invoices less credit notes to {invoiced}")
-            });
+            let moved = payments.iter().map(|(_, it)| it.received - it.refunded - it.charged_back);
+            let of_orders = |sum: fn(&PaymentView) -> i64| {
+                orders.iter().map(|order| i128::from(sum(&order.payment))).sum::<i128>()
+            };
+            let (moved, lost) = (moved.sum::<i128>(), of_orders(|it| it.charged_back));
+            self.shop.require(
+                kept == of_orders(|it| it.paid - it.refunded) && kept - lost == moved,
+                || format!("sales come to {kept}, chargebacks to {lost}, and payments to {moved}"),
+            );
             for (sku, json) in self.live.list::<StockView>(None, ALL).await? {
                 let StockView { reserved, .. } = serde_json::from_str(&json)?;
                 self.shop.require(reserved == 0, || format!("{reserved} of {sku} stay reserved"));
@@ -128,27 +132,20 @@ impl<'a> Inspector<'a> {
         self.shop.require(found, || complain("was acknowledged, and is not in the log once"));
     }
 
-    /// Checks one order against the gateway, and returns its invoice less its credit notes.
+    /// Checks one order against its documents, its mails and the gateway.
     fn order(
         &self,
         order: &OrderView,
         history: &[&Recorded],
         books_at_loss: Option<&Ledger>,
-    ) -> Outcome<i64> {
+    ) -> Outcome {
         let (shop, id) = (self.shop, &order.id);
-        let (mut invoiced, mut by_gateway, mut notify, mut unmailed) = (0, 0, false, 0);
-        let mut refunds_asked = Vec::new();
+        let (mut invoiced, mut notify, mut unmailed) = (0, false, 0);
         for event in history {
-            if let Some(PaymentEvent::RefundRequested { amount, .. }) = event.read::<Payment>()? {
-                refunds_asked.push(-amount);
-            }
             match event.read::<Invoice>()? {
                 Some(InvoiceEvent::InvoiceIssued { amount, .. }) => invoiced += amount,
                 Some(InvoiceEvent::CreditNoteIssued { amount, .. }) => invoiced -= amount,
                 _ => {}
-            }
-            if let Some(PaymentEvent::PaymentRefunded(payout)) = event.read::<Payment>()? {
-                by_gateway += if payout.settled { 0 } else { payout.amount };
             }
             if let Some(OrderEvent::OrderCreated(terms)) = event.read::<Order>()? {
                 notify = terms.notify;
@@ -162,34 +159,29 @@ impl<'a> Inspector<'a> {
             format!("order {id} is short of {unmailed} mails")
         });
 
-        let (charges, refunds): (Vec<_>, Vec<_>) =
-            shop.ledger.lock().movements(id).partition(|amount| *amount > 0);
-        let by_card = if order.payment.method == Method::Card { order.payment.paid } else { 0 };
-        let balances =
-            charges.iter().sum::<i64>() == by_card && refunds.iter().sum::<i64>() == -by_gateway;
-        // Money that moved before a loss may be unknown to the log for good. It must not move again.
-        let before_loss: Vec<_> = books_at_loss.iter().flat_map(|b| b.movements(id)).collect();
-        let count = |amounts: &[i64], amount| amounts.iter().filter(|a| **a == amount).count();
-        let repeats = |&amount: &i64| {
-            count(&refunds, amount) > count(&before_loss, amount).max(count(&refunds_asked, amount))
-        };
-        let agrees = if before_loss.is_empty() { balances } else { !refunds.iter().any(repeats) };
-        shop.require(agrees && charges.len() <= 1, || {
-            format!(
-                "for order {id} the gateway moved {charges:?} and {refunds:?}; \
-                 the shop took {by_card} and gave back {by_gateway}"
-            )
-        });
+        reconciliation::check(shop, order, history, books_at_loss)?;
+        // A chargeback has no credit note, and a refund that is waived because of one has none either.
+        let PaymentView { paid, refunded, charged_back, ref refunds, .. } = order.payment;
+        let is_plain = charged_back == 0 && refunds.iter().all(|refund| refund.waived == 0);
+        shop.require(
+            order.waiting_for.is_some() || !is_plain || paid - refunded == invoiced,
+            || {
+                format!(
+                    "order {id} keeps {}, and its documents come to {invoiced}",
+                    paid - refunded
+                )
+            },
+        );
         let mut after_dispatch = history.iter().skip_while(|e| e.kind != "ShipmentDispatched");
         shop.require(!after_dispatch.any(|event| event.kind == "ContactChanged"), || {
             format!("the contact of order {id} changed after a parcel had left")
         });
         let ended = matches!(order.status, Status::Delivered | Status::Cancelled)
-            && order.payment.refund_due == 0;
+            && [order.payment.refund_due, order.payment.due, order.payment.authorised] == [0; 3];
         shop.require(ended || order.waiting_for.is_some(), || {
             format!("order {id} has not ended, and waits for nothing")
         });
-        Ok(invoiced)
+        Ok(())
     }
 }
 
@@ -197,6 +189,7 @@ pub fn ending(order: &OrderView) -> Option<Ending> {
     Some(match (order.waiting_for, &order.cancellation) {
         (Some(Wait::Review), _) => Ending::WaitingForReview,
         (Some(Wait::Payment), _) => Ending::WaitingForPayment,
+        (Some(Wait::Buyer), _) => Ending::WaitingForBuyer,
         (Some(Wait::Warehouse), _) => Ending::WaitingForWarehouse,
         (Some(Wait::Carrier), _) => Ending::WaitingForCarrier,
         (Some(Wait::Refund), _) => Ending::WaitingForRefund,

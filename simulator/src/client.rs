@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ciranda_domain::services::order::Placement;
 use ciranda_kernel::{Origin, Position, SmolStr};
 use ciranda_runtime::{Context, Failure, Idempotency};
 use futures_util::future::join_all;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use crate::action::{Action, Effect};
 use crate::cluster::Cluster;
 use crate::counts::Fault;
+use crate::outside;
 use crate::placement::{self, SKUS};
 
 const DECLARED_ROUNDS: usize = 12;
@@ -37,9 +39,10 @@ impl Client {
     pub async fn send(&self, id: &str, action: Action) -> bool {
         let shop = &self.cluster.shop;
         let actor = SmolStr::from(format!("client-{:x}", shop.dice.number(0..=1 << 60)));
-        // Without a key, a repeated change of contact would undo one that came in between.
-        let needs_key =
-            matches!(action.effect(), Effect::Own(_)) || matches!(action, Action::ChangeContact(_));
+        // Without a key, a repeated change of contact would undo one that came in between, and a
+        // card that was declined would be tried again.
+        let needs_key = matches!(action.effect(), Effect::Own(_))
+            || matches!(action, Action::ChangeContact(_) | Action::Retry(_));
         let keyed = needs_key || shop.dice.one_in(4);
         let order_id = (!SKUS.contains(&id)).then(|| id.into());
         let context = Context {
@@ -97,19 +100,25 @@ impl Client {
         let start = dice.pick(&[0, 0, 150, 400]);
         dice.pause(start..=start + 3).await;
         let placement = placement::draw(shop);
-        let placed = self.send(&id, Action::Place(Box::new(placement.clone()))).await;
+        let is_shared = placement.payment.intent.is_some() && dice.strikes(Fault::SharedIntent);
+        let ids = Vec::from_iter(is_shared.then(|| format!("{id}b")).into_iter().chain([id]));
+        join_all(ids.iter().map(|id| self.place_and_follow(id, &placement))).await;
+    }
+
+    async fn place_and_follow(&self, id: &str, placement: &Placement) {
+        let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
+        let placed = self.send(id, Action::Place(Box::new(placement.clone()))).await;
         shop.require(placed, || format!("order {id} was refused"));
         let mut actions = dice.number(0..=7);
-        for _ in 0..12 {
-            if actions <= 0 {
-                break;
-            }
+        for _ in 0..14 {
             dice.pause(0..=200).await;
-            let Some(first) = Action::choose(shop, &id, &placement) else { continue };
+            outside::act(&self.cluster, id, placement.payment.intent.as_deref());
+            let first = Action::choose(shop, id, placement).filter(|_| actions > 0);
+            let Some(first) = first else { continue };
             let rival = dice
                 .strikes(Fault::RacingCommands)
-                .then(|| Action::choose(shop, &id, &placement).unwrap_or(Action::Cancel));
-            join_all([first].into_iter().chain(rival).map(|action| self.send(&id, action))).await;
+                .then(|| Action::choose(shop, id, placement).unwrap_or(Action::Cancel));
+            join_all([first].into_iter().chain(rival).map(|action| self.send(id, action))).await;
             actions -= 1;
         }
     }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ciranda_domain::rules::{Rules, Seller, Velocity};
+use ciranda_domain::rules::{GatewayKind, Rules, Seller, Velocity};
 use ciranda_log::Store;
 use ciranda_projector::Definition;
 use ciranda_reactors::gateway::Gateway;
@@ -156,6 +156,7 @@ fn rules(dice: &Dice) -> Rules {
         blocked_customers: [BLOCKED_CUSTOMER.into()].into(),
         review_deadline: deadline(),
         payment_deadline: deadline(),
+        gateway: Some(GatewayKind::Real),
         invoice_series: "INV".into(),
         credit_note_series: "CN".into(),
         seller: Arc::new(Seller { name: Some("The Shop".into()), ..Seller::default() }),

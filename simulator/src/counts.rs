@@ -45,6 +45,19 @@ pub enum Fault {
     GatewayPendingForWeeks,
     GatewayForgotKey,
     RefundRefused,
+    RefundFailedLater,
+    DashboardRefund,
+    Dispute,
+    DisputeWon,
+    /// It is cancelled at the gateway before its time.
+    HoldLapsedEarly,
+    /// The shop has set none up.
+    WebhooksAbsent,
+    WebhookLost,
+    WebhookLate,
+    WebhookRepeated,
+    /// Two orders name one of the storefront's intents.
+    SharedIntent,
     RacingCommands,
     DuplicateRequest,
     LateMoney,
@@ -64,6 +77,7 @@ pub enum Ending {
     CancelledOnRequest,
     WaitingForReview,
     WaitingForPayment,
+    WaitingForBuyer,
     WaitingForWarehouse,
     WaitingForCarrier,
     WaitingForRefund,

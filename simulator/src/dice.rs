@@ -38,6 +38,9 @@ impl Fault {
             ClockAhead | ClockBehind | LogLostTail | GatewayPendingForWeeks => 0.03,
             GatewayDown | GatewayPending | DuplicateRequest | CheckpointRewound => 0.08,
             GatewayReplyLost | RefundRefused | RacingCommands => 0.15,
+            Dispute | DashboardRefund | HoldLapsedEarly => 0.06,
+            RefundFailedLater | DisputeWon | SharedIntent => 0.2,
+            WebhooksAbsent | WebhookLost | WebhookLate | WebhookRepeated => 0.2,
             // These follow from others, and are only counted.
             CommitConflicted | CommitFenced | DeadLetterRetried | GatewayForgotKey | LateMoney => {
                 0.0

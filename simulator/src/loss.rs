@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use crate::action::Action;
 use crate::client::Client;
-use crate::gateway::Ledger;
+use crate::ledger::Ledger;
 use crate::placement::SKUS;
 use crate::process::Process;
 use crate::scenario::Outcome;
@@ -62,6 +62,7 @@ impl Replica {
         shop.require(is_kept, || "the views that showed the loss were overwritten".into());
 
         shop.state.lock().is_closed = true;
+        shop.state.lock().has_lost_events = true;
         client.cluster.end_all();
         let books = shop.ledger.lock().clone();
         accept(shop).await?;

@@ -7,16 +7,21 @@ use ciranda_domain::money::Amount;
 use ciranda_domain::pricing::SentLine;
 use ciranda_domain::services::order::{PaymentChoice, Placement};
 use ciranda_domain::tax::Rate;
-use ciranda_domain::terms::Method;
+use ciranda_domain::terms::{Capture, Method, Prepaid};
+use serde_json::json;
 
 use crate::cluster::{BLOCKED_CUSTOMER, FAR_OFF};
 use crate::dice::Dice;
-use crate::gateway::{BAD_CARD, GOOD_CARD};
+use crate::gateway::{BAD_CARD, CHALLENGED_CARD, GOOD_CARD, WEEKS, hold_expiry};
+use crate::ledger::{Charge, Status};
 use crate::shop::Shop;
 
 pub const SKUS: [&str; 3] = ["A", "B", "C"];
 /// Every piece of personal data holds this word, so a leak can be searched for.
 pub const SECRET: &str = "secret";
+pub const GIFT_CARD: &str = "gift_card";
+/// Less than any order that is not free.
+pub const WRONG_AMOUNT: Amount = 1;
 
 /// Each with its thousandths of a percent. 10% and 100% often fall on a half, net and gross.
 const RATES: [(&str, i64); 5] =
@@ -30,17 +35,9 @@ pub fn draw(shop: &Shop) -> Placement {
     let (free, has_rates) = (dice.one_in(25), !dice.one_in(3));
     let rate = || dice.pick(&RATES).0.parse().ok().filter(|_| has_rates && !dice.one_in(6));
     let lines: Vec<_> = (0..dice.number(1..=3)).map(|_| line(dice, free, rate())).collect();
-    let payment = if dice.one_in(2) {
-        let token = Some(if dice.one_in(6) { BAD_CARD } else { GOOD_CARD }.into());
-        PaymentChoice { method: Method::Card, token, paid: None, expires_at: None }
-    } else {
-        let wait = dice.pick(&[None, None, Some(dice.millis(0..=800)), Some(FAR_OFF)]);
-        let (paid, expires_at) = (Some(dice.one_in(3)), wait.map(|wait| shop.now() + wait));
-        PaymentChoice { method: Method::External, token: None, paid, expires_at }
-    };
     let customer = if dice.one_in(20) { BLOCKED_CUSTOMER } else { dice.pick(&["x", "y", "z"]) };
     let company = Billing { company: Some(format!("{SECRET} Ltd")), ..Billing::default() };
-    Placement {
+    let order = Placement {
         customer_id: Some(customer.into()),
         currency: dice.pick(&["GBP", "GBP", "JPY"]).into(),
         lines,
@@ -48,12 +45,73 @@ pub fn draw(shop: &Shop) -> Placement {
         discount: if has_rates && !free { dice.pick(&[0, dice.number(1..=40)]) } else { 0 },
         shipping_fee: if free { 0 } else { dice.pick(&[0, 395]) },
         shipping_tax_rate: rate(),
-        payment,
         contact: Some(contact(0)),
         billing: dice.one_in(3).then_some(company),
         notify: Some(dice.one_in(3)),
         ..Placement::default()
+    };
+    Placement { payment: payment(shop, order.worth()), ..order }
+}
+
+pub fn card(dice: &Dice) -> &'static str {
+    dice.pick(&[GOOD_CARD, GOOD_CARD, GOOD_CARD, CHALLENGED_CARD, CHALLENGED_CARD, BAD_CARD])
+}
+
+/// Every way of paying, and often the plainest.
+fn payment(shop: &Shop, total: Amount) -> PaymentChoice {
+    let dice = &shop.dice;
+    let gift = dice.pick(&[total / 3, total / 3, total]);
+    let gift = json!([{"amount": gift, "tender": GIFT_CARD}]);
+    let prepaid: Vec<Prepaid> = match total > 0 && dice.one_in(5) {
+        true => serde_json::from_value(gift).expect("it is a gift card"),
+        false => Vec::new(),
+    };
+    let rest = total - prepaid.iter().map(|gift| gift.amount).sum::<Amount>();
+    let wait = dice.pick(&[None, None, Some(dice.millis(0..=800)), Some(FAR_OFF)]);
+    let expires_at = wait.map(|wait| shop.now() + wait);
+    let external = PaymentChoice { prepaid, ..PaymentChoice::default() };
+    let by_card = PaymentChoice {
+        method: Method::Card,
+        token: Some(card(dice).into()),
+        capture: dice.one_in(3).then_some(Capture::OnDispatch),
+        ..external.clone()
+    };
+    match dice.number(1..=10) {
+        1..=2 => by_card,
+        3..=5 => PaymentChoice { interactive: Some(true), expires_at, ..by_card },
+        6 if rest > 0 => {
+            let interactive = dice.one_in(2);
+            let intent = Some(make_intent(shop, rest, interactive));
+            PaymentChoice {
+                token: None,
+                intent,
+                interactive: Some(interactive),
+                expires_at,
+                ..by_card
+            }
+        }
+        6..=7 => PaymentChoice { due_at: Some(shop.now() + WEEKS), ..external },
+        _ => PaymentChoice { paid: Some(dice.one_in(3)), expires_at, ..external },
     }
+}
+
+/// The storefront makes a PaymentIntent of its own, which may be paid already.
+fn make_intent(shop: &Shop, amount: Amount, outlives_declines: bool) -> String {
+    let (dice, mut ledger) = (&shop.dice, shop.ledger.lock());
+    let mut charge = Charge {
+        reference: format!("pi_{}", ledger.charges.len()),
+        maker: None,
+        amount: if dice.one_in(8) { WRONG_AMOUNT } else { amount },
+        status: Status::Challenged,
+        holds_until: dice.one_in(3).then(|| hold_expiry(shop)),
+        outlives_declines,
+        pending_until: shop.now(),
+        dispute: None,
+    };
+    if !dice.one_in(3) {
+        charge.approve();
+    }
+    ledger.charges.push_mut(charge).reference.clone()
 }
 
 /// Whatever the discounts, the line keeps enough to hold its tax.

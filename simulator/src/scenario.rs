@@ -12,7 +12,7 @@ use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
 use ciranda_runtime::operations::{Command, Frozen, Replay};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{Context, DEADLINES, Idempotency, Services, dead_letter, progress};
-use ciranda_views::orders::{OrderView, Wait};
+use ciranda_views::orders::{OrderView, Status, Wait};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -24,8 +24,9 @@ use crate::checks::{self, Inspector};
 use crate::client::Client;
 use crate::cluster::{Cluster, FAR_OFF, Node};
 use crate::counts::Fault;
-use crate::gateway::WEEKS;
+use crate::gateway::{GOOD_CARD, WEEKS};
 use crate::loss::Replica;
+use crate::outside;
 use crate::placement::SKUS;
 use crate::sets;
 use crate::shop::Shop;
@@ -37,8 +38,8 @@ const FAULTS_LAST_MAX: Duration = Duration::from_secs(3);
 const RECOVERY_MAX: Duration = Duration::from_secs(120);
 const BLACKOUT: Duration = Duration::from_secs(25 * 3_600);
 const LOOK_EVERY: Duration = Duration::from_millis(60);
-/// Review, payment, warehouse, carrier and refund, and a look at the result.
-const WAITS_MAX: usize = 6;
+/// Review, buyer, warehouse, carrier, a debt and its refund, with room for a card that fails.
+const WAITS_MAX: usize = 9;
 
 struct Scenario {
     shop: Arc<Shop>,
@@ -257,6 +258,9 @@ impl Scenario {
         if self.shop.state.lock().unsettled_until >= Instant::now() {
             return Ok(Some("a commit is on its way".into()));
         }
+        if let Some(why) = outside::pending_work(&self.shop, reader).await? {
+            return Ok(Some(why));
+        }
         let head = reader.head().await?;
         for name in self.services.subscribers().chain([ciranda_projector::NAME]) {
             let progress = progress::of(reader, name).await?.unwrap_or_default();
@@ -287,7 +291,12 @@ impl Scenario {
             self.until_quiet().await?;
             let later = inspector.orders().await?;
             for (before, after) in orders.iter().zip(&later) {
-                if let Some(wait) = before.waiting_for.filter(|w| after.waiting_for == Some(*w)) {
+                // After a loss, a new card can turn out to be a challenge that the log had forgotten.
+                let is_same = |wait: &Wait| {
+                    after.waiting_for == Some(*wait)
+                        && after.payment.attempts == before.payment.attempts
+                };
+                if let Some(wait) = before.waiting_for.filter(is_same) {
                     return Err(format!("order {} still waits for {wait:?}", after.id).into());
                 }
             }
@@ -300,7 +309,8 @@ impl Scenario {
         let (id, Some(wait)) = (&order.id, order.waiting_for) else { return };
         let action = match wait {
             Wait::Review => Action::Review(true),
-            Wait::Payment => Action::Confirm(order.total - order.payment.paid, 0),
+            Wait::Buyer if order.status == Status::Pending => Action::Retry(GOOD_CARD),
+            Wait::Buyer | Wait::Payment => Action::Confirm(order.payment.due, 0),
             Wait::Warehouse => Action::Dispatch(None),
             Wait::Carrier => Action::Deliver(None),
             Wait::Refund => {

@@ -14,9 +14,10 @@ use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::Model;
+use crate::counts::Fault;
 use crate::dice::Dice;
-use crate::gateway::Ledger;
 use crate::handlers::Deliveries;
+use crate::ledger::Ledger;
 
 /// Late on the last day of 2029, so that a blackout crosses a day and a year.
 const OPENING: Duration = Duration::from_secs(1_893_455_000);
@@ -27,6 +28,7 @@ pub struct Shop {
     pub log: MemoryStore,
     pub views: Arc<MemoryViews>,
     pub ledger: Mutex<Ledger>,
+    pub has_webhooks: bool,
     pub deliveries: Mutex<Deliveries>,
     pub state: Mutex<State>,
     opened: Instant,
@@ -40,6 +42,8 @@ pub struct State {
     pub clock_error: TimeDelta,
     /// No process starts while an operator is at work.
     pub is_closed: bool,
+    pub has_lost_events: bool,
+    pub webhooks_unanswered: usize,
     pub log_down_until: Instant,
     /// Until then a frozen process or a delayed commit may still act.
     pub unsettled_until: Instant,
@@ -56,6 +60,7 @@ impl Shop {
         let opened = Instant::now();
         Arc::new(Self {
             log: MemoryStore::new(dice.id()),
+            has_webhooks: !dice.strikes(Fault::WebhooksAbsent),
             model,
             dice,
             views: Arc::default(),
@@ -65,6 +70,8 @@ impl Shop {
                 skipped: Duration::ZERO,
                 clock_error: TimeDelta::zero(),
                 is_closed: false,
+                has_lost_events: false,
+                webhooks_unanswered: 0,
                 log_down_until: opened,
                 unsettled_until: opened,
                 ended: BTreeSet::new(),

@@ -1,6 +1,7 @@
 //! The AsyncAPI 3 document: every published event, from its Rust type.
 
 use ciranda_domain::events::stock::Stock;
+use ciranda_domain::testing::{EXAMPLES, LATER_EXAMPLES};
 use ciranda_kernel::{Aggregate, Catalog, Published, StreamName, StreamType};
 use ciranda_runtime::dead_letter;
 use schemars::SchemaGenerator;
@@ -20,7 +21,7 @@ pub fn asyncapi(catalog: &Catalog, topic_prefix: &str) -> serde_json::Result<Vec
     let settings =
         SchemaSettings::draft07().with(|s| s.definitions_path = "/components/schemas".into());
     let mut examples = Map::new();
-    for json in catalog.examples.iter().chain([&ciranda_domain::testing::EXAMPLES]) {
+    for json in catalog.examples.iter().chain([&EXAMPLES, &LATER_EXAMPLES]) {
         examples.append(&mut serde_json::from_str(json)?);
     }
     let mut writer = Writer { schemas: settings.for_serialize().into_generator(), examples };

@@ -27,6 +27,8 @@ export default [
       }],
     },
   },
+  { files: ["examples/shop/page.js"], languageOptions: { globals: globals.browser } },
+  { files: ["examples/shop/{server,start}.js"], languageOptions: { globals: globals.node } },
   {
     // The tests run in Node, and hand some functions to the page.
     files: ["tests/console/*.js"],

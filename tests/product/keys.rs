@@ -79,6 +79,13 @@ async fn every_route_admits_exactly_the_scopes_that_the_manual_gives_it() {
         walked.insert(format!("GET {path}"));
     }
 
+    // It is signed in place of a key, and no key stands in for its signature.
+    let as_admin = shop.with_key(&secret("admin"));
+    for caller in [&*shop, &as_admin] {
+        caller.post("gateway/stripe", json!({})).await.refused(400, "bad_signature");
+    }
+    walked.insert("POST /v1/gateway/stripe".into());
+
     for path in ["/", "/console/index.html"] {
         let policy = &shop.get(path).await.headers["content-security-policy"];
         assert!(policy.to_str().unwrap().starts_with("default-src 'none'; script-src 'self';"));

@@ -25,6 +25,7 @@ mod limits;
 mod live;
 mod loss;
 mod observability;
+mod payments;
 mod processes;
 mod real_data;
 mod rebuilds;

@@ -26,7 +26,7 @@ async fn metrics_and_the_summary_show_what_waits_and_what_is_owed() {
     let shop = Shop::start(&[]).await;
     assert_eq!(
         shop.read("reports/summary").await,
-        json!({"statuses": {}, "waiting": {}, "owed": {}})
+        json!({"statuses": {}, "waiting": {}, "owed": {}, "due": {}, "authorised": {}, "charged_back": {}})
     );
     shop.receive("A", 9).await;
     shop.send("orders", order("paid", "A", 1)).await;
@@ -36,6 +36,7 @@ async fn metrics_and_the_summary_show_what_waits_and_what_is_owed() {
 
     let summary = json!({
         "statuses": {"paid": 1, "cancelled": 1}, "waiting": {"warehouse": 1, "refund": 1}, "owed": {"GBP": 500},
+        "due": {}, "authorised": {}, "charged_back": {},
     });
     assert_eq!(shop.read("reports/summary").await, summary);
     let found = metrics(&shop).await;

@@ -58,8 +58,8 @@ async fn an_order_is_paid_shipped_and_delivered(shop: &Api) {
     let view = shop.settled("happy").await;
     assert_eq!((&view["status"], &view["waiting_for"]), (&json!("delivered"), &json!(null)));
     assert_eq!(
-        view["payment"],
-        json!({"method": "card", "paid": 895, "refunded": 0, "refund_due": 0})
+        pick(&view["payment"], ["method", "paid", "refunded", "refund_due", "due", "authorised"]),
+        json!(["card", 895, 0, 0, 0, 0])
     );
     assert_eq!(
         (&view["lines"][0]["shipped"], &view["invoice"]["series"]),

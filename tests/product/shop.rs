@@ -23,6 +23,7 @@ pub fn saga_roles() -> String {
     services.join(",")
 }
 pub const APPROVED: &str = "pm_card_visa";
+pub const CHALLENGED: &str = "pm_card_authenticationRequired";
 pub const DECLINED: &str = "pm_card_visa_chargeDeclined";
 
 /// One shop's storage, and the flags that all its processes share.
@@ -416,4 +417,15 @@ pub fn by_card(order: Value, token: &str) -> Value {
 
 pub fn external(order: Value, paid: bool) -> Value {
     with(order, json!({"payment": {"method": "external", "paid": paid}}))
+}
+
+/// Adds these fields to an order's `payment`.
+pub fn paying(mut order: Value, fields: Value) -> Value {
+    order["payment"] = with(order["payment"].take(), fields);
+    order
+}
+
+/// These fields of an object, as a list.
+pub fn pick<const N: usize>(object: &Value, fields: [&str; N]) -> Value {
+    fields.iter().map(|field| object[field].clone()).collect()
 }

@@ -8,12 +8,13 @@ use std::ops::AddAssign;
 use async_trait::async_trait;
 use chrono::NaiveDate;
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::money::Amount;
 use ciranda_kernel::{Recorded, SmolStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::daily::{add_to_rows, take_gathered};
-use crate::orders::PendingOrders;
+use crate::orders::{PaymentView, PendingOrders};
 use crate::projection::Grouped;
 use crate::{Days, FoldError, Folded, Projection, Set, ViewError};
 
@@ -26,11 +27,12 @@ pub struct Payments {
     /// The shop's day on which the money's movement was recorded, whenever its order was placed.
     pub day: NaiveDate,
     pub currency: SmolStr,
-    /// The payment's method.
+    /// The payment's method, unless the storefront named another.
     pub tender: SmolStr,
     pub received: i128,
+    /// Less the refunds that failed on this day after they had succeeded.
     pub refunded: i128,
-    /// Taken back by a bank. No event records that, so it is zero.
+    /// Taken back by a bank, less the disputes that were won on this day.
     pub charged_back: i128,
 }
 
@@ -53,23 +55,21 @@ impl Projection for PaymentsProjection {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     async fn fold(&self, events: &[&Recorded], _: &Set, out: &mut Folded) -> Result<(), FoldError> {
         for event in events {
-            let Some((received, refunded)) = event.read::<Payment>()?.and_then(movement) else {
-                continue;
-            };
+            let Some(payload) = event.read::<Payment>()? else { continue };
             let day = out.time_zone.day_of(event.recorded_at);
             let order = out.scratch::<PendingOrders>().changed_by(event)?;
-            let currency = SmolStr::from(&order.currency);
-            let tender = SmolStr::new_static(order.payment.method.into());
+            let Some((tender, sums)) = movement(payload, &order.payment) else { continue };
+            let (currency, [received, refunded, charged_back]) =
+                (SmolStr::from(&order.currency), sums.map(i128::from));
             let key = (day, currency.clone(), tender.clone());
-            let none =
-                Payments { day, currency, tender, received: 0, refunded: 0, charged_back: 0 };
-            let row = out.scratch::<Grouped<Key, Payments>>().entry(key).or_insert(none);
-            (row.received, row.refunded) = (row.received + received, row.refunded + refunded);
+            let moved = Payments { day, currency, tender, received, refunded, charged_back };
+            let rows = out.scratch::<Grouped<Key, Payments>>();
+            rows.entry(key).and_modify(|row| *row += moved.clone()).or_insert(moved);
         }
         Ok(())
     }
@@ -82,17 +82,28 @@ impl Projection for PaymentsProjection {
     }
 }
 
-/// What came in, and what went back.
-fn movement(event: &PaymentEvent) -> Option<(i128, i128)> {
-    match event {
-        &PaymentEvent::PaymentReceived { amount, .. } => Some((amount.into(), 0)),
-        PaymentEvent::PaymentRefunded(payout) => Some((0, payout.amount.into())),
-        PaymentEvent::PaymentRequested { .. }
-        | PaymentEvent::PaymentSucceeded { .. }
-        | PaymentEvent::PaymentFailed(_)
-        | PaymentEvent::PaymentAbandoned { .. }
-        | PaymentEvent::RefundRequested { .. }
-        | PaymentEvent::RefundFailed { .. } => None,
+/// The tender, with what came in, what was refunded and what was charged back.
+fn movement(event: &PaymentEvent, payment: &PaymentView) -> Option<(SmolStr, [Amount; 3])> {
+    use PaymentEvent::*;
+    let refunded = |refund_id, part, amount| {
+        Some((payment.part(refund_id, part)?.tender.clone(), [0, amount, 0]))
+    };
+    match *event {
+        PaymentReceived { amount, ref tender, attempt, .. } => {
+            Some((payment.tender_of(tender, attempt), [amount, 0, 0]))
+        }
+        PaymentRefunded(ref payout) => refunded(payout.refund_id, payout.part, payout.amount),
+        RefundReversed { refund_id, part, amount, .. } => refunded(refund_id, part, -amount),
+        PaymentChargedBack { amount, ref tender, .. } => Some((tender.into(), [0, 0, amount])),
+        ChargebackReversed { amount, ref tender, .. } => Some((tender.into(), [0, 0, -amount])),
+        PaymentRequested { .. } | PaymentSucceeded { .. } | PaymentFailed(_) => None,
+        PaymentAbandoned { .. } | PaymentDeadlinePassed { .. } => None,
+        ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => None,
+        VoidRequested { .. } | ChargeVoided { .. } => None,
+        PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
+        PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
+        RefundRequested { .. } | RefundFailed { .. } => None,
+        RefundWaived { .. } | RefundReinstated { .. } => None,
         _ => None,
     }
 }

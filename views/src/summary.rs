@@ -1,4 +1,4 @@
-//! How many orders are at each stage, and what money is owed: one document, kept up as they change.
+//! How many orders are at each stage, and what money is open: one document, kept up as they change.
 
 use std::collections::BTreeMap;
 
@@ -15,12 +15,19 @@ const KIND: &str = "summary";
 
 /// Whatever would be zero is left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("examples" = [{"statuses": {"paid": 12, "cancelled": 1}, "waiting": {"warehouse": 12, "refund": 1}, "owed": {"GBP": 1925}}]))]
+#[schemars(extend("examples" = [{"statuses": {"paid": 12, "cancelled": 1}, "waiting": {"warehouse": 12, "refund": 1}, "owed": {"GBP": 1925}, "due": {}, "authorised": {}, "charged_back": {}}]))]
 pub struct Summary {
     pub statuses: BTreeMap<Status, i128>,
     pub waiting: BTreeMap<Wait, i128>,
     /// The sum of `refund_due` in each currency.
     pub owed: BTreeMap<String, i128>,
+    /// Likewise of `due`, `authorised` and `charged_back`.
+    #[serde(default)]
+    pub due: BTreeMap<String, i128>,
+    #[serde(default)]
+    pub authorised: BTreeMap<String, i128>,
+    #[serde(default)]
+    pub charged_back: BTreeMap<String, i128>,
 }
 
 pub(crate) struct SummaryProjection;
@@ -32,7 +39,7 @@ impl Projection for SummaryProjection {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
@@ -41,8 +48,16 @@ impl Projection for SummaryProjection {
             consume_budget().await;
             add(&mut change.statuses, [(stage.status, sign.into())]);
             add(&mut change.waiting, stage.waiting_for.map(|wait| (wait, sign.into())));
-            let due = Some(stage.payment.refund_due).filter(|due| *due != 0);
-            add(&mut change.owed, due.map(|due| (order.currency.clone(), (sign * due).into())));
+            for (sums, amount) in [
+                (&mut change.owed, stage.payment.refund_due),
+                (&mut change.due, stage.payment.due),
+                (&mut change.authorised, stage.payment.authorised),
+                (&mut change.charged_back, stage.payment.charged_back),
+            ] {
+                if amount != 0 {
+                    add(sums, [(order.currency.clone(), (sign * amount).into())]);
+                }
+            }
         }
         if change == Summary::default() {
             return Ok(());
@@ -52,6 +67,9 @@ impl Projection for SummaryProjection {
         add(&mut sum.statuses, change.statuses);
         add(&mut sum.waiting, change.waiting);
         add(&mut sum.owed, change.owed);
+        add(&mut sum.due, change.due);
+        add(&mut sum.authorised, change.authorised);
+        add(&mut sum.charged_back, change.charged_back);
         out.put(key(KIND, ""), sum);
         Ok(())
     }

@@ -26,6 +26,9 @@ pub enum InvoiceEvent {
         seller: Option<Arc<Seller>>,
         #[serde(default, skip_serializing_if = "Taxes::is_empty")]
         taxes: Taxes,
+        /// The day by which it is to be paid, if it was issued unpaid.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        due_on: Option<NaiveDate>,
     },
     #[non_exhaustive]
     CreditNoteIssued {

@@ -20,6 +20,7 @@ macro_rules! stream {
     };
 }
 
+pub mod intent;
 pub mod invoice;
 pub mod notification;
 pub mod order;

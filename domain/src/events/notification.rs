@@ -34,4 +34,6 @@ pub enum Occasion {
     Dispatched { parcel: u32 },
     Cancelled,
     Refunded { payout: u32 },
+    Confirmed,
+    Lapsed,
 }

@@ -13,6 +13,10 @@ pub enum OrderEvent {
     CancellationRequested {
         reason: Option<String>,
     },
+    /// It may be shipped before all its money is in.
+    #[non_exhaustive]
+    OrderConfirmed {},
+    /// After `OrderConfirmed` this may come at any time, even once the order is delivered.
     #[non_exhaustive]
     OrderPaid {},
     #[non_exhaustive]

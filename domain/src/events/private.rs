@@ -1,4 +1,4 @@
-//! Personal data and the payment token. They live in this stream alone, so that erasing it is
+//! Personal data and the cards' tokens. They live in this stream alone, so that erasing it is
 //! enough. None of these types has `Debug`, so none can end up in a log line.
 
 pub(crate) use self::PrivateEvent::*;
@@ -12,7 +12,13 @@ pub enum PrivateEvent {
         token: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         billing: Option<Box<Billing>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        customer: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        return_url: Option<String>,
     },
+    /// The one event here that the payment service records, since it decides whether to try a card.
+    CardGiven { card: Option<GivenCard> },
     ContactChanged {
         contact: Option<Contact>,
         /// Whether the invoice had been issued, and so goes on naming the earlier contact.
@@ -24,6 +30,17 @@ pub enum PrivateEvent {
         #[serde(skip_serializing_if = "Option::is_none")]
         kept: Option<Arc<Buyer>>,
     },
+}
+
+/// What the gateway needs for one attempt.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GivenCard {
+    pub attempt: u32,
+    pub token: String,
+    /// The gateway's customer, for a saved card.
+    pub customer: Option<String>,
+    /// Where the buyer's bank sends them back to.
+    pub return_url: Option<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -86,7 +103,9 @@ pub enum Buyer {
 #[derive(Clone, Default)]
 pub struct Private {
     pub contact: Option<Contact>,
-    pub token: Option<String>,
+    /// The card that the order was placed with, and the last that was given since.
+    pub first_card: Option<GivenCard>,
+    pub later_card: Option<GivenCard>,
     pub buyer: Option<Arc<Buyer>>,
     pub erased: bool,
 }
@@ -101,11 +120,14 @@ impl Aggregate for Private {
             Arc::new(Buyer::Contact(Billing { name, address, ..Billing::default() }))
         };
         match event.clone() {
-            PrivateEvent::ContactRecorded { contact, token, billing } => {
+            PrivateEvent::ContactRecorded { contact, token, billing, customer, return_url } => {
                 let billed = billing.map(|billing| Arc::new(Buyer::Billing(*billing)));
                 let buyer = billed.or_else(|| contact.as_ref().map(named));
-                *self = Self { contact, token, buyer, erased: false };
+                let first_card =
+                    token.map(|token| GivenCard { attempt: 1, token, customer, return_url });
+                *self = Self { contact, first_card, buyer, ..Self::default() };
             }
+            PrivateEvent::CardGiven { card } => self.later_card = card,
             PrivateEvent::ContactChanged { contact, after_invoice } => {
                 if !after_invoice && self.billing().is_none() {
                     self.buyer = contact.as_ref().map(named);
@@ -120,6 +142,10 @@ impl Aggregate for Private {
 }
 
 impl Private {
+    pub fn card_for(&self, attempt: u32) -> Option<&GivenCard> {
+        self.later_card.iter().chain(&self.first_card).find(|card| card.attempt == attempt)
+    }
+
     /// The order's `billing`, if it was placed with one.
     pub fn billing(&self) -> Option<&Billing> {
         match self.buyer.as_deref()? {
@@ -127,6 +153,33 @@ impl Private {
             Buyer::Contact(_) => None,
         }
     }
+}
+
+impl GivenCard {
+    /// The limits on a card's fields, in whichever request they come.
+    pub(crate) fn check(
+        token: Option<&str>,
+        customer: Option<&str>,
+        return_url: Option<&str>,
+        checks: &mut Checks,
+    ) {
+        let fits = token.is_none_or(|token| (1..=TOKEN_BYTES_MAX).contains(&token.len()));
+        checks.require(fits, "token", format_args!("must be 1 to {TOKEN_BYTES_MAX} bytes"));
+        checks.require(!token.is_some_and(is_client_secret), "token", NOT_THE_SECRET);
+        checks.label("customer", customer);
+        checks.text("return_url", return_url);
+        // An app's own scheme is as good as `https`.
+        let is_url = |url: &str| url.contains("://") && !url.contains(char::is_whitespace);
+        checks.require(return_url.is_none_or(is_url), "return_url", "must be a whole URL");
+    }
+}
+
+const TOKEN_BYTES_MAX: usize = 512;
+pub(crate) const NOT_THE_SECRET: &str = "is a client_secret, which must not be stored";
+
+/// A storefront has an intent's id and its secret side by side, and may send the wrong one.
+pub(crate) fn is_client_secret(text: &str) -> bool {
+    text.starts_with("pi_") && text.contains("_secret_")
 }
 
 impl Billing {

@@ -11,7 +11,11 @@ stream!(Shipment, "shipment", ShipmentEvent);
 #[non_exhaustive]
 pub enum ShipmentEvent {
     #[non_exhaustive]
-    ShipmentRequested {},
+    ShipmentRequested {
+        /// Whether the money was only held, or put on account.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unpaid: bool,
+    },
     #[non_exhaustive]
     ShipmentDispatched {
         parcel: u32,

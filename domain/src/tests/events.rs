@@ -63,7 +63,7 @@ pub fn charge_requested() -> TestEvent {
 }
 
 pub fn paid() -> TestEvent {
-    payment(PaymentEvent::PaymentSucceeded { amount: TOTAL })
+    payment(PaymentEvent::PaymentSucceeded { amount: TOTAL, deferred: false })
 }
 
 pub fn dispatched(parcel: u32, lines: &[(u32, i64)], last: bool) -> TestEvent {

@@ -1,13 +1,16 @@
 //! Events are a storage format. `golden.json` pins the first of each type that one story writes.
-//! `golden-added.json` pins the fields that those have gained since. If this fails for any other
-//! change, add an upcaster or a new event; do not edit a released entry.
+//! `golden-added.json` pins the fields that those have gained since, and `golden-later.json` the
+//! types that have come since. If this fails for any other change,
+//! add an upcaster or a new event; do not edit a released entry.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::cards::{answer, challenge, hold, paying, retry};
 use super::shop::*;
+use super::tenders::{dispute, on_account, refund_failed};
 use crate::events::notification::Occasion;
 use crate::events::shipment::Returned;
 use crate::rules::Velocity;
@@ -15,10 +18,10 @@ use crate::services::inventory::{self, InventoryService};
 use crate::services::notification::Command::MarkSent;
 use crate::services::notification::NotificationService;
 use crate::services::order::{self, OrderService};
-use crate::services::payment::Command::{Charged, Refunded};
+use crate::services::payment::Command as Pay;
 use crate::services::shipping::{self, Command as Ship};
 use crate::services::{catalog, fraud};
-use crate::testing::EXAMPLES;
+use crate::testing::{EXAMPLES, LATER_EXAMPLES};
 
 fn story() -> Shop {
     let mut shop = Shop::new();
@@ -37,7 +40,7 @@ fn story() -> Shop {
         }),
     )
     .unwrap();
-    shop.pay("1", Refunded { refund_id: 1, answer: refused() }).unwrap();
+    shop.pay("1", refunded(1, refused())).unwrap();
     shop.pay("1", settle(1166, "bank")).unwrap();
     shop.run(&NotificationService, "1", MarkSent(Occasion::Dispatched { parcel: 1 })).unwrap();
     shop.run(&OrderService, "1", order::Command::EraseContact(Default::default())).unwrap();
@@ -60,7 +63,7 @@ fn story() -> Shop {
 
     shop.place("4", json!({"customer_id": null})).unwrap();
     shop.cancel("4").unwrap();
-    shop.pay("4", Charged(refused())).unwrap();
+    shop.pay("4", charged(refused())).unwrap();
 
     let count =
         inventory::Command::Count(inventory::Count { on_hand: 0, reason: Some("lost".into()) });
@@ -69,15 +72,53 @@ fn story() -> Shop {
     shop
 }
 
-#[test]
-fn every_event_keeps_its_stored_form() {
+/// It writes every type of event that has come since the first release.
+fn later_story() -> Shop {
+    let mut shop = Shop::new();
+    shop.place("1", paying(json!({"interactive": true, "capture": "on_dispatch"}))).unwrap();
+    for command in [charged(refused()), retry(), answer(2, challenge("pi_2")), retry()] {
+        shop.pay("1", command).unwrap();
+    }
+    for command in [answer(2, refused()), Pay::Expire, answer(3, hold()), Pay::Capture] {
+        shop.pay("1", command).unwrap();
+    }
+    shop.pay("1", answer(3, refused())).unwrap();
+
+    shop.place("2", on_account()).unwrap();
+    shop.cancel("2").unwrap();
+
+    shop.place("3", paying(json!({"token": null, "intent": "ch"}))).unwrap();
+    for command in [charged(done("ch")), refund(300), refunded(1, done("re")), refund_failed("re")]
+    {
+        shop.pay("3", command).unwrap();
+    }
+    shop.pay("3", dispute(1895, false)).unwrap();
+    shop.pay("3", dispute(1895, true)).unwrap();
+    shop
+}
+
+fn first_of_each_type(shop: Shop) -> BTreeMap<String, Value> {
     let mut written = BTreeMap::new();
-    for event in story().log {
+    for event in shop.log {
         let data: Value = serde_json::from_str(event.data.as_str()).unwrap();
         let stored =
             json!({"stream": event.stream, "schema_version": event.schema_version, "data": data});
         written.entry(event.kind.to_string()).or_insert(stored);
     }
+    written
+}
+
+#[test]
+fn every_later_event_keeps_its_stored_form() {
+    let mut written = first_of_each_type(later_story());
+    let first_release: BTreeMap<String, Value> = serde_json::from_str(EXAMPLES).unwrap();
+    written.retain(|kind, _| !first_release.contains_key(kind));
+    assert_eq!(written, serde_json::from_str::<BTreeMap<_, _>>(LATER_EXAMPLES).unwrap());
+}
+
+#[test]
+fn every_event_keeps_its_stored_form() {
+    let written = first_of_each_type(story());
     let mut golden: BTreeMap<String, Value> = serde_json::from_str(EXAMPLES).unwrap();
     let added: BTreeMap<String, BTreeMap<String, Value>> =
         serde_json::from_str(include_str!("golden-added.json")).unwrap();
@@ -94,7 +135,12 @@ fn every_event_keeps_its_stored_form() {
 fn every_type_of_event_is_in_the_story_or_among_its_services_own_examples() {
     let catalog = catalog();
     let parse = |json: &&str| serde_json::from_str::<BTreeMap<String, Value>>(json).unwrap();
-    let shown = catalog.examples.iter().chain([&EXAMPLES]).flat_map(parse).map(|(kind, _)| kind);
+    let shown = catalog
+        .examples
+        .iter()
+        .chain([&EXAMPLES, &LATER_EXAMPLES])
+        .flat_map(parse)
+        .map(|(kind, _)| kind);
     let kinds = catalog.kinds().map(|(_, kind)| kind.to_owned());
     assert_eq!(shown.collect::<BTreeSet<_>>(), kinds.collect());
 }

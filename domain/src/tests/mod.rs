@@ -1,6 +1,7 @@
 //! Tests of the services together. Each service's own are beside it.
 
 mod boundaries;
+mod cards;
 pub mod events;
 mod golden;
 mod limits;
@@ -10,3 +11,4 @@ mod shop;
 mod tax;
 mod tax_properties;
 mod template;
+mod tenders;

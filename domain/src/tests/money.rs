@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::shop::*;
 use crate::money;
-use crate::services::payment::Command::{Charged, Expire, Refunded};
+use crate::services::payment::Command::Expire;
 use crate::services::payment::Refusal;
 use crate::services::shipping;
 
@@ -11,10 +11,10 @@ fn a_charge_that_lands_after_cancellation_is_refunded_and_nothing_ships() {
     let mut shop = Shop::new();
     shop.place("1", json!({})).unwrap();
     shop.cancel("1").unwrap();
-    shop.pay("1", Charged(done("ch"))).unwrap();
-    shop.pay("1", Charged(done("ch"))).unwrap();
-    shop.pay("1", Refunded { refund_id: 1, answer: done("re") }).unwrap();
-    shop.pay("1", Refunded { refund_id: 1, answer: done("re") }).unwrap();
+    shop.pay("1", charged(done("ch"))).unwrap();
+    shop.pay("1", charged(done("ch"))).unwrap();
+    shop.pay("1", refunded(1, done("re"))).unwrap();
+    shop.pay("1", refunded(1, done("re"))).unwrap();
     assert_eq!(
         shop.kinds("payment-1"),
         [
@@ -99,7 +99,7 @@ fn only_a_refund_that_the_gateway_refused_can_be_settled() {
     shop.place_and_charge("1");
     shop.cancel("1").unwrap();
     assert_eq!(shop.pay("1", settle(1, "a")), Err(Refusal::SettlementExceedsOwed(0)));
-    shop.pay("1", Refunded { refund_id: 1, answer: refused() }).unwrap();
+    shop.pay("1", refunded(1, refused())).unwrap();
     for (amount, reference) in [(895, "a"), (895, "a"), (1000, "b")] {
         shop.pay("1", settle(amount, reference)).unwrap();
     }

@@ -8,7 +8,7 @@ use crate::events::shipment::Returned;
 use crate::rules::Velocity;
 use crate::services::fraud::{self, Decision::*};
 use crate::services::order::{self, OrderService};
-use crate::services::payment::Command::{Charged, Expire};
+use crate::services::payment::Command::Expire;
 use crate::services::shipping::{self, Command as Ship, ShippingService};
 
 #[test]
@@ -68,7 +68,7 @@ fn lines_that_repeat_a_sku_are_reserved_together_or_not_at_all() {
 fn a_decline_or_a_deadline_releases_the_stock() {
     let mut shop = Shop::new();
     shop.place("1", json!({})).unwrap();
-    shop.pay("1", Charged(refused())).unwrap();
+    shop.pay("1", charged(refused())).unwrap();
     shop.place("2", unpaid()).unwrap();
     assert_eq!(shop.stock("A"), (10, 3));
     assert_eq!(shop.ship("2", dispatch(&[])), Err(shipping::Refusal::NotPaid));
@@ -158,7 +158,7 @@ fn personal_data_stays_while_the_order_or_its_charge_is_open() {
     assert_eq!(erase(&mut shop), Err(order::Refusal::OrderStillOpen));
     shop.cancel("1").unwrap();
     assert_eq!(erase(&mut shop), Err(order::Refusal::ChargeOutcomeUnknown));
-    shop.pay("1", Charged(refused())).unwrap();
+    shop.pay("1", charged(refused())).unwrap();
     assert_eq!(erase(&mut shop), Ok(()));
     let change = order::Command::ChangeContact(Box::default());
     assert_eq!(shop.run(&OrderService, "1", change), Err(order::Refusal::ContactErased));

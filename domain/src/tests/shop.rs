@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::events::stock::Stock;
-use crate::rules::Rules;
+use crate::rules::{GatewayKind, Rules};
 use crate::services::inventory::{self, InventoryService};
 use crate::services::order::{self, OrderService};
-use crate::services::payment::{self, GatewayAnswer, PaymentService};
+use crate::services::payment::{self, GatewayAnswer, PaymentService, Report};
 use crate::services::shipping::{self, ShippingService};
 use crate::services::{fraud, invoice};
 use crate::terms::Units;
@@ -22,6 +22,7 @@ pub fn rules() -> Rules {
     Rules {
         review_deadline: Duration::from_secs(3600),
         payment_deadline: Duration::from_secs(1800),
+        gateway: Some(GatewayKind::Sandbox),
         invoice_series: "INV".into(),
         credit_note_series: "CN".into(),
         ..Rules::default()
@@ -149,7 +150,7 @@ impl Shop {
 
     pub fn place_and_charge(&mut self, id: &str) {
         self.place(id, json!({})).unwrap();
-        self.pay(id, payment::Command::Charged(done("ch"))).unwrap();
+        self.pay(id, charged(done("ch"))).unwrap();
     }
 
     pub fn stock(&self, sku: &str) -> (i64, i64) {
@@ -183,6 +184,19 @@ pub fn placement(changes: Value) -> order::Placement {
     serde_json::from_value(order).unwrap()
 }
 
+pub fn report(report: Report) -> payment::Command {
+    payment::Command::Record(vec![report])
+}
+
+/// The gateway's answer to the first attempt.
+pub fn charged(answer: GatewayAnswer) -> payment::Command {
+    report(Report::Charge { attempt: 1, answer })
+}
+
+pub fn refunded(refund_id: u32, answer: GatewayAnswer) -> payment::Command {
+    report(Report::Refund { refund_id, part: 0, answer })
+}
+
 pub fn done(reference: &str) -> GatewayAnswer {
     GatewayAnswer::Done { reference: reference.into() }
 }
@@ -206,7 +220,11 @@ pub fn dispatch(lines: &[(u32, i64)]) -> shipping::Command {
 }
 
 pub fn confirm(amount: i64, reference: &str) -> payment::Command {
-    payment::Command::Confirm(payment::Transfer { amount, reference: reference.into() })
+    payment::Command::Confirm(payment::Transfer {
+        amount,
+        reference: reference.into(),
+        tender: None,
+    })
 }
 
 pub fn unpaid() -> Value {

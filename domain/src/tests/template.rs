@@ -50,7 +50,7 @@ impl Fold for TooLate {
     fn fold(&mut self, event: &ShipmentEvent) {
         match event {
             ShipmentDispatched { .. } | ShipmentCancelled(_) | ShipmentFailed(_) => self.0 = true,
-            ShipmentRequested {} | ShipmentDelivered { .. } => {}
+            ShipmentRequested { .. } | ShipmentDelivered { .. } => {}
             CancellationRefused {} | ReturnReceived { .. } => {}
         }
     }
@@ -62,7 +62,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     Ok(event.read::<Order>()?.and_then(|event| match event {
         OrderCancelled(_) => Some(Command::Drop),
         OrderCreated(_) | CancellationRequested { .. } => None,
-        OrderPaid {} | OrderShipped {} | OrderDelivered {} => None,
+        OrderConfirmed {} | OrderPaid {} | OrderShipped {} | OrderDelivered {} => None,
     }))
 }
 

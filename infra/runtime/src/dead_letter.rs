@@ -7,11 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::retry::{RETRIES, Retry};
+use crate::retry::{POLLS, RETRIES, Retry};
 
 /// Starts the keys of dead letters, and of requests about them. The letter's id follows.
 pub const LETTERS: &str = "dead-letter/";
 pub const REQUESTS: &str = "dead-letter-request/";
+/// A letter is stored under one of these at a time.
+pub(crate) const KEY_PREFIXES: [&str; 3] = [RETRIES, POLLS, LETTERS];
 
 /// The internal streams that announce each failure in the log, for the relay to publish.
 /// Each holds one `DeadLettered` event whose data is a [`Summary`].
@@ -140,10 +142,12 @@ pub async fn find(reader: &Reader, id: &str) -> Result<Option<DeadLetter>, Store
 }
 
 pub(crate) async fn record(reader: &Reader, id: &str) -> Result<Option<Record>, StoreError> {
-    match reader.record(&format!("{RETRIES}{id}")).await? {
-        None => reader.record(&format!("{LETTERS}{id}")).await,
-        waiting => Ok(waiting),
+    for key_prefix in KEY_PREFIXES {
+        if let Some(record) = reader.record(&format!("{key_prefix}{id}")).await? {
+            return Ok(Some(record));
+        }
     }
+    Ok(None)
 }
 
 /// Up to `limit` records under [`LETTERS`] or [`RETRIES`], of one service or of all, in order of id

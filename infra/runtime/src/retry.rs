@@ -13,6 +13,9 @@ use crate::world::jittered;
 
 /// Starts the keys of events that wait to be tried again. An id like a dead letter's follows.
 pub const RETRIES: &str = "retry/";
+/// Likewise, for events whose handler waits for something outside, and looks again now and then.
+/// They keep the same schedule. Nothing is wrong, so they are not counted or shown as trouble.
+pub const POLLS: &str = "poll/";
 
 /// How long a transient failure is retried, unless a number of attempts is set.
 pub const REFUSED_FOR_MAX: TimeDelta = TimeDelta::days(3);

@@ -1,6 +1,6 @@
 //! The OpenAPI 3.1 document of a table of routes.
 
-use actix_web::http::{Method, StatusCode};
+use actix_web::http::StatusCode;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas, Transform};
 use schemars::{Schema, SchemaGenerator};
@@ -93,9 +93,9 @@ impl Writer {
         for media_type in media_types {
             content[media_type] = json!({});
         }
-        let mut responses = match route.method {
-            Method::POST => json!({"202": {"description": "It is durable.", "content": content}}),
-            _ => json!({"200": {"description": "The answer.", "content": content}}),
+        let mut responses = match route.operation.is_command {
+            true => json!({"202": {"description": "It is durable.", "content": content}}),
+            false => json!({"200": {"description": "The answer.", "content": content}}),
         };
         let of_access = route.scopes.iter().flat_map(|_| &[401, 403]);
         // Any request is refused with 503 while the process has too many connections.

@@ -36,6 +36,8 @@ pub struct Operation {
     pub answer: Option<SchemaOf>,
     /// The statuses of the problems that it may answer with.
     pub problems: Vec<u16>,
+    /// Whether it answers 202, and not 200.
+    pub(crate) is_command: bool,
 }
 
 /// A part of a path, or a header.
@@ -91,7 +93,8 @@ impl Route {
         path: &'static str,
         handler: impl Handler<A, Output = Reply> + Send + Sync,
     ) -> Self {
-        let mut operation = Operation::default();
+        let mut operation =
+            Operation { is_command: method == Method::POST, ..Operation::default() };
         A::describe(&mut operation);
         // The guard is part of the handler's own future, because each middleware would box another.
         let mount = move |guard: RouteGuard| {
@@ -113,6 +116,15 @@ impl Route {
     #[must_use]
     pub fn public(self) -> Self {
         Self { scopes: None, ..self }
+    }
+
+    /// A `POST` from another system, which signs it in place of sending a key and expects 200.
+    #[must_use]
+    pub fn webhook(mut self, signature: Parameter, body: SchemaOf) -> Self {
+        (self.operation.is_command, self.operation.body) = (false, Some(body));
+        self.operation.headers.push(signature);
+        self.operation.problems.extend([400, 408, 413, 429]);
+        self.public()
     }
 
     /// Lists it in the OpenAPI document. Generated clients name their method after `id`.

@@ -21,6 +21,8 @@ pub struct Document {
     order_id: String,
     #[serde(flatten)]
     pub(super) issued: Issued,
+    /// The day by which it is to be paid, if it was issued unpaid.
+    pub(super) due_on: Option<NaiveDate>,
     /// Only for a key that may read contacts, and only if the order has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) billing: Option<Billing>,
@@ -101,9 +103,9 @@ impl Document {
             };
             #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
             match event.clone() {
-                InvoiceEvent::InvoiceIssued { amount, seller, taxes, .. } => {
+                InvoiceEvent::InvoiceIssued { amount, seller, taxes, due_on, .. } => {
                     let taxes = if taxes.is_empty() { terms.taxes() } else { taxes };
-                    invoice = Some(issued(amount, seller, taxes));
+                    invoice = Some((issued(amount, seller, taxes), due_on));
                 }
                 InvoiceEvent::CreditNoteIssued {
                     amount,
@@ -123,9 +125,10 @@ impl Document {
                 _ => {}
             }
         }
-        Ok(invoice.map(|issued| Self {
+        Ok(invoice.map(|(issued, due_on)| Self {
             order_id: id.into(),
             issued,
+            due_on,
             billing: None,
             currency: terms.currency.clone(),
             prices_include_tax: terms.prices_include_tax,

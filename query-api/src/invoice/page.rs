@@ -23,6 +23,7 @@ pub struct Sheet<'a> {
     issued: &'a Issued,
     /// For a credit note, its invoice's number and date.
     credits: Option<(String, NaiveDate)>,
+    due_on: Option<NaiveDate>,
     rows: Vec<Row<'a>>,
 }
 
@@ -53,9 +54,16 @@ pub fn sheets<'a>(invoice: &'a Document, terms: &'a Terms) -> Vec<Sheet<'a>> {
         number: in_full(&note.issued.number),
         issued: &note.issued,
         credits: Some((in_full(&issued.number), issued.issued_on)),
+        due_on: None,
         rows: credited_rows(note, terms),
     });
-    let first = Sheet { number: in_full(&issued.number), issued, credits: None, rows };
+    let first = Sheet {
+        number: in_full(&issued.number),
+        issued,
+        credits: None,
+        due_on: invoice.due_on,
+        rows,
+    };
     [first].into_iter().chain(notes).collect()
 }
 

@@ -1,11 +1,15 @@
 //! The effect that turns each request for a charge or a refund (an *intent*) into at most one
 //! movement of money. If the gateway may have been called before, it asks what became of that call
-//! first. Just before it calls, it checks that the call is still wanted.
+//! first. Just before it calls, it checks that the call is still wanted. It also captures, voids
+//! and polls the charges that it has made.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ciranda_domain::services::payment::{Command, PaymentService};
+use ciranda_domain::events::order::Order;
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, Phase, Report};
+use ciranda_domain::terms::Terms;
 use ciranda_kernel::{Recorded, Unreadable};
 use ciranda_runtime::loss::{self, Accepted};
 use ciranda_runtime::{Effect, EffectContext, Failure};
@@ -13,8 +17,8 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::intent::Intent;
-use super::{Call, Gateway, GatewayAnswer, Purpose};
+use super::intent::{Intent, Need, Subject};
+use super::{Call, Charge, Gateway, GatewayAnswer, Purpose, Step, returns};
 
 /// How long the provider is trusted to remember an idempotency key. Providers promise a day.
 const KEY_TRUSTED_SECONDS: i64 = 600;
@@ -28,13 +32,49 @@ pub struct Calls {
     unwanted_since: Mutex<HashMap<String, Instant>>,
 }
 
+enum Work {
+    /// A new charge or refund.
+    Intents,
+    /// A step with an attempt's charge, wanted for as long as the attempt is in this phase.
+    Step(u32, Phase, Step),
+}
+
+#[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
+    use PaymentEvent::*;
+    use ciranda_domain::terms::Method::Card;
+    Ok(event.read::<Payment>()?.and_then(|event| match *event {
+        PaymentRequested { method, .. } | RefundRequested { method, .. } => {
+            (method == Card).then_some(Work::Intents)
+        }
+        ChargeRequested { .. } => Some(Work::Intents),
+        ChargeChallenged { attempt, .. } => {
+            Some(Work::Step(attempt, Phase::Challenged, Step::Look))
+        }
+        CaptureRequested { attempt, amount, .. } => {
+            Some(Work::Step(attempt, Phase::Capturing, Step::Capture(amount)))
+        }
+        VoidRequested { attempt, cause, .. } => {
+            Some(Work::Step(attempt, Phase::Voiding(cause), Step::Void))
+        }
+        PaymentReceived { .. } | PaymentSucceeded { .. } | PaymentFailed(_) => None,
+        PaymentAbandoned { .. } | PaymentDeadlinePassed { .. } | PaymentAuthorised { .. } => None,
+        ChargeDeclined { .. } | ChargeVoided { .. } | HoldLapsed { .. } => None,
+        PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
+        PaymentRefunded(_) | RefundFailed { .. } | RefundReversed { .. } => None,
+        RefundWaived { .. } | RefundReinstated { .. } => None,
+        PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
+        _ => None,
+    }))
+}
+
 impl Effect for Calls {
     const NAME: &str = "payment-gateway";
     const KEEPS_ORDER: bool = false;
     type Service = PaymentService;
 
     fn wants(&self, event: &Recorded) -> Result<bool, Unreadable> {
-        Ok(Intent::of(event)?.is_some())
+        Ok(work_of(event)?.is_some())
     }
 
     fn concurrency(&self) -> usize {
@@ -44,10 +84,45 @@ impl Effect for Calls {
     async fn call(
         &self,
         event: &Recorded,
-        &EffectContext { runtime, attempt }: &EffectContext<'_>,
+        context: &EffectContext<'_>,
     ) -> Result<Option<Command>, Failure> {
-        let Some(intent) = Intent::of(event)? else { return Ok(None) };
-        let reader = runtime.reader();
+        let mut reports = Vec::new();
+        // The rare paths are boxed, to keep the future that every charge pays for small.
+        if let Some(Work::Step(attempt, phase, step)) = work_of(event)? {
+            reports.extend(Box::pin(self.step(event.key(), attempt, phase, step, context)).await?);
+        }
+        for intent in Intent::all_of(event)? {
+            let report = self.carry_out(&intent, context).await?;
+            let is_refused_refund = matches!(
+                report,
+                Some(Report::Refund {
+                    answer: GatewayAnswer::Refused { .. } | GatewayAnswer::AlreadyReturned { .. },
+                    ..
+                })
+            );
+            reports.extend(report);
+            if is_refused_refund {
+                let reader = context.runtime.reader();
+                reports.extend(
+                    Box::pin(returns::behind_refusal(&*self.gateway, reader, &intent)).await?,
+                );
+            }
+        }
+        Ok((!reports.is_empty()).then_some(Command::Record(reports)))
+    }
+}
+
+impl Calls {
+    pub fn new(gateway: Arc<dyn Gateway>) -> Self {
+        Self { gateway, losses: OnceCell::new(), unwanted_since: Mutex::default() }
+    }
+
+    async fn carry_out(
+        &self,
+        intent: &Intent<'_>,
+        &EffectContext { runtime, attempt }: &EffectContext<'_>,
+    ) -> Result<Option<Report>, Failure> {
+        let (event, reader) = (intent.event, runtime.reader());
         let losses = self.losses.get_or_try_init(|| loss::accepted(reader)).await?;
         let (since, similar) = intent.after_loss(reader, losses).await?.unzip();
         // A Kafka consumer has no lease, so after a long pause it cannot tell whether another made
@@ -56,49 +131,81 @@ impl Effect for Calls {
         let is_stale = attempt.fence.is_none() && age > KEY_TRUSTED_SECONDS;
         let looks_first = attempt.may_repeat || similar.is_some() || is_stale;
         let call = Call {
-            key: event.id.to_string(),
+            key: intent.key(),
             order_id: event.key(),
             amount: intent.amount,
             currency: intent.currency,
-            is_refund: intent.refund_id.is_some(),
+            is_refund: intent.is_refund(),
             since: since.unwrap_or(event.position),
             similar,
             reader,
         };
-        let report = |answer: GatewayAnswer| match intent.refund_id {
-            Some(refund_id) => Some(Command::Refunded { refund_id, answer }),
-            None => Some(Command::Charged(answer)),
+        let withdrawn = match intent.subject {
+            Subject::Charge { attempt } => Some(Report::Withdrawn { attempt }),
+            Subject::Refund { .. } => None,
         };
 
-        if looks_first {
-            let Some(purpose) = intent.purpose(reader).await? else { return Ok(None) };
+        if looks_first && let Need::Call(purpose) = intent.need(reader).await? {
             let is_unwanted = matches!(purpose, Purpose::UnwantedCharge);
             let has_settled = is_unwanted.then(|| self.has_settled(&call));
             match (self.gateway.find(&call, &purpose).await?, has_settled) {
-                (Some(answer), _) => return Ok(report(answer)),
-                (None, Some(true)) => return Ok(Some(Command::Withdraw)),
+                (Some(answer), _) => return Ok(Some(intent.report(answer))),
+                (None, Some(true)) => return Ok(withdrawn),
                 (None, Some(false)) => return Err(still_settling()),
                 (None, None) => {}
             }
         }
         self.gateway.wait_for_turn(&call).await;
-        let (purpose, ()) =
-            tokio::try_join!(biased; intent.purpose(reader), attempt.require_lease(reader))?;
-        match purpose {
-            None => Ok(None),
+        let (need, ()) =
+            tokio::try_join!(biased; intent.need(reader), attempt.require_lease(reader))?;
+        let answer = match need {
+            Need::Nothing => return Ok(None),
             // Only the holder of a lease knows that no other process has called.
-            Some(Purpose::UnwantedCharge) if looks_first || attempt.fence.is_none() => {
-                Err(still_settling())
+            Need::Call(Purpose::UnwantedCharge) if looks_first || attempt.fence.is_none() => {
+                return Err(still_settling());
             }
-            Some(Purpose::UnwantedCharge) => Ok(Some(Command::Withdraw)),
-            Some(purpose) => self.gateway.make(&call, &purpose).await.map(report),
+            Need::Call(Purpose::UnwantedCharge) => return Ok(withdrawn),
+            Need::Call(purpose) => self.gateway.make(&call, &purpose).await?,
+            Need::Adoption(terms) => {
+                let charge =
+                    Charge::new(&terms, 1, terms.intent().unwrap_or_default(), call.amount);
+                self.follow(&charge, Step::Adopt).await?
+            }
+        };
+        Ok(Some(intent.report(answer)))
+    }
+
+    async fn step(
+        &self,
+        id: &str,
+        attempt: u32,
+        phase: Phase,
+        step: Step,
+        context: &EffectContext<'_>,
+    ) -> Result<Option<Report>, Failure> {
+        let (card, order) = (context.load::<Card>(id).await?, context.load::<Order>(id).await?);
+        let wanted = card.attempt(attempt).filter(|it| it.phase == phase);
+        let wanted = wanted.filter(|_| step != Step::Look || self.gateway.is_polled());
+        let (Some(Attempt { reference: Some(reference), amount, .. }), Some(terms)) =
+            (wanted, &order.terms)
+        else {
+            return Ok(None);
+        };
+        match (step, self.follow(&Charge::new(terms, attempt, reference, *amount), step).await?) {
+            (Step::Look, GatewayAnswer::Challenged { .. }) => {
+                Err(Failure::Waiting("the buyer has not answered the challenge".into()))
+            }
+            (
+                Step::Capture(_) | Step::Void,
+                GatewayAnswer::Challenged { .. } | GatewayAnswer::Held { .. },
+            ) => Err(Failure::Pending(format!("the gateway still shows {reference} as open"))),
+            (_, answer) => Ok(Some(Report::Charge { attempt, answer })),
         }
     }
-}
 
-impl Calls {
-    pub fn new(gateway: Arc<dyn Gateway>) -> Self {
-        Self { gateway, losses: OnceCell::new(), unwanted_since: Mutex::default() }
+    async fn follow(&self, charge: &Charge<'_>, step: Step) -> Result<GatewayAnswer, Failure> {
+        let processing = || format!("the gateway shows {} as processing", charge.reference);
+        self.gateway.follow(charge, step).await?.ok_or_else(|| Failure::Pending(processing()))
     }
 
     /// Whether a charge has been unwanted for so long that the gateway would list it, had it been made.
@@ -109,6 +216,14 @@ impl Calls {
         }
         let since = all.entry(call.key.clone()).or_insert_with(Instant::now);
         since.elapsed() >= self.gateway.settling_time()
+    }
+}
+
+impl<'a> Charge<'a> {
+    pub(super) fn new(terms: &'a Terms, attempt: u32, reference: &'a str, amount: i64) -> Self {
+        let outlives_declines =
+            attempt == 1 && terms.intent().is_some() && terms.payment.interactive;
+        Self { reference, amount, currency: &terms.currency, outlives_declines }
     }
 }
 

@@ -1,10 +1,13 @@
 //! What the log says about a charge or a refund that it has asked for.
 
+use std::sync::Arc;
+
 use ciranda_domain::events::order::{Order, OrderEvent};
-use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent, RefundPart};
 use ciranda_domain::events::private::Private;
 use ciranda_domain::money::Amount;
-use ciranda_domain::terms::Method;
+use ciranda_domain::services::payment::{Card, GatewayAnswer, Phase, Report};
+use ciranda_domain::terms::{Capture, Method, Terms};
 use ciranda_kernel::{Aggregate, EventRef, Fold, Position, Recorded, StreamName, Unreadable};
 use ciranda_log::{Reader, StreamRead};
 use ciranda_runtime::loss::Accepted;
@@ -12,7 +15,7 @@ use ciranda_runtime::{Failure, load};
 
 use super::{Purpose, SimilarIntents};
 
-/// How much of a stream is read. A charge's outcome and a request to cancel both come this early.
+/// How much of a stream is read at first. Few orders have more by the time of their charge.
 const FIRST_EVENTS: usize = 8;
 /// An order placed soon after a loss may be a lost one that the storefront is sending again. "Soon"
 /// is this many positions, plus twice the number known to be lost.
@@ -20,92 +23,148 @@ const LOSS_REACH: u64 = 100_000;
 
 pub struct Intent<'a> {
     pub event: &'a Recorded,
-    /// Absent for the charge.
-    pub refund_id: Option<u32>,
+    pub subject: Subject,
     pub amount: Amount,
     pub currency: &'a str,
 }
 
-/// What the log has heard from the gateway about one card order.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Subject {
+    Charge {
+        attempt: u32,
+    },
+    /// With the charge that it returns, unless that is the order's first.
+    Refund {
+        refund_id: u32,
+        part: u32,
+        charge: Option<String>,
+    },
+}
+
+/// What is to be done about an intent at this moment.
+pub enum Need {
+    /// Its outcome is in the log already.
+    Nothing,
+    Call(Purpose),
+    /// The storefront has made the charge that these terms name.
+    Adoption(Arc<Terms>),
+}
+
+/// What the log has heard from the gateway about one order's refunds.
 #[derive(Clone, Default)]
 struct Answers {
-    /// The reference of the charge that was taken.
-    charge: Option<String>,
-    has_failed: bool,
-    is_abandoned: bool,
-    /// The ids of the refunds that were paid or refused.
-    refunds: Vec<u32>,
+    card: Card,
+    /// The parts that were paid or refused.
+    refunds: Vec<(u32, u32)>,
 }
 
 impl Fold for Answers {
     type Of = Payment;
 
-    #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
     fn fold(&mut self, event: &PaymentEvent) {
-        use PaymentEvent::*;
-        match event {
-            PaymentReceived { reference, .. } => {
-                self.charge = self.charge.take().or(reference.clone())
-            }
-            PaymentFailed(_) => self.has_failed = true,
-            PaymentAbandoned { .. } => self.is_abandoned = true,
-            PaymentRefunded(payout) => self.refunds.push(payout.refund_id),
-            RefundFailed { refund_id, .. } => self.refunds.push(*refund_id),
-            PaymentRequested { .. } | PaymentSucceeded { .. } | RefundRequested { .. } => {}
-            _ => {}
+        self.card.fold(event);
+        if let PaymentEvent::PaymentRefunded(payout) = event {
+            self.refunds.push((payout.refund_id, payout.part));
+        }
+        if let PaymentEvent::RefundFailed { refund_id, part, .. } = event {
+            self.refunds.push((*refund_id, *part));
         }
     }
 }
 
 impl<'a> Intent<'a> {
-    #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
-    pub fn of(event: &'a Recorded) -> Result<Option<Self>, Unreadable> {
+    /// The new charge that an event asks for, or the refund of each charge that it names.
+    pub fn all_of(event: &'a Recorded) -> Result<Vec<Self>, Unreadable> {
         use PaymentEvent::*;
-        Ok(event.read::<Payment>()?.and_then(|payload| match payload {
-            PaymentRequested { method: Method::Card, amount, currency, .. } => {
-                Some(Self { event, refund_id: None, amount: *amount, currency })
+        let charge = |attempt, amount, currency| {
+            vec![Self { event, subject: Subject::Charge { attempt }, amount, currency }]
+        };
+        Ok(match event.read::<Payment>()? {
+            Some(PaymentRequested { method: Method::Card, amount, currency, .. }) => {
+                charge(1, *amount, currency)
             }
-            RefundRequested { method: Method::Card, refund_id, amount, currency, .. } => {
-                Some(Self { event, refund_id: Some(*refund_id), amount: *amount, currency })
+            Some(ChargeRequested { attempt, amount, currency, .. }) => {
+                charge(*attempt, *amount, currency)
             }
-            // These two are for money that moves outside the gateway.
-            PaymentRequested { .. } | RefundRequested { .. } => None,
-            PaymentReceived { .. } | PaymentSucceeded { .. } | PaymentFailed(_) => None,
-            PaymentAbandoned { .. } | PaymentRefunded(_) | RefundFailed { .. } => None,
-            _ => None,
-        }))
+            Some(&RefundRequested {
+                refund_id, method, amount, ref currency, ref parts, ..
+            }) => {
+                let parts = (0..).zip(RefundPart::of(method, amount, parts));
+                let by_gateway = parts.filter(|(_, part)| part.method == Method::Card);
+                let intent = |(part, RefundPart { amount, charge, .. })| {
+                    let subject = Subject::Refund { refund_id, part, charge };
+                    Self { event, subject, amount, currency }
+                };
+                by_gateway.map(intent).collect()
+            }
+            _ => Vec::new(),
+        })
     }
 
-    /// What a call would be for at this moment, or `None` if the outcome is in the log already.
-    pub async fn purpose(&self, reader: &Reader) -> Result<Option<Purpose>, Failure> {
-        let id = self.event.key();
-        if let Some(refund_id) = self.refund_id {
-            let answers = load::<Answers>(reader, id).await?;
-            let is_open = self.amount > 0 && !answers.refunds.contains(&refund_id);
-            return Ok(answers
-                .charge
-                .clone()
-                .filter(|_| is_open)
-                .map(|charge| Purpose::Refund { charge }));
+    /// The same for every call about this intent, in any process and after any restore.
+    pub fn key(&self) -> String {
+        match self.subject {
+            Subject::Refund { part: part @ 1.., .. } => format!("{}-{part}", self.event.id),
+            Subject::Refund { .. } | Subject::Charge { .. } => self.event.id.to_string(),
         }
+    }
+
+    pub fn is_refund(&self) -> bool {
+        matches!(self.subject, Subject::Refund { .. })
+    }
+
+    pub fn report(&self, answer: GatewayAnswer) -> Report {
+        match self.subject {
+            Subject::Charge { attempt } => Report::Charge { attempt, answer },
+            Subject::Refund { refund_id, part, .. } => Report::Refund { refund_id, part, answer },
+        }
+    }
+
+    pub async fn need(&self, reader: &Reader) -> Result<Need, Failure> {
+        match self.subject.clone() {
+            Subject::Charge { attempt } => self.need_of_charge(attempt, reader).await,
+            Subject::Refund { refund_id, part, charge } => {
+                let answers = load::<Answers>(reader, self.event.key()).await?;
+                let charge = charge.or_else(|| answers.card.first_charge().map(Into::into));
+                let open = charge.filter(|_| !answers.refunds.contains(&(refund_id, part)));
+                Ok(open.map_or(Need::Nothing, |charge| Need::Call(Purpose::Refund { charge })))
+            }
+        }
+    }
+
+    async fn need_of_charge(&self, attempt: u32, reader: &Reader) -> Result<Need, Failure> {
         // This runs for every card order, so the three streams are fetched in one read.
-        let reads = [
-            read::<Private>(id, 0, FIRST_EVENTS),
-            read::<Order>(id, 1, FIRST_EVENTS),
-            read::<Payment>(id, self.event.version, FIRST_EVENTS),
-        ];
-        let (mut private, mut answers, mut is_cancelling) =
-            (Private::default(), Answers::default(), false);
-        for event in reader.read_streams(&reads).await?.iter().flatten() {
-            event.read::<Private>()?.into_iter().for_each(|event| private.evolve(event));
-            event.read::<Payment>()?.into_iter().for_each(|event| answers.fold(event));
-            is_cancelling |=
-                matches!(event.read::<Order>()?, Some(OrderEvent::CancellationRequested { .. }));
+        let id = self.event.key();
+        let streams = [Private::CATEGORY, Order::CATEGORY, Payment::CATEGORY]
+            .map(|category| StreamName::new(category, id));
+        let reads =
+            streams.clone().map(|stream| StreamRead { stream, after: 0, limit: FIRST_EVENTS });
+        let mut found = reader.read_streams(&reads).await?;
+        if found.iter().any(|events| events.len() == FIRST_EVENTS) {
+            found = vec![reader.read_merged(&streams).await?];
         }
-        match private.token {
-            _ if answers.charge.is_some() || answers.has_failed => Ok(None),
-            _ if answers.is_abandoned => Ok(Some(Purpose::UnwantedCharge)),
-            Some(token) if !is_cancelling => Ok(Some(Purpose::Charge { token })),
+        let (mut private, mut order, mut card) =
+            (Private::default(), Order::default(), Card::default());
+        let mut is_cancelling = false;
+        for event in found.iter().flatten() {
+            event.read::<Private>()?.into_iter().for_each(|event| private.evolve(event));
+            event.read::<Payment>()?.into_iter().for_each(|event| card.fold(event));
+            if let Some(event) = event.read::<Order>()? {
+                order.evolve(event);
+                is_cancelling |= matches!(event, OrderEvent::CancellationRequested { .. });
+            }
+        }
+        let is_open = card.attempt(attempt).is_some_and(|it| it.phase == Phase::Calling);
+        let Some(terms) = order.terms.filter(|_| is_open) else { return Ok(Need::Nothing) };
+        match private.card_for(attempt) {
+            _ if attempt == 1 && terms.intent().is_some() => Ok(Need::Adoption(terms)),
+            _ if card.is_unwanted => Ok(Need::Call(Purpose::UnwantedCharge)),
+            // An order that has been shipped unpaid owes its money, whatever its buyer asks for.
+            Some(given) if !is_cancelling || card.was_deferred => Ok(Need::Call(Purpose::Charge {
+                card: given.clone(),
+                holds: terms.payment.capture == Capture::OnDispatch && !card.was_deferred,
+                has_buyer: terms.payment.interactive || attempt > 1 || card.was_deferred,
+            })),
             // The payment service has yet to hear of the cancellation. Only an order that has ended
             // can have had its token erased.
             Some(_) | None => Err(Failure::Pending("the order is being cancelled".into())),
@@ -137,42 +196,47 @@ impl<'a> Intent<'a> {
         let mut alike: Vec<(Intent, bool)> = Vec::new();
         for event in &events {
             // A refund that was refused before the loss cannot be the repeat of a lost one.
-            if let Some(PaymentEvent::RefundFailed { refund_id, .. }) = event.read::<Payment>()?
+            if let Some(&PaymentEvent::RefundFailed { refund_id: id, part: number, .. }) =
+                event.read::<Payment>()?
                 && event.position <= lost_at
             {
-                let failed =
-                    alike.iter_mut().filter(|(other, _)| other.refund_id == Some(*refund_id));
+                let failed = alike.iter_mut().filter(|(other, _)| {
+                    matches!(other.subject, Subject::Refund { refund_id, part, .. } if (refund_id, part) == (id, number))
+                });
                 failed.for_each(|(_, is_earlier)| *is_earlier = false);
             }
-            let other = Intent::of(event)?.filter(|other| {
-                other.amount == self.amount && other.refund_id.is_some() == self.refund_id.is_some()
-            });
-            alike.extend(other.map(|other| (other, event.version < self.event.version)));
+            // Nor can an earlier attempt to charge, which has ended without the money.
+            let is_earlier = self.is_refund() && event.version < self.event.version;
+            let others = Intent::all_of(event)?.into_iter();
+            let others =
+                others.filter(|it| it.amount == self.amount && it.is_refund() == self.is_refund());
+            alike.extend(others.map(|other| (other, is_earlier)));
         }
         let keys = |earlier| {
             let similar = alike.iter().filter(|(_, is_earlier)| *is_earlier == earlier);
-            similar.map(|(other, _)| other.event.id.to_string()).collect()
+            similar.map(|(other, _)| other.key()).collect()
         };
         let similar = SimilarIntents { earlier: keys(true), others: keys(false) };
         Ok(Some((since.min(self.event.position), similar)))
     }
 }
 
+/// Where the log recorded that the attempt with this key had taken its money.
 pub async fn position_of_charge(
     reader: &Reader,
     order_id: &str,
     key: &str,
 ) -> Result<Option<Position>, Failure> {
     let stream = StreamName::new(Payment::CATEGORY, order_id);
-    let events = reader.read_stream(&stream, 0, FIRST_EVENTS).await?;
-    for event in events.iter().skip_while(|event| event.id.to_string() != key) {
-        if let Some(PaymentEvent::PaymentReceived { .. }) = event.read::<Payment>()? {
+    let (mut card, mut number) = (Card::default(), None);
+    for event in reader.read_stream(&stream, 0, FIRST_EVENTS).await? {
+        event.read::<Payment>()?.into_iter().for_each(|event| card.fold(event));
+        if event.id.to_string() == key {
+            number = card.open().map(|open| open.number);
+        }
+        if number.and_then(|n| card.attempt(n)).is_some_and(|it| it.phase == Phase::Taken) {
             return Ok(Some(event.position));
         }
     }
     Ok(None)
-}
-
-fn read<A: Aggregate>(id: &str, after: u64, limit: usize) -> StreamRead {
-    StreamRead { stream: StreamName::new(A::CATEGORY, id), after, limit }
 }

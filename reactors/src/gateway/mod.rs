@@ -3,12 +3,15 @@
 
 mod calls;
 mod intent;
+mod prompt;
+mod returns;
 mod sandbox;
 mod stripe;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
+pub use ciranda_domain::events::private::GivenCard;
 use ciranda_domain::money::Amount;
 pub use ciranda_domain::services::payment::GatewayAnswer;
 use ciranda_kernel::Position;
@@ -16,11 +19,13 @@ use ciranda_log::Reader;
 use ciranda_runtime::Failure;
 
 pub(crate) use self::calls::Calls;
+pub use self::prompt::{Maker, Prompt, Topic};
+pub use self::returns::{Dispute, Refund};
 pub use self::sandbox::Sandbox;
-pub use self::stripe::Stripe;
+pub use self::stripe::{Stripe, Unverified, WebhookSecret};
 
-/// A payment provider. An answer is final. Anything less, such as a time-out, an error of the
-/// provider's or "pending", is a [`Failure::Outage`] or a [`Failure::Pending`], never a refusal.
+/// A payment provider. An answer is what the provider has done. Anything less, such as a time-out,
+/// an error of the provider's or "pending", is a [`Failure::Outage`] or a [`Failure::Pending`], never a refusal.
 #[async_trait]
 pub trait Gateway: Send + Sync + 'static {
     /// What became of an earlier call about this intent, or `None` if there was none. It must not
@@ -35,6 +40,37 @@ pub trait Gateway: Send + Sync + 'static {
     async fn wait_for_turn(&self, _call: &Call<'_>) {}
 
     async fn make(&self, call: &Call<'_>, purpose: &Purpose) -> Result<GatewayAnswer, Failure>;
+
+    /// Takes a step with a charge that exists, and says where it then stands. `None` means that the
+    /// provider is still processing it. It needs no key, since one charge takes money at most once.
+    async fn follow(
+        &self,
+        charge: &Charge<'_>,
+        step: Step,
+    ) -> Result<Option<GatewayAnswer>, Failure>;
+
+    /// Whether a buyer answers a challenge at the provider, so that it must be polled.
+    fn is_polled(&self) -> bool {
+        true
+    }
+
+    /// What the buyer's browser needs, or `None` if the challenge is over.
+    async fn action(&self, charge: &str) -> Result<Option<Action>, Failure>;
+
+    /// The call that made a charge, if a shop like this one did.
+    async fn maker(&self, _charge: &str) -> Result<Option<Maker>, Failure> {
+        Ok(None)
+    }
+
+    /// Every refund of a charge, oldest first.
+    async fn refunds(&self, _charge: &str, _currency: &str) -> Result<Vec<Refund>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// The disputes for which the bank has taken money, oldest first.
+    async fn disputes(&self, _charge: &str, _currency: &str) -> Result<Vec<Dispute>, Failure> {
+        Ok(Vec::new())
+    }
 
     /// How long a call whose answer never came may still take to show in [`Self::find`].
     fn settling_time(&self) -> Duration {
@@ -67,15 +103,43 @@ pub struct Call<'a> {
 /// What the log says of a call at the moment, which may change while the call waits.
 pub enum Purpose {
     Charge {
-        token: String,
+        card: GivenCard,
+        /// Whether to hold the money, and leave it to be captured.
+        holds: bool,
+        /// Without the buyer, a challenge is cancelled and counts as a decline.
+        has_buyer: bool,
     },
-    /// The charge of a cancelled order. The gateway is only asked whether it was made, and one that
+    /// The charge of an order that is cancelled, or paid in another way. The gateway is only asked whether it was made, and one that
     /// is unfinished must not be completed.
     UnwantedCharge,
     /// With the reference that the charge was answered with.
-    Refund {
-        charge: String,
-    },
+    Refund { charge: String },
+}
+
+/// A charge that the provider has.
+pub struct Charge<'a> {
+    pub reference: &'a str,
+    /// What it should be for.
+    pub amount: Amount,
+    pub currency: &'a str,
+    /// Whether the storefront made it and has the buyer, who may try another card on it.
+    pub outlives_declines: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Refuses one that cannot pay for this order. It changes nothing, as it may be another order's.
+    Adopt,
+    /// Cancels it if the buyer has failed its challenge, since they could otherwise try it again.
+    Look,
+    Capture(Amount),
+    Void,
+}
+
+/// It has no `Debug`, because the secret lets its holder complete the payment.
+pub struct Action {
+    pub client_secret: String,
+    pub redirect_url: Option<String>,
 }
 
 /// The keys of the order's intents for the same purpose and amount.
@@ -119,19 +183,27 @@ pub struct NoGateway;
 
 #[async_trait]
 impl Gateway for NoGateway {
-    async fn find(
-        &self,
-        call: &Call<'_>,
-        purpose: &Purpose,
-    ) -> Result<Option<GatewayAnswer>, Failure> {
-        self.make(call, purpose).await.map(Some)
+    async fn find(&self, _: &Call<'_>, _: &Purpose) -> Result<Option<GatewayAnswer>, Failure> {
+        Err(no_gateway())
     }
 
     async fn make(&self, _: &Call<'_>, _: &Purpose) -> Result<GatewayAnswer, Failure> {
-        Err(Failure::Outage("the payment service has no gateway; set --gateway".into()))
+        Err(no_gateway())
+    }
+
+    async fn follow(&self, _: &Charge<'_>, _: Step) -> Result<Option<GatewayAnswer>, Failure> {
+        Err(no_gateway())
+    }
+
+    async fn action(&self, _: &str) -> Result<Option<Action>, Failure> {
+        Err(Failure::Outage("this process needs --gateway, and the gateway's key".into()))
     }
 
     fn concurrency(&self) -> usize {
         1
     }
+}
+
+fn no_gateway() -> Failure {
+    Failure::Outage("the payment service has no gateway; set --gateway".into())
 }

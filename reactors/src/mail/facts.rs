@@ -6,7 +6,7 @@ use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::events::private::Contact;
 use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
 use ciranda_domain::money::display;
-use ciranda_domain::terms::{self, Terms, Units};
+use ciranda_domain::terms::{self, Capture, Terms, Units};
 use ciranda_kernel::{Event, Unreadable};
 use serde::Serialize;
 
@@ -31,6 +31,12 @@ struct Order {
     /// With its tax, as each line is. Empty if there is none.
     shipping_fee: String,
     total: String,
+    /// The total, less gift cards and the like.
+    to_pay: String,
+    /// Empty unless the order is on account.
+    due_date: String,
+    /// Whether it may be shipped before it is paid: on account, or by a card that is only held.
+    pays_later: bool,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -75,13 +81,16 @@ impl Facts {
         let money = |amount| display(amount, &terms.currency);
         let line = |line: &terms::Line| Line::of(line, line.quantity, money(line.total()));
         let address = contact.address.iter().flat_map(|address| address.fields());
-        let shipping = terms.shipping().amount;
+        let (shipping, due_at) = (terms.shipping().amount, terms.payment.due_at);
         let order = Order {
             id: id.into(),
             date: zone.day_of(terms.ordered_at).to_string(),
             lines: terms.lines.iter().map(line).collect(),
             shipping_fee: if shipping > 0 { money(shipping) } else { "".into() },
             total: money(terms.total),
+            to_pay: money(terms.total - terms.paid_in_advance()),
+            due_date: due_at.map(|time| zone.day_of(time).to_string()).unwrap_or_default(),
+            pays_later: due_at.is_some() || terms.payment.capture == Capture::OnDispatch,
         };
         let buyer = Buyer {
             name: one_line(contact.name.as_deref()),
@@ -149,7 +158,16 @@ impl Facts {
                     amount: total.clone(),
                     lines: if full { lines() } else { Vec::new() },
                 }),
-                order: Order { id, date: text(), lines: lines(), shipping_fee: text(), total },
+                order: Order {
+                    id,
+                    date: text(),
+                    lines: lines(),
+                    shipping_fee: text(),
+                    to_pay: total.clone(),
+                    total,
+                    due_date: text(),
+                    pays_later: full,
+                },
             }
         })
     }

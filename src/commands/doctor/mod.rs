@@ -76,6 +76,9 @@ async fn check_providers(settings: &Settings, report: &mut Report) {
         let failure = gateway.probe().await.err();
         report.add("gateway", failure.map(|why| Finding::fault("gateway_unreachable", why, cure)));
     }
+    if settings.runs(crate::roles::COMMAND_API) {
+        report.setting(settings.gateway.webhook_secret());
+    }
     let messengers = report.setting(Messengers::check(settings)).unwrap_or_default();
     if let Some(mailer) = messengers.mailer {
         let cure = "Check --smtp-url, --mail-from and the network. Mail waits meanwhile.";

@@ -24,8 +24,8 @@ pub enum Fault {
     RateLimit,
     /// Answers `processing` or `pending`, until [`Books::conclude`].
     StayPending,
-    /// Answers 400.
-    Refuse,
+    /// Answers 400 with this code, which is about the payment.
+    Refuse(&'static str),
     /// Answers 400 with this code, which is not about the payment, and does not keep the key.
     TurnAway(Option<&'static str>),
 }
@@ -46,6 +46,11 @@ pub struct Books {
     /// Oldest first.
     pub intents: Vec<Value>,
     pub refunds: Vec<Value>,
+    pub disputes: Vec<Value>,
+    /// How many seconds a hold lasts, if not a week.
+    pub holds_last: Option<i64>,
+    /// The buyer answers a challenge just before the shop's request to cancel it arrives.
+    pub buyer_wins_races: bool,
     replies: HashMap<String, Response>,
 }
 
@@ -58,6 +63,7 @@ type Form = HashMap<String, String>;
 
 impl Gateway {
     pub const KEY: &str = "sk_test_of_the_double";
+    pub const WEBHOOK_SECRET: &str = "whsec_of_the_double";
 
     pub fn start() -> Self {
         let books = Arc::<Mutex<Books>>::default();
@@ -103,6 +109,41 @@ impl Books {
             .push(json!({"id": id, "status": "canceled", "created": created, "metadata": {}}));
     }
 
+    /// A PaymentIntent that the storefront made. Returns its id.
+    pub fn add_intent(&mut self, status: &str, amount: i64) -> String {
+        let id = format!("pi_{}", self.intents.len());
+        self.intents.push(json!({
+            "id": id, "status": status, "amount": amount, "currency": "gbp", "metadata": {},
+            "client_secret": format!("{id}_secret_of_the_double"),
+        }));
+        id
+    }
+
+    /// The buyer answers a challenge in their browser.
+    pub fn authenticate(&mut self, id: &str, succeeds: bool) {
+        let intent = self.intent(id);
+        assert!(waits_for_buyer(intent), "{intent}");
+        if succeeds {
+            approve(intent);
+        } else {
+            intent["status"] = "requires_payment_method".into();
+            intent["last_payment_error"] = json!({"code": "payment_intent_authentication_failure"});
+        }
+    }
+
+    pub fn refund_in_dashboard(&mut self, intent: &str, amount: i64) -> Value {
+        let id = format!("re_{}", self.refunds.len());
+        let refund =
+            json!({"id": id, "status": "succeeded", "amount": amount, "payment_intent": intent});
+        self.refunds.push_mut(refund).clone()
+    }
+
+    pub fn dispute(&mut self, intent: &str, amount: i64) -> Value {
+        let id = format!("du_{}", self.disputes.len());
+        let dispute = json!({"id": id, "status": "needs_response", "amount": amount, "payment_intent": intent});
+        self.disputes.push_mut(dispute).clone()
+    }
+
     fn answer(&mut self, request: &Request) -> Option<Response> {
         if request.headers["authorization"] != format!("Bearer {}", Gateway::KEY) {
             return Some(error(401, "invalid_request_error", Value::Null));
@@ -115,11 +156,20 @@ impl Books {
             ("GET", _) if self.hides_outcomes => return None,
             ("GET", ["payment_intents"]) => list(&self.intents, &query),
             ("GET", ["refunds"]) => list(&self.refunds, &query),
-            ("GET", ["payment_intents", id]) => Response::new(200, self.intent(id)),
+            ("GET", ["disputes"]) => list(&self.disputes, &query),
+            (_, ["payment_intents", id, ..]) if self.intents.iter().all(|it| it["id"] != *id) => {
+                error(404, "invalid_request_error", json!("resource_missing"))
+            }
+            ("GET", ["payment_intents", id]) => self.show(id, query.contains_key("expand[]")),
             ("POST", ["payment_intents", id, "confirm"]) => confirm(self.intent(id)),
             ("POST", ["payment_intents", id, "cancel"]) => {
-                self.intent(id)["status"] = "canceled".into();
-                Response::new(200, self.intent(id))
+                if self.buyer_wins_races && waits_for_buyer(self.intent(id)) {
+                    self.authenticate(id, true);
+                }
+                advance(self.intent(id), "requires_", "canceled")
+            }
+            ("POST", ["payment_intents", id, "capture"]) => {
+                advance(self.intent(id), "requires_capture", "succeeded")
             }
             ("POST", [kind @ ("payment_intents" | "refunds")]) => return self.call(kind, request),
             _ => error(404, "invalid_request_error", Value::Null),
@@ -143,7 +193,7 @@ impl Books {
             Some(Fault::TurnAway(code)) => {
                 return Some(error(400, "invalid_request_error", json!(code)));
             }
-            Some(Fault::Refuse) => error(400, "invalid_request_error", json!("charge_disputed")),
+            Some(Fault::Refuse(code)) => error(400, "invalid_request_error", json!(code)),
             Some(Fault::FailBeforeActing) => failed,
             Some(Fault::FailAfterActing | Fault::FailHalfWay) => {
                 self.act(kind, &form, fault);
@@ -167,6 +217,10 @@ impl Books {
             "currency": form.get("currency"),
             "payment_method": form.get("payment_method"),
             "payment_intent": form.get("payment_intent"),
+            "capture_method": form.get("capture_method"),
+            "customer": form.get("customer"),
+            "off_session": form.get("off_session"),
+            "return_url": form.get("return_url"),
             "created": chrono::Utc::now().timestamp(),
             "metadata": metadata,
         });
@@ -181,6 +235,7 @@ impl Books {
             return error(400, "invalid_request_error", json!("resource_missing"));
         }
         made["id"] = format!("pi_{}", self.intents.len()).into();
+        made["client_secret"] = format!("pi_{}_secret_of_the_double", self.intents.len()).into();
         made["status"] = if is_pending { "processing" } else { "requires_confirmation" }.into();
         let stops = is_pending || fault == Some(Fault::FailHalfWay);
         let reply = if stops { Response::new(200, &made) } else { confirm(&mut made) };
@@ -188,21 +243,57 @@ impl Books {
         reply
     }
 
-    fn intent(&mut self, id: &str) -> &mut Value {
+    fn show(&mut self, id: &str, with_charge: bool) -> Response {
+        let mut intent = self.intent(id).clone();
+        let refunds = self.refunds.iter().filter(|refund| refund["payment_intent"] == id);
+        let capture_before =
+            intent["created"].as_i64().map(|at| at + self.holds_last.unwrap_or(604_800));
+        let charge = json!({
+            "amount_refunded": refunds.filter_map(|refund| refund["amount"].as_i64()).sum::<i64>(),
+            "disputed": self.disputes.iter().any(|dispute| dispute["payment_intent"] == id),
+            "payment_method_details": {"card": {"capture_before": capture_before}},
+        });
+        intent["latest_charge"] = if with_charge { charge } else { json!("ch_1") };
+        Response::new(200, intent)
+    }
+
+    pub fn intent(&mut self, id: &str) -> &mut Value {
         self.intents.iter_mut().find(|intent| intent["id"] == id).unwrap()
     }
 }
 
 fn confirm(intent: &mut Value) -> Response {
-    intent["status"] = match intent["payment_method"].as_str().unwrap() {
-        "pm_card_visa" => "succeeded".into(),
-        "pm_card_authenticationRequired" => "requires_action".into(),
+    match intent["payment_method"].as_str().unwrap() {
+        "pm_card_visa" => approve(intent),
+        "pm_card_authenticationRequired" => {
+            intent["status"] = "requires_action".into();
+            let page =
+                intent["return_url"].as_str().map(|url| format!("https://bank.example/?{url}"));
+            intent["next_action"] = json!({"redirect_to_url": page.map(|url| json!({"url": url}))});
+        }
         _ => {
             intent["status"] = "requires_payment_method".into();
             intent["last_payment_error"] = json!({"type": "card_error", "code": "card_declined"});
             return error(402, "card_error", json!("card_declined"));
         }
-    };
+    }
+    Response::new(200, intent)
+}
+
+fn approve(intent: &mut Value) {
+    let holds = intent["capture_method"] == "manual";
+    intent["status"] = if holds { "requires_capture" } else { "succeeded" }.into();
+}
+
+fn waits_for_buyer(intent: &Value) -> bool {
+    intent["status"] == "requires_action" || intent["status"] == "requires_payment_method"
+}
+
+fn advance(intent: &mut Value, from: &str, to: &str) -> Response {
+    if !intent["status"].as_str().unwrap().starts_with(from) {
+        return error(400, "invalid_request_error", json!("payment_intent_unexpected_state"));
+    }
+    intent["status"] = to.into();
     Response::new(200, intent)
 }
 

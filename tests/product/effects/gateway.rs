@@ -233,7 +233,7 @@ async fn a_refused_refund_stays_owed_until_it_is_settled(live: &mut Live) {
     let books = || live.outside.gateway.books();
     live.send("orders", purchase("owed")).await;
     live.until("owed", "paid").await;
-    books().faults.extend([Refuse, StayPending]);
+    books().faults.extend([Refuse("charge_not_refundable"), StayPending]);
     live.send("payments/owed/refund", json!({"amount": 100})).await;
     live.send("payments/owed/refund", json!({"amount": 200})).await;
     trouble(live, "payment-gateway", "pending").await;

@@ -1,8 +1,10 @@
 //! Money, mail and webhooks, counted where they arrive. Each story takes a [`Live`] shop, so that
 //! any store and any number of replicas can run it.
 
+mod checkout;
 mod clock;
 mod contacts;
+mod disputes;
 mod gateway;
 mod invoices;
 mod loss;
@@ -11,11 +13,14 @@ mod providers;
 mod repeats;
 mod retries;
 mod settings;
+mod test_key;
 mod webhooks;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
+use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
+use sha2::Sha256;
 
 use crate::doubles::{Gateway, MAIL_FROM, Outside, WEBHOOK_SECRET};
 use crate::shop::*;
@@ -86,7 +91,8 @@ impl Live {
             command.env("CIRANDA_GATEWAY", "stripe").env("CIRANDA_RETRY_ATTEMPTS", "3");
             command
                 .env("CIRANDA_STRIPE_URL", gateway.url())
-                .env("CIRANDA_STRIPE_KEY", Gateway::KEY);
+                .env("CIRANDA_STRIPE_KEY", Gateway::KEY)
+                .env("CIRANDA_STRIPE_WEBHOOK_SECRET", Gateway::WEBHOOK_SECRET);
             command
                 .env("CIRANDA_MAIL_FROM", MAIL_FROM)
                 .env("CIRANDA_WEBHOOK_SECRET", WEBHOOK_SECRET);
@@ -138,6 +144,21 @@ impl Live {
         ids
     }
 
+    /// Posts one of Stripe's events, signed as Stripe would have `age` seconds ago.
+    async fn post_signed(&self, kind: &str, object: &Value, age: i64) -> Answer {
+        let body = serde_json::to_string_pretty(&json!({"type": kind, "data": {"object": object}}));
+        let (body, time) = (body.unwrap(), chrono::Utc::now().timestamp() - age);
+        let key = Hmac::<Sha256>::new_from_slice(Gateway::WEBHOOK_SECRET.as_bytes()).unwrap();
+        let tag =
+            const_hex::encode(key.chain_update(format!("{time}.{body}")).finalize().into_bytes());
+        let request = self.request(reqwest::Method::POST, "gateway/stripe").body(body);
+        Answer::to(request.header("stripe-signature", format!("t={time},v1={tag}"))).await.unwrap()
+    }
+
+    async fn webhook(&self, kind: &str, object: &Value) {
+        self.post_signed(kind, object, 0).await.is(200);
+    }
+
     /// Checks that all ends with no dead letter, and that the audit agrees.
     async fn ends_well(&self) {
         self.idle().await;
@@ -157,6 +178,11 @@ impl std::ops::Deref for Live {
 /// Four mugs for 1,000 pence, by card, from a buyer with an address of their own.
 fn purchase(id: &str) -> Value {
     with(order(id, SKU, 4), json!({"contact": {"name": "A. Buyer", "email": email(id)}}))
+}
+
+/// A [`purchase`] with these fields in its `payment`.
+fn paid_with(id: &str, payment: Value) -> Value {
+    paying(purchase(id), payment)
 }
 
 fn email(id: &str) -> String {

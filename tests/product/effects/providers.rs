@@ -9,6 +9,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::time::timeout;
 
+use super::test_key::Account;
 use super::*;
 use crate::doubles::Relay;
 
@@ -41,19 +42,48 @@ impl Provider {
     }
 }
 
+async fn localstripe() -> (Provider, Account) {
+    let stripe = Provider::start(&["stripe"]).await;
+    let mut account =
+        Account { url: stripe.url(), key: Gateway::KEY.into(), challenged: "".into() };
+    let card = [("type", "card"), ("card[number]", "4000002760003184"), ("card[cvc]", "123")];
+    let card = [&card[..], &[("card[exp_month]", "1"), ("card[exp_year]", "2040")]].concat();
+    let challenged = account.call(reqwest::Method::POST, "payment_methods", &card).await;
+    account.challenged = challenged["id"].as_str().unwrap().into();
+    (stripe, account)
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test-providers"]
+async fn localstripe_challenges_captures_voids_and_signs_webhooks() {
+    let (_stripe, account) = localstripe().await;
+    let mut live = account.shop().await;
+    account.try_flows(&live).await;
+
+    // With the payment role stopped nothing polls, so only localstripe's own webhook can tell.
+    let intent = live.challenge("answered", json!({"token": account.challenged})).await;
+    let secret = live.read("payments/answered/action").await["client_secret"].take();
+    live.stop().await;
+    live.start_with(&["--roles", "command-api,query-api,projector,order,shipping"]).await;
+    let endpoint = format!("{}/v1/gateway/stripe", live.url);
+    let register = Api::at(&account.url).request(reqwest::Method::POST, "/_config/webhooks/shop");
+    let register = register.form(&[("url", &*endpoint), ("secret", Gateway::WEBHOOK_SECRET)]);
+    Answer::to(register).await.unwrap().is(200);
+    let answer = [("client_secret", secret.as_str().unwrap()), ("success", "true")];
+    account
+        .call(reqwest::Method::POST, &format!("payment_intents/{intent}/_authenticate"), &answer)
+        .await;
+    live.until("answered", "paid").await;
+    assert_eq!(
+        live.all("events?order_id=answered&type=PaymentReceived").await[0]["actor"],
+        "gateway"
+    );
+}
+
 #[tokio::test]
 #[ignore = "needs scripts/test-providers"]
 async fn localstripe_charges_declines_and_refunds() {
-    let stripe = Provider::start(&["stripe"]).await;
-    let client = Api::at(&stripe.url());
-    let call = async |method, path, form: &[(&str, &str)]| {
-        let request = client.request(method, path).bearer_auth(Gateway::KEY).form(form);
-        Answer::to(request).await.unwrap().is(200)
-    };
-    let card = [("type", "card"), ("card[number]", "4000002760003184"), ("card[cvc]", "123")];
-    let card = [&card[..], &[("card[exp_month]", "1"), ("card[exp_year]", "2040")]].concat();
-    let challenging = call(reqwest::Method::POST, "payment_methods", &card).await;
-
+    let (stripe, account) = localstripe().await;
     // localstripe ignores idempotency keys, so only asking first keeps these from moving twice.
     let relay = Relay::losing_each_first_reply(stripe.port);
     let mut live = Live::open(Site::new(), 1).await;
@@ -62,7 +92,7 @@ async fn localstripe_charges_declines_and_refunds() {
     let ids = live.place("paid", 110).await;
     for (id, token) in [
         ("declined", "pm_card_chargeCustomerFail"),
-        ("challenged", challenging["id"].as_str().unwrap()),
+        ("challenged", &account.challenged),
         ("unknown", "pm_of_nobody"),
     ] {
         live.send("orders", by_card(purchase(id), token)).await;
@@ -75,7 +105,7 @@ async fn localstripe_charges_declines_and_refunds() {
     live.ends_well().await;
 
     let amounts = async |path| {
-        let list = call(reqwest::Method::GET, path, &[]).await;
+        let list = account.call(reqwest::Method::GET, path, &[]).await;
         let moved = list["data"].as_array().unwrap().iter().filter(|o| o["status"] == "succeeded");
         moved.map(|object| object["amount"].as_i64().unwrap()).collect::<Vec<_>>()
     };

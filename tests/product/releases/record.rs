@@ -12,7 +12,9 @@ use crate::doubles::Fault;
 pub fn set_the_scene(live: &Live, path: &str) {
     match path {
         "stock/A/receive" => live.outside.receiver.refuse("short", 500),
-        "shipments/parcels/fail" => live.outside.gateway.books().faults.push_back(Fault::Refuse),
+        "shipments/parcels/fail" => {
+            live.outside.gateway.books().faults.push_back(Fault::Refuse("charge_not_refundable"))
+        }
         _ => {}
     }
 }

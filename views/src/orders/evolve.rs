@@ -9,10 +9,11 @@ use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
 use ciranda_domain::events::screening::{Screening, ScreeningEvent};
 use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
-use ciranda_domain::terms::{Line, Terms};
+use ciranda_domain::terms::{Line, Method, Terms};
 use ciranda_kernel::{Aggregate, Recorded, Timestamp, Unreadable};
 
-use super::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
+use super::payment::PaymentView;
+use super::view::{LineView, OrderView, Parcel, Status, Wait};
 
 impl OrderView {
     pub(super) fn is_changed_by(event: &Recorded) -> bool {
@@ -74,12 +75,7 @@ impl OrderView {
             delivery: terms.delivery.clone(),
             invoice_note: terms.invoice_note.clone(),
             metadata: terms.metadata.clone(),
-            payment: PaymentView {
-                method: terms.payment.method,
-                paid: 0,
-                refunded: 0,
-                refund_due: 0,
-            },
+            payment: PaymentView::new(terms),
             parcels: Vec::new(),
             invoice: None,
             cancellation: None,
@@ -112,12 +108,24 @@ impl OrderView {
             }
             None
         };
+        let is_cancelled = self.status == Status::Cancelled;
+        self.payment.due = if is_cancelled { 0 } else { self.payment.missing(self.total) };
+        let is_due = self.payment.due > 0;
         let waiting_for = match self.status {
             // Services answer at their own pace, so a late step must not move the wait backwards.
-            Status::Pending | Status::Paid | Status::PartiallyShipped => self.waiting_for.max(next),
+            Status::Pending | Status::Confirmed | Status::Paid | Status::PartiallyShipped => {
+                match self.waiting_for.max(next) {
+                    Some(Wait::Payment | Wait::Buyer) => Some(self.wait_for_money()),
+                    // Its hold has lapsed, and nothing leaves until it is paid.
+                    Some(Wait::Warehouse) if is_due && self.payment.method == Method::Card => {
+                        Some(self.wait_for_money())
+                    }
+                    wait => wait,
+                }
+            }
             _ if self.payment.refund_due > 0 => Some(Wait::Refund),
             Status::Shipped => Some(Wait::Carrier),
-            Status::Delivered | Status::Cancelled => None,
+            Status::Delivered | Status::Cancelled => is_due.then(|| self.wait_for_money()),
         };
         if waiting_for != self.waiting_for {
             self.waiting_for = waiting_for;
@@ -133,6 +141,10 @@ impl OrderView {
         match event {
             OrderEvent::OrderCreated(_) => {}
             OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
+            OrderEvent::OrderConfirmed { .. } => {
+                self.status = self.status.max(Status::Confirmed);
+                return Some(Wait::Warehouse);
+            }
             OrderEvent::OrderPaid { .. } => self.status = self.status.max(Status::Paid),
             OrderEvent::OrderShipped { .. } => self.status = Status::Shipped,
             OrderEvent::OrderDelivered { .. } => self.status = Status::Delivered,
@@ -160,23 +172,20 @@ impl OrderView {
     }
 
     fn on_payment(&mut self, event: &PaymentEvent) -> Option<Wait> {
-        match event {
-            PaymentEvent::PaymentFailed(_) => return Some(Wait::Cancellation),
-            PaymentEvent::PaymentReceived { amount, .. } => self.payment.paid += amount,
-            PaymentEvent::RefundRequested { amount, .. } => self.payment.refund_due += amount,
-            PaymentEvent::PaymentRefunded(payout) => {
-                self.payment.refund_due -= payout.amount;
-                self.payment.refunded += payout.amount;
-            }
-            // Clients dispatch orders that wait for `warehouse`, so that wait starts only with
-            // `ShipmentRequested`, when shipping would accept a dispatch.
-            PaymentEvent::PaymentSucceeded { .. }
-            | PaymentEvent::PaymentRequested { .. }
-            | PaymentEvent::PaymentAbandoned { .. }
-            | PaymentEvent::RefundFailed { .. } => {}
-            _ => {}
+        self.payment.apply(event);
+        // Clients dispatch orders that wait for `warehouse`, so that wait starts only once shipping
+        // would accept a dispatch. It would for a confirmed order whose missing money has come.
+        if let PaymentEvent::PaymentSucceeded { .. } = event {
+            return (self.status >= Status::Confirmed).then_some(Wait::Warehouse);
         }
-        None
+        matches!(event, PaymentEvent::PaymentFailed(_)).then_some(Wait::Cancellation)
+    }
+
+    /// Whose turn it is while money is missing: the buyer's, or the gateway's or the storefront's.
+    fn wait_for_money(&self) -> Wait {
+        let PaymentView { challenged, last_error, .. } = &self.payment;
+        let needs_a_card = last_error.is_some() && self.status == Status::Pending;
+        if *challenged || needs_a_card { Wait::Buyer } else { Wait::Payment }
     }
 
     fn on_shipment(&mut self, event: &ShipmentEvent, at: Timestamp) -> Option<Wait> {

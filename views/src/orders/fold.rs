@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use ciranda_kernel::{Recorded, Unreadable};
+use ciranda_domain::money::Amount;
+use ciranda_kernel::{Recorded, Timestamp, Unreadable};
 use tokio::task::coop::consume_budget;
 
 use super::{
@@ -51,7 +52,7 @@ impl Projection for Orders {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     async fn fold(
@@ -106,6 +107,9 @@ impl Projection for Orders {
             }
             if after.status != before.map_or(Status::Pending, |stage| stage.status) {
                 out.signals.push(signal(&id, after.status));
+            } else if after.waiting_for == Some(Wait::Buyer) {
+                // For `or_buyer`. Whoever waits for any later status hears this signal.
+                out.signals.push(signal(&id, Status::Paid));
             }
             out.put(key(ORDER, &id), order);
         }
@@ -118,27 +122,64 @@ impl Projection for Orders {
 pub(crate) struct Stage {
     pub status: Status,
     pub waiting_for: Option<Wait>,
-    pub payment: PaymentView,
+    pub payment: Balances,
     parcels: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Balances {
+    pub paid: Amount,
+    pub refunded: Amount,
+    pub refund_due: Amount,
+    pub due: Amount,
+    pub authorised: Amount,
+    pub charged_back: Amount,
+    due_at: Option<Timestamp>,
+    capture_before: Option<Timestamp>,
 }
 
 impl Stage {
     fn of(order: &OrderView) -> Self {
+        let PaymentView {
+            paid,
+            refunded,
+            refund_due,
+            due,
+            authorised,
+            charged_back,
+            due_at,
+            capture_before,
+            ..
+        } = order.payment;
         Self {
             status: order.status,
             waiting_for: order.waiting_for,
-            payment: order.payment,
+            payment: Balances {
+                paid,
+                refunded,
+                refund_due,
+                due,
+                authorised,
+                charged_back,
+                due_at,
+                capture_before,
+            },
             parcels: order.parcels.len(),
         }
     }
 
     /// The lists that an order is in only while it is at this stage.
-    fn lists<'a>(self) -> [Option<List<'a>>; 4] {
+    fn lists<'a>(self) -> [Option<List<'a>>; 8] {
+        let debt_due_at = self.payment.due_at.filter(|_| self.payment.due > 0);
         [
             Some(List::Status(self.status)),
             self.waiting_for.map(List::WaitingFor),
             self.waiting_for.map(|_| List::Waiting),
             (self.payment.refund_due > 0).then_some(List::Owed),
+            (self.payment.due > 0).then_some(List::Unpaid),
+            debt_due_at.map(|_| List::Debts),
+            debt_due_at.map(List::DueAt),
+            self.payment.capture_before.map(List::HeldUntil),
         ]
     }
 }

@@ -5,6 +5,7 @@
 
 mod evolve;
 mod fold;
+mod payment;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -16,14 +17,17 @@ use ciranda_kernel::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fold::{Orders, PendingOrders};
-pub use self::search::{Filter, Found};
-pub use self::view::{LineView, OrderView, Parcel, PaymentView, Status, Wait};
+pub use self::payment::{PaymentView, Receipt, RefundView};
+pub use self::search::{Filter, Found, Overdue};
+pub use self::view::{LineView, OrderView, Parcel, Status, Wait};
 use crate::folded::Document;
 use crate::set::{key, parse};
 use crate::{Keyspace, Scan, Set, Signal, ViewError};
 
 const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
+const DUE_AT: &str = "due";
+const HELD_UNTIL: &str = "held";
 /// Orders in a block. A filter by time reads every block's time span, and only some blocks' orders.
 const BLOCK_ORDERS: u64 = 512;
 /// Orders in a segment. The lists of customers, SKUs and parcels start afresh with each segment, so
@@ -37,6 +41,12 @@ enum List<'a> {
     WaitingFor(Wait),
     Waiting,
     Owed,
+    Unpaid,
+    /// Unpaid, with a time by which it must be paid.
+    Debts,
+    /// The same orders by that time, and those with a hold by when it lapses. Only the earliest are read.
+    DueAt(Timestamp),
+    HeldUntil(Timestamp),
     Customer(&'a str),
     Sku(&'a str),
     Tracking(&'a str),
@@ -44,12 +54,20 @@ enum List<'a> {
 
 impl List<'_> {
     fn entry(self, number: u64) -> String {
+        let time;
         let (name, value) = match self {
             Self::All => ("all", ""),
             Self::Status(status) => ("status", status.into()),
             Self::WaitingFor(wait) => ("waiting", wait.into()),
             Self::Waiting => ("waiting", ""),
             Self::Owed => ("owed", ""),
+            Self::Unpaid => ("unpaid", ""),
+            Self::Debts => ("debts", ""),
+            Self::DueAt(at) | Self::HeldUntil(at) => {
+                // Times in the years 0 to 9999 sort as text in this form.
+                time = at.to_rfc3339_opts(chrono::SecondsFormat::Micros, true);
+                (if self == Self::DueAt(at) { DUE_AT } else { HELD_UNTIL }, &*time)
+            }
             Self::Customer(id) => ("customer", id),
             Self::Sku(sku) => ("sku", sku),
             Self::Tracking(tracking) => ("tracking", tracking),

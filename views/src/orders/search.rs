@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 use ciranda_kernel::Timestamp;
 
 use super::{
-    BLOCK, BLOCK_ORDERS, Block, List, NUMBER_MAX, ORDER, OrderView, Status, Wait, last_number,
-    number_ending, split,
+    BLOCK, BLOCK_ORDERS, Block, DUE_AT, HELD_UNTIL, List, NUMBER_MAX, ORDER, OrderView, Status,
+    Wait, last_number, number_ending, split,
 };
 use crate::set::{key, parse};
 use crate::{Keyspace, Scan, Set, ViewError};
@@ -17,6 +17,7 @@ const LIST_STEP: usize = 128;
 const DOCUMENT_STEP: usize = 32;
 /// How many orders are looked at to find the longest wait.
 const EARLIEST_WAITING: usize = 128;
+const OVERDUE_COUNTED_MAX: usize = 10_000;
 /// A page ends early, with a cursor, once it holds this much.
 const PAGE_BYTES_MAX: usize = 16 << 20;
 
@@ -26,6 +27,10 @@ pub struct Filter {
     pub waiting_for: Option<Wait>,
     /// Whether `refund_due` is above zero.
     pub owed: Option<bool>,
+    /// Whether `due` is above zero.
+    pub unpaid: Option<bool>,
+    /// Whether `due` is above zero and was due before this time.
+    pub overdue: Option<(bool, Timestamp)>,
     pub customer_id: Option<String>,
     pub sku: Option<String>,
     pub tracking: Option<String>,
@@ -42,6 +47,13 @@ pub struct Found {
     pub next: Option<u64>,
 }
 
+pub struct Overdue {
+    /// It counts to 10,000.
+    pub orders: usize,
+    /// When the money of the earliest was due.
+    pub since: Option<Timestamp>,
+}
+
 impl Filter {
     fn lists(&self) -> Vec<List<'_>> {
         let lists = [
@@ -49,6 +61,8 @@ impl Filter {
             self.customer_id.as_deref().map(List::Customer),
             self.sku.as_deref().map(List::Sku),
             (self.owed == Some(true)).then_some(List::Owed),
+            matches!(self.overdue, Some((true, _))).then_some(List::Debts),
+            (self.unpaid == Some(true)).then_some(List::Unpaid),
             self.waiting_for.map(List::WaitingFor),
             self.status.map(List::Status),
             self.stuck_since.map(|_| List::Waiting),
@@ -59,7 +73,11 @@ impl Filter {
 
     /// An order may have changed since the lists were read, so its document is checked too.
     fn admits(&self, order: &OrderView) -> bool {
+        let is_unpaid = order.payment.due > 0;
+        let is_overdue = |now| is_unpaid && order.payment.due_at.is_some_and(|due| due < now);
         self.status.is_none_or(|status| order.status == status)
+            && self.unpaid.is_none_or(|unpaid| unpaid == is_unpaid)
+            && self.overdue.is_none_or(|(overdue, now)| overdue == is_overdue(now))
             && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))
             && self.owed.is_none_or(|owed| owed == (order.payment.refund_due > 0))
             && self.from.is_none_or(|from| order.ordered_at >= from)
@@ -144,6 +162,19 @@ impl Set {
         self.earliest(List::Owed).await
     }
 
+    pub async fn overdue(&self, now: Timestamp) -> Result<Overdue, ViewError> {
+        let (from, until) = (format!("{DUE_AT}\t"), List::DueAt(now).entry(0));
+        let (keyspace, limit) = (Keyspace::Index, OVERDUE_COUNTED_MAX);
+        let found = self.scan(&Scan { keyspace, from, until, descending: false, limit }).await?;
+        Ok(Overdue { orders: found.len(), since: earliest_time(&found)? })
+    }
+
+    /// When the first of the holds that are still to be captured or voided will lapse.
+    pub async fn next_lapse(&self) -> Result<Option<Timestamp>, ViewError> {
+        let first = Scan::prefixed(Keyspace::Index, &format!("{HELD_UNTIL}\t"), None, 1);
+        earliest_time(&self.scan(&first).await?)
+    }
+
     async fn earliest(&self, list: List<'_>) -> Result<Vec<String>, ViewError> {
         let scan = list.scan(0, NUMBER_MAX, EARLIEST_WAITING);
         Ok(self.scan(&scan).await?.into_iter().map(|(_, id)| id).collect())
@@ -187,4 +218,13 @@ impl Set {
             }
         }
     }
+}
+
+/// The time in the first entry of a list that is sorted by time.
+fn earliest_time(entries: &[(String, String)]) -> Result<Option<Timestamp>, ViewError> {
+    let time_in = |key: &String| {
+        let time = key.rsplit('\t').nth(1).and_then(|time| time.parse().ok());
+        time.ok_or_else(|| ViewError::Damaged(key.clone()))
+    };
+    entries.first().map(|(key, _)| time_in(key)).transpose()
 }

@@ -4,11 +4,13 @@ use ciranda_domain::events::invoice::Number;
 use ciranda_domain::events::order::Cancellation;
 use ciranda_domain::money::Amount;
 use ciranda_domain::tax::{Rate, Taxes};
-use ciranda_domain::terms::{Delivery, Metadata, Method, Units};
+use ciranda_domain::terms::{Delivery, Metadata, Units};
 use ciranda_kernel::{Position, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
+
+use super::payment::PaymentView;
 
 // A field added since the first release has a default, because an earlier release's views go on
 // answering while they are rebuilt.
@@ -22,7 +24,12 @@ use strum::{IntoStaticStr, VariantArray};
     }],
     "prices_include_tax": false, "discount": 0, "shipping_tax": 0, "shipping_tax_rate": null,
     "taxes": [{"rate": null, "net": 1925, "tax": 0}], "delivery": null, "invoice_note": null, "metadata": {},
-    "payment": {"method": "card", "paid": 1925, "refunded": 0, "refund_due": 0},
+    "payment": {
+        "method": "card", "paid": 1925, "refunded": 0, "refund_due": 0,
+        "due": 0, "due_at": null, "prepaid": 0, "credited": 0, "authorised": 0, "capture_before": null, "charged_back": 0,
+        "attempts": 1, "challenged": false, "last_error": null, "refunds": [],
+        "receipts": [{"amount": 1925, "tender": "card", "reference": "pi_3Q0x"}]
+    },
     "parcels": [], "invoice": {"series": "INV", "number": 1}, "cancellation": null, "position": 51,
     "ordered_at": "2010-12-01T08:26:00Z", "created_at": "2010-12-01T08:26:01Z", "updated_at": "2010-12-01T08:26:02Z"
 }]))]
@@ -82,6 +89,8 @@ pub struct OrderView {
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
     Pending,
+    /// It may be shipped, and its money is held or on account.
+    Confirmed,
     Paid,
     PartiallyShipped,
     Shipped,
@@ -111,6 +120,7 @@ pub enum Wait {
     Screening,
     Review,
     Payment,
+    Buyer,
     Warehouse,
     Carrier,
     Cancellation,
@@ -136,16 +146,6 @@ pub struct LineView {
     pub returned: i64,
     #[serde(default)]
     pub metadata: Metadata,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PaymentView {
-    pub method: Method,
-    /// All that was received, refunds aside.
-    pub paid: Amount,
-    pub refunded: Amount,
-    /// Asked back, and not yet returned.
-    pub refund_due: Amount,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -73,7 +73,7 @@ impl Fold for OrderEnded {
     fn fold(&mut self, event: &OrderEvent) {
         match event {
             OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => self.0 = true,
-            OrderCreated(_) | CancellationRequested { .. } | OrderPaid {} => {}
+            OrderCreated(_) | CancellationRequested { .. } | OrderConfirmed {} | OrderPaid {} => {}
         }
     }
 }

@@ -83,7 +83,11 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             OrderCreated(terms) => Some(Command::Reserve(terms.clone())),
             // Shipping decides whether a request to cancel comes in time.
             CancellationRequested { .. } => None,
-            OrderPaid {} | OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => None,
+            OrderConfirmed {}
+            | OrderPaid {}
+            | OrderShipped {}
+            | OrderDelivered {}
+            | OrderCancelled(_) => None,
         });
     }
     if let Some(event) = event.read::<Screening>()? {
@@ -102,6 +106,12 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             | RefundRequested { .. }
             | PaymentRefunded(_)
             | RefundFailed { .. } => None,
+            ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => None,
+            VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => None,
+            PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
+            PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
+            RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
+            PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         });
     }
     let stopped =
@@ -116,7 +126,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             let lines = lines.iter().filter(|back| back.restock).map(|back| back.units());
             Some(Command::Restock { return_id: *return_id, lines: lines.collect() })
         }
-        ShipmentRequested {} | ShipmentDelivered { .. } | CancellationRefused {} => None,
+        ShipmentRequested { .. } | ShipmentDelivered { .. } | CancellationRefused {} => None,
     }))
 }
 

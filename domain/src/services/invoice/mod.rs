@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use crate::prelude::*;
-use crate::rules::Seller;
+use crate::tax::Taxes;
 
 // Events. It writes `invoice`, and reads the others.
 
@@ -59,21 +59,56 @@ impl Aggregate for Numbering {
 
 fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     Ok(event.read::<Payment>()?.and_then(|event| match event {
-        &PaymentSucceeded { amount } => Some(Command::Issue { amount }),
-        PaymentRefunded(payout) => payout.invoiced.then(|| Command::Credit(payout.clone())),
+        PaymentSucceeded { .. } => Some(Command::Issue { due_at: None }),
+        &DebtIncurred { due_at, .. } => Some(Command::Issue { due_at: Some(due_at) }),
+        &PaymentRefunded(Payout {
+            invoiced: true,
+            payout,
+            refund_id,
+            amount,
+            ref lines,
+            shipping,
+            ref taxes,
+            ..
+        })
+        | &DebtCredited { payout, refund_id, amount, ref lines, shipping, ref taxes } => {
+            let (lines, taxes) = (lines.clone(), taxes.clone());
+            Some(Command::Credit(Credit { payout, refund_id, amount, lines, shipping, taxes }))
+        }
+        PaymentRefunded(Payout { invoiced: false, .. }) => None,
         PaymentRequested { .. }
         | PaymentReceived { .. }
         | PaymentFailed(_)
         | PaymentAbandoned {} => None,
         RefundRequested { .. } | RefundFailed { .. } => None,
+        ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => None,
+        VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => None,
+        PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
+        PaymentDeferred { .. } => None,
+        RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
+        PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
     }))
 }
 
 // Commands
 
 pub enum Command {
-    Issue { amount: Amount },
-    Credit(Payout),
+    /// With the time by which it is to be paid, if it has not been.
+    Issue {
+        due_at: Option<Timestamp>,
+    },
+    Credit(Credit),
+}
+
+/// Invoiced money that has gone back, or has come off the buyer's debt.
+#[derive(Clone)]
+pub struct Credit {
+    payout: u32,
+    refund_id: u32,
+    amount: Amount,
+    lines: Vec<RefundedUnits>,
+    shipping: Option<RefundedShipping>,
+    taxes: Taxes,
 }
 
 // Refusals
@@ -91,21 +126,23 @@ struct Known<'a> {
     state: &'a State,
     terms: &'a Terms,
     next: Number,
-    today: chrono::NaiveDate,
-    seller: &'a Arc<Seller>,
+    now: Timestamp,
+    rules: &'a Rules,
 }
 
 fn decide(known: Known, command: &Command) -> Option<InvoiceEvent> {
-    let Known { state, terms, next, today, seller } = known;
-    let (issued_on, seller) = (Some(today), Some(seller.clone()));
+    let Known { state, terms, next, now, rules } = known;
+    let (issued_on, seller) = (Some(rules.time_zone.day_of(now)), Some(rules.seller.clone()));
     match command {
         Command::Issue { .. } if state.issued => None,
-        &Command::Issue { amount } => {
-            Some(InvoiceIssued { invoice: next, amount, issued_on, seller, taxes: terms.taxes() })
+        Command::Issue { due_at } => {
+            let (amount, taxes) = (terms.total, terms.taxes());
+            let due_on = due_at.map(|time| rules.time_zone.day_of(time));
+            Some(InvoiceIssued { invoice: next, amount, issued_on, seller, taxes, due_on })
         }
-        Command::Credit(payout) if state.credited_payouts.contains(&payout.payout) => None,
-        Command::Credit(payout) => {
-            let Payout { payout, refund_id, amount, lines, shipping, taxes, .. } = payout.clone();
+        Command::Credit(credit) if state.credited_payouts.contains(&credit.payout) => None,
+        Command::Credit(credit) => {
+            let Credit { payout, refund_id, amount, lines, shipping, taxes } = credit.clone();
             Some(CreditNoteIssued {
                 credit_note: next,
                 amount,
@@ -155,8 +192,8 @@ impl Service for InvoiceService {
         };
         let number = streams.load::<Numbering>(series).0 + 1;
         let next = Number { series: series.clone(), number };
-        let (today, seller) = (self.0.time_zone.day_of(streams.now()), &self.0.seller);
-        if let Some(event) = decide(Known { state, terms, next, today, seller }, command) {
+        let known = Known { state, terms, next, now: streams.now(), rules: &self.0 };
+        if let Some(event) = decide(known, command) {
             streams.append::<Numbering>(series, NumberingEvent::NumberTaken { number });
             streams.append::<State>(id, event);
         }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::rules::Seller;
 use crate::tests::events::*;
 
 fn taken(series: &str, number: u64) -> TestEvent {
@@ -16,6 +17,7 @@ fn paid_back(invoiced: bool) -> TestEvent {
         lines: vec![],
         shipping: None,
         taxes: unrated(500, 39),
+        part: 0,
     }))
 }
 
@@ -33,6 +35,7 @@ fn a_paid_order_gets_the_next_invoice_number_with_the_shops_date_and_name() {
         issued_on: "1969-12-31".parse().ok(),
         seller: Some(in_brazil().seller),
         taxes: unrated(TOTAL, 150),
+        due_on: None,
     };
     given(service(&in_brazil()), [placed(), taken("INV", 41)])
         .when_told(paid())

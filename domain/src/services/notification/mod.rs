@@ -36,22 +36,30 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
     if let Some(event) = event.read::<Shipment>()? {
         return Ok(match *event {
             ShipmentDispatched { parcel, .. } => Some(Occasion::Dispatched { parcel }),
-            ShipmentRequested {} | ShipmentDelivered { .. } | ReturnReceived { .. } => None,
+            ShipmentRequested { .. } | ShipmentDelivered { .. } | ReturnReceived { .. } => None,
             ShipmentCancelled(_) | ShipmentFailed(_) | CancellationRefused {} => None,
         });
     }
     if let Some(event) = event.read::<Payment>()? {
         return Ok(match event {
             PaymentRefunded(payout) => Some(Occasion::Refunded { payout: payout.payout }),
+            HoldLapsed { leaves_due, .. } => leaves_due.then_some(Occasion::Lapsed),
             PaymentRequested { .. } | PaymentReceived { .. } | PaymentSucceeded { .. } => None,
             PaymentFailed(_)
             | PaymentAbandoned {}
             | RefundRequested { .. }
             | RefundFailed { .. } => None,
+            ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => None,
+            VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => None,
+            PaymentAuthorised { .. } | CaptureRequested { .. } => None,
+            PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
+            RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
+            PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         });
     }
     Ok(event.read::<Order>()?.and_then(|event| match event {
         OrderCreated(_) => Some(Occasion::Created),
+        OrderConfirmed {} => Some(Occasion::Confirmed),
         OrderPaid {} => Some(Occasion::Paid),
         OrderCancelled(_) => Some(Occasion::Cancelled),
         CancellationRequested { .. } | OrderShipped {} | OrderDelivered {} => None,

@@ -1,9 +1,11 @@
 //! The order service takes orders, and records the milestones that a buyer cares about.
 
+mod payment_choice;
 mod placement;
 mod state;
 
-pub use self::placement::{PaymentChoice, Placement};
+pub use self::payment_choice::PaymentChoice;
+pub use self::placement::Placement;
 use self::state::{Known, Personal, Stage, State};
 use crate::prelude::*;
 
@@ -12,6 +14,7 @@ const SHORTAGES_DESCRIBED_MAX: usize = 5;
 // Events. It writes `order` and `private`, and reads the others.
 
 use crate::events::order::*;
+use crate::events::payment::*;
 use crate::events::private::*;
 use crate::events::reservation::*;
 use crate::events::shipment::*;
@@ -23,13 +26,17 @@ use crate::events::shipment::*;
 fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     if let Some(event) = event.read::<Shipment>()? {
         return Ok(match event {
-            ShipmentRequested {} => Some(Command::MarkPaid),
+            ShipmentRequested { unpaid: false } => Some(Command::MarkPaid),
+            ShipmentRequested { unpaid: true } => Some(Command::FollowPayment),
             ShipmentDispatched { last, .. } => last.then_some(Command::MarkShipped),
             ShipmentDelivered { .. } => Some(Command::MarkDelivered),
             // The order ends only once inventory has released its stock.
             ShipmentCancelled(_) | ShipmentFailed(_) => None,
             CancellationRefused {} | ReturnReceived { .. } => None,
         });
+    }
+    if let Some(PaymentSucceeded { deferred: true, .. }) = event.read::<Payment>()? {
+        return Ok(Some(Command::FollowPayment));
     }
     Ok(event.read::<Reservation>()?.and_then(|event| match event {
         StockRejected { short } => {
@@ -61,6 +68,8 @@ pub enum Command {
     ChangeContact(Box<Contact>),
     EraseContact(Erase),
     MarkPaid,
+    /// For an order that may be shipped unpaid: marks it confirmed, and paid once it is.
+    FollowPayment,
     /// Something has been dispatched, and nothing more will be.
     MarkShipped,
     MarkDelivered,
@@ -133,7 +142,7 @@ enum Change {
 
 fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
     let Known { order, personal, parcels, charge, invoiced, .. } = known;
-    let is_open = matches!(order.stage, Stage::Pending | Stage::Paid);
+    let is_open = matches!(order.stage, Stage::Pending | Stage::Accepted);
     let delivered = parcels.have_all_arrived().then_some(Change::Order(OrderDelivered {}));
     Ok(match command {
         Command::Place(placement) => place(known, placement)?,
@@ -168,15 +177,23 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
         }
         Command::EraseContact(_) if is_open => return Err(Refusal::OrderStillOpen),
         // The card's token is needed to ask the gateway about the charge again.
-        Command::EraseContact(_) if charge.is_open => return Err(Refusal::ChargeOutcomeUnknown),
+        Command::EraseContact(_) if charge.is_unanswered() => {
+            return Err(Refusal::ChargeOutcomeUnknown);
+        }
         Command::EraseContact(Erase { keep_billing }) => {
-            let is_needed = *keep_billing && !charge.came_to_nothing;
+            let is_needed = *keep_billing && !charge.came_to_nothing();
             vec![Change::Private(ContactErased {
                 kept: personal.now.buyer.clone().filter(|_| is_needed),
             })]
         }
 
         Command::MarkPaid if order.stage == Stage::Pending => vec![Change::Order(OrderPaid {})],
+        // The money may come before shipping has taken the order on, and then waits for that.
+        Command::FollowPayment if parcels.are_requested && order.stage != Stage::Cancelled => {
+            let confirmed = (order.stage == Stage::Pending).then_some(OrderConfirmed {});
+            let paid = (charge.has_succeeded && !order.is_paid).then_some(OrderPaid {});
+            confirmed.into_iter().chain(paid).map(Change::Order).collect()
+        }
         Command::MarkShipped if is_open => {
             [Change::Order(OrderShipped {})].into_iter().chain(delivered).collect()
         }
@@ -185,6 +202,7 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
             vec![Change::Order(OrderCancelled(cause.clone()))]
         }
         Command::MarkPaid
+        | Command::FollowPayment
         | Command::MarkShipped
         | Command::MarkDelivered
         | Command::MarkCancelled(_) => vec![],
@@ -192,18 +210,25 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
 }
 
 fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
-    let (contact, token) = (placement.contact.clone(), placement.payment.token.clone());
+    let contact = placement.contact.clone();
+    let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
     let billing = placement.billing.as_ref().filter(|billing| !billing.is_blank());
     if let Some(first) = &known.order.terms {
         let held = &known.personal.now;
-        let is_same_payer = held.erased || (held.token == token && held.billing() == billing);
+        let card = token.map(|token| GivenCard { attempt: 1, token, customer, return_url });
+        let is_same_payer = held.erased || (held.first_card == card && held.billing() == billing);
         let is_repeat = is_same_payer && placement.terms(first.ordered_at) == **first;
         return if is_repeat { Ok(vec![]) } else { Err(Refusal::OrderIdTaken) };
     }
     let is_personal = contact.is_some() || token.is_some() || billing.is_some();
     let billing = billing.cloned().map(Box::new);
-    let recorded =
-        is_personal.then_some(Change::Private(ContactRecorded { contact, token, billing }));
+    let recorded = is_personal.then_some(Change::Private(ContactRecorded {
+        contact,
+        token,
+        billing,
+        customer,
+        return_url,
+    }));
     let created = Change::Order(OrderCreated(Arc::new(placement.terms(known.now))));
     Ok(recorded.into_iter().chain([created]).collect())
 }
@@ -265,6 +290,9 @@ impl Service for OrderService {
             }
             Command::EraseContact(_) => {
                 (known.personal, known.charge) = (streams.load(id), streams.load(id))
+            }
+            Command::FollowPayment => {
+                (known.parcels, known.charge) = (streams.load(id), streams.load(id))
             }
             Command::MarkPaid | Command::MarkCancelled(_) => {}
         }

@@ -1,12 +1,11 @@
 //! The body of the command that places an order.
 
+use super::payment_choice::PaymentChoice;
 use crate::events::private::*;
 use crate::money::{self, is_zero};
 use crate::prelude::*;
 use crate::pricing::{Prices, SentLine};
 use crate::tax::Rate;
-
-const TOKEN_BYTES_MAX: usize = 512;
 
 /// A priced order, as a storefront sends it. It has no `Debug`, because it holds personal data.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -67,20 +66,6 @@ pub struct Placement {
     pub metadata: Metadata,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct PaymentChoice {
-    pub method: Method,
-    /// Card only: the gateway's token for the card.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub token: Option<String>,
-    /// External only: whether the money has already arrived.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub paid: Option<bool>,
-    /// External only: when to stop waiting for the money, in place of the payment deadline.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expires_at: Option<Timestamp>,
-}
-
 impl Body for Placement {
     fn check(&self, checks: &mut Checks) {
         checks.id("id", self.id.as_deref());
@@ -94,6 +79,9 @@ impl Body for Placement {
         checks.within("shipping_tax", self.shipping_tax, AMOUNT);
         self.prices().check(self.total, checks);
         checks.part("payment", Some(&self.payment));
+        let fits =
+            self.payment.prepaid.is_empty() || self.payment.prepaid_sum() <= self.prices().total();
+        checks.require(fits, "payment.prepaid", "must not come to more than the order's total");
         checks.part("contact", self.contact.as_ref());
         checks.part("billing", self.billing.as_ref());
         checks.text("invoice_note", self.invoice_note.as_deref());
@@ -106,7 +94,7 @@ impl Body for Placement {
 impl Placement {
     /// Whether this order can only be paid through a gateway.
     pub fn needs_gateway(&self) -> bool {
-        self.payment.method == Method::Card && self.worth() > 0
+        self.payment.method == Method::Card && self.prices().total() > self.payment.prepaid_sum()
     }
 
     /// What the lines and the shipping come to.
@@ -115,7 +103,7 @@ impl Placement {
     }
 
     pub(crate) fn terms(&self, now: Timestamp) -> Terms {
-        let PaymentChoice { method, paid, expires_at, .. } = self.payment;
+        let payment = &self.payment;
         let (lines, shipping) = (self.prices().priced_lines(), self.prices().shipping());
         Terms {
             customer_id: self.customer_id.clone(),
@@ -125,7 +113,7 @@ impl Placement {
             shipping_fee: self.shipping_fee,
             total: lines.iter().map(Line::total).sum::<Amount>() + shipping.amount,
             lines,
-            payment: Tender { method, paid: paid.unwrap_or(false), expires_at },
+            payment: payment.terms(),
             notify: self.notify.unwrap_or(true),
             prices_include_tax: self.prices_include_tax,
             discount: self.discount,
@@ -135,6 +123,9 @@ impl Placement {
             invoice_note: self.invoice_note.clone(),
             delivery: self.delivery.clone(),
             metadata: self.metadata.clone(),
+            prepaid: payment.prepaid.clone(),
+            payment_reference: payment.intent.clone().or_else(|| payment.reference.clone()),
+            payment_tender: payment.tender.clone(),
         }
     }
 
@@ -146,28 +137,6 @@ impl Placement {
             shipping_fee: self.shipping_fee,
             shipping_tax: self.shipping_tax,
             shipping_tax_rate: self.shipping_tax_rate,
-        }
-    }
-}
-
-impl Default for PaymentChoice {
-    fn default() -> Self {
-        Self { method: Method::External, token: None, paid: None, expires_at: None }
-    }
-}
-
-impl Body for PaymentChoice {
-    fn check(&self, checks: &mut Checks) {
-        if self.method == Method::Card {
-            let bytes = self.token.as_ref().map_or(0, String::len);
-            let message = format_args!("a card needs a token of 1 to {TOKEN_BYTES_MAX} bytes");
-            checks.require((1..=TOKEN_BYTES_MAX).contains(&bytes), "token", message);
-            let message = "is only for external payments";
-            checks.require(self.paid.is_none(), "paid", message);
-            checks.require(self.expires_at.is_none(), "expires_at", message);
-        } else {
-            checks.require(self.token.is_none(), "token", "is only for card payments");
-            checks.time("expires_at", self.expires_at);
         }
     }
 }

@@ -23,13 +23,15 @@ pub(super) struct State {
     pub terms: Option<Arc<Terms>>,
     pub stage: Stage,
     pub cancellation_requested: bool,
+    pub is_paid: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
     #[default]
     Pending,
-    Paid,
+    /// Confirmed or paid, so that it may be shipped.
+    Accepted,
     Shipped,
     Delivered,
     Cancelled,
@@ -43,7 +45,8 @@ impl Aggregate for State {
         match event {
             OrderCreated(terms) => self.terms = Some(terms.clone()),
             CancellationRequested { .. } => self.cancellation_requested = true,
-            OrderPaid {} => self.stage = Stage::Paid,
+            OrderConfirmed {} => self.stage = Stage::Accepted,
+            OrderPaid {} => (self.stage, self.is_paid) = (self.stage.max(Stage::Accepted), true),
             OrderShipped {} => self.stage = Stage::Shipped,
             OrderDelivered {} => self.stage = Stage::Delivered,
             OrderCancelled(_) => self.stage = Stage::Cancelled,
@@ -69,6 +72,7 @@ impl Aggregate for Personal {
 
 #[derive(Clone, Default)]
 pub(super) struct Parcels {
+    pub are_requested: bool,
     pub dispatched: u32,
     pub all_dispatched: bool,
     delivered: u32,
@@ -83,7 +87,8 @@ impl Fold for Parcels {
                 (self.dispatched, self.all_dispatched) = (parcel, last)
             }
             ShipmentDelivered { .. } => self.delivered += 1,
-            ShipmentRequested {} | ShipmentCancelled(_) | ShipmentFailed(_) => {}
+            ShipmentRequested { .. } => self.are_requested = true,
+            ShipmentCancelled(_) | ShipmentFailed(_) => {}
             CancellationRefused {} | ReturnReceived { .. } => {}
         }
     }
@@ -97,10 +102,12 @@ impl Parcels {
 
 #[derive(Clone, Default)]
 pub(super) struct Charge {
-    /// Whether a card is to be charged, and the gateway has given no final answer.
-    pub is_open: bool,
-    /// Whether the payment has ended without success, so that there will be no invoice.
-    pub came_to_nothing: bool,
+    /// The attempt with a card that the gateway has not answered yet.
+    unanswered: Option<u32>,
+    is_by_card: bool,
+    pub has_succeeded: bool,
+    has_ended: bool,
+    has_debt: bool,
 }
 
 impl Fold for Charge {
@@ -108,13 +115,39 @@ impl Fold for Charge {
 
     fn fold(&mut self, event: &PaymentEvent) {
         match event {
-            PaymentRequested { method, .. } => self.is_open = *method == Method::Card,
-            PaymentReceived { .. } => self.is_open = false,
-            PaymentFailed(_) => (self.is_open, self.came_to_nothing) = (false, true),
-            PaymentAbandoned {} => self.came_to_nothing = true,
-            PaymentSucceeded { .. } => {}
+            PaymentRequested { method, .. } => {
+                self.is_by_card = *method == Method::Card;
+                self.unanswered = self.is_by_card.then_some(1);
+            }
+            ChargeRequested { attempt, .. } => self.unanswered = Some(*attempt),
+            PaymentReceived { tender, attempt, .. } => {
+                let answered = attempt.or((self.is_by_card && tender.is_none()).then_some(1));
+                self.unanswered.take_if(|open| Some(*open) == answered);
+            }
+            ChargeChallenged { .. } | PaymentAuthorised { .. } => self.unanswered = None,
+            ChargeDeclined { .. } | ChargeVoided { .. } => self.unanswered = None,
+            PaymentFailed(_) => (self.unanswered, self.has_ended) = (None, true),
+            PaymentAbandoned {} => self.has_ended = true,
+            PaymentSucceeded { .. } => self.has_succeeded = true,
+            DebtIncurred { .. } => self.has_debt = true,
             RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => {}
+            VoidRequested { .. } | PaymentDeadlinePassed {} => {}
+            CaptureRequested { .. } | HoldLapsed { .. } => {}
+            PaymentDeferred { .. } | DebtCredited { .. } => {}
+            RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => {}
+            PaymentChargedBack { .. } | ChargebackReversed { .. } => {}
         }
+    }
+}
+
+impl Charge {
+    pub fn is_unanswered(&self) -> bool {
+        self.unanswered.is_some()
+    }
+
+    /// Whether the payment has ended, and the order has no invoice and will get none.
+    pub fn came_to_nothing(&self) -> bool {
+        self.has_ended && !self.has_debt
     }
 }
 

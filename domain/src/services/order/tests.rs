@@ -15,6 +15,8 @@ fn contact_recorded() -> TestEvent {
             contact: placement(json!({})).contact,
             token: Some("tok".into()),
             billing: None,
+            customer: None,
+            return_url: None,
         },
     )
 }

@@ -1,7 +1,7 @@
 //! What the payment service can be asked, and why it may refuse.
 
+use super::bodies::{Chargeback, Decline, Refund, Retry, SandboxAnswer, Settlement, Transfer};
 use crate::events::shipment::*;
-use crate::money::{AMOUNT_MAX, Amount};
 use crate::prelude::*;
 
 pub enum Command {
@@ -11,82 +11,80 @@ pub enum Command {
     /// The order will not go ahead, or (with a stop) these units of it will not.
     Abandon(Option<Stop>),
     Expire,
+    /// Takes the money of a hold, if there is one.
+    Capture,
     Confirm(Transfer),
+    Decline(Decline),
+    Retry(Retry),
+    AnswerChallenge(SandboxAnswer),
     Refund(Refund),
     Settle(Settlement),
-    /// The payment was abandoned, and the gateway has not taken the money and will not.
-    Withdraw,
-    /// The gateway's final answer to the charge.
-    Charged(GatewayAnswer),
-    /// The gateway's final answer to a refund.
-    Refunded {
-        refund_id: u32,
+    ChargeBack(Chargeback),
+    /// What the gateway has said. Any of it may be known already.
+    Record(Vec<Report>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Report {
+    Charge {
+        attempt: u32,
         answer: GatewayAnswer,
+    },
+    /// The attempt was not wanted any more, and the gateway has not made it and will not.
+    Withdrawn {
+        attempt: u32,
+    },
+    Refund {
+        refund_id: u32,
+        part: u32,
+        answer: GatewayAnswer,
+    },
+    /// A refund that Ciranda did not ask for, such as one made in the gateway's dashboard.
+    UnaskedRefund {
+        charge: String,
+        reference: String,
+        amount: Amount,
+    },
+    /// A refund has failed, perhaps long after it succeeded.
+    FailedRefund {
+        reference: String,
+        detail: String,
+    },
+    Dispute {
+        charge: String,
+        reference: String,
+        amount: Amount,
+        is_won: bool,
     },
 }
 
-/// Only what is final. A time-out, an error or "pending" is no answer.
+/// A time-out, an error or "pending" is no answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum GatewayAnswer {
-    Done { reference: String },
-    Refused { detail: String },
-}
-
-/// Money that moved outside the gateway.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"amount": 1925, "reference": "transfer 8841"}]))]
-pub struct Transfer {
-    pub amount: Amount,
-    /// The same reference counts once.
-    pub reference: String,
-}
-
-impl Body for Transfer {
-    fn check(&self, checks: &mut Checks) {
-        checks.within("amount", self.amount, 1..=AMOUNT_MAX);
-        checks.label("reference", Some(&self.reference));
-    }
-}
-
-/// Owed money that was paid back outside the gateway.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"amount": 500, "reference": "transfer 8842", "refund_id": 1}]))]
-pub struct Settlement {
-    pub amount: Amount,
-    /// The same reference counts once.
-    pub reference: String,
-    /// If absent, the refund that is owed exactly this amount, or else the oldest first.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1))]
-    pub refund_id: Option<u32>,
-}
-
-impl Body for Settlement {
-    fn check(&self, checks: &mut Checks) {
-        Transfer { amount: self.amount, reference: self.reference.clone() }.check(checks);
-    }
-}
-
-/// Either an amount, or lines and shipping.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"amount": 500, "reason": "late"}, {"lines": [{"line": 1, "quantity": 2}]}]))]
-pub struct Refund {
-    pub amount: Option<Amount>,
-    pub lines: Option<Vec<Units>>,
-    pub reason: Option<String>,
-    /// Refunds the shipping fee with its own tax, alone or beside `lines`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub shipping: bool,
-}
-
-impl Body for Refund {
-    fn check(&self, checks: &mut Checks) {
-        let has_one = self.amount.is_some() != (self.lines.is_some() || self.shipping);
-        checks.require(has_one, "amount", "send either `amount`, or `lines` or `shipping` or both");
-        checks.within("amount", self.amount.filter(|_| has_one), 1..=AMOUNT_MAX);
-        checks.list("lines", self.lines.as_deref().filter(|_| has_one), LINES_MAX);
-        checks.text("reason", self.reason.as_deref());
-    }
+    Done {
+        reference: String,
+    },
+    /// A charge took another amount than was asked, as when part of a hold is captured by hand.
+    DoneFor {
+        reference: String,
+        amount: Amount,
+    },
+    /// It has moved no money, and never will.
+    Refused {
+        detail: String,
+    },
+    /// A refund is refused because its charge is disputed, or has been refunded by someone else.
+    AlreadyReturned {
+        detail: String,
+    },
+    /// A charge waits for the buyer, who can complete it without the shop.
+    Challenged {
+        reference: String,
+    },
+    Held {
+        reference: String,
+        capture_before: Option<Timestamp>,
+    },
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -95,6 +93,9 @@ pub struct Answer {
     /// The refund that was requested, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refund_id: Option<u32>,
+    /// True if the reference had been counted before, so that nothing was recorded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeat: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
@@ -106,8 +107,28 @@ pub enum Refusal {
     NoSuchLine(u32),
     #[error("the order has no refund {0}")]
     NoSuchRefund(u32),
-    #[error("only an order paid externally can be confirmed")]
+    #[error("this is only for an order that is paid externally")]
     NotExternal,
+    #[error("the order is paid or confirmed already; cancel it instead")]
+    TooLateToDecline,
+    #[error("the order has ended for another reason")]
+    PaymentEnded,
+    #[error("the order neither waits for another card nor has money due")]
+    NothingToRetry,
+    #[error("the gateway has not yet answered the last attempt")]
+    AttemptInProgress,
+    #[error("an order may have {0} attempts with a card")]
+    TooManyAttempts(u32),
+    #[error("this shop has no --gateway, so it takes only external payments")]
+    NoGateway,
+    #[error("the order's personal data has been erased, so it can keep no card")]
+    ContactErased,
+    #[error("only the sandbox's challenges can be answered here")]
+    NotSandbox,
+    #[error("the payment has no challenge to answer")]
+    NoChallenge,
+    #[error("only {0} minor units of one tender can still be charged back")]
+    ChargebackExceedsPaid(Amount),
     #[error("this reference was already recorded, with an amount of {0} minor units")]
     ReferenceReused(Amount),
     #[error("that would take the sum past what can be recorded")]

@@ -1,19 +1,40 @@
 //! A payment's decision has several steps, and each must see the events of those before it.
 
-use super::state::State;
+use super::state::{Known, State};
 use crate::events::payment::*;
+use crate::events::private::GivenCard;
 use crate::prelude::*;
 
 pub(super) struct Decision<'a> {
+    pub known: &'a Known<'a>,
     pub terms: &'a Terms,
     /// As it will be once `events` are appended.
     pub state: State,
     pub events: Vec<PaymentEvent>,
+    /// For the order's private stream.
+    pub card_given: Option<GivenCard>,
+    /// Whether the storefront's intent becomes this order's.
+    pub adopts_intent: bool,
 }
 
-impl Decision<'_> {
+impl<'a> Decision<'a> {
+    pub fn new(known: &'a Known<'a>) -> Self {
+        let (terms, state) = (known.terms, known.state.clone());
+        Self { known, terms, state, events: Vec::new(), card_given: None, adopts_intent: false }
+    }
+
     pub fn record(&mut self, event: PaymentEvent) {
         self.state.evolve(&event);
         self.events.push(event);
+    }
+
+    /// The order's total, less what has been taken off its debt.
+    pub fn payable(&self) -> Amount {
+        self.terms.total - self.state.refunds.iter().map(|refund| refund.offset).sum::<Amount>()
+    }
+
+    /// What has yet to arrive. It is below zero if too much has.
+    pub fn missing(&self) -> Amount {
+        self.payable() - self.state.received
     }
 }

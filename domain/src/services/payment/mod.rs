@@ -1,27 +1,43 @@
 //! The payment service takes money once, says when goods may be shipped, and gives back what is due.
 
+mod attempts;
+mod bodies;
+mod card;
+mod chargebacks;
 mod commands;
 mod decision;
+mod deferral;
 mod payouts;
 mod receipts;
 mod refunds;
 mod state;
+mod tenders;
 
-pub use self::commands::{Answer, Command, GatewayAnswer, Refund, Refusal, Settlement, Transfer};
+use std::time::Duration;
+
+pub use self::bodies::{
+    Chargeback, Decline, Refund, Retry, SandboxAnswer, SandboxOutcome, Settlement, Transfer,
+};
+pub use self::card::{Attempt, Card, Phase};
+pub use self::commands::{Answer, Command, GatewayAnswer, Refusal, Report};
 use self::decision::Decision;
 use self::state::{Known, Stage, State};
-use crate::credit::Breakdown;
 use crate::prelude::*;
 
-// Events. It writes `payment`, and reads the others.
+/// A hold is captured this long before it lapses, which leaves time to sit out an outage.
+const CAPTURE_MARGIN: Duration = Duration::from_secs(24 * 3_600);
 
+// Events. It writes `payment`, `payment_intent` and a later card in `private`, and reads the others.
+
+use crate::events::intent::*;
 use crate::events::order::*;
 use crate::events::payment::*;
+use crate::events::private::*;
 use crate::events::reservation::*;
 use crate::events::screening::*;
 use crate::events::shipment::*;
 
-// State is in `state.rs`.
+// State is in `state.rs` and `card.rs`.
 
 // Reactions
 
@@ -41,7 +57,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             ShipmentCancelled(stop) | ShipmentFailed(stop) => {
                 Some(Command::Abandon(Some(stop.clone())))
             }
-            ShipmentRequested {} | ShipmentDispatched { .. } | ShipmentDelivered { .. } => None,
+            ShipmentDispatched { parcel, .. } => (*parcel == 1).then_some(Command::Capture),
+            ShipmentRequested { .. } | ShipmentDelivered { .. } => None,
             CancellationRefused {} | ReturnReceived { .. } => None,
         });
     }
@@ -52,49 +69,71 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     }))
 }
 
-// Commands and refusals are in `commands.rs`.
+// Commands and refusals are in `commands.rs`, and their bodies in `bodies.rs`.
 
-// Decide. The steps are in `receipts.rs`, `refunds.rs` and `payouts.rs`.
+// Decide. Each file beside this one has the steps for one subject.
 
-fn decide(known: &Known, command: &Command) -> Result<(Vec<PaymentEvent>, Answer), Refusal> {
-    let &Known { now, wait, state, terms, dispatched } = known;
-    let mut decision = Decision { terms, state: state.clone(), events: Vec::new() };
-    let (total, mut answer) = (terms.total, Answer::default());
-    if terms.payment.paid && total > 0 && state.received == 0 {
-        decision.record(PaymentReceived { amount: total, reference: None });
-    }
+fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answer), Refusal> {
+    let (mut decision, mut answer) = (Decision::new(known), Answer::default());
+    let (now, wait) = (known.now, known.rules.payment_deadline);
+    decision.receive_advance();
     match command {
         // Kept within reach of now, since the clock may have been wrong when the order was cleared.
         Command::Request { cleared_at } => {
             decision.request((*cleared_at + wait).clamp(now, now + wait))
         }
-        Command::Abandon(stop) => match (state.stage, stop) {
-            (Stage::Unscreened | Stage::Awaited, _) => decision.record(PaymentAbandoned {}),
+        Command::Abandon(stop) => match (known.state.stage, stop) {
+            (Stage::Unscreened | Stage::Awaited, _) => decision.abandon(),
             (Stage::Succeeded, Some(stop)) => decision.refund_unshipped(stop)?,
-            (Stage::Succeeded, None) | (Stage::Ended, _) => {}
+            // A deferred payment follows its shipment, below.
+            (Stage::Succeeded, None) | (Stage::Deferred | Stage::Ended, _) => {}
         },
         Command::Expire => decision.expire(),
-        Command::Confirm(Transfer { amount, reference }) => decision.confirm(*amount, reference)?,
-        Command::Refund(refund) => answer.refund_id = Some(decision.refund(refund, dispatched)?),
-        Command::Settle(settlement) => decision.settle(settlement)?,
-        Command::Withdraw => decision.withdraw(),
-        Command::Charged(outcome) => decision.charged(outcome),
-        Command::Refunded { refund_id, answer } => decision.refunded(*refund_id, answer),
+        Command::Capture if known.dispatched.stop.is_none() => decision.capture(),
+        Command::Capture => {}
+        Command::Confirm(transfer) => answer.repeat = decision.confirm(transfer)?,
+        Command::Decline(Decline { reason }) => decision.decline(reason)?,
+        Command::Retry(retry) => decision.retry(retry)?,
+        Command::AnswerChallenge(body) => decision.answer_challenge(body.outcome)?,
+        Command::Refund(refund) => answer.refund_id = Some(decision.refund(refund)?),
+        Command::Settle(settlement) => answer.repeat = decision.settle(settlement)?,
+        Command::ChargeBack(chargeback) => answer.repeat = decision.charge_back(chargeback)?,
+        Command::Record(reports) => {
+            reports.iter().for_each(|report| take_in(&mut decision, report));
+            answer.repeat = decision.events.is_empty();
+        }
     }
 
-    // Whatever the command was: succeed if the total is there, and give back what must not be kept.
-    if decision.state.stage == Stage::Awaited && decision.state.received >= total {
-        decision.record(PaymentSucceeded { amount: total });
+    // Whatever the command was, take every step that now follows.
+    decision.succeed_if_paid();
+    if known.state.card.was_deferred {
+        decision.follow_shipment()?;
     }
-    let (excess, cause) = match decision.state.stage {
-        Stage::Unscreened | Stage::Awaited => return Ok((decision.events, answer)),
-        Stage::Succeeded => (decision.state.kept() - decision.refundable(), RefundCause::Surplus),
-        Stage::Ended => (decision.state.kept(), RefundCause::Unwanted),
-    };
-    if excess > 0 {
-        decision.owe(excess, cause, Breakdown::default(), None);
+    decision.follow_attempt();
+    decision.refund_excess();
+    decision.balance_waivers();
+    Ok((decision, answer))
+}
+
+fn take_in(decision: &mut Decision, report: &Report) {
+    match report {
+        Report::Charge { attempt, answer } => {
+            decision.charged(*attempt, answer);
+            // A later report may be about a refund of this very money.
+            decision.succeed_if_paid();
+        }
+        Report::Withdrawn { attempt } => decision.withdraw(*attempt),
+        Report::Refund { refund_id, part, answer } => {
+            decision.refunded((*refund_id, *part), answer)
+        }
+        Report::UnaskedRefund { charge, reference, amount } => {
+            decision.refunded_unasked(charge, reference, *amount)
+        }
+        Report::FailedRefund { reference, detail } => decision.reverse(reference, detail),
+        Report::Dispute { charge, reference, amount, is_won } => {
+            decision.disputed(charge, reference, *amount, *is_won)
+        }
     }
-    Ok((decision.events, answer))
 }
 
 // The service
@@ -105,6 +144,20 @@ pub fn service(rules: &Rules) -> PaymentService {
     PaymentService(rules.clone())
 }
 
+fn expires_at(_: &PaymentService, event: &Recorded) -> Result<Option<Timestamp>, Unreadable> {
+    let Some(PaymentRequested { expires_at, .. }) = event.read::<Payment>()? else {
+        return Ok(None);
+    };
+    Ok(*expires_at)
+}
+
+fn captures_at(_: &PaymentService, event: &Recorded) -> Result<Option<Timestamp>, Unreadable> {
+    let Some(PaymentAuthorised { capture_before, .. }) = event.read::<Payment>()? else {
+        return Ok(None);
+    };
+    Ok(Some(*capture_before - CAPTURE_MARGIN))
+}
+
 impl Service for PaymentService {
     const NAME: &str = "payment";
     type Command = Command;
@@ -112,24 +165,31 @@ impl Service for PaymentService {
     type Refusal = Refusal;
 
     fn declare() -> Declaration<Self> {
-        let expires_at = |_: &Self, event: &Recorded| {
-            let Some(PaymentRequested { expires_at, .. }) = event.read::<Payment>()? else {
-                return Ok(None);
-            };
-            Ok(*expires_at)
-        };
+        let for_storefronts = [
+            CommandRoute::post("/v1/payments/{id}/confirm", Command::Confirm)
+                .named("confirmPayment", "Record external money that has arrived"),
+            CommandRoute::post("/v1/payments/{id}/decline", Command::Decline)
+                .named("declinePayment", "Record that an external provider said no"),
+            CommandRoute::post("/v1/payments/{id}/retry", Command::Retry)
+                .named("retryPayment", "Try another card"),
+            CommandRoute::post("/v1/payments/{id}/sandbox", Command::AnswerChallenge)
+                .named("answerSandboxChallenge", "Answer the sandbox's challenge for the buyer"),
+        ];
         let deadline = Deadline::new("payment", expires_at, || Command::Expire);
         Declaration::default()
             .order_stream::<State>()
+            .stream::<Adoption>()
+            .stream::<Private>()
             .deadline(deadline.usually_after(|payment| payment.0.payment_deadline))
+            .deadline(Deadline::new("capture", captures_at, || Command::Capture))
+            .routes(for_storefronts.map(|route| route.allow(&[Scope::Storefront])))
             .routes([
-                CommandRoute::post("/v1/payments/{id}/confirm", Command::Confirm)
-                    .allow(&[Scope::Storefront])
-                    .named("confirmPayment", "Record external money that has arrived"),
                 CommandRoute::post("/v1/payments/{id}/refund", Command::Refund)
                     .named("refundPayment", "Refund an amount, or dispatched units and shipping"),
                 CommandRoute::post("/v1/payments/{id}/settle", Command::Settle)
                     .named("settleRefund", "Record that owed money was paid back elsewhere"),
+                CommandRoute::post("/v1/payments/{id}/chargeback", Command::ChargeBack)
+                    .named("recordChargeback", "Record that the buyer's bank took money back"),
             ])
     }
 
@@ -145,13 +205,28 @@ impl Service for PaymentService {
     ) -> Result<Answer, Refusal> {
         let state = &*streams.load::<State>(id);
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
-        // Only a refund depends on the shipment, and each stream that is loaded costs a read.
-        let dispatched =
-            if let Command::Refund(_) = command { streams.load(id) } else { Arc::default() };
-        let (now, wait) = (streams.now(), self.0.payment_deadline);
-        let known = Known { now, wait, state, terms, dispatched: &dispatched };
-        let (events, answer) = decide(&known, command)?;
-        for event in events {
+        // Each stream that is loaded costs a read, so a command loads only those that it depends on.
+        let needs_shipment = state.card.was_deferred || matches!(command, Command::Refund(_));
+        let dispatched = needs_shipment.then(|| streams.load(id));
+        let private = matches!(command, Command::Retry(_)).then(|| streams.load::<Private>(id));
+        let adopter = terms.intent().and_then(|intent| streams.load::<Adoption>(intent).0.clone());
+        let known = Known {
+            now: streams.now(),
+            rules: &self.0,
+            state,
+            terms,
+            dispatched: &dispatched.unwrap_or_default(),
+            private: &private.unwrap_or_default(),
+            owns_intent: adopter.map(|order| order == id),
+        };
+        let (decision, answer) = decide(&known, command)?;
+        if let Some(intent) = terms.intent().filter(|_| decision.adopts_intent) {
+            streams.append::<Adoption>(intent, IntentEvent::IntentAdopted { order_id: id.into() });
+        }
+        if let card @ Some(_) = decision.card_given {
+            streams.append::<Private>(id, CardGiven { card });
+        }
+        for event in decision.events {
             streams.append::<State>(id, event);
         }
         Ok(answer)

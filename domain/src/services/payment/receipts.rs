@@ -1,6 +1,7 @@
-//! Deciding about money that comes in.
+//! Deciding about money that comes in outside the gateway, and when a payment is complete or over.
 
-use super::commands::{GatewayAnswer, Refusal};
+use super::bodies::Transfer;
+use super::commands::Refusal;
 use super::decision::Decision;
 use super::state::Stage;
 use crate::events::order::*;
@@ -14,70 +15,114 @@ const RECEIPTS: List =
     List { entries: "receipts", instead: "only one that completes the payment is accepted" };
 
 impl Decision<'_> {
+    /// Records what the storefront took before it placed the order, unless that has been done.
+    pub fn receive_advance(&mut self) {
+        if self.state.received > 0 {
+            return;
+        }
+        let terms = self.terms;
+        for Prepaid { amount, tender, reference } in &terms.prepaid {
+            let tender = tender.as_deref().unwrap_or(terms.payment.method.into());
+            self.receive(*amount, reference.as_deref(), Some(tender));
+        }
+        if terms.payment.paid && self.missing() > 0 {
+            self.receive(self.missing(), terms.payment_reference.as_deref(), None);
+        }
+    }
+
     pub fn request(&mut self, default_deadline: Timestamp) {
         if self.state.stage != Stage::Unscreened {
             return;
         }
-        let (tender, total) = (self.terms.payment, self.terms.total);
-        if self.state.received >= total {
-            return self.record(PaymentSucceeded { amount: total });
+        let (tender, amount) = (self.terms.payment, self.missing());
+        if amount <= 0 {
+            return self.succeed();
         }
-        let external = tender.method == Method::External;
+        if let Some(due_at) = tender.due_at {
+            self.record(PaymentDeferred { amount });
+            return self.record(DebtIncurred { amount, due_at });
+        }
+        let waits_for_someone = tender.method == Method::External
+            || tender.interactive
+            || self.terms.intent().is_some();
         self.record(PaymentRequested {
             method: tender.method,
-            amount: total - self.state.received,
+            amount,
             currency: self.terms.currency.clone(),
-            expires_at: external.then(|| tender.expires_at.unwrap_or(default_deadline)),
+            expires_at: waits_for_someone.then(|| tender.expires_at.unwrap_or(default_deadline)),
         });
     }
 
-    pub fn confirm(&mut self, amount: Amount, reference: &str) -> Result<(), Refusal> {
-        if self.terms.payment.method != Method::External {
+    /// Returns whether the reference had been counted already.
+    pub fn confirm(&mut self, transfer: &Transfer) -> Result<bool, Refusal> {
+        let &Transfer { amount, ref reference, ref tender } = transfer;
+        if let Some(&first) = self.state.receipts.get(reference) {
+            return if first == amount { Ok(true) } else { Err(Refusal::ReferenceReused(first)) };
+        }
+        // A card order whose hold has lapsed may be paid in any way.
+        let has_lapsed = self.state.stage == Stage::Deferred && !self.has_hold();
+        if self.terms.payment.method != Method::External && !has_lapsed {
             return Err(Refusal::NotExternal);
         }
-        match self.state.receipts.get(reference) {
-            Some(&first) if first != amount => Err(Refusal::ReferenceReused(first)),
-            None if self.state.received + amount > RECEIVED_MAX => Err(Refusal::TooLarge),
-            Some(_) => Ok(()),
-            None => {
-                let missing = self.terms.total - self.state.received;
-                let completes_the_payment = (1..=amount).contains(&missing);
-                if !completes_the_payment {
-                    RECEIPTS.require_room(self.state.receipts.len(), 0)?;
-                }
-                self.receive(amount, reference);
-                Ok(())
-            }
+        if self.state.received + amount > RECEIVED_MAX {
+            return Err(Refusal::TooLarge);
         }
+        let completes_the_payment = (1..=amount).contains(&self.missing());
+        if !completes_the_payment {
+            RECEIPTS.require_room(self.state.receipts.len(), 0)?;
+        }
+        self.receive(amount, Some(reference), tender.as_deref());
+        Ok(false)
     }
 
-    pub fn charged(&mut self, answer: &GatewayAnswer) {
-        match answer {
-            GatewayAnswer::Done { reference } => self.receive(self.terms.total, reference),
-            GatewayAnswer::Refused { detail } if self.state.charging => {
-                let cause = Reason::PaymentDeclined.because(Some(detail.clone()));
-                self.record(PaymentFailed(cause));
+    pub fn decline(&mut self, reason: &Option<String>) -> Result<(), Refusal> {
+        match self.state.stage {
+            _ if self.terms.payment.method != Method::External => return Err(Refusal::NotExternal),
+            Stage::Ended if self.state.was_declined => {}
+            Stage::Unscreened | Stage::Awaited if self.missing() > 0 => {
+                self.record(PaymentFailed(Reason::PaymentDeclined.because(reason.clone())))
             }
-            GatewayAnswer::Refused { .. } => {}
+            Stage::Unscreened | Stage::Awaited | Stage::Deferred | Stage::Succeeded => {
+                return Err(Refusal::TooLateToDecline);
+            }
+            Stage::Ended => return Err(Refusal::PaymentEnded),
         }
-    }
-
-    pub fn withdraw(&mut self) {
-        if self.state.charging && self.state.stage == Stage::Ended {
-            let detail = Some("the card was not charged".into());
-            self.record(PaymentFailed(Reason::Requested.because(detail)));
-        }
+        Ok(())
     }
 
     pub fn expire(&mut self) {
-        if self.state.stage == Stage::Awaited && !self.state.charging {
-            self.record(PaymentFailed(Reason::PaymentExpired.because(None)));
+        match self.state.card.open() {
+            _ if self.state.stage != Stage::Awaited || self.state.is_past_deadline => {}
+            Some(_) => self.record(PaymentDeadlinePassed {}),
+            None => self.record(PaymentFailed(Reason::PaymentExpired.because(None))),
         }
     }
 
-    fn receive(&mut self, amount: Amount, reference: &str) {
-        if !self.state.receipts.contains_key(reference) {
-            self.record(PaymentReceived { amount, reference: Some(reference.into()) });
+    pub fn abandon(&mut self) {
+        let is_unseen = self.state.stage == Stage::Unscreened;
+        self.record(PaymentAbandoned {});
+        // The storefront's intent may hold the buyer's money already, and that must go back.
+        if is_unseen && self.terms.intent().is_some() && self.missing() > 0 {
+            self.begin_attempt();
         }
+    }
+
+    pub fn succeed_if_paid(&mut self) {
+        if matches!(self.state.stage, Stage::Awaited | Stage::Deferred) && self.missing() <= 0 {
+            self.succeed();
+        }
+    }
+
+    fn succeed(&mut self) {
+        let deferred = self.state.stage == Stage::Deferred;
+        self.record(PaymentSucceeded { amount: self.payable(), deferred });
+    }
+
+    fn receive(&mut self, amount: Amount, reference: Option<&str>, tender: Option<&str>) {
+        let method = self.terms.payment.method;
+        let tender = tender.or(self.terms.payment_tender.as_deref()).unwrap_or(method.into());
+        let is_default = method == Method::External && tender == <&str>::from(method);
+        let (reference, tender) = (reference.map(Into::into), (!is_default).then(|| tender.into()));
+        self.record(PaymentReceived { amount, reference, tender, attempt: None });
     }
 }

@@ -1,8 +1,9 @@
 //! Deciding what money is to go back, and what it credits at each rate.
 
-use super::commands::{self, Refusal};
+use super::bodies;
+use super::commands::Refusal;
 use super::decision::Decision;
-use super::state::{Dispatched, Refund, Stage};
+use super::state::{Refund, Stage};
 use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
 use crate::events::shipment::*;
@@ -20,21 +21,44 @@ impl RefundCause {
 }
 
 impl Decision<'_> {
-    /// The part of the order's total that is neither refunded nor owed.
-    pub fn refundable(&self) -> Amount {
+    /// The part of the order's total that no refund has credited.
+    pub fn uncredited_amount(&self) -> Amount {
         let invoiced = self.state.refunds.iter().filter(|refund| refund.cause.is_invoiced());
-        self.terms.total - invoiced.map(|refund| refund.amount).sum::<Amount>()
+        self.terms.total - invoiced.map(|refund| refund.amount + refund.offset).sum::<Amount>()
+    }
+
+    /// Gives back a surplus, and all that was paid for an order that has ended.
+    pub fn refund_excess(&mut self) {
+        let (excess, cause) = match self.state.stage {
+            Stage::Unscreened | Stage::Awaited | Stage::Deferred => return,
+            Stage::Succeeded => {
+                (self.state.kept() - self.uncredited_amount(), RefundCause::Surplus)
+            }
+            Stage::Ended => (self.state.kept(), RefundCause::Unwanted),
+        };
+        if excess > 0 {
+            self.owe(self.split(excess), 0, cause, Breakdown::default(), None);
+        }
     }
 
     /// Returns the refund's id.
     pub fn owe(
         &mut self,
-        amount: Amount,
+        mut parts: Vec<RefundPart>,
+        offset: Amount,
         cause: RefundCause,
         Breakdown { lines, shipping, taxes }: Breakdown,
         reason: Option<String>,
     ) -> u32 {
-        let (refund_id, method) = (self.state.refunds.len() as u32 + 1, self.terms.payment.method);
+        let (refund_id, amount) =
+            (self.state.refunds.len() as u32 + 1, parts.iter().map(|part| part.amount).sum());
+        let method = parts.first().map_or(self.terms.payment.method, |first| first.method);
+        let usual_charge = self.state.card.first_charge().filter(|_| method == Method::Card);
+        if let [only] = &parts[..]
+            && (&*only.tender, only.charge.as_deref()) == (method.into(), usual_charge)
+        {
+            parts.clear();
+        }
         self.record(RefundRequested {
             refund_id,
             method,
@@ -45,15 +69,14 @@ impl Decision<'_> {
             reason,
             shipping,
             taxes,
+            parts,
+            offset,
         });
         refund_id
     }
 
-    pub fn refund(
-        &mut self,
-        request: &commands::Refund,
-        dispatched: &Dispatched,
-    ) -> Result<u32, Refusal> {
+    pub fn refund(&mut self, request: &bodies::Refund) -> Result<u32, Refusal> {
+        let dispatched = self.known.dispatched;
         if self.state.stage != Stage::Succeeded {
             return Err(Refusal::NotPaid);
         }
@@ -73,7 +96,7 @@ impl Decision<'_> {
             return Err(Refusal::ShippingNotRefundable);
         }
         let amount = request.amount.unwrap_or(of_lines + fee);
-        let refundable = self.refundable();
+        let refundable = self.uncredited_amount().min(self.state.kept().max(0));
         if amount > refundable {
             return Err(Refusal::RefundExceedsPaid(refundable));
         }
@@ -92,19 +115,29 @@ impl Decision<'_> {
             }
             None => credit::itemised(self.terms, left, amount, lines),
         };
-        Ok(self.owe(amount, RefundCause::Requested, breakdown, request.reason.clone()))
+        Ok(self.owe(
+            self.split(amount),
+            0,
+            RefundCause::Requested,
+            breakdown,
+            request.reason.clone(),
+        ))
     }
 
     pub fn refund_unshipped(&mut self, stop: &Stop) -> Result<(), Refusal> {
         let done = self.state.refunds.iter().any(|refund| refund.cause == RefundCause::NotShipped);
-        if done || self.refundable() == 0 {
+        if done || self.uncredited_amount() == 0 {
             return Ok(());
         }
         let (goods, lines) = self.value(stop.lines.iter().copied())?;
         let fee = if stop.part_left { 0 } else { self.refundable_shipping() };
-        let amount = (goods + fee).min(self.refundable());
+        let amount = (goods + fee).min(self.uncredited_amount());
         let breakdown = credit::itemised(self.terms, self.uncredited(), amount, lines);
-        self.owe(amount, RefundCause::NotShipped, breakdown, stop.reason.clone());
+        // What the buyer has yet to pay comes off first, and only the rest is money.
+        let offset = amount.min(self.missing().max(0));
+        let (parts, cause) = (self.split(amount - offset), RefundCause::NotShipped);
+        let refund_id = self.owe(parts, offset, cause, breakdown, stop.reason.clone());
+        self.credit_debt(refund_id);
         Ok(())
     }
 

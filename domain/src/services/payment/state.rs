@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::card::Card;
 use crate::credit::Breakdown;
+use crate::events::order::Reason;
 use crate::events::payment::*;
+use crate::events::private::Private;
 use crate::events::shipment::*;
 use crate::prelude::*;
 use crate::tally::Tally;
@@ -12,36 +15,42 @@ use crate::tax::Taxes;
 /// All that a decision depends on.
 pub(super) struct Known<'a> {
     pub now: Timestamp,
-    /// How long external money is awaited.
-    pub wait: std::time::Duration,
+    pub rules: &'a Rules,
     pub state: &'a State,
     pub terms: &'a Terms,
     pub dispatched: &'a Dispatched,
+    pub private: &'a Private,
+    /// Whether the storefront's intent has been adopted by this order (true), or by another.
+    pub owns_intent: Option<bool>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct State {
     pub stage: Stage,
-    /// Whether a card is to be charged, and the gateway has given no final answer.
-    pub charging: bool,
+    pub card: Card,
+    pub is_past_deadline: bool,
+    pub was_declined: bool,
+    /// Whether the order has been invoiced unpaid.
+    pub has_debt: bool,
     pub received: Amount,
+    /// Those that came outside the gateway, by reference.
     pub receipts: BTreeMap<String, Amount>,
+    /// Oldest first.
+    pub sources: Vec<Source>,
     /// By id, less one.
     pub refunds: Vec<Refund>,
     pub refunded_units: Tally,
     pub payouts: u32,
     /// By reference.
     pub settlements: BTreeMap<String, Settled>,
+    /// What each of the gateway's refunds has paid, by its reference.
+    pub gateway_payouts: BTreeMap<String, GatewayPayout>,
+    /// By reference.
+    pub chargebacks: BTreeMap<String, Chargeback>,
     /// All the net and tax that refunds have been given, whether or not they are paid out yet.
     pub credited: Taxes,
     /// The amounts and lines of the invoiced payouts that release 0.1.0 stored, with no tax.
     pub untaxed_payouts: Vec<(Amount, Vec<RefundedUnits>)>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Settled {
-    pub amount: Amount,
-    pub refund_ids: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -49,20 +58,71 @@ pub(super) enum Stage {
     #[default]
     Unscreened,
     Awaited,
+    /// The order may be shipped, and its money is not all in.
+    Deferred,
     Succeeded,
     /// Failed or abandoned.
     Ended,
 }
 
+/// One charge, or all that came outside the gateway in one tender.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub tender: String,
+    pub charge: Option<String>,
+    pub received: Amount,
+    /// What refunds have been given of it, whether or not they are paid out.
+    pub allotted: Amount,
+    pub charged_back: Amount,
+}
+
 #[derive(Clone)]
 pub(super) struct Refund {
+    /// The money, without what came off a debt.
     pub amount: Amount,
-    pub owed: Amount,
+    pub offset: Amount,
     pub cause: RefundCause,
     /// Its `taxes` are those not yet paid out. Release 0.1.0 stored none.
     pub breakdown: Breakdown,
-    /// Whether the gateway is to pay it, and has not refused.
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Part {
+    /// An index into [`State::sources`].
+    pub source: Option<usize>,
+    pub owed: Amount,
+    pub waived: Amount,
+    /// How much of the unpaid money has had its credit note, because its payout was reversed.
+    pub documented: Amount,
+    /// Whether the gateway is to pay it, and has not answered.
     pub by_gateway: bool,
+    /// Whether the gateway refused it because the buyer had the money already.
+    pub already_returned: bool,
+}
+
+/// A refund's id, and the number of one of its parts.
+pub(super) type PartId = (u32, u32);
+
+#[derive(Clone, Default)]
+pub(super) struct Settled {
+    pub amount: Amount,
+    pub refund_ids: Vec<u32>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct GatewayPayout {
+    pub parts: Vec<(PartId, Amount)>,
+    /// Whether it was made at the gateway by someone else.
+    pub is_unrequested: bool,
+    pub is_reversed: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Chargeback {
+    pub amount: Amount,
+    pub source: Option<usize>,
+    pub is_reversed: bool,
 }
 
 impl Aggregate for State {
@@ -70,37 +130,76 @@ impl Aggregate for State {
     type Event = PaymentEvent;
 
     fn evolve(&mut self, event: &PaymentEvent) {
+        self.card.fold(event);
         match event {
-            PaymentRequested { method, .. } => {
-                self.stage = Stage::Awaited;
-                self.charging = *method == Method::Card;
-            }
-            PaymentReceived { amount, reference } => {
-                self.charging = false;
-                self.received += amount;
-                self.receipts.extend(reference.clone().map(|reference| (reference, *amount)));
-            }
+            PaymentRequested { .. } => self.stage = Stage::Awaited,
+            PaymentDeferred { .. } => self.stage = Stage::Deferred,
             PaymentSucceeded { .. } => self.stage = Stage::Succeeded,
-            PaymentFailed(_) => {
+            PaymentFailed(cause) => {
                 self.stage = Stage::Ended;
-                self.charging = false;
+                self.was_declined = cause.reason == Reason::PaymentDeclined;
             }
-            // A charge under way stays open: the gateway may yet say that it took the money.
             PaymentAbandoned {} => self.stage = Stage::Ended,
-            &RefundRequested { method, amount, cause, ref lines, shipping, ref taxes, .. } => {
+            PaymentDeadlinePassed {} => self.is_past_deadline = true,
+            DebtIncurred { .. } => self.has_debt = true,
+            PaymentReceived { amount, reference, tender, attempt } => {
+                let is_charge = self.card.attempt_that_paid(tender, *attempt).is_some();
+                self.receive(*amount, reference, tender.as_deref(), is_charge);
+            }
+            &RefundRequested {
+                method,
+                amount,
+                offset,
+                cause,
+                ref lines,
+                shipping,
+                ref taxes,
+                ref parts,
+                ..
+            } => {
                 let units = lines.iter().map(|l| Units { line: l.line, quantity: l.quantity });
                 self.refunded_units.extend(units);
                 self.credited += taxes;
                 let breakdown = Breakdown { lines: lines.clone(), shipping, taxes: taxes.clone() };
-                let by_gateway = method == Method::Card;
-                self.refunds.push(Refund { amount, owed: amount, cause, breakdown, by_gateway });
+                let parts = RefundPart::of(method, amount, parts);
+                let parts = parts.iter().map(|part| self.allot(part)).collect();
+                self.refunds.push(Refund { amount, offset, cause, breakdown, parts });
             }
             PaymentRefunded(payout) => self.pay_out(payout),
-            RefundFailed { refund_id, .. } => {
-                if let Some(refund) = self.refund_mut(*refund_id) {
-                    refund.by_gateway = false;
+            DebtCredited { payout, refund_id, taxes, .. } => {
+                self.credit(*payout, *refund_id, taxes)
+            }
+            &RefundFailed { refund_id, part, already_returned, .. } => {
+                self.change_part((refund_id, part), |part| {
+                    (part.by_gateway, part.already_returned) = (false, already_returned);
+                });
+            }
+            &RefundReversed { refund_id, part, amount, ref reference, .. } => {
+                self.gateway_payouts.entry(reference.clone()).or_default().is_reversed = true;
+                self.change_part((refund_id, part), |part| {
+                    (part.owed, part.documented) = (part.owed + amount, part.documented + amount);
+                });
+            }
+            &RefundWaived { refund_id, part, amount } => self.waive((refund_id, part), amount),
+            &RefundReinstated { refund_id, part, amount } => self.waive((refund_id, part), -amount),
+            &PaymentChargedBack { amount, ref reference, ref tender, ref charge } => {
+                let source = self.source(tender, charge.as_deref());
+                source.into_iter().for_each(|index| self.sources[index].charged_back += amount);
+                let chargeback = Chargeback { amount, source, is_reversed: false };
+                self.chargebacks.insert(reference.clone(), chargeback);
+            }
+            ChargebackReversed { amount, reference, .. } => {
+                if let Some(Chargeback { source, is_reversed, .. }) =
+                    self.chargebacks.get_mut(reference)
+                {
+                    *is_reversed = true;
+                    source.iter().for_each(|index| self.sources[*index].charged_back -= amount);
                 }
             }
+            // These change only the card's attempts.
+            ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => {}
+            VoidRequested { .. } | ChargeVoided { .. } => {}
+            PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => {}
         }
     }
 }
@@ -110,41 +209,119 @@ impl State {
         self.refunds.get((refund_id as usize).checked_sub(1)?)
     }
 
-    fn refund_mut(&mut self, refund_id: u32) -> Option<&mut Refund> {
-        self.refunds.get_mut((refund_id as usize).checked_sub(1)?)
+    pub fn part(&self, (refund_id, part): PartId) -> Option<&Part> {
+        self.refund(refund_id)?.parts.get(part as usize)
+    }
+
+    /// Every part of every refund, oldest first.
+    pub fn parts(&self) -> impl Iterator<Item = (PartId, &Part)> {
+        (1..).zip(&self.refunds).flat_map(|(refund_id, refund)| {
+            (0..).zip(&refund.parts).map(move |(number, part)| ((refund_id, number), part))
+        })
+    }
+
+    pub fn charged_back(&self) -> Amount {
+        self.sources.iter().map(|source| source.charged_back).sum()
+    }
+
+    /// What has arrived, less what refunds have been given and what the bank has taken back. It is
+    /// below zero if those two overlap.
+    pub fn kept(&self) -> Amount {
+        let refunds: Amount = self.refunds.iter().map(|refund| refund.amount).sum();
+        self.received - refunds - self.charged_back()
+    }
+
+    pub fn source(&self, tender: &str, charge: Option<&str>) -> Option<usize> {
+        self.sources.iter().position(|it| it.tender == tender && it.charge.as_deref() == charge)
+    }
+
+    fn receive(
+        &mut self,
+        amount: Amount,
+        reference: &Option<String>,
+        tender: Option<&str>,
+        is_charge: bool,
+    ) {
+        self.received += amount;
+        let (tender, charge) = if is_charge {
+            (Method::Card.into(), reference.clone())
+        } else {
+            self.receipts.extend(reference.clone().map(|reference| (reference, amount)));
+            (tender.unwrap_or(Method::External.into()), None)
+        };
+        match self.source(tender, charge.as_deref()) {
+            Some(index) => self.sources[index].received += amount,
+            None => self.sources.push(Source {
+                tender: tender.into(),
+                charge,
+                received: amount,
+                allotted: 0,
+                charged_back: 0,
+            }),
+        }
+    }
+
+    fn allot(&mut self, part: &RefundPart) -> Part {
+        let by_gateway = part.method == Method::Card;
+        let charge = part.charge.as_deref().or(self.card.first_charge().filter(|_| by_gateway));
+        let source = self.source(&part.tender, charge);
+        source.into_iter().for_each(|index| self.sources[index].allotted += part.amount);
+        Part { source, owed: part.amount, by_gateway, ..Part::default() }
+    }
+
+    fn change_part(&mut self, (refund_id, part): PartId, change: impl FnOnce(&mut Part)) {
+        let refund = (refund_id as usize).checked_sub(1).and_then(|at| self.refunds.get_mut(at));
+        if let Some(part) = refund.and_then(|refund| refund.parts.get_mut(part as usize)) {
+            change(part);
+        }
+    }
+
+    fn waive(&mut self, id: PartId, amount: Amount) {
+        self.change_part(id, |part| {
+            (part.owed, part.waived) = (part.owed - amount, part.waived + amount);
+        });
     }
 
     fn pay_out(&mut self, payout: &Payout) {
-        self.payouts = payout.payout;
-        if let Some(refund) = self.refund_mut(payout.refund_id) {
-            refund.owed -= payout.amount;
-            if refund.breakdown.taxes.is_empty() {
-                self.credited += &payout.taxes;
-            } else {
-                refund.breakdown.taxes -= &payout.taxes;
-            }
-        }
-        if payout.invoiced && payout.taxes.is_empty() {
-            self.untaxed_payouts.push((payout.amount, payout.lines.clone()));
-        }
+        let (id, amount) = ((payout.refund_id, payout.part), payout.amount);
         if payout.settled {
             let settled = self.settlements.entry(payout.reference.clone()).or_default();
-            settled.amount += payout.amount;
+            settled.amount += amount;
             settled.refund_ids.push(payout.refund_id);
+        } else {
+            let is_unrequested = self.part(id).is_some_and(|part| !part.by_gateway);
+            let paid = self.gateway_payouts.entry(payout.reference.clone()).or_default();
+            paid.parts.push((id, amount));
+            paid.is_unrequested = is_unrequested;
+        }
+        self.change_part(id, |part| {
+            (part.owed, part.by_gateway) = (part.owed - amount, false);
+            part.documented -= part.documented.min(amount);
+        });
+        self.credit(payout.payout, payout.refund_id, &payout.taxes);
+        if payout.invoiced && payout.taxes.is_empty() {
+            self.untaxed_payouts.push((amount, payout.lines.clone()));
         }
     }
 
-    /// What has arrived, less what is refunded or owed.
-    pub fn kept(&self) -> Amount {
-        self.received - self.refunds.iter().map(|refund| refund.amount).sum::<Amount>()
+    /// Takes a payout's tax off its refund's.
+    fn credit(&mut self, payout: u32, refund_id: u32, taxes: &Taxes) {
+        self.payouts = payout;
+        match (refund_id as usize).checked_sub(1).and_then(|at| self.refunds.get_mut(at)) {
+            Some(refund) if refund.breakdown.taxes.is_empty() => self.credited += taxes,
+            Some(refund) => refund.breakdown.taxes -= taxes,
+            None => {}
+        }
     }
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Dispatched {
     pub units: Tally,
+    pub has_begun: bool,
     /// Whether nothing more will be.
     pub is_final: bool,
+    pub stop: Option<Stop>,
 }
 
 impl Fold for Dispatched {
@@ -154,10 +331,12 @@ impl Fold for Dispatched {
         match event {
             ShipmentDispatched { lines, last, .. } => {
                 self.units.extend(lines.iter().copied());
-                self.is_final = *last;
+                (self.has_begun, self.is_final) = (true, *last);
             }
-            ShipmentCancelled(_) | ShipmentFailed(_) => self.is_final = true,
-            ShipmentRequested {} | ShipmentDelivered { .. } => {}
+            ShipmentCancelled(stop) | ShipmentFailed(stop) => {
+                (self.is_final, self.stop) = (true, Some(stop.clone()))
+            }
+            ShipmentRequested { .. } | ShipmentDelivered { .. } => {}
             CancellationRefused {} | ReturnReceived { .. } => {}
         }
     }

@@ -8,11 +8,17 @@ use crate::tax::Taxes;
 use crate::tests::events::*;
 
 fn received(amount: i64, reference: &str) -> TestEvent {
-    payment(PaymentReceived { amount, reference: Some(reference.into()) })
+    payment(PaymentReceived {
+        amount,
+        reference: Some(reference.into()),
+        tender: None,
+        attempt: None,
+    })
 }
 
 fn charged() -> Command {
-    Command::Charged(GatewayAnswer::Done { reference: "ch".into() })
+    let answer = GatewayAnswer::Done { reference: "ch".into() };
+    Command::Record(vec![Report::Charge { attempt: 1, answer }])
 }
 
 fn paid_by_card() -> Vec<TestEvent> {
@@ -43,6 +49,8 @@ fn owed(
         reason,
         shipping: None,
         taxes,
+        parts: vec![],
+        offset: 0,
     })
 }
 
@@ -80,7 +88,7 @@ fn a_transfer_that_never_comes_ends_the_payment() {
 
 #[test]
 fn a_buyer_who_pays_too_much_is_owed_the_difference() {
-    let transfer = Transfer { amount: TOTAL + 5, reference: "bank".into() };
+    let transfer = Transfer { amount: TOTAL + 5, reference: "bank".into(), tender: None };
     given(service(&rules()), awaiting_a_transfer()).when(ID, Command::Confirm(transfer)).then([
         received(TOTAL + 5, "bank"),
         paid(),
@@ -109,7 +117,7 @@ fn everything_is_refunded_only_once_nothing_more_will_be_sent() {
         .then_refused(Refusal::CancelInstead);
     given(service(&rules()), paid_by_card().into_iter().chain([dispatched(1, EVERYTHING, true)]))
         .when(ID, refund_all())
-        .answers(Answer { refund_id: Some(1) })
+        .answers(Answer { refund_id: Some(1), repeat: false })
         .then([owed(Method::Card, TOTAL, RefundCause::Requested, vec![], unrated(TOTAL, 150))]);
 }
 
@@ -127,6 +135,8 @@ fn old_refund(refund_id: u32, amount: i64, lines: Vec<RefundedUnits>) -> TestEve
         reason,
         shipping,
         taxes,
+        parts: vec![],
+        offset: 0,
     })
 }
 
@@ -143,6 +153,7 @@ fn paid_out(payout: u32, refund_id: u32, amount: i64, taxes: Taxes) -> TestEvent
         lines,
         shipping,
         taxes,
+        part: 0,
     }))
 }
 

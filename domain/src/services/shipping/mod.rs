@@ -42,7 +42,7 @@ impl Aggregate for State {
 
     fn evolve(&mut self, event: &ShipmentEvent) {
         match event {
-            ShipmentRequested {} => self.stage = Stage::Outstanding,
+            ShipmentRequested { .. } => self.stage = Stage::Outstanding,
             ShipmentDispatched { parcel, lines, last, .. } => {
                 self.parcels = *parcel;
                 self.lines_in_parcels += lines.len();
@@ -86,6 +86,34 @@ impl State {
     }
 }
 
+/// Whether the hold that let the order be shipped has gone, without all the money coming in.
+#[derive(Clone, Default)]
+struct Cover {
+    has_hold: bool,
+    is_gone: bool,
+}
+
+impl Fold for Cover {
+    type Of = Payment;
+
+    fn fold(&mut self, event: &PaymentEvent) {
+        match event {
+            PaymentDeferred { .. } => self.has_hold = true,
+            // A capture ends the hold too. If it took enough, `PaymentSucceeded` is in its commit.
+            HoldLapsed { .. } | PaymentReceived { .. } => self.is_gone = self.has_hold,
+            PaymentSucceeded { .. } => *self = Self::default(),
+            PaymentRequested { .. } | PaymentFailed(_) | PaymentAbandoned {} => {}
+            RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => {}
+            ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => {}
+            VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => {}
+            PaymentAuthorised { .. } | CaptureRequested { .. } => {}
+            DebtIncurred { .. } | DebtCredited { .. } => {}
+            RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => {}
+            PaymentChargedBack { .. } | ChargebackReversed { .. } => {}
+        }
+    }
+}
+
 // Reactions
 
 fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
@@ -93,6 +121,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         return Ok(match event {
             CancellationRequested { reason } => Some(Command::Cancel { reason: reason.clone() }),
             OrderCreated(_)
+            | OrderConfirmed {}
             | OrderPaid {}
             | OrderShipped {}
             | OrderDelivered {}
@@ -100,19 +129,26 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         });
     }
     Ok(event.read::<Payment>()?.and_then(|event| match event {
-        PaymentSucceeded { .. } => Some(Command::Request),
+        PaymentSucceeded { .. } => Some(Command::Request { unpaid: false }),
+        PaymentDeferred { .. } => Some(Command::Request { unpaid: true }),
         PaymentRequested { .. }
         | PaymentReceived { .. }
         | PaymentFailed(_)
         | PaymentAbandoned {} => None,
         RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => None,
+        ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => None,
+        VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => None,
+        PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
+        DebtIncurred { .. } | DebtCredited { .. } => None,
+        RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
+        PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
     }))
 }
 
 // Commands
 
 pub enum Command {
-    Request,
+    Request { unpaid: bool },
     Cancel { reason: Option<String> },
     Dispatch(Dispatch),
     Deliver(Deliver),
@@ -207,7 +243,12 @@ const RETURNS: List =
 
 // Decide
 
-fn decide(state: &State, terms: &Terms, command: &Command) -> Result<Vec<ShipmentEvent>, Refusal> {
+fn decide(
+    state: &State,
+    terms: &Terms,
+    cover: &Cover,
+    command: &Command,
+) -> Result<Vec<ShipmentEvent>, Refusal> {
     let stop = |reason| Stop {
         reason,
         lines: state.outstanding(terms).units().collect(),
@@ -215,7 +256,9 @@ fn decide(state: &State, terms: &Terms, command: &Command) -> Result<Vec<Shipmen
     };
     Ok(match command {
         // A cancellation that came first voids the request.
-        Command::Request if state.stage == Stage::Unpaid => vec![ShipmentRequested {}],
+        &Command::Request { unpaid } if state.stage == Stage::Unpaid => {
+            vec![ShipmentRequested { unpaid }]
+        }
         Command::Cancel { reason } if matches!(state.stage, Stage::Unpaid | Stage::Outstanding) => {
             vec![ShipmentCancelled(stop(reason.clone()))]
         }
@@ -224,9 +267,12 @@ fn decide(state: &State, terms: &Terms, command: &Command) -> Result<Vec<Shipmen
         {
             vec![CancellationRefused {}]
         }
-        Command::Request | Command::Cancel { .. } => vec![],
+        Command::Request { .. } | Command::Cancel { .. } => vec![],
         Command::Dispatch(Dispatch { carrier, tracking, lines }) => {
             state.require_outstanding()?;
+            if cover.is_gone {
+                return Err(Refusal::NotPaid);
+            }
             let outstanding = state.outstanding(terms);
             let packed = match lines {
                 Some(lines) => lines.iter().copied().collect(),
@@ -318,8 +364,13 @@ impl Service for ShippingService {
     ) -> Result<Answer, Refusal> {
         let state = streams.load::<State>(id);
         let terms = terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
+        // The commit names the payment's version, so a lapse comes wholly before a dispatch or after.
+        let is_held = terms.payment.capture == Capture::OnDispatch;
+        let cover =
+            (is_held && matches!(command, Command::Dispatch(_))).then(|| streams.load::<Cover>(id));
         let mut answer = Answer::default();
-        for event in decide(&state, &terms, command)? {
+        for event in decide(&state, &terms, cover.as_deref().unwrap_or(&Cover::default()), command)?
+        {
             if let ShipmentDispatched { parcel, .. } = event {
                 answer.parcel = Some(parcel);
             }

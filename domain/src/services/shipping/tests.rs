@@ -2,7 +2,7 @@ use super::*;
 use crate::tests::events::*;
 
 fn paid_order() -> Vec<TestEvent> {
-    vec![placed(), shipment(ShipmentRequested {})]
+    vec![placed(), shipment(ShipmentRequested { unpaid: false })]
 }
 
 fn paid_order_and<const N: usize>(more: [TestEvent; N]) -> impl Iterator<Item = TestEvent> {
@@ -19,7 +19,9 @@ fn asked_to_cancel() -> TestEvent {
 
 #[test]
 fn a_paid_order_goes_to_the_warehouse() {
-    given(ShippingService, [placed()]).when_told(paid()).then([shipment(ShipmentRequested {})]);
+    given(ShippingService, [placed()])
+        .when_told(paid())
+        .then([shipment(ShipmentRequested { unpaid: false })]);
 }
 
 #[test]

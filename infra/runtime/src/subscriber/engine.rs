@@ -17,9 +17,7 @@ use super::checkpoints::Checkpoints;
 use super::held::Held;
 use super::lane::{Change, Lanes, Work, owner};
 use super::{Delivery, Feed, Interrupted, Item, Subscription};
-use crate::dead_letter::{
-    self, Action, DeadLetter, LETTERS, PER_SUBSCRIBER_MAX, REQUESTS, Request,
-};
+use crate::dead_letter::{self, Action, DeadLetter, PER_SUBSCRIBER_MAX, REQUESTS, Request};
 use crate::retry::RETRIES;
 use crate::{Runtime, next_to_save};
 
@@ -136,10 +134,10 @@ impl<C: Clone + Send + Sync> Engine<'_, C> {
 
     async fn load_held<F: Feed>(&mut self, feed: &F) -> Result<(), Interrupted> {
         let (lanes, name) = (self.lanes, &self.lanes.subscription.name);
-        for key_prefix in [LETTERS, RETRIES] {
+        for key_prefix in dead_letter::KEY_PREFIXES {
             dead_letter::for_each(lanes.runtime.reader(), key_prefix, Some(name), |letter| {
                 if feed.owns(owner(&letter.key)) {
-                    let hold = lanes.hold(&letter, key_prefix == LETTERS);
+                    let hold = lanes.hold(&letter, key_prefix);
                     self.note((letter.key, Some(hold)));
                 }
             })
@@ -177,7 +175,7 @@ impl<C: Clone + Send + Sync> Engine<'_, C> {
 
     fn take_requests<F: Feed>(&mut self, feed: &F, found: Vec<Record>) {
         for Request { key, action, .. } in found.iter().filter_map(|record| record.parse().ok()) {
-            let hold = self.held.get(&key).filter(|hold| hold.is_dead_letter);
+            let hold = self.held.get(&key).filter(|hold| hold.is_dead_letter());
             let is_scheduled =
                 action == Action::Retry && hold.is_some_and(|h| h.retry_at.is_some());
             // A busy lane may be carrying this very request out. If not, the next poll finds it.

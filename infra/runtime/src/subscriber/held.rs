@@ -7,7 +7,8 @@ use ciranda_kernel::SmolStr;
 use foldhash::HashMap;
 use tokio::time::Instant;
 
-use crate::dead_letter::PER_SUBSCRIBER_MAX;
+use crate::dead_letter::{LETTERS, PER_SUBSCRIBER_MAX};
+use crate::retry::RETRIES;
 
 /// With this many keys, which take a few hundred MB, a subscriber takes no more events.
 const KEYS_MAX: usize = 1_000_000;
@@ -20,8 +21,15 @@ const BUDGET_INTERVAL: Duration = Duration::from_millis(200);
 /// Why a key's events are in the store.
 #[derive(Clone, Copy)]
 pub(super) struct Hold {
-    pub is_dead_letter: bool,
+    /// The prefix that they are stored under.
+    pub key_prefix: &'static str,
     pub retry_at: Option<Instant>,
+}
+
+impl Hold {
+    pub fn is_dead_letter(&self) -> bool {
+        self.key_prefix == LETTERS
+    }
 }
 
 #[derive(Default)]
@@ -30,6 +38,7 @@ pub(super) struct Held {
     keys: HashMap<SmolStr, (Hold, u64)>,
     last_number: u64,
     dead_letters: usize,
+    retries: usize,
     /// The keys that are not due yet, by time and number.
     schedule: BTreeMap<(Instant, u64), SmolStr>,
     /// The keys that are due, sorted by time and by number.
@@ -51,11 +60,13 @@ impl Held {
     pub fn set(&mut self, key: SmolStr, hold: Option<Hold>) {
         self.unschedule(&key);
         let old = self.keys.remove(&key);
-        self.dead_letters -= usize::from(old.is_some_and(|(old, _)| old.is_dead_letter));
+        self.dead_letters -= usize::from(old.is_some_and(|(old, _)| old.is_dead_letter()));
+        self.retries -= usize::from(old.is_some_and(|(old, _)| old.key_prefix == RETRIES));
         if let Some(new) = hold {
             self.last_number += 1;
             let number = old.map_or(self.last_number, |(_, number)| number);
-            self.dead_letters += usize::from(new.is_dead_letter);
+            self.dead_letters += usize::from(new.is_dead_letter());
+            self.retries += usize::from(new.key_prefix == RETRIES);
             self.schedule.extend(new.retry_at.map(|at| ((at, number), key.clone())));
             self.keys.insert(key, (new, number));
         }
@@ -66,7 +77,7 @@ impl Held {
     }
 
     pub fn has_retries(&self) -> bool {
-        self.keys.len() > self.dead_letters
+        self.retries > 0
     }
 
     /// Why the subscriber must take no more events, if it must not.

@@ -10,7 +10,7 @@ use super::{Failure, Interrupted};
 use crate::dead_letter::{
     self, Action, DeadLetter, LETTERS, NOTICE_CATEGORY, Parked, REQUESTS, Request,
 };
-use crate::retry::{RETRIES, Retry};
+use crate::retry::{POLLS, RETRIES, Retry};
 
 const ERROR_CHARS_MAX: usize = 1_000;
 
@@ -38,10 +38,10 @@ impl Lanes<'_> {
         if !is_dead_letter {
             letter.key = event.and_then(|event| self.own_key(event)).unwrap_or(letter.key);
         }
-        let key_prefix = if is_dead_letter { LETTERS } else { RETRIES };
+        let key_prefix = if is_dead_letter { LETTERS } else { failure.key_prefix() };
         self.write(key, rewrite(None, key_prefix, &letter), is_dead_letter.then_some(&letter))
             .await?;
-        Ok((letter.key.clone(), Some(self.hold(&letter, is_dead_letter))))
+        Ok((letter.key.clone(), Some(self.hold(&letter, key_prefix))))
     }
 
     pub async fn queue_behind(&self, key: &SmolStr, event: &Recorded) -> Result<(), Interrupted> {
@@ -73,7 +73,7 @@ impl Lanes<'_> {
                 Some(Action::Discard) => Ok(()),
                 None if was_dead => {
                     self.write(key, puts, None).await?;
-                    return Ok(Some(Hold { is_dead_letter: true, retry_at: None }));
+                    return Ok(Some(Hold { key_prefix: LETTERS, retry_at: None }));
                 }
                 Some(Action::Retry) | None => self.attempt_first(&letter).await,
             };
@@ -82,11 +82,13 @@ impl Lanes<'_> {
                 self.note_failure(&mut letter, &failure, was_dead);
                 let gives_up = letter.retry.is_none();
                 // Keep the request to retry a dead letter until that retry succeeds or gives up.
-                puts.retain(|put| gives_up || !was_dead || put.key != requests_key);
-                let key_prefix = if gives_up || was_dead { LETTERS } else { RETRIES };
+                let stays_dead = was_dead && !matches!(failure, Failure::Waiting(_));
+                puts.retain(|put| gives_up || !stays_dead || put.key != requests_key);
+                let key_prefix =
+                    if gives_up || stays_dead { LETTERS } else { failure.key_prefix() };
                 puts.extend(rewrite(Some(&record), key_prefix, &letter));
                 self.write(key, puts, gives_up.then_some(&letter)).await?;
-                return Ok(Some(self.hold(&letter, key_prefix == LETTERS)));
+                return Ok(Some(self.hold(&letter, key_prefix)));
             }
             if letter.events.len() <= 1 {
                 puts.push(Put::delete(record.key).expecting(record.version));
@@ -98,18 +100,20 @@ impl Lanes<'_> {
             puts.extend(rewrite(Some(&record), RETRIES, &letter));
             self.write(key, puts, None).await?;
             if self.ending.is_cancelled() {
-                return Ok(Some(self.hold(&letter, false)));
+                return Ok(Some(self.hold(&letter, RETRIES)));
             }
         }
     }
 
     /// The [`Hold`] for a stored letter. A retry's error also becomes the subscriber's trouble.
-    pub fn hold(&self, letter: &DeadLetter, is_dead_letter: bool) -> Hold {
-        if !is_dead_letter && self.standing_trouble.lock().replace(letter.error.clone()).is_none() {
+    pub fn hold(&self, letter: &DeadLetter, key_prefix: &'static str) -> Hold {
+        if key_prefix == RETRIES
+            && self.standing_trouble.lock().replace(letter.error.clone()).is_none()
+        {
             tracing::warn!(subscriber = letter.service, trouble = letter.error, "trying again");
         }
         let due_in = letter.retry.map(|retry| retry.due_in(self.runtime.world().now()));
-        Hold { is_dead_letter, retry_at: due_in.map(|delay| Instant::now() + delay) }
+        Hold { key_prefix, retry_at: due_in.map(|delay| Instant::now() + delay) }
     }
 
     async fn attempt_first(&self, letter: &DeadLetter) -> Result<(), Failure> {
@@ -131,7 +135,7 @@ impl Lanes<'_> {
         letter.failed_at = now;
         let retry = Retry::after(letter.retry, was_refused, world);
         let gives_up = match (failure, self.runtime.0.retry_attempts) {
-            (Failure::Outage(_) | Failure::Pending(_), _) => false,
+            (Failure::Outage(_) | Failure::Pending(_) | Failure::Waiting(_), _) => false,
             (Failure::Transient(_), Some(limit)) => was_dead || letter.attempts >= limit,
             (Failure::Transient(_), None) => was_dead || retry.has_been_refused_too_long(now),
             (Failure::Permanent(_), _) => true,
@@ -189,6 +193,13 @@ impl Lanes<'_> {
     }
 }
 
+impl Failure {
+    /// Where an event that is to be tried again is stored.
+    fn key_prefix(&self) -> &'static str {
+        if let Self::Waiting(_) = self { POLLS } else { RETRIES }
+    }
+}
+
 /// What is asked about the letter's first event. A discard outranks a retry.
 fn asked(requests: &[Record], letter: &DeadLetter) -> Result<Option<Action>, Interrupted> {
     let mut asked = None;
@@ -201,8 +212,8 @@ fn asked(requests: &[Record], letter: &DeadLetter) -> Result<Option<Action>, Int
     Ok(asked)
 }
 
-/// Writes the letter under `key_prefix`, and deletes it under the other prefix. Both puts expect a
-/// version, so a write that arrives late is refused, and the letter is never under both.
+/// Writes the letter under `key_prefix`, and deletes it under the others. Each put expects a
+/// version, so a write that arrives late is refused, and the letter is never under two.
 fn rewrite(old: Option<&Record>, key_prefix: &str, letter: &DeadLetter) -> Vec<Put> {
     let change = |each: &str| {
         let key = format!("{each}{}", letter.id());
@@ -210,5 +221,5 @@ fn rewrite(old: Option<&Record>, key_prefix: &str, letter: &DeadLetter) -> Vec<P
         if each == key_prefix { Put::json(key, letter) } else { Put::delete(key) }
             .expecting(version)
     };
-    [RETRIES, LETTERS].map(change).into()
+    dead_letter::KEY_PREFIXES.map(change).into()
 }

@@ -17,7 +17,7 @@ use ciranda_kernel::{Position, Recorded, SmolStr, Unreadable};
 use ciranda_log::{AppendError, Fence, Put, Reader, Rejection, StoreError};
 
 use crate::progress::{self, Progress};
-use crate::retry::RETRIES;
+use crate::retry::{POLLS, RETRIES};
 use crate::{LoadError, Runtime, dead_letter};
 
 const FORGOTTEN_AT_ONCE: usize = 1_000;
@@ -62,6 +62,10 @@ pub enum Failure {
     /// This event's outcome is not known yet. Waits in the store, and is tried without limit.
     #[error("{0}")]
     Pending(String),
+    /// Nothing is wrong, and someone outside has yet to act. Is tried without limit, as `Pending`
+    /// is, but the shop still counts as idle and shows no trouble.
+    #[error("{0}")]
+    Waiting(String),
     /// May pass. Waits in the store, and becomes a dead letter if it goes on for too long.
     #[error("{0}")]
     Transient(String),
@@ -221,14 +225,15 @@ impl Runtime {
 
     /// Forgets a subscriber that has been switched off, so that nothing waits for it.
     pub async fn retire(&self, name: &str) -> Result<(), AppendError> {
-        let retries = dead_letter::prefix(RETRIES, Some(name));
-        loop {
-            let records = self.reader().records(&retries, None, FORGOTTEN_AT_ONCE).await?;
-            if records.is_empty() {
-                break;
+        for prefix in [RETRIES, POLLS].map(|family| dead_letter::prefix(family, Some(name))) {
+            loop {
+                let records = self.reader().records(&prefix, None, FORGOTTEN_AT_ONCE).await?;
+                if records.is_empty() {
+                    break;
+                }
+                let deletions = records.into_iter().map(|record| Put::delete(record.key));
+                self.put(deletions.collect(), None).await?;
             }
-            self.put(records.into_iter().map(|record| Put::delete(record.key)).collect(), None)
-                .await?;
         }
         if progress::of(self.reader(), name).await?.is_some() {
             self.put(vec![Put::delete(progress::key(name))], None).await?;

@@ -1,6 +1,6 @@
 //! Stripe's minor units are not always those of ISO 4217.
 
-use ciranda_domain::money::{Amount, decimals};
+use ciranda_domain::money::{Amount, decimals, share};
 
 pub(super) const TOO_PRECISE: &str = "amount_too_precise";
 
@@ -13,16 +13,26 @@ const THREE_DECIMALS: [&str; 5] = ["BHD", "JOD", "KWD", "OMR", "TND"];
 
 /// The same money in Stripe's units, or `None` if it cannot be sent without rounding.
 pub(super) fn for_stripe(amount: Amount, currency: &str) -> Option<Amount> {
-    let (per_major, step) = if NO_DECIMALS.contains(&currency) {
-        (1, 1)
-    } else if THREE_DECIMALS.contains(&currency) {
-        (1_000, 10)
-    } else {
-        (100, 1)
-    };
-    let ours = Amount::pow(10, decimals(currency)?.into());
-    let scaled = amount.checked_mul(per_major)?;
+    let (ours, theirs, step) = scales(currency)?;
+    let scaled = amount.checked_mul(theirs)?;
     (scaled % (ours * step) == 0).then_some(scaled / ours)
+}
+
+/// One of Stripe's amounts in the currency's minor unit.
+pub(super) fn from_stripe(amount: Amount, currency: &str) -> Amount {
+    scales(currency).map_or(amount, |(ours, theirs, _)| share(amount, ours, theirs))
+}
+
+/// Our units in one major unit, Stripe's, and the smallest step that Stripe takes.
+fn scales(currency: &str) -> Option<(Amount, Amount, Amount)> {
+    let ours = Amount::pow(10, decimals(currency)?.into());
+    Some(if NO_DECIMALS.contains(&currency) {
+        (ours, 1, 1)
+    } else if THREE_DECIMALS.contains(&currency) {
+        (ours, 1_000, 10)
+    } else {
+        (ours, 100, 1)
+    })
 }
 
 #[cfg(test)]
@@ -45,6 +55,7 @@ mod tests {
             (AMOUNT_MAX, "KWD", Some(AMOUNT_MAX)),
         ] {
             assert_eq!(for_stripe(amount, currency), sent, "{amount} {currency}");
+            assert!(sent.is_none_or(|sent| from_stripe(sent, currency) == amount));
         }
     }
 }

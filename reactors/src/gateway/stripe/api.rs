@@ -10,10 +10,9 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use tokio::time::{Interval, MissedTickBehavior, interval};
 
-use super::amount;
-use super::errors::{Error, Reply, classify};
+use super::errors::{Reply, classify};
+use super::objects::Object;
 use crate::BadSetting;
-use crate::gateway::Call;
 use crate::http::{Peer, web_url};
 
 const VERSION: &str = "2026-06-24.dahlia";
@@ -38,50 +37,10 @@ pub(super) enum Endpoint {
     Read,
 }
 
-/// A PaymentIntent or a refund.
-#[derive(Clone, Deserialize)]
-pub(super) struct Object {
-    pub id: String,
-    pub status: String,
-    /// In Unix seconds, by Stripe's clock.
-    #[serde(default)]
-    pub created: i64,
-    amount: Option<i64>,
-    currency: Option<String>,
-    metadata: Option<Metadata>,
-    pub last_payment_error: Option<Box<Error>>,
-    pub failure_reason: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
-struct Metadata {
-    ciranda_key: Option<String>,
-    order_id: Option<String>,
-}
-
 #[derive(Deserialize)]
 pub(super) struct Page {
     data: Vec<Object>,
     has_more: bool,
-}
-
-impl Object {
-    /// The key of the call that made it, if Ciranda did.
-    pub fn key(&self) -> Option<&str> {
-        self.metadata.as_ref()?.ciranda_key.as_deref()
-    }
-
-    pub fn order_id(&self) -> Option<&str> {
-        self.metadata.as_ref()?.order_id.as_deref()
-    }
-
-    /// Whether this call created the object, or is for the same amount and currency.
-    pub fn is_for(&self, call: &Call<'_>) -> bool {
-        let currency = self.currency.as_ref();
-        self.key() == Some(&call.key)
-            || self.amount == amount::for_stripe(call.amount, call.currency)
-                && currency.is_none_or(|currency| currency.eq_ignore_ascii_case(call.currency))
-    }
 }
 
 impl Api {
@@ -123,10 +82,23 @@ impl Api {
         self.send(request.form(fields).header("Idempotency-Key", key)).await
     }
 
-    pub async fn update(&self, path: &[&str]) -> Result<Reply<Object>, Failure> {
+    pub async fn update(
+        &self,
+        path: &[&str],
+        fields: &[(&str, &str)],
+    ) -> Result<Reply<Object>, Failure> {
         self.wait_for_turn(Endpoint::Update).await;
-        let no_fields: [(&str, &str); 0] = [];
-        self.send(self.request(Method::POST, path).await.form(&no_fields)).await
+        self.send(self.request(Method::POST, path).await.form(fields)).await
+    }
+
+    /// For something that may not exist on this account.
+    pub async fn look_up<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply<T>, Failure> {
+        self.wait_for_turn(Endpoint::Read).await;
+        self.send(self.request(Method::GET, path).await.query(query)).await
     }
 
     pub async fn get<T: DeserializeOwned>(
@@ -134,8 +106,7 @@ impl Api {
         path: &[&str],
         query: &[(&str, &str)],
     ) -> Result<T, Failure> {
-        self.wait_for_turn(Endpoint::Read).await;
-        let why = match self.send(self.request(Method::GET, path).await.query(query)).await? {
+        let why = match self.look_up(path, query).await? {
             Reply::Object(found) => return Ok(found),
             Reply::Refused(code) => code,
             Reply::NotFound => "it is not found; check --stripe-url".into(),
@@ -177,6 +148,16 @@ pub(super) struct Pages<'a> {
 }
 
 impl Pages<'_> {
+    /// For a list that is about one charge, and so is short.
+    pub async fn oldest_first(mut self) -> Result<Vec<Object>, Failure> {
+        let mut all = Vec::new();
+        while let Some(page) = self.next().await? {
+            all.extend(page);
+        }
+        all.reverse();
+        Ok(all)
+    }
+
     pub async fn next(&mut self) -> Result<Option<Vec<Object>>, Failure> {
         if !self.has_more {
             return Ok(None);

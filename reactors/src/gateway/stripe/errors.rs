@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// Codes that are about the card, the amount, or the charge that is to be refunded.
-const ABOUT_THE_PAYMENT: [&str; 17] = [
+const ABOUT_THE_PAYMENT: [&str; 19] = [
     "amount_too_large",
     "amount_too_small",
     "authentication_required",
@@ -20,15 +20,25 @@ const ABOUT_THE_PAYMENT: [&str; 17] = [
     "payment_intent_authentication_failure",
     "payment_intent_incompatible_payment_method",
     "payment_intent_payment_attempt_failed",
+    "payment_method_customer_decline",
     "payment_method_currency_mismatch",
     "payment_method_provider_decline",
     "payment_method_unexpected_state",
     "refund_disputed_payment",
     "resource_missing",
+    "url_invalid",
 ];
 
 /// The parameters that differ from one payment to the next. Some errors name one, and have no code.
-const OWN_PARAMETERS: [&str; 3] = ["amount", "currency", "payment_method"];
+const OWN_PARAMETERS: [&str; 7] = [
+    "amount",
+    "amount_to_capture",
+    "confirmation_token",
+    "currency",
+    "customer",
+    "payment_method",
+    "return_url",
+];
 
 /// A `card_error` is the bank's verdict whatever its code, except for these.
 const ABOUT_THE_ACCOUNT: [&str; 6] = [
@@ -106,7 +116,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::gateway::stripe::api::Object;
+    use crate::gateway::stripe::objects::Object;
 
     fn verdict(status: u16, told_to_retry: bool, body: &str) -> String {
         match classify::<Object>(status.try_into().unwrap(), told_to_retry, body.as_bytes()) {

@@ -15,7 +15,8 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::INTENTS;
-use super::api::{Api, Object};
+use super::api::Api;
+use super::objects::Object;
 use crate::gateway::Call;
 
 /// How many seconds a new PaymentIntent may take to appear in the list. One that takes longer is

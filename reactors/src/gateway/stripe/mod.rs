@@ -6,18 +6,24 @@
 
 mod amount;
 mod api;
+mod charges;
 mod errors;
 mod intent_cache;
+mod objects;
+mod webhook;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
+use ciranda_domain::money::AMOUNT_MAX;
 use ciranda_runtime::Failure;
 
-use self::api::{Api, Endpoint, KEY_FIELD, ORDER_FIELD, Object, Page};
+use self::api::{Api, Endpoint, KEY_FIELD, ORDER_FIELD, Page};
 use self::errors::Reply;
 use self::intent_cache::IntentCache;
-use super::{Call, Gateway, GatewayAnswer, Purpose};
+use self::objects::Object;
+pub use self::webhook::{Unverified, WebhookSecret};
+use super::{Action, Call, Charge, Dispute, Gateway, GatewayAnswer, Maker, Purpose, Refund, Step};
 use crate::BadSetting;
 
 /// Enough for Stripe's own rate limit to be the only one, even when a call takes a second.
@@ -28,6 +34,15 @@ const SETTLING_TIME: Duration = Duration::from_secs(20);
 
 const INTENTS: &str = "payment_intents";
 const REFUNDS: &str = "refunds";
+const DISPUTES: &str = "disputes";
+
+/// Why a refund fails when the buyer has had the money in another way.
+const ALREADY_RETURNED: [&str; 4] = [
+    "charge_already_refunded",
+    "charge_disputed",
+    "charge_for_pending_refund_disputed",
+    "refund_disputed_payment",
+];
 
 pub struct Stripe {
     api: Api,
@@ -43,46 +58,12 @@ impl Stripe {
         Ok(Self { api: Api::new(origin, secret_key, rate)?, intent_cache: IntentCache::default() })
     }
 
-    /// Confirms or cancels an unfinished PaymentIntent. Neither needs an idempotency key, since one
-    /// PaymentIntent takes money at most once.
-    async fn finish(
-        &self,
-        mut intent: Object,
-        purpose: &Purpose,
-    ) -> Result<GatewayAnswer, Failure> {
-        let is_wanted = matches!(purpose, Purpose::Charge { .. });
-        if intent.status == "requires_confirmation" && is_wanted {
-            intent = match self.api.update(&[INTENTS, &intent.id, "confirm"]).await? {
-                Reply::Object(confirmed) => confirmed,
-                Reply::Refused(code) => return Ok(refused(code)),
-                Reply::NotFound => intent,
-            };
+    /// The refunds or the disputes of one charge, oldest first.
+    async fn all_of(&self, kind: &str, charge: &str) -> Result<Vec<Object>, Failure> {
+        if !is_intent(charge) {
+            return Ok(Vec::new());
         }
-        // No buyer is present for 3-D Secure, so cancel, or it might be completed after we give up.
-        let is_challenged = intent.status == "requires_action";
-        if (is_challenged || intent.status == "requires_confirmation" && !is_wanted)
-            && let Reply::Object(cancelled) =
-                self.api.update(&[INTENTS, &intent.id, "cancel"]).await?
-            && cancelled.status == "canceled"
-        {
-            return Ok(refused(if is_challenged { "authentication_required" } else { "canceled" }));
-        }
-        match (intent.status.as_str(), &intent.last_payment_error) {
-            ("succeeded", _) => Ok(GatewayAnswer::Done { reference: intent.id }),
-            ("canceled", _) => Ok(refused("canceled")),
-            ("requires_payment_method", Some(error)) => Ok(refused(error.reason())),
-            _ => Err(pending(&intent)),
-        }
-    }
-
-    async fn find_refund(&self, call: &Call<'_>, intent: &str) -> Result<Option<Object>, Failure> {
-        let (mut pages, mut refunds) =
-            (self.api.list(REFUNDS, Some(("payment_intent", intent))), Vec::new());
-        while let Some(page) = pages.next().await? {
-            refunds.extend(page.into_iter().filter(|refund| refund.is_for(call)));
-        }
-        let oldest_first = refunds.iter().rev();
-        Ok(call.recognise(oldest_first.filter_map(|refund| Some((refund.key()?, refund)))).cloned())
+        self.api.list(kind, Some(("payment_intent", charge))).oldest_first().await
     }
 }
 
@@ -95,15 +76,20 @@ impl Gateway for Stripe {
         purpose: &Purpose,
     ) -> Result<Option<GatewayAnswer>, Failure> {
         match purpose {
-            Purpose::Refund { charge } if !is_intent(charge) => Ok(None),
             Purpose::Refund { charge } => {
-                self.find_refund(call, charge).await?.map(outcome_of_refund).transpose()
+                let refunds = self.all_of(REFUNDS, charge).await?;
+                let alike = refunds.iter().filter(|refund| refund.is_for(call));
+                let own = call.recognise(alike.filter_map(|refund| Some((refund.key()?, refund))));
+                own.map(|refund| outcome_of_refund(refund).ok_or_else(|| pending(refund)))
+                    .transpose()
             }
             Purpose::Charge { .. } | Purpose::UnwantedCharge => {
                 let Some(id) = self.intent_cache.find(&self.api, call).await? else {
                     return Ok(None);
                 };
-                self.finish(self.api.get(&[INTENTS, &id], &[]).await?, purpose).await.map(Some)
+                self.finish(self.api.get(&[INTENTS, &id], &[]).await?, call, purpose)
+                    .await
+                    .map(Some)
             }
         }
     }
@@ -122,13 +108,23 @@ impl Gateway for Stripe {
         let mut fields =
             vec![("amount", &*amount), (KEY_FIELD, &call.key), (ORDER_FIELD, call.order_id)];
         let path = match purpose {
-            Purpose::Charge { token } => {
+            Purpose::Charge { card, holds, has_buyer } => {
+                let is_confirmation = card.token.starts_with("ctoken_");
                 fields.extend([
                     ("currency", &*currency),
-                    ("payment_method", token),
+                    (
+                        if is_confirmation { "confirmation_token" } else { "payment_method" },
+                        &card.token,
+                    ),
                     ("payment_method_types[]", "card"),
                     ("confirm", "true"),
                 ]);
+                fields.extend(holds.then_some(("capture_method", "manual")));
+                fields.extend(card.customer.as_deref().map(|customer| ("customer", customer)));
+                fields.extend(card.return_url.as_deref().map(|url| ("return_url", url)));
+                // This lets the bank waive its challenge for a saved card.
+                let is_off_session = card.customer.is_some() && !has_buyer;
+                fields.extend(is_off_session.then_some(("off_session", "true")));
                 INTENTS
             }
             Purpose::Refund { charge } if is_intent(charge) => {
@@ -139,12 +135,64 @@ impl Gateway for Stripe {
             Purpose::UnwantedCharge => return Ok(refused("canceled")),
         };
         match self.api.create(path, &call.key, &fields).await? {
-            Reply::Object(refund) if path == REFUNDS => outcome_of_refund(refund),
-            Reply::Object(intent) => self.finish(intent, purpose).await,
+            Reply::Object(refund) if path == REFUNDS => {
+                outcome_of_refund(&refund).ok_or_else(|| pending(&refund))
+            }
+            Reply::Object(intent) => self.finish(intent, call, purpose).await,
+            Reply::Refused(code) if path == REFUNDS => Ok(refund_refused(code)),
             Reply::Refused(code) => Ok(refused(code)),
             // If the probe succeeds the URL is right, so the 404 was about the token or the charge.
             Reply::NotFound => self.probe().await.map(|()| refused("invalid_request_error")),
         }
+    }
+
+    async fn follow(
+        &self,
+        charge: &Charge<'_>,
+        step: Step,
+    ) -> Result<Option<GatewayAnswer>, Failure> {
+        self.step(charge, step).await
+    }
+
+    async fn action(&self, charge: &str) -> Result<Option<Action>, Failure> {
+        if is_intent(charge) { self.next_action(charge).await } else { Ok(None) }
+    }
+
+    async fn maker(&self, charge: &str) -> Result<Option<Maker>, Failure> {
+        Ok(match self.api.look_up::<Object>(&[INTENTS, charge], &[]).await? {
+            Reply::Object(intent) => intent.maker(),
+            Reply::Refused(_) | Reply::NotFound => None,
+        })
+    }
+
+    async fn refunds(&self, charge: &str, currency: &str) -> Result<Vec<Refund>, Failure> {
+        let refund = |refund: Object| Refund {
+            key: refund.key().map(Into::into),
+            amount: amount::from_stripe(refund.amount.unwrap_or(0), currency),
+            answer: outcome_of_refund(&refund),
+            reference: refund.id,
+        };
+        Ok(self.all_of(REFUNDS, charge).await?.into_iter().map(refund).collect())
+    }
+
+    async fn disputes(&self, charge: &str, currency: &str) -> Result<Vec<Dispute>, Failure> {
+        // An inquiry, whose status starts with `warning_`, takes no money.
+        let took_money = |dispute: &Object| {
+            matches!(&*dispute.status, "needs_response" | "under_review" | "lost" | "won")
+        };
+        let dispute = |dispute: Object| {
+            // One in another currency is taken to be for the whole charge.
+            let amount = dispute.amount.filter(|_| dispute.is_in(currency));
+            let amount = amount.map_or(AMOUNT_MAX, |amount| amount::from_stripe(amount, currency));
+            Dispute { is_won: dispute.status == "won", reference: dispute.id, amount }
+        };
+        Ok(self
+            .all_of(DISPUTES, charge)
+            .await?
+            .into_iter()
+            .filter(took_money)
+            .map(dispute)
+            .collect())
     }
 
     fn settling_time(&self) -> Duration {
@@ -160,15 +208,27 @@ impl Gateway for Stripe {
     }
 }
 
+/// It must also be safe as a part of a path.
 fn is_intent(reference: &str) -> bool {
     reference.starts_with("pi_")
+        && reference.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.".contains(&b))
 }
 
-fn outcome_of_refund(refund: Object) -> Result<GatewayAnswer, Failure> {
+/// `None` while it is pending.
+fn outcome_of_refund(refund: &Object) -> Option<GatewayAnswer> {
     match refund.status.as_str() {
-        "succeeded" => Ok(GatewayAnswer::Done { reference: refund.id }),
-        "failed" | "canceled" => Ok(refused(refund.failure_reason.unwrap_or(refund.status))),
-        _ => Err(pending(&refund)),
+        "succeeded" => Some(GatewayAnswer::Done { reference: refund.id.clone() }),
+        "failed" | "canceled" => {
+            Some(refund_refused(refund.failure_reason.as_ref().unwrap_or(&refund.status).clone()))
+        }
+        _ => None,
+    }
+}
+
+fn refund_refused(detail: String) -> GatewayAnswer {
+    match ALREADY_RETURNED.contains(&&*detail) {
+        true => GatewayAnswer::AlreadyReturned { detail },
+        false => refused(detail),
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::*;
-use crate::doubles::Fault::{FailBeforeActing, FailHalfWay};
+use crate::doubles::Fault::{FailBeforeActing, FailHalfWay, Refuse};
 use crate::doubles::{Listener, Response};
 
 /// stripe-mock takes only keys of three words.
@@ -114,11 +114,24 @@ async fn stripe_mock_accepts_every_kind_of_request() {
     live.until("half", "paid").await;
     live.send("orders", by_card(purchase("challenged"), "pm_card_authenticationRequired")).await;
     live.until("challenged", "cancelled").await;
+
+    // Every field that a charge can have, then a capture, and a look at disputes.
+    let all = json!({"customer": "cus_1", "return_url": "https://shop.example/", "capture": "on_dispatch"});
+    live.send("orders", paid_with("held", all.clone())).await;
+    live.until("held", "confirmed").await;
+    live.send("shipments/held/dispatch", json!({})).await;
+    books().faults.push_back(FailHalfWay);
+    live.idle().await;
+    live.challenge("present", all).await;
+    live.webhook("charge.dispute.created", &json!({"payment_intent": intent})).await;
+    books().faults.push_back(Refuse("resource_missing"));
+    live.send("orders", by_card(purchase("confirmation"), "ctoken_1")).await;
     live.ends_well().await;
 
     let Findings { kinds, refusals } = std::mem::take(&mut *findings.lock());
     assert_eq!(refusals, [] as [String; 0]);
     let expected = [
+        "GET disputes",
         "GET payment_intents",
         "GET payment_intents, next page",
         "GET payment_intents/ID",
@@ -126,6 +139,7 @@ async fn stripe_mock_accepts_every_kind_of_request() {
         "GET refunds, next page",
         "POST payment_intents",
         "POST payment_intents/ID/cancel",
+        "POST payment_intents/ID/capture",
         "POST payment_intents/ID/confirm",
         "POST refunds",
     ];
@@ -133,7 +147,7 @@ async fn stripe_mock_accepts_every_kind_of_request() {
 
     // The check can fail: the double takes all three of these, and stripe-mock only the first.
     let client = Api::at(&url);
-    let cancel = format!("payment_intents/{}/cancel", intent.as_str().unwrap());
+    let cancel = format!("payment_intents/{}/cancel", books().add_intent("requires_action", 1));
     for request in [
         client.request(reqwest::Method::GET, "payment_intents?limit=1"),
         client.request(reqwest::Method::GET, "payment_intents?limit=1&colour=red"),

@@ -1,9 +1,13 @@
 //! The audit's own reading of the events: only the fields that it checks.
 
+mod payment;
+
 use ciranda_kernel::{Event, Unreadable};
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeOwned, IgnoredAny};
+
+pub use self::payment::{CardFact, Part, PaymentFact, RefundFact};
 
 /// Wide enough that no sum over a damaged log overflows.
 pub type Sum = i128;
@@ -17,6 +21,7 @@ pub fn read<T: DeserializeOwned>(event: &Event) -> Result<T, Unreadable> {
 pub enum OrderFact {
     OrderCreated(Terms),
     CancellationRequested {},
+    OrderConfirmed {},
     OrderPaid {},
     OrderShipped {},
     OrderDelivered {},
@@ -48,33 +53,6 @@ pub enum Verdict {
 }
 
 #[derive(Deserialize)]
-pub enum PaymentFact {
-    PaymentRequested {},
-    PaymentReceived {
-        amount: i64,
-        reference: Option<String>,
-    },
-    PaymentSucceeded {},
-    PaymentFailed {},
-    PaymentAbandoned {},
-    RefundRequested {
-        refund_id: u64,
-        cause: Cause,
-        #[serde(flatten)]
-        credit: Credit,
-    },
-    PaymentRefunded {
-        payout: u64,
-        refund_id: u64,
-        #[serde(flatten)]
-        credit: Credit,
-    },
-    RefundFailed {
-        refund_id: u64,
-    },
-}
-
-#[derive(Deserialize)]
 pub enum ShipmentFact {
     ShipmentRequested {},
     ShipmentDispatched { parcel: u64, lines: Vec<Units> },
@@ -91,6 +69,7 @@ pub enum InvoiceFact {
         invoice: Number,
         amount: i64,
         issued_on: Option<IgnoredAny>,
+        due_on: Option<IgnoredAny>,
         #[serde(default)]
         taxes: Vec<AtRate>,
     },
@@ -166,6 +145,7 @@ pub struct Terms {
     pub shipping_tax_rate: Option<String>,
     #[serde(default)]
     pub shipping_tax_sent: bool,
+    payment_reference: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -189,6 +169,9 @@ pub struct Line {
 #[derive(Default, Deserialize)]
 pub struct Tender {
     method: String,
+    #[serde(default)]
+    interactive: bool,
+    due_at: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -241,6 +224,8 @@ pub enum Occasion {
     Dispatched { parcel: u64 },
     Cancelled,
     Refunded { payout: u64 },
+    Confirmed,
+    Lapsed,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -263,6 +248,19 @@ impl Terms {
 
     pub fn is_card(&self) -> bool {
         self.payment.method == "card"
+    }
+
+    pub fn is_on_account(&self) -> bool {
+        self.payment.due_at.is_some()
+    }
+
+    /// Whether the storefront made the first attempt's PaymentIntent.
+    pub fn names_intent(&self) -> bool {
+        self.is_card() && self.payment_reference.is_some()
+    }
+
+    pub fn has_deadline(&self) -> bool {
+        !self.is_card() || self.payment.interactive || self.names_intent()
     }
 }
 

@@ -1,0 +1,124 @@
+//! One order's attempts with a card: one at a time, ten at most, and each for what was missing.
+
+use std::collections::BTreeSet;
+
+use crate::facts::{CardFact, Occasion, Sum};
+use crate::order::Order;
+use crate::report::{Findings, Rule};
+
+const ATTEMPTS_MAX: u64 = 10;
+
+#[derive(Default)]
+pub struct Card {
+    attempts: u64,
+    /// Of the last attempt, while that may still take money.
+    pub phase: Option<Phase>,
+    /// What each attempt was for, and whether it was only held.
+    asked: Vec<(Sum, bool)>,
+    taken: BTreeSet<u64>,
+    pub charged: Sum,
+    /// Whether the storefront's own intent has done anything for this order.
+    pub has_used_intent: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Calling,
+    Challenged,
+    Held,
+    Capturing,
+    Voiding,
+}
+
+impl Card {
+    pub fn has_hold(&self) -> bool {
+        matches!(self.phase, Some(Phase::Held | Phase::Capturing))
+    }
+
+    pub fn begin(&mut self, attempt: u64, amount: Sum, found: &mut Findings<'_>) {
+        let message = "a card was tried while an earlier attempt could still take money";
+        found.require(self.phase.is_none(), Rule::Money, message);
+        found.next(&mut self.attempts, attempt, Rule::Money, "attempt");
+        found.require(attempt <= ATTEMPTS_MAX, Rule::Money, "it has had more than ten attempts");
+        self.asked.push((amount, false));
+        self.phase = Some(Phase::Calling);
+    }
+
+    fn advance(
+        &mut self,
+        attempt: u64,
+        from: &[Phase],
+        to: Option<Phase>,
+        found: &mut Findings<'_>,
+    ) {
+        let follows = attempt == self.attempts && self.phase.is_some_and(|at| from.contains(&at));
+        found.require(
+            follows,
+            Rule::Money,
+            format_args!("attempt {attempt} took a step out of turn"),
+        );
+        self.phase = to;
+    }
+}
+
+impl Order {
+    pub fn card(&mut self, fact: CardFact, found: &mut Findings<'_>) {
+        use CardFact::*;
+        use Phase::*;
+        let (missing, card) = (self.missing(), &mut self.card);
+        if let ChargeChallenged { attempt: 1 } | PaymentAuthorised { attempt: 1, .. } = fact {
+            card.has_used_intent |= self.terms.names_intent();
+        }
+        match fact {
+            ChargeRequested { attempt, amount } => {
+                let message = format_args!("a card was asked for {amount}, with {missing} to pay");
+                found.require(missing == amount.into(), Rule::Money, message);
+                card.begin(attempt, amount.into(), found);
+            }
+            ChargeChallenged { attempt } => {
+                card.advance(attempt, &[Calling], Some(Challenged), found)
+            }
+            ChargeDeclined { attempt } => {
+                card.advance(attempt, &[Calling, Challenged], None, found)
+            }
+            VoidRequested { attempt } => {
+                card.advance(attempt, &[Challenged, Held], Some(Voiding), found)
+            }
+            ChargeVoided { attempt } => card.advance(attempt, &[Calling, Voiding], None, found),
+            PaymentAuthorised { attempt, amount } => {
+                card.advance(attempt, &[Calling, Challenged], Some(Held), found);
+                let message = format_args!("{amount} was held, with {missing} to pay");
+                found.require(missing == amount.into(), Rule::Money, message);
+                card.asked.last_mut().into_iter().for_each(|(_, is_held)| *is_held = true);
+            }
+            CaptureRequested { attempt, amount } => {
+                card.advance(attempt, &[Held], Some(Capturing), found);
+                let message = format_args!("{amount} was to be captured, with {missing} to pay");
+                found.require(missing == amount.into(), Rule::Money, message);
+            }
+            HoldLapsed { attempt, leaves_due } => {
+                card.advance(attempt, &[Held, Capturing], None, found);
+                self.unmailed.extend(leaves_due.then_some(Occasion::Lapsed));
+            }
+        }
+    }
+
+    /// The gateway has taken money for an attempt.
+    pub fn charge(&mut self, attempt: u64, amount: Sum, found: &mut Findings<'_>) {
+        let (card, total) = (&mut self.card, Sum::from(self.terms.total));
+        let asked = (attempt as usize).checked_sub(1).and_then(|index| card.asked.get(index));
+        let (asked, was_held) = asked.copied().unwrap_or_default();
+        card.charged += amount;
+        let is_first_time = card.taken.insert(attempt);
+        card.phase.take_if(|_| attempt == card.attempts);
+        // The storefront sets its own intent's amount, and staff can capture part of a hold by hand.
+        if attempt == 1 && self.terms.names_intent() {
+            card.has_used_intent = true;
+            return found.require(is_first_time, Rule::Money, "it was charged twice");
+        }
+        let is_once = is_first_time && (card.taken.len() == 1 || card.charged <= total);
+        found.require(is_once, Rule::Money, "it was charged twice");
+        let message = format_args!("it was charged {amount}, and costs {asked}");
+        found.require(amount == asked || (was_held && amount < asked), Rule::Money, message);
+    }
+}
