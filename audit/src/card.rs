@@ -111,14 +111,16 @@ impl Order {
         card.charged += amount;
         let is_first_time = card.taken.insert(attempt);
         card.phase.take_if(|_| attempt == card.attempts);
-        // The storefront sets its own intent's amount, and staff can capture part of a hold by hand.
-        if attempt == 1 && self.terms.names_intent() {
-            card.has_used_intent = true;
-            return found.require(is_first_time, Rule::Money, "it was charged twice");
-        }
         let is_once = is_first_time && (card.taken.len() == 1 || card.charged <= total);
         found.require(is_once, Rule::Money, "it was charged twice");
-        let message = format_args!("it was charged {amount}, and costs {asked}");
-        found.require(amount == asked || (was_held && amount < asked), Rule::Money, message);
+        // The storefront sets its own intent's amount, and staff can capture part of a hold by hand.
+        let is_adopted = attempt == 1 && self.terms.names_intent();
+        card.has_used_intent |= is_adopted;
+        let fits = amount == asked || is_adopted || (was_held && amount < asked);
+        found.require(
+            fits,
+            Rule::Money,
+            format_args!("it was charged {amount}, and costs {asked}"),
+        );
     }
 }

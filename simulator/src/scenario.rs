@@ -272,7 +272,9 @@ impl Scenario {
             let (Deadline { due, set_at }, now) = (record.parse()?, self.shop.now());
             if due < now + FAR_OFF / 2 {
                 // A deadline that is meant to be long is not waited for, and its time is skipped.
-                if due > set_at.max(now) + RECOVERY_MAX / 2 {
+                // One that was measured from a clock that was ahead gets a stand-in instead.
+                let start = if due < set_at { now } else { set_at.max(now) };
+                if due > start + RECOVERY_MAX / 2 {
                     self.black_out((due - now).to_std()?);
                 }
                 return Ok(Some(format!("{} has not fired", record.key)));

@@ -182,3 +182,43 @@ async fn steps_that_a_service_passed_over() {
         (before("numbering-CN"), "did not issue a credit note"),
     ]).await;
 }
+
+#[rustfmt::skip]
+#[tokio::test]
+async fn attempts_holds_debts_and_chargebacks_that_break_the_rules() {
+    let cancelled = |log: Log| log.then("shipment-5 ShipmentCancelled {}").then("payment-5 PaymentAbandoned {}");
+    let late = r#"payment-5 PaymentReceived {"amount":70,"reference":"pi_1","attempt":1}"#;
+    each_is_caught([
+        (without("payment-5 ChargeVoided"), "while an earlier attempt could still take money"),
+        (changing("payment-5 ChargeRequested", "2", "11"), "more than ten attempts"),
+        (changing("payment-5 ChargeRequested", "70", "100"), "asked for 100, with 70 to pay"),
+        (changing("payment-5 PaymentAuthorised", "70", "60"), "60 was held, with 70 to pay"),
+        (changing("payment-5 CaptureRequested", "70", "71"), "71 was to be captured"),
+        (twice("payment-5 CaptureRequested"), "attempt 2 took a step out of turn"),
+        (sound().then(late), "order 5: it was charged twice"),
+        (without("payment-5 PaymentAuthorised"), "let ship unpaid, with no hold and no account"),
+        (changing("shipment-5 ShipmentRequested", "shipment-5 ShipmentRequested {}", r#"payment-5 HoldLapsed {"attempt":2,"leaves_due":true}"#), "order 5: it was dispatched unpaid"),
+        (twice("order-5 OrderConfirmed"), "marked confirmed without cause"),
+        (without("order-5 OrderConfirmed"), "did not mark it confirmed"),
+        (sound().ending_before("payment-5 CaptureRequested"), "did not act on its hold"),
+        (sound().ending_before("shipment-5 ShipmentDispatched"), "did not plan its capture"),
+        (cancelled(sound().ending_before("shipment-5 ShipmentDispatched")), "did not void its challenge or its hold"),
+        (sound().ending_before("payment-5 ChargeVoided"), "did not settle its charge"),
+        (sound().ending_before("payment-5 VoidRequested"), "did not keep its deadline"),
+        (twice("payment_intent-pi_1"), "intent pi_1: two orders have adopted it"),
+        (without("payment_intent-pi_1"), "1 orders have used an intent, and 0 were adopted"),
+        (changing("payment-5 RefundRequested", "70", "69"), "the parts of refund 1 do not add up"),
+        (changing("payment-5 RefundRequested", "external", "card"), "asked to refund more than it had taken"),
+        (twice("payment-5 PaymentChargedBack"), "one chargeback was counted twice"),
+        (changing("payment-5 PaymentChargedBack", "70", "101"), "more was charged back than was paid"),
+        (without("payment-5 RefundWaived"), "did not waive what the bank took back"),
+        (changing("payment-5 RefundWaived", "50", "51"), "did not reinstate what it waived"),
+        (sound().then(r#"payment-5 ChargebackReversed {"amount":70,"reference":"x"}"#), "a reversal matches no chargeback"),
+        (sound().then(r#"payment-5 RefundReversed {"refund_id":1,"part":0,"amount":1}"#), "reversed more than it had paid"),
+        (changing("payment-6 DebtIncurred", "60", "61"), "a debt of 61 without cause"),
+        (changing("invoice-6 InvoiceIssued", "due_on", "x"), "a debt and no due date"),
+        (changing("payment-6 RefundRequested", r#"0,"offset":60"#, r#"10,"offset":50"#), "takes 50 off a debt of 60"),
+        (changing("payment-6 DebtCredited", "60", "59"), "not credited with refund 1's offset"),
+        (without("invoice-6 CreditNoteIssued"), "order 6: invoice has passed it, and did not issue a credit note"),
+    ]).await;
+}

@@ -97,7 +97,7 @@ impl Log {
 async fn a_sound_log_is_clean() {
     let report = sound().audit().await;
     assert!(report.is_clean(), "{:?}", report.faults);
-    assert_eq!((report.orders, report.skus, report.in_flight, report.parked), (4, 1, 0, 0));
+    assert_eq!((report.orders, report.skus, report.in_flight, report.parked), (6, 1, 0, 0));
 }
 
 #[tokio::test]

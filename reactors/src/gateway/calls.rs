@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ciranda_domain::events::intent::Adoption;
 use ciranda_domain::events::order::Order;
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, Phase, Report};
@@ -37,12 +38,17 @@ enum Work {
     Intents,
     /// A step with an attempt's charge, wanted for as long as the attempt is in this phase.
     Step(u32, Phase, Step),
+    /// A look at what has gone back from an intent since it was checked.
+    Returns,
 }
 
 #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
     use PaymentEvent::*;
     use ciranda_domain::terms::Method::Card;
+    if event.read::<Adoption>()?.is_some() {
+        return Ok(Some(Work::Returns));
+    }
     Ok(event.read::<Payment>()?.and_then(|event| match *event {
         PaymentRequested { method, .. } | RefundRequested { method, .. } => {
             (method == Card).then_some(Work::Intents)
@@ -86,26 +92,25 @@ impl Effect for Calls {
         event: &Recorded,
         context: &EffectContext<'_>,
     ) -> Result<Option<Command>, Failure> {
-        let mut reports = Vec::new();
+        let (id, reader, mut reports) = (event.key(), context.runtime.reader(), Vec::new());
         // The rare paths are boxed, to keep the future that every charge pays for small.
-        if let Some(Work::Step(attempt, phase, step)) = work_of(event)? {
-            reports.extend(Box::pin(self.step(event.key(), attempt, phase, step, context)).await?);
+        match work_of(event)? {
+            Some(Work::Step(attempt, phase, step)) => {
+                reports.extend(Box::pin(self.step(id, attempt, phase, step, context)).await?)
+            }
+            Some(Work::Returns) => {
+                reports = Box::pin(returns::all(&*self.gateway, reader, id, None)).await?
+            }
+            Some(Work::Intents) | None => {}
         }
-        for intent in Intent::all_of(event)? {
-            let report = self.carry_out(&intent, context).await?;
-            let is_refused_refund = matches!(
-                report,
-                Some(Report::Refund {
-                    answer: GatewayAnswer::Refused { .. } | GatewayAnswer::AlreadyReturned { .. },
-                    ..
-                })
-            );
-            reports.extend(report);
-            if is_refused_refund {
-                let reader = context.runtime.reader();
-                reports.extend(
-                    Box::pin(returns::behind_refusal(&*self.gateway, reader, &intent)).await?,
-                );
+        for intent in &Intent::all_of(event)? {
+            let Some(report) = self.carry_out(intent, context).await? else { continue };
+            let is_paid =
+                matches!(report, Report::Refund { answer: GatewayAnswer::Done { .. }, .. });
+            reports.push(report);
+            if let (Subject::Refund { charge, .. }, false) = (&intent.subject, is_paid) {
+                let why = returns::all(&*self.gateway, reader, id, charge.as_deref());
+                reports.extend(Box::pin(why).await?);
             }
         }
         Ok((!reports.is_empty()).then_some(Command::Record(reports)))

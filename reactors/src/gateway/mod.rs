@@ -67,7 +67,8 @@ pub trait Gateway: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
-    /// The disputes for which the bank has taken money, oldest first.
+    /// The disputes for which the bank has taken money, oldest first. It is a
+    /// [`Failure::Permanent`] if the shop may not read them.
     async fn disputes(&self, _charge: &str, _currency: &str) -> Result<Vec<Dispute>, Failure> {
         Ok(Vec::new())
     }

@@ -102,7 +102,11 @@ impl Prompt {
         let mut reports = Vec::new();
         if phase != Phase::Taken {
             let charge = Charge::new(terms, number, &self.charge, amount);
-            let answer = gateway.follow(&charge, Step::Look).await?.filter(|answer| {
+            let answer = gateway.follow(&charge, Step::Look).await?;
+            if answer.is_none() && !matches!(self.topic, Topic::Charge(_)) {
+                return Err(Failure::Pending("money cannot go back before it has come".into()));
+            }
+            let answer = answer.filter(|answer| {
                 // The call that is under way knows what to make of anything but money.
                 let is_money =
                     matches!(answer, GatewayAnswer::Done { .. } | GatewayAnswer::DoneFor { .. });

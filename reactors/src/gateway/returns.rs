@@ -1,12 +1,14 @@
 //! Money that has gone back at the gateway, whether or not the shop asked for it.
 
+use ciranda_domain::events::order::Order;
+use ciranda_domain::events::payment::Payment;
 use ciranda_domain::money::Amount;
 use ciranda_domain::services::payment::{Card, Report};
-use ciranda_kernel::Recorded;
+use ciranda_kernel::{Aggregate, Recorded, StreamName};
 use ciranda_log::Reader;
 use ciranda_runtime::{Failure, load};
 
-use super::intent::{Intent, Subject};
+use super::intent::Intent;
 use super::{Gateway, GatewayAnswer};
 
 pub struct Refund {
@@ -67,19 +69,26 @@ pub async fn disputes(
     Ok(gateway.disputes(charge, currency).await?.into_iter().map(report).collect())
 }
 
-/// A refund is often refused because the buyer has the money already. That is recorded with the
-/// refusal, so that the money is never shown as owed, even to a shop that takes no webhooks.
-pub async fn behind_refusal(
+/// For when no webhook can be counted on to tell. A refund is often refused because the buyer has
+/// the money already, and a webhook about the storefront's intent is ignored until that is adopted.
+/// With no `charge`, it is about the order's first.
+pub async fn all(
     gateway: &dyn Gateway,
     reader: &Reader,
-    refused: &Intent<'_>,
+    order_id: &str,
+    charge: Option<&str>,
 ) -> Result<Vec<Report>, Failure> {
-    let Subject::Refund { charge, .. } = &refused.subject else { return Ok(Vec::new()) };
-    let card = load::<Card>(reader, refused.event.key()).await?;
-    let Some(charge) = charge.as_deref().or(card.first_charge()) else { return Ok(Vec::new()) };
-    let events = reader.read_merged(std::slice::from_ref(&refused.event.stream)).await?;
-    let mut reports = refunds(gateway, charge, refused.currency, &events).await?;
-    // A restricted key may not read disputes. The refusal's own code then says that there is one.
-    reports.extend(disputes(gateway, charge, refused.currency).await.unwrap_or_default());
+    let (card, order) =
+        (load::<Card>(reader, order_id).await?, load::<Order>(reader, order_id).await?);
+    let (Some(charge), Some(terms)) = (charge.or(card.first_charge()), &order.terms) else {
+        return Ok(Vec::new());
+    };
+    let events = reader.read_merged(&[StreamName::new(Payment::CATEGORY, order_id)]).await?;
+    let mut reports = refunds(gateway, charge, &terms.currency, &events).await?;
+    match disputes(gateway, charge, &terms.currency).await {
+        // A restricted key may not read disputes, and must still get its refunds answered.
+        Err(Failure::Permanent(_)) => {}
+        disputes => reports.extend(disputes?),
+    }
     Ok(reports)
 }

@@ -47,6 +47,8 @@ pub struct Books {
     pub intents: Vec<Value>,
     pub refunds: Vec<Value>,
     pub disputes: Vec<Value>,
+    /// As it does to a restricted key.
+    pub denies_disputes: bool,
     /// How many seconds a hold lasts, if not a week.
     pub holds_last: Option<i64>,
     /// The buyer answers a challenge just before the shop's request to cancel it arrives.
@@ -156,6 +158,9 @@ impl Books {
             ("GET", _) if self.hides_outcomes => return None,
             ("GET", ["payment_intents"]) => list(&self.intents, &query),
             ("GET", ["refunds"]) => list(&self.refunds, &query),
+            ("GET", ["disputes"]) if self.denies_disputes => {
+                error(403, "invalid_request_error", Value::Null)
+            }
             ("GET", ["disputes"]) => list(&self.disputes, &query),
             (_, ["payment_intents", id, ..]) if self.intents.iter().all(|it| it["id"] != *id) => {
                 error(404, "invalid_request_error", json!("resource_missing"))

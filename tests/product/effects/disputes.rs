@@ -136,6 +136,7 @@ async fn a_refund_that_is_refused_because_the_buyer_has_the_money_is_not_owed(li
         if refunded > 0 {
             books().refund_in_dashboard(intent.as_str().unwrap(), refunded);
         }
+        books().denies_disputes = id == "unexplained";
         books().faults.push_back(Refuse(code));
         live.send(&format!("orders/{id}/cancel"), json!({})).await;
         let order = live.settled(id).await;

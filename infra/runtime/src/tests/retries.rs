@@ -140,3 +140,25 @@ async fn a_second_copy_of_the_first_failure_that_lands_late_is_refused() {
     assert!(matches!(outcomes[..], [Err(ciranda_log::Rejection::RecordChanged { .. })]));
     assert_eq!((rig.letters().await[0].summary().waiting, rig.retries().await.len()), (1, 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_poll_goes_on_across_a_restart_and_is_neither_a_retry_nor_trouble() {
+    let (log, meter) = (new_log(), failing(1, Failure::Waiting("the buyer".into())));
+    let start = async || Rig::on(process(&log).await, meter.clone(), |same| same).await;
+    let rig = start().await;
+    rig.append(&[("a", 1)]).await;
+    sleep(HOUR / 60).await;
+    rig.runtime.stop().await;
+
+    let (rig, before) = (start().await, meter.attempts.load(SeqCst));
+    sleep(HOUR / 60).await;
+    assert!(meter.attempts.load(SeqCst) > before);
+    assert_eq!((rig.retries().await.len(), rig.checkpoint().await.trouble), (0, None));
+
+    meter.failing.lock().insert(1, Failure::Pending("no answer".into()));
+    sleep(HOUR / 60).await;
+    assert_eq!(rig.retries().await.len(), 1);
+    meter.failing.lock().clear();
+    sleep(HOUR / 30).await;
+    assert_eq!((rig.handled(), rig.retries().await.len()), (vec![1], 0));
+}

@@ -114,6 +114,13 @@ impl Api {
         Err(Failure::Pending(format!("Stripe would not show {}: {why}", path.join("/"))))
     }
 
+    /// Whether Stripe keeps this list from the shop, as it does from a key that is restricted.
+    pub async fn is_denied(&self, path: &str) -> Result<bool, Failure> {
+        self.wait_for_turn(Endpoint::Read).await;
+        let request = self.request(Method::GET, &[path]).await.query(&[("limit", "1")]);
+        Ok(matches!(self.peer.send(request).await?.status().as_u16(), 403 | 404))
+    }
+
     pub fn list<'a>(&'a self, path: &'a str, filter: Option<(&'a str, &'a str)>) -> Pages<'a> {
         Pages { api: self, path, filter, after: None, has_more: true }
     }

@@ -186,13 +186,13 @@ impl Gateway for Stripe {
             let amount = amount.map_or(AMOUNT_MAX, |amount| amount::from_stripe(amount, currency));
             Dispute { is_won: dispute.status == "won", reference: dispute.id, amount }
         };
-        Ok(self
-            .all_of(DISPUTES, charge)
-            .await?
-            .into_iter()
-            .filter(took_money)
-            .map(dispute)
-            .collect())
+        match self.all_of(DISPUTES, charge).await {
+            Ok(all) => Ok(all.into_iter().filter(took_money).map(dispute).collect()),
+            Err(_) if self.api.is_denied(DISPUTES).await? => {
+                Err(Failure::Permanent("CIRANDA_STRIPE_KEY may not read disputes".into()))
+            }
+            Err(failure) => Err(failure),
+        }
     }
 
     fn settling_time(&self) -> Duration {
