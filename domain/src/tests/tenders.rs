@@ -15,7 +15,9 @@ pub fn dispute(amount: i64, is_won: bool) -> Command {
 }
 
 pub fn refund_failed(reference: &str) -> Command {
-    report(Report::FailedRefund { reference: reference.into(), detail: "lost_card".into() })
+    let (reference, detail, was_unasked) =
+        (reference.into(), "lost_card".into(), reference == "re_x");
+    report(Report::FailedRefund { reference, detail, was_unasked })
 }
 
 fn in_dashboard(amount: i64) -> Command {
@@ -204,6 +206,16 @@ fn a_refund_in_the_dashboard_counts_once_whenever_it_is_heard_of() {
         let credited = shop.values("CreditNoteIssued", "/amount");
         assert_eq!((credited.iter().filter_map(Value::as_i64).sum(), shop.owed()), (1895, 0));
     }
+}
+
+#[test]
+fn a_refund_that_was_refused_for_one_in_the_dashboard_is_owed_if_that_one_fails() {
+    let mut shop = paid();
+    shop.cancel("1").unwrap();
+    shop.pay("1", already_returned()).unwrap();
+    assert_eq!(shop.owed(), 0);
+    shop.pay("1", refund_failed("re_x")).unwrap();
+    assert_eq!(shop.owed(), 1895);
 }
 
 #[test]

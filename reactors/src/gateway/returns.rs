@@ -44,7 +44,7 @@ pub async fn refunds(
         reports.extend(own.map(|(_, intent)| intent.report(answer.clone())));
         match answer {
             GatewayAnswer::Refused { detail } | GatewayAnswer::AlreadyReturned { detail } => {
-                reports.push(Report::FailedRefund { reference, detail })
+                reports.push(Report::FailedRefund { reference, detail, was_unasked: key.is_none() })
             }
             _ if key.is_none() => {
                 reports.push(Report::UnaskedRefund { charge: charge.into(), reference, amount })

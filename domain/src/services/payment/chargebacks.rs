@@ -68,6 +68,21 @@ impl Decision<'_> {
         changes.into_iter().for_each(|(id, change)| self.waive(id, change));
     }
 
+    /// A refund that someone else made has failed. If it is why the gateway said that the buyer had
+    /// the money already, that is no longer so.
+    pub fn doubt_refusals(&mut self, detail: &str) {
+        let refused =
+            self.state.parts().filter(|(_, part)| part.already_returned && part.waived > 0);
+        for (refund_id, part) in Vec::from_iter(refused.map(|(id, _)| id)) {
+            self.record(RefundFailed {
+                refund_id,
+                detail: detail.into(),
+                part,
+                already_returned: false,
+            });
+        }
+    }
+
     /// An amount below zero reinstates.
     pub fn waive(&mut self, (refund_id, part): PartId, amount: Amount) {
         match amount {

@@ -49,6 +49,7 @@ pub enum Report {
     FailedRefund {
         reference: String,
         detail: String,
+        was_unasked: bool,
     },
     Dispute {
         charge: String,

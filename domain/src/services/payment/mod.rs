@@ -129,7 +129,12 @@ fn take_in(decision: &mut Decision, report: &Report) {
         Report::UnaskedRefund { charge, reference, amount } => {
             decision.refunded_unasked(charge, reference, *amount)
         }
-        Report::FailedRefund { reference, detail } => decision.reverse(reference, detail),
+        Report::FailedRefund { reference, detail, was_unasked } => {
+            decision.reverse(reference, detail);
+            if *was_unasked {
+                decision.doubt_refusals(detail);
+            }
+        }
         Report::Dispute { charge, reference, amount, is_won } => {
             decision.disputed(charge, reference, *amount, *is_won)
         }
