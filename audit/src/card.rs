@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::{CardFact, Occasion, Sum};
+use ciranda_kernel::Recorded;
+
+use crate::facts::{CardFact, IntentFact, Occasion, Sum, read};
 use crate::order::Order;
 use crate::report::{Findings, Rule};
 
@@ -67,7 +69,7 @@ impl Order {
         use Phase::*;
         let (missing, card) = (self.missing(), &mut self.card);
         if let ChargeChallenged { attempt: 1 } | PaymentAuthorised { attempt: 1, .. } = fact {
-            card.has_used_intent |= self.terms.names_intent();
+            card.has_used_intent |= self.terms.intent().is_some();
         }
         match fact {
             ChargeRequested { attempt, amount } => {
@@ -103,6 +105,20 @@ impl Order {
         }
     }
 
+    /// `events` is the stream of the intent that the order names.
+    pub fn adoption(&self, id: &str, events: &[Recorded], found: &mut Findings<'_>) {
+        let mut adopters = Vec::new();
+        for event in events {
+            match read(event) {
+                Ok(IntentFact::Adopted { order_id }) => adopters.push(order_id),
+                Ok(IntentFact::Considered {}) => {}
+                Err(unreadable) => found.fault(Rule::History, unreadable),
+            }
+        }
+        let message = format_args!("it has used an intent that was adopted by {adopters:?}");
+        found.require(!self.card.has_used_intent || adopters == [id], Rule::Money, message);
+    }
+
     /// The gateway has taken money for an attempt.
     pub fn charge(&mut self, attempt: u64, amount: Sum, found: &mut Findings<'_>) {
         let (card, total) = (&mut self.card, Sum::from(self.terms.total));
@@ -114,7 +130,7 @@ impl Order {
         let is_once = is_first_time && (card.taken.len() == 1 || card.charged <= total);
         found.require(is_once, Rule::Money, "it was charged twice");
         // The storefront sets its own intent's amount, and staff can capture part of a hold by hand.
-        let is_adopted = attempt == 1 && self.terms.names_intent();
+        let is_adopted = attempt == 1 && self.terms.intent().is_some();
         card.has_used_intent |= is_adopted;
         let fits = amount == asked || is_adopted || (was_held && amount < asked);
         found.require(

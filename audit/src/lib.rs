@@ -120,6 +120,11 @@ impl Audit<'_> {
         }
         for (id, history) in histories {
             let order = Order::check(&history, &mut self.report.about("order", id));
+            if let Some(intent) = order.terms.intent() {
+                let events =
+                    self.reader.read_merged(&[StreamName::new("payment_intent", intent)]).await?;
+                order.adoption(id, &events, &mut self.report.about("order", id));
+            }
             self.report.orders += 1;
             self.shared.count(&order);
             steps::check(id, &order, &self.subscribers, &mut self.report);

@@ -39,9 +39,9 @@ impl Order {
         Sum::from(self.terms.total) - self.refunds.offset - self.money.received
     }
 
-    /// Below zero if the bank has taken back money that refunds were given too.
+    /// What has arrived, and no refund has been given.
     pub fn kept(&self) -> Sum {
-        self.money.received - self.refunds.given_back - self.money.charged_back
+        self.money.received - self.refunds.given_back
     }
 
     pub fn may_ship(&self) -> bool {

@@ -26,7 +26,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
-    /// `order`, `sku`, `series`, `intent`, `frozen set` or `log`.
+    /// `order`, `sku`, `series`, `frozen set` or `log`.
     pub subject: &'static str,
     pub id: String,
     pub rule: Rule,

@@ -1,4 +1,4 @@
-//! What orders share: the SKUs, the number series and the storefront's intents.
+//! What orders share: the SKUs and the number series.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +12,6 @@ use crate::report::{Findings, Report, Rule};
 pub struct Shared {
     skus: BTreeMap<String, Sku>,
     series: BTreeMap<String, Series>,
-    /// How many intents were adopted, and how many orders have used one.
-    intents: (u64, u64),
 }
 
 #[derive(Default)]
@@ -55,11 +53,6 @@ impl Shared {
                     Err(unreadable) => found.fault(Rule::History, unreadable),
                 }
             }
-            ("payment_intent", intent) => {
-                self.intents.0 += 1;
-                let mut found = report.about("intent", intent);
-                found.require(event.version == 1, Rule::Money, "two orders have adopted it");
-            }
             // An unreadable invoice event is reported when its order is checked.
             ("invoice", _) => {
                 if let Ok(
@@ -77,7 +70,6 @@ impl Shared {
     }
 
     pub fn count(&mut self, order: &Order) {
-        self.intents.1 += u64::from(order.card.has_used_intent);
         let mut add = |basket: &BTreeMap<String, Sum>, to: fn(&mut Flow) -> &mut Sum| {
             for (sku, quantity) in basket {
                 *to(&mut self.skus.entry(sku.clone()).or_default().by_orders) += quantity;
@@ -100,9 +92,6 @@ impl Shared {
                 report.about("sku", sku).require(ledger == orders, Rule::Stock, message);
             }
         }
-        let (adopted, used) = self.intents;
-        let message = format_args!("{used} orders have used an intent, and {adopted} were adopted");
-        report.about("log", "intents").require(adopted == used, Rule::Money, message);
         for (name, Series { taken, issued }) in &self.series {
             let message = format_args!("{taken} numbers were taken, and {issued} were used");
             report.about("series", name).require(taken == issued, Rule::Invoices, message);

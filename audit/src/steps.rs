@@ -58,14 +58,14 @@ fn owed(
         (money.succeeded || money.has_debt) && shipment.stopped && refunds.credited < total;
     let charging = matches!(card.phase, Some(Phase::Calling | Phase::Capturing | Phase::Voiding));
     let refunding = refunds.parts().any(|part| part.is_with_gateway);
-    // Money that the bank has taken back is not owed too. Nothing else is waived, but for what the
+    // Money that the bank has taken back is not owed too. No more than that is waived, but for what the
     // gateway has said is returned already.
-    let overlap = (-order.kept()).max(0);
+    let overlap = (money.charged_back - order.kept()).max(0);
     let waived: Sum = refunds.parts().map(|part| part.waived).sum();
     let owed_twice =
         waived < overlap && refunds.parts().any(|it| it.owed > 0 && !it.is_with_gateway);
     let unvouched = refunds.parts().filter(|part| !part.already_returned).map(|part| part.waived);
-    let waived_without_cause = unvouched.sum::<Sum>() > overlap;
+    let waived_without_cause = unvouched.sum::<Sum>() > money.charged_back;
     let is_accepted = money.succeeded || money.deferred;
     let unmarked = shipment.requested
         && money.succeeded

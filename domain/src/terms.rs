@@ -27,7 +27,7 @@ pub struct Terms {
     pub lines: Vec<Line>,
     pub shipping_fee: Amount,
     pub total: Amount,
-    pub payment: Tender,
+    pub payment: PaymentTerms,
     pub notify: bool,
     /// Whether `shipping_fee`, and each line's price and discount, include their tax.
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -105,7 +105,8 @@ pub struct Delivery {
 
 /// How an order is paid for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Tender {
+#[schemars(rename = "Tender")]
+pub struct PaymentTerms {
     pub method: Method,
     /// Whether external money had already arrived when the order was placed.
     pub paid: bool,

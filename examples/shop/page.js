@@ -23,7 +23,7 @@ async function call(path, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(`/orders/${id}${path}`, options);
   const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
+  if (!response.ok) throw new Error(answer.detail, { cause: answer.code });
   return answer;
 }
 
@@ -54,7 +54,10 @@ async function pay() {
   const token = element("card").value;
   if (order) return call("/card", { token, attempts: order.attempts });
   if (!Object.values(basket).some(Boolean)) throw new Error("the basket is empty");
-  await call("", { basket, token });
+  // If the answer to an earlier try was lost, the order is there already, with that try's card.
+  await call("", { basket, token }).catch((error) => {
+    if (error.cause !== "order_id_taken") throw error;
+  });
   history.replaceState(null, "", `#${id}`);
   follow();
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ciranda_domain::calendar::DAYS;
 use ciranda_kernel::{Catalog, Position};
 use ciranda_log::{DataFolder, SqliteStore};
+use ciranda_views::summary::Summary;
 use ciranda_views::{Keyspace, LIVE, Needs, Scan, SqliteViews, Views, invoices, projections};
 use tempfile::TempDir;
 
@@ -46,9 +47,12 @@ async fn they_answer_what_they_can_until_they_are_rebuilt() {
     let answers = async |set: &str| {
         let set = builder.set(set);
         let orders = set.orders(&Default::default(), None, 99).await.unwrap().orders.len();
-        (orders, set.sales(&DAYS, None, 99).await.unwrap(), set.summary().await.unwrap())
+        let Summary { statuses, waiting, owed, .. } = set.summary().await.unwrap();
+        (orders, set.sales(&DAYS, None, 99).await.unwrap(), statuses, waiting, owed)
     };
     assert_eq!(answers(LIVE).await, answers("next").await);
+    // That release did not add up what is due.
+    assert!(!builder.set("next").summary().await.unwrap().due.is_empty());
 }
 
 #[tokio::test]

@@ -122,7 +122,14 @@ impl<'a> Inspector<'a> {
         self.shop.require(commits.len() <= 1 || may_act_again, || complain("is in the log twice"));
         let found = match action.effect() {
             Effect::Own(kind) => {
-                own().filter(|e| e.kind == kind).map(|e| e.position).eq([position])
+                // A payment may take steps of its own in the same commit, such as another refund.
+                let is_automatic = |e: &Recorded| {
+                    e.kind == "RefundRequested"
+                        && !e.data.as_str().contains(r#""cause":"requested""#)
+                };
+                let last = own().rfind(|event| event.kind != "RequestAnswered");
+                own().filter(|event| event.kind == kind && !is_automatic(event)).count() == 1
+                    && last.is_some_and(|last| last.position == position)
             }
             Effect::Shared(kinds) => history.iter().any(|event| {
                 let in_time = event.position <= position || event.stream.is_private();

@@ -69,7 +69,7 @@ fn payment(shop: &Shop, total: Amount) -> PaymentChoice {
     let rest = total - prepaid.iter().map(|gift| gift.amount).sum::<Amount>();
     let wait = dice.pick(&[None, None, Some(dice.millis(0..=800)), Some(FAR_OFF)]);
     let expires_at = wait.map(|wait| shop.now() + wait);
-    let external = PaymentChoice { prepaid, ..PaymentChoice::default() };
+    let external = PaymentChoice { prepaid: Some(prepaid), ..PaymentChoice::default() };
     let by_card = PaymentChoice {
         method: Method::Card,
         token: Some(card(dice).into()),

@@ -116,7 +116,8 @@ pub fn intents(shop: &Shop, events: &[Recorded]) {
             && charge.amount > crate::placement::WRONG_AMOUNT
             && charge.dispute.is_none()
             && !ledger.refunds.iter().any(|refund| refund.charge == charge.reference);
-        let is_adopted = events.iter().any(|event| event.stream.id() == charge.reference);
+        let mut own = events.iter().filter(|event| event.stream.id() == charge.reference);
+        let is_adopted = own.any(|event| event.kind == "IntentAdopted");
         shop.require(!is_fit || is_adopted, || {
             format!("no order has adopted {}", charge.reference)
         });

@@ -249,6 +249,14 @@ impl Scenario {
         if self.retry_dead_letters().await? {
             return Ok(Some("there are dead letters".into()));
         }
+        // A retry is stored before its checkpoint moves, so in this order neither is missed.
+        let head = reader.head().await?;
+        for name in self.services.subscribers().chain([ciranda_projector::NAME]) {
+            let progress = progress::of(reader, name).await?.unwrap_or_default();
+            if progress.position < head {
+                return Ok(Some(format!("{name} is short of {head}: {progress:?}")));
+            }
+        }
         if let Some(letter) = self.unfinished(RETRIES).await?.pop() {
             return Ok(Some(format!(
                 "{} is retrying {}: {}",
@@ -261,12 +269,8 @@ impl Scenario {
         if let Some(why) = outside::pending_work(&self.shop, reader).await? {
             return Ok(Some(why));
         }
-        let head = reader.head().await?;
-        for name in self.services.subscribers().chain([ciranda_projector::NAME]) {
-            let progress = progress::of(reader, name).await?.unwrap_or_default();
-            if progress.position < head {
-                return Ok(Some(format!("{name} is short of {head}: {progress:?}")));
-            }
+        if reader.head().await? != head {
+            return Ok(Some("the log has moved on".into()));
         }
         for record in reader.records(DEADLINES, None, usize::MAX).await? {
             let (Deadline { due, set_at }, now) = (record.parse()?, self.shop.now());

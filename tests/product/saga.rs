@@ -104,8 +104,8 @@ async fn a_cancelled_or_failed_order_is_released_and_refunded(shop: &Api) {
         let view = shop.settled(id).await;
         assert_eq!(view["cancellation"], json!({"reason": id, "detail": "why"}));
         assert_eq!(
-            view["payment"],
-            json!({"method": "card", "paid": 500, "refunded": 500, "refund_due": 0})
+            pick(&view["payment"], ["method", "paid", "refunded", "refund_due", "due"]),
+            json!(["card", 500, 500, 0, 0])
         );
         shop.send(path, json!({"reason": "again"})).await;
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-pub use self::payment::{CardFact, Part, PaymentFact, RefundFact};
+pub use self::payment::{CardFact, IntentFact, Part, PaymentFact, RefundFact};
 
 /// Wide enough that no sum over a damaged log overflows.
 pub type Sum = i128;
@@ -254,13 +254,13 @@ impl Terms {
         self.payment.due_at.is_some()
     }
 
-    /// Whether the storefront made the first attempt's PaymentIntent.
-    pub fn names_intent(&self) -> bool {
-        self.is_card() && self.payment_reference.is_some()
+    /// The PaymentIntent that the storefront made for the first attempt.
+    pub fn intent(&self) -> Option<&str> {
+        self.payment_reference.as_deref().filter(|_| self.is_card())
     }
 
     pub fn has_deadline(&self) -> bool {
-        !self.is_card() || self.payment.interactive || self.names_intent()
+        !self.is_card() || self.payment.interactive || self.intent().is_some()
     }
 }
 

@@ -100,3 +100,11 @@ pub struct Part {
     pub method: String,
     pub amount: i64,
 }
+
+#[derive(Deserialize)]
+pub enum IntentFact {
+    #[serde(rename = "IntentNamed", alias = "IntentGivenUp")]
+    Considered {},
+    #[serde(rename = "IntentAdopted")]
+    Adopted { order_id: String },
+}

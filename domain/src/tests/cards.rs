@@ -223,6 +223,42 @@ fn of_two_orders_that_name_one_intent_the_first_to_hear_of_it_is_paid() {
 }
 
 #[test]
+fn an_order_that_is_out_of_stock_leaves_its_intent_to_the_twin_that_has_the_stock() {
+    let mut shop = Shop::new();
+    let mut order = paying(json!({"token": null, "intent": "pi_1"}));
+    order["lines"] = json!([{"sku": "A", "quantity": 10, "unit_price": 10}]);
+    for id in ["1", "2"] {
+        shop.place(id, order.clone()).unwrap();
+    }
+    shop.pay("2", charged(done("pi_1"))).unwrap();
+    shop.pay("1", charged(done("pi_1"))).unwrap();
+    assert_eq!(shop.kinds("order-1").last(), Some(&"OrderPaid"));
+    assert!(shop.values("RefundRequested", "").is_empty());
+}
+
+#[test]
+fn a_buyer_whose_intent_does_not_fit_is_not_asked_for_another_card() {
+    let short = GatewayAnswer::DoneFor { reference: "pi_1".into(), amount: 900 };
+    for (gateway, given_back) in [(refused(), vec![]), (short, vec![json!(900)])] {
+        let mut shop = Shop::new();
+        shop.place("1", paying(json!({"token": null, "intent": "pi_1", "interactive": true})))
+            .unwrap();
+        shop.pay("1", charged(gateway)).unwrap();
+        assert_eq!(shop.values("OrderCancelled", "/reason"), ["payment_declined"]);
+        assert_eq!(shop.values("RefundRequested", "/amount"), given_back);
+    }
+}
+
+#[test]
+fn nothing_leaves_on_a_hold_that_is_past_its_time() {
+    let mut shop = Shop::new();
+    shop.place("1", paying(json!({"capture": "on_dispatch"}))).unwrap();
+    let capture_before = Some(ciranda_kernel::Timestamp::UNIX_EPOCH);
+    shop.pay("1", charged(GatewayAnswer::Held { reference: "ch".into(), capture_before })).unwrap();
+    assert_eq!(shop.ship("1", dispatch(&[])), Err(shipping::Refusal::NotPaid));
+}
+
+#[test]
 fn the_storefronts_intent_is_refunded_if_the_order_is_out_of_stock() {
     let mut shop = Shop::new();
     let mut order = paying(json!({"token": null, "intent": "pi_1"}));

@@ -87,6 +87,8 @@ fn later_story() -> Shop {
     shop.place("2", on_account()).unwrap();
     shop.cancel("2").unwrap();
 
+    shop.place("4", paying(json!({"token": null, "intent": "ch"}))).unwrap();
+    shop.pay("4", charged(refused())).unwrap();
     shop.place("3", paying(json!({"token": null, "intent": "ch"}))).unwrap();
     for command in [charged(done("ch")), refund(300), refunded(1, done("re")), refund_failed("re")]
     {

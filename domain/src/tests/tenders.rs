@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use super::cards::{answer, challenge, paying, retry};
 use super::shop::*;
-use crate::services::payment::{Chargeback, Command, Decline, GatewayAnswer, Refusal, Report};
+use crate::services::order;
+use crate::services::payment::{
+    Chargeback, Command, Decline, GatewayAnswer, Refund, Refusal, Report,
+};
 
 pub fn on_account() -> Value {
     json!({"payment": {"method": "external", "due_at": "1970-01-31T00:00:00Z"}})
@@ -106,6 +109,76 @@ fn a_transfer_that_pays_a_debt_voids_the_challenge_of_a_card_for_it() {
     assert_eq!(shop.values("VoidRequested", "/cause"), ["unwanted"]);
     shop.pay("1", answer(1, done("ch"))).unwrap();
     assert_eq!(shop.values("RefundRequested", "/method"), ["card"]);
+}
+
+#[test]
+fn a_card_that_waits_its_turn_is_not_erased() {
+    let mut shop = Shop::new();
+    shop.place("1", on_account()).unwrap();
+    shop.ship("1", dispatch(&[])).unwrap();
+    for command in [retry(), answer(1, challenge("ch")), retry()] {
+        shop.pay("1", command).unwrap();
+    }
+    let erased =
+        shop.run(&order::OrderService, "1", order::Command::EraseContact(Default::default()));
+    assert_eq!(erased, Err(order::Refusal::ChargeOutcomeUnknown));
+}
+
+#[test]
+fn a_parcel_that_is_refused_at_the_door_comes_off_the_debt() {
+    let mut shop = Shop::new();
+    shop.place("1", on_account()).unwrap();
+    shop.ship("1", dispatch(&[])).unwrap();
+    shop.pay("1", refund_units(&[(2, 1)])).unwrap();
+    let rest = Refund { lines: Some(units(&[(1, 3)])), shipping: true, ..Refund::default() };
+    shop.pay("1", Command::Refund(rest)).unwrap();
+    assert_eq!(
+        (shop.values("CreditNoteIssued", "/amount"), shop.owed()),
+        (vec![json!(500), json!(1395)], 0)
+    );
+    assert_eq!(shop.kinds("payment-1").last(), Some(&"PaymentAbandoned"));
+}
+
+#[test]
+fn part_of_a_payment_cannot_be_charged_back_and_still_count() {
+    let mut shop = Shop::new();
+    shop.place("1", unpaid()).unwrap();
+    shop.pay("1", confirm(900, "bank")).unwrap();
+    assert_eq!(shop.pay("1", charge_back(900, "du")), Err(Refusal::NotPaid));
+}
+
+#[test]
+fn a_buyer_who_paid_twice_and_took_one_payment_back_is_owed_nothing() {
+    let mut shop = Shop::new();
+    shop.place("1", unpaid()).unwrap();
+    for command in [confirm(1895, "first"), confirm(1895, "second"), charge_back(1895, "du")] {
+        shop.pay("1", command).unwrap();
+    }
+    assert_eq!(shop.owed(), 0);
+    shop.cancel("1").unwrap();
+    assert_eq!(shop.owed(), 1895);
+}
+
+#[test]
+fn a_refund_that_is_refused_for_a_dispute_of_as_much_is_not_owed_and_the_rest_can_still_go_back() {
+    let mut shop = paid();
+    for command in [refund(300), already_returned(), dispute(300, false)] {
+        shop.pay("1", command).unwrap();
+    }
+    assert_eq!(shop.owed(), 0);
+    assert_eq!(shop.pay("1", refund(1596)), Err(Refusal::RefundExceedsPaid(1595)));
+    shop.cancel("1").unwrap();
+    assert_eq!(shop.owed(), 1595);
+}
+
+#[test]
+fn a_refund_that_staff_made_in_the_dashboard_and_settled_by_hand_counts_once() {
+    let mut shop = paid();
+    for command in [refund(300), refunded(1, refused()), settle(300, "by hand"), in_dashboard(300)]
+    {
+        shop.pay("1", command).unwrap();
+    }
+    assert_eq!(shop.values("PaymentRefunded", "/amount"), [300]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The effect that turns each request for a charge or a refund (an *intent*) into at most one
+//! The effect that turns each request for a charge or a refund into at most one
 //! movement of money. If the gateway may have been called before, it asks what became of that call
 //! first. Just before it calls, it checks that the call is still wanted. It also captures, voids
 //! and polls the charges that it has made.
@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ciranda_domain::events::intent::Adoption;
+use ciranda_domain::events::intent::{Adoption, IntentEvent};
 use ciranda_domain::events::order::Order;
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, Phase, Report};
@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::intent::{Intent, Need, Subject};
+use super::request::{Need, Request, Subject};
 use super::{Call, Charge, Gateway, GatewayAnswer, Purpose, Step, returns};
 
 /// How long the provider is trusted to remember an idempotency key. Providers promise a day.
@@ -35,10 +35,10 @@ pub struct Calls {
 
 enum Work {
     /// A new charge or refund.
-    Intents,
+    Requests,
     /// A step with an attempt's charge, wanted for as long as the attempt is in this phase.
     Step(u32, Phase, Step),
-    /// A look at what has gone back from an intent since it was checked.
+    /// A look at what has gone back. A webhook may have told of it just before this event, in vain.
     Returns,
 }
 
@@ -46,14 +46,14 @@ enum Work {
 fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
     use PaymentEvent::*;
     use ciranda_domain::terms::Method::Card;
-    if event.read::<Adoption>()?.is_some() {
+    if let Some(IntentEvent::IntentAdopted { .. }) = event.read::<Adoption>()? {
         return Ok(Some(Work::Returns));
     }
     Ok(event.read::<Payment>()?.and_then(|event| match *event {
         PaymentRequested { method, .. } | RefundRequested { method, .. } => {
-            (method == Card).then_some(Work::Intents)
+            (method == Card).then_some(Work::Requests)
         }
-        ChargeRequested { .. } => Some(Work::Intents),
+        ChargeRequested { .. } => Some(Work::Requests),
         ChargeChallenged { attempt, .. } => {
             Some(Work::Step(attempt, Phase::Challenged, Step::Look))
         }
@@ -67,7 +67,8 @@ fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
         PaymentAbandoned { .. } | PaymentDeadlinePassed { .. } | PaymentAuthorised { .. } => None,
         ChargeDeclined { .. } | ChargeVoided { .. } | HoldLapsed { .. } => None,
         PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
-        PaymentRefunded(_) | RefundFailed { .. } | RefundReversed { .. } => None,
+        RefundFailed { .. } => Some(Work::Returns),
+        PaymentRefunded(_) | RefundReversed { .. } => None,
         RefundWaived { .. } | RefundReinstated { .. } => None,
         PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         _ => None,
@@ -94,24 +95,20 @@ impl Effect for Calls {
     ) -> Result<Option<Command>, Failure> {
         let (id, reader, mut reports) = (event.key(), context.runtime.reader(), Vec::new());
         // The rare paths are boxed, to keep the future that every charge pays for small.
-        match work_of(event)? {
-            Some(Work::Step(attempt, phase, step)) => {
-                reports.extend(Box::pin(self.step(id, attempt, phase, step, context)).await?)
-            }
-            Some(Work::Returns) => {
-                reports = Box::pin(returns::all(&*self.gateway, reader, id, None)).await?
-            }
-            Some(Work::Intents) | None => {}
+        let (work, mut is_refused) = (work_of(event)?, false);
+        if let Some(Work::Step(attempt, phase, step)) = work {
+            reports.extend(Box::pin(self.step(id, attempt, phase, step, context)).await?);
         }
-        for intent in &Intent::all_of(event)? {
-            let Some(report) = self.carry_out(intent, context).await? else { continue };
+        for request in &Request::all_of(event)? {
+            let Some(report) = self.carry_out(request, context).await? else { continue };
             let is_paid =
                 matches!(report, Report::Refund { answer: GatewayAnswer::Done { .. }, .. });
             reports.push(report);
-            if let (Subject::Refund { charge, .. }, false) = (&intent.subject, is_paid) {
-                let why = returns::all(&*self.gateway, reader, id, charge.as_deref());
-                reports.extend(Box::pin(why).await?);
-            }
+            is_refused |= request.is_refund() && !is_paid;
+        }
+        // Recorded with a refusal, it keeps money that the buyer has already from showing as owed.
+        if is_refused || matches!(work, Some(Work::Returns)) {
+            reports.extend(Box::pin(returns::all(&*self.gateway, reader, id)).await?);
         }
         Ok((!reports.is_empty()).then_some(Command::Record(reports)))
     }
@@ -124,37 +121,37 @@ impl Calls {
 
     async fn carry_out(
         &self,
-        intent: &Intent<'_>,
+        request: &Request<'_>,
         &EffectContext { runtime, attempt }: &EffectContext<'_>,
     ) -> Result<Option<Report>, Failure> {
-        let (event, reader) = (intent.event, runtime.reader());
+        let (event, reader) = (request.event, runtime.reader());
         let losses = self.losses.get_or_try_init(|| loss::accepted(reader)).await?;
-        let (since, similar) = intent.after_loss(reader, losses).await?.unzip();
+        let (since, similar) = request.after_loss(reader, losses).await?.unzip();
         // A Kafka consumer has no lease, so after a long pause it cannot tell whether another made
         // the call meanwhile. It therefore asks the gateway first about any event that is old.
         let age = (runtime.world().now() - event.recorded_at).num_seconds().abs();
         let is_stale = attempt.fence.is_none() && age > KEY_TRUSTED_SECONDS;
         let looks_first = attempt.may_repeat || similar.is_some() || is_stale;
         let call = Call {
-            key: intent.key(),
+            key: request.key(),
             order_id: event.key(),
-            amount: intent.amount,
-            currency: intent.currency,
-            is_refund: intent.is_refund(),
+            amount: request.amount,
+            currency: request.currency,
+            is_refund: request.is_refund(),
             since: since.unwrap_or(event.position),
             similar,
             reader,
         };
-        let withdrawn = match intent.subject {
+        let withdrawn = match request.subject {
             Subject::Charge { attempt } => Some(Report::Withdrawn { attempt }),
             Subject::Refund { .. } => None,
         };
 
-        if looks_first && let Need::Call(purpose) = intent.need(reader).await? {
+        if looks_first && let Need::Call(purpose) = request.need(reader).await? {
             let is_unwanted = matches!(purpose, Purpose::UnwantedCharge);
             let has_settled = is_unwanted.then(|| self.has_settled(&call));
             match (self.gateway.find(&call, &purpose).await?, has_settled) {
-                (Some(answer), _) => return Ok(Some(intent.report(answer))),
+                (Some(answer), _) => return Ok(Some(request.report(answer))),
                 (None, Some(true)) => return Ok(withdrawn),
                 (None, Some(false)) => return Err(still_settling()),
                 (None, None) => {}
@@ -162,7 +159,7 @@ impl Calls {
         }
         self.gateway.wait_for_turn(&call).await;
         let (need, ()) =
-            tokio::try_join!(biased; intent.need(reader), attempt.require_lease(reader))?;
+            tokio::try_join!(biased; request.need(reader), attempt.require_lease(reader))?;
         let answer = match need {
             Need::Nothing => return Ok(None),
             // Only the holder of a lease knows that no other process has called.
@@ -177,7 +174,7 @@ impl Calls {
                 self.follow(&charge, Step::Adopt).await?
             }
         };
-        Ok(Some(intent.report(answer)))
+        Ok(Some(request.report(answer)))
     }
 
     async fn step(

@@ -1,9 +1,9 @@
-//! Calls to the payment gateway: the intent is in the log, the call carries a key derived from it,
+//! Calls to the payment gateway: the request is in the log, the call carries a key derived from it,
 //! and the outcome goes back into the log. [`calls`] decides when to call, and a [`Gateway`] knows how.
 
 mod calls;
-mod intent;
 mod prompt;
+mod request;
 mod returns;
 mod sandbox;
 mod stripe;
@@ -28,7 +28,7 @@ pub use self::stripe::{Stripe, Unverified, WebhookSecret};
 /// an error of the provider's or "pending", is a [`Failure::Outage`] or a [`Failure::Pending`], never a refusal.
 #[async_trait]
 pub trait Gateway: Send + Sync + 'static {
-    /// What became of an earlier call about this intent, or `None` if there was none. It must not
+    /// What became of an earlier call about this request, or `None` if there was none. It must not
     /// rest on the provider remembering the key, or on our clock.
     async fn find(
         &self,
@@ -88,16 +88,16 @@ pub trait Gateway: Send + Sync + 'static {
 }
 
 pub struct Call<'a> {
-    /// The same for every call about one intent, in any process and after any restore.
+    /// The same for every call about one request, in any process and after any restore.
     pub key: String,
     pub order_id: &'a str,
     pub amount: Amount,
     pub currency: &'a str,
     pub is_refund: bool,
-    /// No call about this intent was made before the log reached this position.
+    /// No call about this request was made before the log reached this position.
     pub since: Position,
-    /// Present if the log may have lost an earlier intent that this one repeats, under another key.
-    similar: Option<SimilarIntents>,
+    /// Present if the log may have lost an earlier request that this one repeats, under another key.
+    similar: Option<SimilarRequests>,
     reader: &'a Reader,
 }
 
@@ -143,22 +143,22 @@ pub struct Action {
     pub redirect_url: Option<String>,
 }
 
-/// The keys of the order's intents for the same purpose and amount.
-struct SimilarIntents {
+/// The keys of the order's requests for the same purpose and amount.
+struct SimilarRequests {
     /// Those recorded before this one. They are matched first to the calls that the log has lost.
     earlier: Vec<String>,
     others: Vec<String>,
 }
 
 impl Call<'_> {
-    /// Finds this intent's charge or refund among those that the provider has for the same order
+    /// Finds this request's charge or refund among those that the provider has for the same order
     /// and amount, given oldest first with their keys. Usually it is the one with this call's key.
     /// After a loss of events, some keys are unknown to the log. Those are then matched, oldest
-    /// first, to the intents that the provider has nothing for.
+    /// first, to the requests that the provider has nothing for.
     pub fn recognise<'k, T>(&self, alike: impl IntoIterator<Item = (&'k str, T)>) -> Option<T> {
         let alike: Vec<_> = alike.into_iter().collect();
         let is_made = |wanted: &String| alike.iter().any(|(key, _)| key == wanted);
-        let Some(SimilarIntents { earlier, others }) =
+        let Some(SimilarRequests { earlier, others }) =
             self.similar.as_ref().filter(|_| !is_made(&self.key))
         else {
             return alike.into_iter().find(|(key, _)| *key == self.key).map(|(_, made)| made);
@@ -169,13 +169,13 @@ impl Call<'_> {
     }
 
     /// Where the log recorded that another charge had succeeded. If that is before [`Self::since`],
-    /// the provider made that charge before any call about this intent, whatever any clock says.
+    /// the provider made that charge before any call about this request, whatever any clock says.
     pub async fn position_of_charge(
         &self,
         order_id: &str,
         key: &str,
     ) -> Result<Option<Position>, Failure> {
-        intent::position_of_charge(self.reader, order_id, key).await
+        request::position_of_charge(self.reader, order_id, key).await
     }
 }
 

@@ -8,7 +8,7 @@ use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, 
 use ciranda_kernel::{Aggregate, Fold, Origin, StreamName};
 use ciranda_runtime::{CommandHandler, Context, Failure, load};
 
-use super::intent::{Intent, Subject};
+use super::request::{Request, Subject};
 use super::{Charge, Gateway, GatewayAnswer, Step, returns};
 
 /// The `actor` of what a prompt leads to.
@@ -45,24 +45,35 @@ impl Prompt {
         gateway: &dyn Gateway,
         payments: &CommandHandler<PaymentService>,
     ) -> Result<(), Failure> {
-        let adopter = load::<Adoption>(payments.runtime().reader(), &self.charge).await?.0.clone();
-        let maker = match (&adopter, &self.topic) {
-            (Some(_), _) => None,
-            (None, Topic::Charge(maker)) => maker.clone(),
-            (None, Topic::Refunds | Topic::Disputes) => gateway.maker(&self.charge).await?,
+        let adoption = load::<Adoption>(payments.runtime().reader(), &self.charge).await?;
+        let maker = match &self.topic {
+            _ if adoption.adopter.is_some() => None,
+            Topic::Charge(maker) => maker.clone(),
+            Topic::Refunds | Topic::Disputes => gateway.maker(&self.charge).await?,
         };
-        let (order_id, key) = maker.map(|maker| (maker.order_id, maker.key)).unzip();
-        let Some(id) = adopter.or(order_id) else { return Ok(()) };
+        if let Some(Maker { order_id, key }) = maker {
+            return self.follow_for(gateway, payments, &order_id, Some(&key)).await;
+        }
+        for order_id in adoption.candidates() {
+            self.follow_for(gateway, payments, order_id, None).await?;
+        }
+        Ok(())
+    }
+
+    async fn follow_for(
+        &self,
+        gateway: &dyn Gateway,
+        payments: &CommandHandler<PaymentService>,
+        id: &str,
+        key: Option<&str>,
+    ) -> Result<(), Failure> {
         for _ in 0..LOOKS_MAX {
-            let reports = self.look(gateway, payments, &id, key.as_deref()).await?;
-            let origin = Origin {
-                order_id: Some(id.as_str().into()),
-                actor: ACTOR.into(),
-                ..Origin::default()
-            };
+            let reports = self.look(gateway, payments, id, key).await?;
+            let origin =
+                Origin { order_id: Some(id.into()), actor: ACTOR.into(), ..Origin::default() };
             let context = Context { origin, ..Context::default() };
             if reports.is_empty()
-                || payments.submit(&id, Command::Record(reports), context).await?.answer.repeat
+                || payments.submit(id, Command::Record(reports), context).await?.answer.repeat
             {
                 return Ok(());
             }
@@ -83,8 +94,8 @@ impl Prompt {
         let (mut card, mut keyed) = (Card::default(), None);
         for event in &events {
             event.read::<Payment>()?.into_iter().for_each(|event| card.fold(event));
-            for intent in Intent::all_of(event)?.iter().filter(|it| Some(&*it.key()) == key) {
-                keyed = if let Subject::Charge { attempt } = intent.subject {
+            for request in Request::all_of(event)?.iter().filter(|it| Some(&*it.key()) == key) {
+                keyed = if let Subject::Charge { attempt } = request.subject {
                     Some(attempt)
                 } else {
                     None
@@ -92,7 +103,9 @@ impl Prompt {
             }
         }
         let named = card.attempts().iter().find(|it| it.reference.as_ref() == Some(&self.charge));
-        let attempt = named.or(keyed.and_then(|number| card.attempt(number)));
+        // With no key, the order has named the charge as its intent, which is its first attempt.
+        let number = if key.is_some() { keyed } else { Some(1) };
+        let attempt = named.or(number.and_then(|number| card.attempt(number)));
         let order = load::<Order>(reader, id).await?;
         let (Some(&Attempt { number, amount, phase, .. }), Some(terms)) = (attempt, &order.terms)
         else {
@@ -102,7 +115,8 @@ impl Prompt {
         let mut reports = Vec::new();
         if phase != Phase::Taken {
             let charge = Charge::new(terms, number, &self.charge, amount);
-            let answer = gateway.follow(&charge, Step::Look).await?;
+            let step = if key.is_none() && named.is_none() { Step::Adopt } else { Step::Look };
+            let answer = gateway.follow(&charge, step).await?;
             if answer.is_none() && !matches!(self.topic, Topic::Charge(_)) {
                 return Err(Failure::Pending("money cannot go back before it has come".into()));
             }
@@ -117,7 +131,8 @@ impl Prompt {
         reports.extend(match self.topic {
             Topic::Charge(_) => Vec::new(),
             Topic::Refunds => {
-                returns::refunds(gateway, &self.charge, &terms.currency, &events).await?
+                let listed = gateway.refunds(&self.charge, &terms.currency).await?;
+                returns::refunds(listed, &self.charge, &events)?
             }
             Topic::Disputes => returns::disputes(gateway, &self.charge, &terms.currency).await?,
         });

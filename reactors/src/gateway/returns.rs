@@ -3,12 +3,13 @@
 use ciranda_domain::events::order::Order;
 use ciranda_domain::events::payment::Payment;
 use ciranda_domain::money::Amount;
-use ciranda_domain::services::payment::{Card, Report};
+use ciranda_domain::services::payment::{Card, Phase, Report};
+use ciranda_domain::terms::Terms;
 use ciranda_kernel::{Aggregate, Recorded, StreamName};
 use ciranda_log::Reader;
 use ciranda_runtime::{Failure, load};
 
-use super::intent::Intent;
+use super::request::Request;
 use super::{Gateway, GatewayAnswer};
 
 pub struct Refund {
@@ -27,21 +28,20 @@ pub struct Dispute {
 }
 
 /// `events` is the order's payment stream.
-pub async fn refunds(
-    gateway: &dyn Gateway,
+pub fn refunds(
+    listed: Vec<Refund>,
     charge: &str,
-    currency: &str,
     events: &[Recorded],
 ) -> Result<Vec<Report>, Failure> {
     let mut asked = Vec::new();
     for event in events {
-        asked.extend(Intent::all_of(event)?.into_iter().map(|intent| (intent.key(), intent)));
+        asked.extend(Request::all_of(event)?.into_iter().map(|request| (request.key(), request)));
     }
     let mut reports = Vec::new();
-    for Refund { reference, key, amount, answer } in gateway.refunds(charge, currency).await? {
+    for Refund { reference, key, amount, answer } in listed {
         let Some(answer) = answer else { continue };
         let own = asked.iter().find(|(asked, _)| Some(asked) == key.as_ref());
-        reports.extend(own.map(|(_, intent)| intent.report(answer.clone())));
+        reports.extend(own.map(|(_, request)| request.report(answer.clone())));
         match answer {
             GatewayAnswer::Refused { detail } | GatewayAnswer::AlreadyReturned { detail } => {
                 reports.push(Report::FailedRefund { reference, detail, was_unasked: key.is_none() })
@@ -71,24 +71,33 @@ pub async fn disputes(
 
 /// For when no webhook can be counted on to tell. A refund is often refused because the buyer has
 /// the money already, and a webhook about the storefront's intent is ignored until that is adopted.
-/// With no `charge`, it is about the order's first.
+///
+/// It waits for a refund that someone else has begun, since only its outcome says what is owed.
 pub async fn all(
     gateway: &dyn Gateway,
     reader: &Reader,
     order_id: &str,
-    charge: Option<&str>,
 ) -> Result<Vec<Report>, Failure> {
     let (card, order) =
         (load::<Card>(reader, order_id).await?, load::<Order>(reader, order_id).await?);
-    let (Some(charge), Some(terms)) = (charge.or(card.first_charge()), &order.terms) else {
-        return Ok(Vec::new());
-    };
+    let Some(Terms { currency, .. }) = order.terms.as_deref() else { return Ok(Vec::new()) };
     let events = reader.read_merged(&[StreamName::new(Payment::CATEGORY, order_id)]).await?;
-    let mut reports = refunds(gateway, charge, &terms.currency, &events).await?;
-    match disputes(gateway, charge, &terms.currency).await {
-        // A restricted key may not read disputes, and must still get its refunds answered.
-        Err(Failure::Permanent(_)) => {}
-        disputes => reports.extend(disputes?),
+    let (taken, mut reports) =
+        (card.attempts().iter().filter(|it| it.phase == Phase::Taken), Vec::new());
+    for charge in taken.filter_map(|attempt| attempt.reference.as_deref()) {
+        let listed = gateway.refunds(charge, currency).await?;
+        if let Some(open) = listed.iter().find(|it| it.key.is_none() && it.answer.is_none()) {
+            return Err(Failure::Pending(format!(
+                "the gateway shows {} as pending",
+                open.reference
+            )));
+        }
+        reports.extend(refunds(listed, charge, &events)?);
+        match disputes(gateway, charge, currency).await {
+            // A restricted key may not read disputes, and must still get its refunds answered.
+            Err(Failure::Permanent(_)) => {}
+            disputes => reports.extend(disputes?),
+        }
     }
     Ok(reports)
 }

@@ -146,6 +146,20 @@ async fn a_refund_that_is_refused_because_the_buyer_has_the_money_is_not_owed(li
             "{id}"
         );
     }
+
+    live.send("orders", purchase("pending")).await;
+    let intent = live.until("pending", "paid").await["payment"]["receipts"][0]["reference"].take();
+    books().refund_in_dashboard(intent.as_str().unwrap(), 300);
+    books().refunds.last_mut().unwrap()["status"] = "pending".into();
+    books().faults.push_back(Refuse("amount_too_large"));
+    live.send("orders/pending/cancel", json!({})).await;
+    trouble(live, "payment-gateway", "pending").await;
+    live.post("payments/pending/settle", json!({"amount": 1_000, "reference": "early"}))
+        .await
+        .is(409);
+    books().conclude("succeeded");
+    assert_eq!(money(&live.settled("pending").await), json!([300, 700, 0]));
+
     let settlement = json!({"amount": 1, "reference": "twice"});
     live.post("payments/unexplained/settle", settlement)
         .await

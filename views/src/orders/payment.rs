@@ -22,7 +22,7 @@ pub struct PaymentView {
     /// What the buyer must still pay, beyond receipts and holds. Zero once the order is cancelled.
     #[serde(default)]
     pub due: Amount,
-    /// By when, if the order is invoiced before it is paid.
+    /// By when, once the order has been invoiced unpaid.
     pub due_at: Option<Timestamp>,
     /// Taken before the order was placed. It joins `paid` once screening has ended.
     #[serde(default)]
@@ -84,7 +84,7 @@ impl PaymentView {
             refunded: 0,
             refund_due: 0,
             due: terms.total - prepaid,
-            due_at: terms.payment.due_at,
+            due_at: None,
             prepaid,
             credited: 0,
             authorised: 0,

@@ -45,8 +45,8 @@ pub struct PaymentChoice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tender: Option<String>,
     /// Gift cards and the like, already taken. The method pays the rest.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub prepaid: Vec<Prepaid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prepaid: Option<Vec<Prepaid>>,
 }
 
 impl Default for PaymentChoice {
@@ -64,7 +64,7 @@ impl Default for PaymentChoice {
             due_at: None,
             reference: None,
             tender: None,
-            prepaid: Vec::new(),
+            prepaid: None,
         }
     }
 }
@@ -88,8 +88,8 @@ impl Body for PaymentChoice {
 }
 
 impl PaymentChoice {
-    pub(super) fn terms(&self) -> Tender {
-        Tender {
+    pub(super) fn terms(&self) -> PaymentTerms {
+        PaymentTerms {
             method: self.method,
             paid: self.paid.unwrap_or(false),
             expires_at: self.expires_at,
@@ -99,8 +99,12 @@ impl PaymentChoice {
         }
     }
 
+    pub(super) fn prepaid(&self) -> &[Prepaid] {
+        self.prepaid.as_deref().unwrap_or_default()
+    }
+
     pub(super) fn prepaid_sum(&self) -> i128 {
-        self.prepaid.iter().map(|prepaid| i128::from(prepaid.amount)).sum()
+        self.prepaid().iter().map(|prepaid| i128::from(prepaid.amount)).sum()
     }
 
     fn check_card(&self, checks: &mut Checks) {
@@ -143,11 +147,11 @@ impl PaymentChoice {
     }
 
     fn check_prepaid(&self, checks: &mut Checks) {
-        if self.prepaid.is_empty() {
+        if self.prepaid().is_empty() {
             return;
         }
-        checks.list("prepaid", Some(&self.prepaid), PREPAID_MAX);
-        let references = self.prepaid.iter().map(|prepaid| &prepaid.reference);
+        checks.list("prepaid", Some(self.prepaid()), PREPAID_MAX);
+        let references = self.prepaid().iter().map(|prepaid| &prepaid.reference);
         let mut seen = BTreeSet::new();
         let differ = references.chain([&self.reference]).flatten().all(|it| seen.insert(it));
         checks.require(differ, "prepaid", "must not repeat a reference");

@@ -79,8 +79,8 @@ impl Body for Placement {
         checks.within("shipping_tax", self.shipping_tax, AMOUNT);
         self.prices().check(self.total, checks);
         checks.part("payment", Some(&self.payment));
-        let fits =
-            self.payment.prepaid.is_empty() || self.payment.prepaid_sum() <= self.prices().total();
+        let fits = self.payment.prepaid().is_empty()
+            || self.payment.prepaid_sum() <= self.prices().total();
         checks.require(fits, "payment.prepaid", "must not come to more than the order's total");
         checks.part("contact", self.contact.as_ref());
         checks.part("billing", self.billing.as_ref());
@@ -123,7 +123,7 @@ impl Placement {
             invoice_note: self.invoice_note.clone(),
             delivery: self.delivery.clone(),
             metadata: self.metadata.clone(),
-            prepaid: payment.prepaid.clone(),
+            prepaid: payment.prepaid().to_vec(),
             payment_reference: payment.intent.clone().or_else(|| payment.reference.clone()),
             payment_tender: payment.tender.clone(),
         }

@@ -119,7 +119,11 @@ impl Fold for Charge {
                 self.is_by_card = *method == Method::Card;
                 self.unanswered = self.is_by_card.then_some(1);
             }
-            ChargeRequested { attempt, .. } => self.unanswered = Some(*attempt),
+            // The card that replaces a challenge is tried only later, and its token is needed then.
+            ChargeRequested { attempt, .. }
+            | VoidRequested { attempt, cause: VoidCause::Replaced } => {
+                self.unanswered = Some(*attempt)
+            }
             PaymentReceived { tender, attempt, .. } => {
                 let answered = attempt.or((self.is_by_card && tender.is_none()).then_some(1));
                 self.unanswered.take_if(|open| Some(*open) == answered);

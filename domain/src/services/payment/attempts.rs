@@ -78,18 +78,26 @@ impl Decision<'_> {
     pub fn charged(&mut self, attempt: u32, answer: &GatewayAnswer) {
         use GatewayAnswer::*;
         let Some(&Attempt { amount, phase, .. }) = self.state.card.attempt(attempt) else { return };
-        if attempt == 1 && self.terms.intent().is_some() && !matches!(answer, Refused { .. }) {
-            match self.known.owns_intent {
-                Some(false) => return self.close(attempt, phase, "intent_already_used"),
-                Some(true) => {}
-                None => self.adopts_intent = true,
+        if self.is_unadopted(attempt) {
+            match answer {
+                Refused { detail } => return self.refuse_intent(phase, detail),
+                _ if !self.adopt() => return self.refuse_intent(phase, "intent_already_used"),
+                _ => {}
             }
         }
         match (answer, phase) {
             (_, Phase::Taken) => {}
             // Money counts even if its attempt was given up. If it is not wanted, it goes back.
             (Done { reference }, _) => self.take(attempt, amount, reference),
-            (DoneFor { reference, amount }, _) => self.take(attempt, *amount, reference),
+            (DoneFor { reference, amount }, _) => {
+                self.take(attempt, *amount, reference);
+                if self.state.stage == Stage::Awaited
+                    && self.missing() > 0
+                    && phase != Phase::Closed
+                {
+                    self.fail("amount_mismatch");
+                }
+            }
             (Challenged { reference }, Phase::Calling) => {
                 self.record(ChargeChallenged { attempt, reference: reference.clone() })
             }
@@ -182,6 +190,22 @@ impl Decision<'_> {
         self.record(PaymentReceived { amount, reference, tender: None, attempt });
     }
 
+    /// The buyer may have paid that intent, so they are not asked for another card.
+    fn refuse_intent(&mut self, phase: Phase, detail: &str) {
+        if phase != Phase::Calling {
+            return;
+        }
+        self.give_up_intent();
+        match self.state.card.was_requested {
+            true => self.fail(detail),
+            false => self.record(ChargeDeclined { attempt: 1, detail: detail.into() }),
+        }
+    }
+
+    fn fail(&mut self, detail: &str) {
+        self.record(PaymentFailed(Reason::PaymentDeclined.because(Some(detail.into()))));
+    }
+
     fn close(&mut self, attempt: u32, phase: Phase, detail: &str) {
         let detail = String::from(detail);
         match phase {
@@ -192,9 +216,7 @@ impl Decision<'_> {
                     self.begin_attempt();
                 }
             }
-            _ if self.is_only_attempt() => {
-                self.record(PaymentFailed(Reason::PaymentDeclined.because(Some(detail))))
-            }
+            _ if self.is_only_attempt() => self.fail(&detail),
             Phase::Calling | Phase::Challenged => self.record(ChargeDeclined { attempt, detail }),
             Phase::Held | Phase::Capturing => {
                 let is_cancelled =

@@ -1,9 +1,11 @@
 //! Deciding about money that the bank takes back, and about the refunds that this makes needless.
 
+use std::cmp::Reverse;
+
 use super::bodies::Chargeback;
 use super::commands::Refusal;
 use super::decision::Decision;
-use super::state::{Part, PartId, Source};
+use super::state::{Part, PartId, Source, Stage};
 use crate::events::payment::*;
 use crate::prelude::*;
 
@@ -16,6 +18,10 @@ impl Decision<'_> {
         let &Chargeback { amount, ref reference, ref tender } = chargeback;
         if let Some(first) = self.state.chargebacks.get(reference).map(|first| first.amount) {
             return if first == amount { Ok(true) } else { Err(Refusal::ReferenceReused(first)) };
+        }
+        // Part of a payment that has gone again must not go on counting towards the rest.
+        if !matches!(self.state.stage, Stage::Succeeded | Stage::Ended) {
+            return Err(Refusal::NotPaid);
         }
         let is_meant = |source: &&Source| tender.as_ref().is_none_or(|it| *it == source.tender);
         let mut sources = self.sources_in_turn().filter(is_meant).peekable();
@@ -50,29 +56,43 @@ impl Decision<'_> {
     /// Waives owed money that the buyer has had back from their bank, and reinstates it once they
     /// have not. A part that is with the gateway waits for the gateway's answer.
     pub fn balance_waivers(&mut self) {
-        // Until the dispute or the other refund is known, the gateway's word for it is enough.
-        let is_explained = !self.state.chargebacks.is_empty()
-            || self.state.gateway_payouts.values().any(|payout| payout.is_unrequested);
+        let (state, is_explained) = (&self.state, self.knows_of_other_returns());
+        // A chargeback is taken to be for a surplus, or for a refund that was refused because of it.
+        // Otherwise it only keeps the buyer from getting back more than they paid.
+        let is_its_cause = |(id, _): PartId, part: &Part| match state.refund(id).map(|it| it.cause)
+        {
+            Some(RefundCause::Surplus) => true,
+            _ => part.already_returned,
+        };
         let is_disputed =
-            |part: &Part| part.source.is_some_and(|at| self.state.sources[at].charged_back > 0);
-        let mut parts = Vec::from_iter(self.state.parts().filter(|(_, part)| !part.by_gateway));
-        parts.sort_by_key(|(id, part)| std::cmp::Reverse((is_disputed(part), *id)));
-        let (mut overlap, mut changes) = ((-self.state.kept()).max(0), Vec::new());
+            |part: &Part| part.source.is_some_and(|at| state.sources[at].charged_back > 0);
+        let mut parts = Vec::from_iter(state.parts().filter(|(_, part)| !part.by_gateway));
+        parts.sort_by_key(|&(id, part)| Reverse((is_its_cause(id, part), is_disputed(part), id)));
+
+        let (charged_back, mut used, mut changes) = (state.charged_back(), 0, Vec::new());
         for (id, part) in parts {
+            let room = if is_its_cause(id, part) {
+                charged_back
+            } else {
+                charged_back - state.unallotted()
+            };
             let unpaid = part.owed + part.waived;
-            let covered = unpaid.min(overlap);
-            overlap -= covered;
+            let covered = unpaid.min(room - used).max(0);
+            used += covered;
+            // Until the dispute or the other refund is known, the gateway's word for it is enough.
             let waived = if part.already_returned && !is_explained { unpaid } else { covered };
             changes.push((id, waived - part.waived));
         }
         changes.into_iter().for_each(|(id, change)| self.waive(id, change));
     }
 
-    /// A refund that someone else made has failed. If it is why the gateway said that the buyer had
-    /// the money already, that is no longer so.
+    /// A refund that someone else made has failed. If nothing else explains why the gateway said that
+    /// the buyer had the money already, it was that refund, and they have not.
     pub fn doubt_refusals(&mut self, detail: &str) {
-        let refused =
-            self.state.parts().filter(|(_, part)| part.already_returned && part.waived > 0);
+        if self.knows_of_other_returns() {
+            return;
+        }
+        let refused = self.state.parts().filter(|(_, part)| part.already_returned);
         for (refund_id, part) in Vec::from_iter(refused.map(|(id, _)| id)) {
             self.record(RefundFailed {
                 refund_id,
@@ -81,6 +101,11 @@ impl Decision<'_> {
                 already_returned: false,
             });
         }
+    }
+
+    fn knows_of_other_returns(&self) -> bool {
+        !self.state.chargebacks.is_empty()
+            || self.state.gateway_payouts.values().any(|payout| payout.is_unrequested)
     }
 
     /// An amount below zero reinstates.

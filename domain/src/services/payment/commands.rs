@@ -5,6 +5,8 @@ use crate::events::shipment::*;
 use crate::prelude::*;
 
 pub enum Command {
+    /// The order has been placed with an intent of the storefront's.
+    NameIntent,
     Request {
         cleared_at: Timestamp,
     },
@@ -110,7 +112,7 @@ pub enum Refusal {
     NoSuchRefund(u32),
     #[error("this is only for an order that is paid externally")]
     NotExternal,
-    #[error("the order is paid or confirmed already; cancel it instead")]
+    #[error("the order is paid or confirmed already")]
     TooLateToDecline,
     #[error("the order has ended for another reason")]
     PaymentEnded,

@@ -1,6 +1,10 @@
 //! A payment's decision has several steps, and each must see the events of those before it.
 
-use super::state::{Known, State};
+use std::collections::BTreeSet;
+
+use super::known::Known;
+use super::state::State;
+use crate::events::intent::IntentEvent;
 use crate::events::payment::*;
 use crate::events::private::GivenCard;
 use crate::prelude::*;
@@ -13,14 +17,17 @@ pub(super) struct Decision<'a> {
     pub events: Vec<PaymentEvent>,
     /// For the order's private stream.
     pub card_given: Option<GivenCard>,
-    /// Whether the storefront's intent becomes this order's.
-    pub adopts_intent: bool,
+    /// For the stream of the storefront's intent.
+    pub intent_event: Option<IntentEvent>,
+    /// The settlements that have been found to stand for a refund at the gateway.
+    pub matched: BTreeSet<String>,
 }
 
 impl<'a> Decision<'a> {
     pub fn new(known: &'a Known<'a>) -> Self {
+        let (events, card_given, intent_event, matched) = Default::default();
         let (terms, state) = (known.terms, known.state.clone());
-        Self { known, terms, state, events: Vec::new(), card_given: None, adopts_intent: false }
+        Self { known, terms, state, events, card_given, intent_event, matched }
     }
 
     pub fn record(&mut self, event: PaymentEvent) {

@@ -1,5 +1,6 @@
 //! The payment service takes money once, says when goods may be shipped, and gives back what is due.
 
+mod adoption;
 mod attempts;
 mod bodies;
 mod card;
@@ -7,6 +8,7 @@ mod chargebacks;
 mod commands;
 mod decision;
 mod deferral;
+mod known;
 mod payouts;
 mod receipts;
 mod refunds;
@@ -21,7 +23,8 @@ pub use self::bodies::{
 pub use self::card::{Attempt, Card, Phase};
 pub use self::commands::{Answer, Command, GatewayAnswer, Refusal, Report};
 use self::decision::Decision;
-use self::state::{Known, Stage, State};
+use self::known::Known;
+use self::state::{Stage, State};
 use crate::prelude::*;
 
 /// A hold is captured this long before it lapses, which leaves time to sit out an outage.
@@ -37,12 +40,15 @@ use crate::events::reservation::*;
 use crate::events::screening::*;
 use crate::events::shipment::*;
 
-// State is in `state.rs` and `card.rs`.
+// State is in `state.rs`, `card.rs` and `known.rs`.
 
 // Reactions
 
 fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     let cleared_at = event.recorded_at;
+    if let Some(OrderCreated(terms)) = event.read::<Order>()? {
+        return Ok(terms.intent().map(|_| Command::NameIntent));
+    }
     if let Some(event) = event.read::<Reservation>()? {
         return Ok(match event {
             StockRejected { .. } => Some(Command::Abandon(None)),
@@ -76,8 +82,11 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
 fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answer), Refusal> {
     let (mut decision, mut answer) = (Decision::new(known), Answer::default());
     let (now, wait) = (known.now, known.rules.payment_deadline);
-    decision.receive_advance();
+    if !matches!(command, Command::NameIntent) {
+        decision.receive_advance();
+    }
     match command {
+        Command::NameIntent => decision.name_intent(),
         // Kept within reach of now, since the clock may have been wrong when the order was cleared.
         Command::Request { cleared_at } => {
             decision.request((*cleared_at + wait).clamp(now, now + wait))
@@ -104,9 +113,12 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
         }
     }
 
-    // Whatever the command was, take every step that now follows.
+    // Whatever the command has changed, take every step that now follows.
+    if answer.repeat {
+        return Ok((decision, answer));
+    }
     decision.succeed_if_paid();
-    if known.state.card.was_deferred {
+    if known.state.stage == Stage::Deferred {
         decision.follow_shipment()?;
     }
     decision.follow_attempt();
@@ -211,10 +223,11 @@ impl Service for PaymentService {
         let state = &*streams.load::<State>(id);
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         // Each stream that is loaded costs a read, so a command loads only those that it depends on.
-        let needs_shipment = state.card.was_deferred || matches!(command, Command::Refund(_));
+        let needs_shipment =
+            state.stage == Stage::Deferred || matches!(command, Command::Refund(_));
         let dispatched = needs_shipment.then(|| streams.load(id));
         let private = matches!(command, Command::Retry(_)).then(|| streams.load::<Private>(id));
-        let adopter = terms.intent().and_then(|intent| streams.load::<Adoption>(intent).0.clone());
+        let adoption = terms.intent().map(|intent| streams.load::<Adoption>(intent));
         let known = Known {
             now: streams.now(),
             rules: &self.0,
@@ -222,11 +235,12 @@ impl Service for PaymentService {
             terms,
             dispatched: &dispatched.unwrap_or_default(),
             private: &private.unwrap_or_default(),
-            owns_intent: adopter.map(|order| order == id),
+            id,
+            adoption: &adoption.unwrap_or_default(),
         };
         let (decision, answer) = decide(&known, command)?;
-        if let Some(intent) = terms.intent().filter(|_| decision.adopts_intent) {
-            streams.append::<Adoption>(intent, IntentEvent::IntentAdopted { order_id: id.into() });
+        if let Some((intent, event)) = terms.intent().zip(decision.intent_event) {
+            streams.append::<Adoption>(intent, event);
         }
         if let card @ Some(_) = decision.card_given {
             streams.append::<Private>(id, CardGiven { card });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::bodies::Settlement;
 use super::commands::{GatewayAnswer, Refusal};
 use super::decision::Decision;
-use super::state::{Part, PartId, Refund, Stage};
+use super::state::{Part, PartId, Refund, Settled, Stage};
 use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
 use crate::prelude::*;
@@ -36,12 +36,12 @@ impl Decision<'_> {
     pub fn refunded_unasked(&mut self, charge: &str, reference: &str, amount: Amount) {
         let Some(source) = self.state.source(Method::Card.into(), Some(charge)) else { return };
         let known = self.state.gateway_payouts.get(reference).cloned().unwrap_or_default();
-        // Staff may have settled it by hand, under the gateway's own reference.
-        let settled = self.state.settlements.get(reference).map_or(0, |settled| settled.amount);
-        let mut left = amount - settled - known.parts.iter().map(|(_, paid)| paid).sum::<Amount>();
-        if known.is_reversed {
+        if known.is_reversed
+            || (known.parts.is_empty() && self.match_settlement(source, reference, amount))
+        {
             return;
         }
+        let mut left = amount - known.parts.iter().map(|(_, paid)| paid).sum::<Amount>();
         let debts = self.state.parts().filter(|(_, p)| p.source == Some(source) && !p.by_gateway);
         for (id, Part { owed, waived, .. }) in Vec::from_iter(debts.map(|(id, p)| (id, p.clone())))
         {
@@ -60,6 +60,19 @@ impl Decision<'_> {
             let refund_id = self.owe(parts, 0, RefundCause::Requested, breakdown, reason);
             self.pay_out((refund_id, 0), rest, reference, false);
         }
+    }
+
+    /// Staff may refund at the gateway and then settle by hand, before it is heard of. So a settlement
+    /// of that charge stands for the oldest such refund of the same amount. Each report has them all.
+    fn match_settlement(&mut self, source: usize, reference: &str, amount: Amount) -> bool {
+        let is_alike = |(name, settled): &(&String, &Settled)| {
+            (settled.source, settled.amount) == (Some(source), amount)
+                && !self.matched.contains(*name)
+        };
+        let settlements = &self.state.settlements;
+        let found =
+            settlements.get_key_value(reference).or_else(|| settlements.iter().find(is_alike));
+        found.map(|(name, _)| name.clone()).map(|name| self.matched.insert(name)).is_some()
     }
 
     /// One of the gateway's refunds has failed. If it had counted as paid, it is owed again.

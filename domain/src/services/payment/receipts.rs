@@ -56,8 +56,9 @@ impl Decision<'_> {
     /// Returns whether the reference had been counted already.
     pub fn confirm(&mut self, transfer: &Transfer) -> Result<bool, Refusal> {
         let &Transfer { amount, ref reference, ref tender } = transfer;
-        if let Some(&first) = self.state.receipts.get(reference) {
-            return if first == amount { Ok(true) } else { Err(Refusal::ReferenceReused(first)) };
+        if let Some((first, first_tender)) = self.state.receipts.get(reference) {
+            let is_repeat = *first == amount && tender.as_ref().is_none_or(|it| it == first_tender);
+            return if is_repeat { Ok(true) } else { Err(Refusal::ReferenceReused(*first)) };
         }
         // A card order whose hold has lapsed may be paid in any way.
         let has_lapsed = self.state.stage == Stage::Deferred && !self.has_hold();
@@ -108,8 +109,12 @@ impl Decision<'_> {
     }
 
     pub fn succeed_if_paid(&mut self) {
-        if matches!(self.state.stage, Stage::Awaited | Stage::Deferred) && self.missing() <= 0 {
-            self.succeed();
+        match self.state.stage {
+            // The whole debt has been credited, so nothing was paid and nothing will be.
+            Stage::Deferred if self.payable() == 0 => self.abandon(),
+            Stage::Awaited | Stage::Deferred if self.missing() <= 0 => self.succeed(),
+            Stage::Unscreened | Stage::Awaited | Stage::Deferred => {}
+            Stage::Succeeded | Stage::Ended => {}
         }
     }
 

@@ -32,9 +32,9 @@ impl Decision<'_> {
         let (excess, cause) = match self.state.stage {
             Stage::Unscreened | Stage::Awaited | Stage::Deferred => return,
             Stage::Succeeded => {
-                (self.state.kept() - self.uncredited_amount(), RefundCause::Surplus)
+                (self.state.unallotted() - self.uncredited_amount(), RefundCause::Surplus)
             }
-            Stage::Ended => (self.state.kept(), RefundCause::Unwanted),
+            Stage::Ended => (self.state.unallotted(), RefundCause::Unwanted),
         };
         if excess > 0 {
             self.owe(self.split(excess), 0, cause, Breakdown::default(), None);
@@ -77,7 +77,12 @@ impl Decision<'_> {
 
     pub fn refund(&mut self, request: &bodies::Refund) -> Result<u32, Refusal> {
         let dispatched = self.known.dispatched;
-        if self.state.stage != Stage::Succeeded {
+        // Goods that have left can come off a debt, as when a parcel is refused at the door.
+        let lowers_debt = self.state.stage == Stage::Deferred
+            && self.state.has_debt
+            && dispatched.has_begun
+            && request.amount.is_none();
+        if self.state.stage != Stage::Succeeded && !lowers_debt {
             return Err(Refusal::NotPaid);
         }
         let asked: Tally = request.lines.iter().flatten().copied().collect();
@@ -96,7 +101,7 @@ impl Decision<'_> {
             return Err(Refusal::ShippingNotRefundable);
         }
         let amount = request.amount.unwrap_or(of_lines + fee);
-        let refundable = self.uncredited_amount().min(self.state.kept().max(0));
+        let refundable = self.uncredited_amount().min(self.state.kept() + self.missing().max(0));
         if amount > refundable {
             return Err(Refusal::RefundExceedsPaid(refundable));
         }
@@ -115,13 +120,7 @@ impl Decision<'_> {
             }
             None => credit::itemised(self.terms, left, amount, lines),
         };
-        Ok(self.owe(
-            self.split(amount),
-            0,
-            RefundCause::Requested,
-            breakdown,
-            request.reason.clone(),
-        ))
+        Ok(self.credit(amount, RefundCause::Requested, breakdown, request.reason.clone()))
     }
 
     pub fn refund_unshipped(&mut self, stop: &Stop) -> Result<(), Refusal> {
@@ -133,12 +132,23 @@ impl Decision<'_> {
         let fee = if stop.part_left { 0 } else { self.refundable_shipping() };
         let amount = (goods + fee).min(self.uncredited_amount());
         let breakdown = credit::itemised(self.terms, self.uncredited(), amount, lines);
-        // What the buyer has yet to pay comes off first, and only the rest is money.
-        let offset = amount.min(self.missing().max(0));
-        let (parts, cause) = (self.split(amount - offset), RefundCause::NotShipped);
-        let refund_id = self.owe(parts, offset, cause, breakdown, stop.reason.clone());
-        self.credit_debt(refund_id);
+        self.credit(amount, RefundCause::NotShipped, breakdown, stop.reason.clone());
         Ok(())
+    }
+
+    /// Takes an amount off the invoice. What the buyer has yet to pay comes off first, and only the
+    /// rest is money. Returns the refund's id.
+    fn credit(
+        &mut self,
+        amount: Amount,
+        cause: RefundCause,
+        breakdown: Breakdown,
+        reason: Option<String>,
+    ) -> u32 {
+        let offset = amount.min(self.missing().max(0));
+        let refund_id = self.owe(self.split(amount - offset), offset, cause, breakdown, reason);
+        self.credit_debt(refund_id);
+        refund_id
     }
 
     /// What the invoice has left at each rate, once every refund is taken off.

@@ -1,4 +1,4 @@
-//! What the payment service knows: its own stream, and a little of shipping's.
+//! What the payment service knows of its own stream. The card's attempts are in `card.rs`.
 
 use std::collections::BTreeMap;
 
@@ -6,23 +6,9 @@ use super::card::Card;
 use crate::credit::Breakdown;
 use crate::events::order::Reason;
 use crate::events::payment::*;
-use crate::events::private::Private;
-use crate::events::shipment::*;
 use crate::prelude::*;
 use crate::tally::Tally;
 use crate::tax::Taxes;
-
-/// All that a decision depends on.
-pub(super) struct Known<'a> {
-    pub now: Timestamp,
-    pub rules: &'a Rules,
-    pub state: &'a State,
-    pub terms: &'a Terms,
-    pub dispatched: &'a Dispatched,
-    pub private: &'a Private,
-    /// Whether the storefront's intent has been adopted by this order (true), or by another.
-    pub owns_intent: Option<bool>,
-}
 
 #[derive(Clone, Default)]
 pub(super) struct State {
@@ -33,8 +19,8 @@ pub(super) struct State {
     /// Whether the order has been invoiced unpaid.
     pub has_debt: bool,
     pub received: Amount,
-    /// Those that came outside the gateway, by reference.
-    pub receipts: BTreeMap<String, Amount>,
+    /// Those that came outside the gateway, by reference, each with its tender.
+    pub receipts: BTreeMap<String, (Amount, String)>,
     /// Oldest first.
     pub sources: Vec<Source>,
     /// By id, less one.
@@ -108,6 +94,8 @@ pub(super) type PartId = (u32, u32);
 pub(super) struct Settled {
     pub amount: Amount,
     pub refund_ids: Vec<u32>,
+    /// Of the last part that it paid.
+    pub source: Option<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -224,11 +212,15 @@ impl State {
         self.sources.iter().map(|source| source.charged_back).sum()
     }
 
-    /// What has arrived, less what refunds have been given and what the bank has taken back. It is
-    /// below zero if those two overlap.
+    /// What has arrived, less what refunds have been given.
+    pub fn unallotted(&self) -> Amount {
+        self.received - self.refunds.iter().map(|refund| refund.amount).sum::<Amount>()
+    }
+
+    /// The same, less what the bank has taken back and no waived refund accounts for.
     pub fn kept(&self) -> Amount {
-        let refunds: Amount = self.refunds.iter().map(|refund| refund.amount).sum();
-        self.received - refunds - self.charged_back()
+        let waived: Amount = self.parts().map(|(_, part)| part.waived).sum();
+        (self.unallotted() - (self.charged_back() - waived).max(0)).max(0)
     }
 
     pub fn source(&self, tender: &str, charge: Option<&str>) -> Option<usize> {
@@ -246,8 +238,9 @@ impl State {
         let (tender, charge) = if is_charge {
             (Method::Card.into(), reference.clone())
         } else {
-            self.receipts.extend(reference.clone().map(|reference| (reference, amount)));
-            (tender.unwrap_or(Method::External.into()), None)
+            let tender = tender.unwrap_or(Method::External.into());
+            self.receipts.extend(reference.clone().map(|it| (it, (amount, tender.into()))));
+            (tender, None)
         };
         match self.source(tender, charge.as_deref()) {
             Some(index) => self.sources[index].received += amount,
@@ -285,8 +278,9 @@ impl State {
     fn pay_out(&mut self, payout: &Payout) {
         let (id, amount) = ((payout.refund_id, payout.part), payout.amount);
         if payout.settled {
+            let source = self.part(id).and_then(|part| part.source);
             let settled = self.settlements.entry(payout.reference.clone()).or_default();
-            settled.amount += amount;
+            (settled.amount, settled.source) = (settled.amount + amount, source);
             settled.refund_ids.push(payout.refund_id);
         } else {
             let is_unrequested = self.part(id).is_some_and(|part| !part.by_gateway);
@@ -311,33 +305,6 @@ impl State {
             Some(refund) if refund.breakdown.taxes.is_empty() => self.credited += taxes,
             Some(refund) => refund.breakdown.taxes -= taxes,
             None => {}
-        }
-    }
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Dispatched {
-    pub units: Tally,
-    pub has_begun: bool,
-    /// Whether nothing more will be.
-    pub is_final: bool,
-    pub stop: Option<Stop>,
-}
-
-impl Fold for Dispatched {
-    type Of = Shipment;
-
-    fn fold(&mut self, event: &ShipmentEvent) {
-        match event {
-            ShipmentDispatched { lines, last, .. } => {
-                self.units.extend(lines.iter().copied());
-                (self.has_begun, self.is_final) = (true, *last);
-            }
-            ShipmentCancelled(stop) | ShipmentFailed(stop) => {
-                (self.is_final, self.stop) = (true, Some(stop.clone()))
-            }
-            ShipmentRequested { .. } | ShipmentDelivered { .. } => {}
-            CancellationRefused {} | ReturnReceived { .. } => {}
         }
     }
 }

@@ -1,7 +1,10 @@
 //! The shipping service sends parcels, and alone decides whether an order can still be stopped.
 
+mod hold;
+
 use std::collections::BTreeSet;
 
+use self::hold::Hold;
 use crate::prelude::*;
 use crate::tally::Tally;
 
@@ -11,7 +14,7 @@ use crate::events::order::*;
 use crate::events::payment::*;
 use crate::events::shipment::*;
 
-// State
+// State. What it needs to know of a held card is in `hold.rs`.
 
 #[derive(Clone, Default)]
 struct State {
@@ -82,34 +85,6 @@ impl State {
             Stage::AllDispatched | Stage::Cancelled | Stage::Failed => {
                 Err(Refusal::NothingOutstanding)
             }
-        }
-    }
-}
-
-/// Whether the hold that let the order be shipped has gone, without all the money coming in.
-#[derive(Clone, Default)]
-struct Cover {
-    has_hold: bool,
-    is_gone: bool,
-}
-
-impl Fold for Cover {
-    type Of = Payment;
-
-    fn fold(&mut self, event: &PaymentEvent) {
-        match event {
-            PaymentDeferred { .. } => self.has_hold = true,
-            // A capture ends the hold too. If it took enough, `PaymentSucceeded` is in its commit.
-            HoldLapsed { .. } | PaymentReceived { .. } => self.is_gone = self.has_hold,
-            PaymentSucceeded { .. } => *self = Self::default(),
-            PaymentRequested { .. } | PaymentFailed(_) | PaymentAbandoned {} => {}
-            RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => {}
-            ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => {}
-            VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => {}
-            PaymentAuthorised { .. } | CaptureRequested { .. } => {}
-            DebtIncurred { .. } | DebtCredited { .. } => {}
-            RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => {}
-            PaymentChargedBack { .. } | ChargebackReversed { .. } => {}
         }
     }
 }
@@ -246,7 +221,7 @@ const RETURNS: List =
 fn decide(
     state: &State,
     terms: &Terms,
-    cover: &Cover,
+    is_covered: bool,
     command: &Command,
 ) -> Result<Vec<ShipmentEvent>, Refusal> {
     let stop = |reason| Stop {
@@ -270,7 +245,7 @@ fn decide(
         Command::Request { .. } | Command::Cancel { .. } => vec![],
         Command::Dispatch(Dispatch { carrier, tracking, lines }) => {
             state.require_outstanding()?;
-            if cover.is_gone {
+            if !is_covered {
                 return Err(Refusal::NotPaid);
             }
             let outstanding = state.outstanding(terms);
@@ -366,11 +341,11 @@ impl Service for ShippingService {
         let terms = terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         // The commit names the payment's version, so a lapse comes wholly before a dispatch or after.
         let is_held = terms.payment.capture == Capture::OnDispatch;
-        let cover =
-            (is_held && matches!(command, Command::Dispatch(_))).then(|| streams.load::<Cover>(id));
+        let hold =
+            (is_held && matches!(command, Command::Dispatch(_))).then(|| streams.load::<Hold>(id));
+        let is_covered = hold.is_none_or(|hold| hold.covers(streams.now()));
         let mut answer = Answer::default();
-        for event in decide(&state, &terms, cover.as_deref().unwrap_or(&Cover::default()), command)?
-        {
+        for event in decide(&state, &terms, is_covered, command)? {
             if let ShipmentDispatched { parcel, .. } = event {
                 answer.parcel = Some(parcel);
             }

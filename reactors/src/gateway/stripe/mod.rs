@@ -1,6 +1,6 @@
 //! Charges and refunds through Stripe's PaymentIntents.
 //!
-//! Two things keep money from moving twice. Every call about one intent carries the same
+//! Two things keep money from moving twice. Every call about one request carries the same
 //! idempotency key. And because Stripe forgets keys, the key is also in the metadata of what the
 //! call makes, where a later attempt looks for it before calling again.
 

@@ -13,7 +13,7 @@ use ciranda_log::{Reader, StreamRead};
 use ciranda_runtime::loss::Accepted;
 use ciranda_runtime::{Failure, load};
 
-use super::{Purpose, SimilarIntents};
+use super::{Purpose, SimilarRequests};
 
 /// How much of a stream is read at first. Few orders have more by the time of their charge.
 const FIRST_EVENTS: usize = 8;
@@ -21,7 +21,7 @@ const FIRST_EVENTS: usize = 8;
 /// is this many positions, plus twice the number known to be lost.
 const LOSS_REACH: u64 = 100_000;
 
-pub struct Intent<'a> {
+pub struct Request<'a> {
     pub event: &'a Recorded,
     pub subject: Subject,
     pub amount: Amount,
@@ -41,7 +41,7 @@ pub enum Subject {
     },
 }
 
-/// What is to be done about an intent at this moment.
+/// What is to be done about a request at this moment.
 pub enum Need {
     /// Its outcome is in the log already.
     Nothing,
@@ -72,7 +72,7 @@ impl Fold for Answers {
     }
 }
 
-impl<'a> Intent<'a> {
+impl<'a> Request<'a> {
     /// The new charge that an event asks for, or the refund of each charge that it names.
     pub fn all_of(event: &'a Recorded) -> Result<Vec<Self>, Unreadable> {
         use PaymentEvent::*;
@@ -91,17 +91,17 @@ impl<'a> Intent<'a> {
             }) => {
                 let parts = (0..).zip(RefundPart::of(method, amount, parts));
                 let by_gateway = parts.filter(|(_, part)| part.method == Method::Card);
-                let intent = |(part, RefundPart { amount, charge, .. })| {
+                let request = |(part, RefundPart { amount, charge, .. })| {
                     let subject = Subject::Refund { refund_id, part, charge };
                     Self { event, subject, amount, currency }
                 };
-                by_gateway.map(intent).collect()
+                by_gateway.map(request).collect()
             }
             _ => Vec::new(),
         })
     }
 
-    /// The same for every call about this intent, in any process and after any restore.
+    /// The same for every call about this request, in any process and after any restore.
     pub fn key(&self) -> String {
         match self.subject {
             Subject::Refund { part: part @ 1.., .. } => format!("{}-{part}", self.event.id),
@@ -165,19 +165,19 @@ impl<'a> Intent<'a> {
                 holds: terms.payment.capture == Capture::OnDispatch && !card.was_deferred,
                 has_buyer: terms.payment.interactive || attempt > 1 || card.was_deferred,
             })),
-            // The payment service has yet to hear of the cancellation. Only an order that has ended
-            // can have had its token erased.
+            // The payment service has yet to hear of the cancellation. No token is erased while its
+            // attempt is open, unless the order was cancelled before that began.
             Some(_) | None => Err(Failure::Pending("the order is being cancelled".into())),
         }
     }
 
-    /// `None` unless this intent may repeat one that the log has lost. Otherwise gives the earliest
-    /// position that the lost one could have had, and the order's similar intents that remain.
+    /// `None` unless this request may repeat one that the log has lost. Otherwise gives the earliest
+    /// position that the lost one could have had, and the order's similar requests that remain.
     pub async fn after_loss(
         &self,
         reader: &Reader,
         accepted: &[Accepted],
-    ) -> Result<Option<(Position, SimilarIntents)>, Failure> {
+    ) -> Result<Option<(Position, SimilarRequests)>, Failure> {
         if accepted.is_empty() {
             return Ok(None);
         }
@@ -193,7 +193,7 @@ impl<'a> Intent<'a> {
         let since = Position(lost_at.0.saturating_sub(reach));
 
         let events = reader.read_merged(std::slice::from_ref(&self.event.stream)).await?;
-        let mut alike: Vec<(Intent, bool)> = Vec::new();
+        let mut alike: Vec<(Request, bool)> = Vec::new();
         for event in &events {
             // A refund that was refused before the loss cannot be the repeat of a lost one.
             if let Some(&PaymentEvent::RefundFailed { refund_id: id, part: number, .. }) =
@@ -207,7 +207,7 @@ impl<'a> Intent<'a> {
             }
             // Nor can an earlier attempt to charge, which has ended without the money.
             let is_earlier = self.is_refund() && event.version < self.event.version;
-            let others = Intent::all_of(event)?.into_iter();
+            let others = Request::all_of(event)?.into_iter();
             let others =
                 others.filter(|it| it.amount == self.amount && it.is_refund() == self.is_refund());
             alike.extend(others.map(|other| (other, is_earlier)));
@@ -216,7 +216,7 @@ impl<'a> Intent<'a> {
             let similar = alike.iter().filter(|(_, is_earlier)| *is_earlier == earlier);
             similar.map(|(other, _)| other.key()).collect()
         };
-        let similar = SimilarIntents { earlier: keys(true), others: keys(false) };
+        let similar = SimilarRequests { earlier: keys(true), others: keys(false) };
         Ok(Some((since.min(self.event.position), similar)))
     }
 }
