@@ -89,7 +89,7 @@ fn send(cluster: &Arc<Cluster>, prompt: Prompt) {
             let deliver = async |node: Arc<Node>| {
                 prompt.follow(&*node.process, node.handlers.of::<PaymentService>()).await
             };
-            while !cluster.visit(|node| deliver(node)).await.is_some_and(|answer| answer.is_ok()) {
+            while !matches!(cluster.visit(&deliver).await, Some(Ok(()))) {
                 cluster.shop.dice.pause(50..=300).await;
             }
             cluster.shop.state.lock().webhooks_unanswered -= 1;

@@ -79,10 +79,11 @@ impl Decision<'_> {
         use GatewayAnswer::*;
         let Some(&Attempt { amount, phase, .. }) = self.state.card.attempt(attempt) else { return };
         if self.is_unadopted(attempt) {
-            match answer {
-                Refused { detail } => return self.refuse_intent(phase, detail),
-                _ if !self.adopt() => return self.refuse_intent(phase, "intent_already_used"),
-                _ => {}
+            if let Refused { detail } = answer {
+                return self.refuse_intent(phase, detail);
+            }
+            if !self.adopt() {
+                return self.refuse_intent(phase, "intent_already_used");
             }
         }
         match (answer, phase) {
