@@ -228,7 +228,7 @@ impl<C: Clone + Send + Sync> Engine<'_, C> {
     }
 
     /// Returns the next task in the same lane.
-    fn finish(&mut self, task: Task, change: Option<Change>) -> Option<Task> {
+    fn finish(&mut self, task: Task, changes: Vec<Change>) -> Option<Task> {
         self.outstanding = (self.outstanding.0 - 1, self.outstanding.1 - task.work.bytes());
         if let Some(ticket) = task.ticket {
             self.checkpoints.finish(ticket);
@@ -237,15 +237,13 @@ impl<C: Clone + Send + Sync> Engine<'_, C> {
         if next.is_none() {
             self.queues.remove(&task.key);
         }
-        if let Some((key, hold)) = change {
-            if let Work::Resume = task.work {
-                self.resuming -= 1;
-                if hold.is_none_or(|hold| hold.retry_at.is_none()) {
-                    self.held.note_success();
-                }
+        if let (Work::Resume, Some((_, hold))) = (&task.work, changes.last()) {
+            self.resuming -= 1;
+            if hold.is_none_or(|hold| hold.retry_at.is_none()) {
+                self.held.note_success();
             }
-            self.note((key, hold));
         }
+        changes.into_iter().for_each(|change| self.note(change));
         next
     }
 }

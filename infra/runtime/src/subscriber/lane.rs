@@ -11,6 +11,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 use super::held::Hold;
 use super::{Attempt, Failure, Interrupted, Subscription, describe_panic};
@@ -56,6 +57,10 @@ pub(super) fn owner(key: &str) -> &str {
     key.split(KEY_SEPARATOR).next().unwrap_or(key)
 }
 
+pub(super) fn joined_key(owner: &str, event: Uuid) -> SmolStr {
+    format!("{owner}{KEY_SEPARATOR}{event}").into()
+}
+
 impl<'a> Lanes<'a> {
     pub fn new(
         runtime: &'a Runtime,
@@ -85,8 +90,7 @@ impl<'a> Lanes<'a> {
 
     /// The key under which an event waits alone, if it is not to hold up its order.
     pub fn own_key(&self, event: &Recorded) -> Option<SmolStr> {
-        let key = || format!("{}{KEY_SEPARATOR}{}", event.key(), event.id).into();
-        (!self.subscription.retries_in_order).then(key)
+        (!self.subscription.retries_in_order).then(|| joined_key(event.key(), event.id))
     }
 
     pub fn trouble(&self) -> Option<String> {
@@ -100,13 +104,14 @@ impl<'a> Lanes<'a> {
         if self.subscription.is_messenger { 0 } else { self.outages.lock().len() }
     }
 
-    /// Returns once the work is durable.
+    /// Returns once the work is durable. For [`Work::Resume`], the last change is to `key`.
     pub async fn work(
         &self,
         key: &SmolStr,
         work: &Work,
         is_held: bool,
-    ) -> Result<Option<Change>, Interrupted> {
+    ) -> Result<Vec<Change>, Interrupted> {
+        let mut changes = Vec::new();
         // The rare paths are boxed, to keep the future that every event pays for small.
         let outcome = match work {
             Work::Event(event) if is_held => {
@@ -120,10 +125,13 @@ impl<'a> Lanes<'a> {
             Work::Foreign(error) => {
                 Box::pin(self.store(key, None, Failure::Permanent(error.clone()))).await.map(Some)
             }
-            Work::Resume => Box::pin(self.resume(key)).await.map(|hold| Some((key.clone(), hold))),
+            Work::Resume => {
+                Box::pin(self.resume(key, &mut changes)).await.map(|hold| Some((key.clone(), hold)))
+            }
         };
         self.outages.lock().remove(key);
-        outcome
+        changes.extend(outcome?);
+        Ok(changes)
     }
 
     /// Retries in memory during an outage, and keeps its concurrency slot meanwhile.

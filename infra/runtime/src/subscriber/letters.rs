@@ -5,7 +5,7 @@ use ciranda_log::{AppendError, Commit, Put, Record};
 use tokio::time::Instant;
 
 use super::held::Hold;
-use super::lane::{Change, Lanes};
+use super::lane::{Change, Lanes, joined_key, owner};
 use super::{Failure, Interrupted};
 use crate::dead_letter::{
     self, Action, DeadLetter, LETTERS, NOTICE_CATEGORY, Parked, REQUESTS, Request,
@@ -38,7 +38,8 @@ impl Lanes<'_> {
         if !is_dead_letter {
             letter.key = event.and_then(|event| self.own_key(event)).unwrap_or(letter.key);
         }
-        let key_prefix = if is_dead_letter { LETTERS } else { failure.key_prefix() };
+        let key_prefix =
+            if is_dead_letter { LETTERS } else { key_prefix_for(&failure, &letter.key) };
         self.write(key, rewrite(None, key_prefix, &letter), is_dead_letter.then_some(&letter))
             .await?;
         Ok((letter.key.clone(), Some(self.hold(&letter, key_prefix))))
@@ -58,7 +59,12 @@ impl Lanes<'_> {
 
     /// Goes through the key's events in order, until one fails. Each step is saved before the next,
     /// and looks at the operator's requests afresh, so that a discarded event is not tried.
-    pub async fn resume(&self, key: &SmolStr) -> Result<Option<Hold>, Interrupted> {
+    /// An event that is moved to a key of its own is added to `moved`.
+    pub async fn resume(
+        &self,
+        key: &SmolStr,
+        moved: &mut Vec<Change>,
+    ) -> Result<Option<Hold>, Interrupted> {
         let requests_key = format!("{REQUESTS}{}", dead_letter::id(&self.subscription.name, key));
         loop {
             let record = self.stored(key).await;
@@ -68,8 +74,9 @@ impl Lanes<'_> {
             let Some(record) = record else {
                 return self.write(key, puts, None).await.map(|()| None);
             };
-            let (mut letter, was_dead) = (record.parse()?, record.key.starts_with(LETTERS));
-            let outcome = match asked(&requests, &letter)? {
+            let (mut letter, was_dead): (DeadLetter, _) =
+                (record.parse()?, record.key.starts_with(LETTERS));
+            let mut outcome = match asked(&requests, &letter)? {
                 Some(Action::Discard) => Ok(()),
                 None if was_dead => {
                     self.write(key, puts, None).await?;
@@ -78,14 +85,33 @@ impl Lanes<'_> {
                 Some(Action::Retry) | None => self.attempt_first(&letter).await,
             };
 
+            // A dead letter held up its order, and must not go on doing so as a poll.
+            if let (Err(failure @ Failure::Waiting(_)), Some(first)) =
+                (&outcome, letter.events.first())
+                && !self.subscription.retries_in_order
+                && owner(key) == key
+            {
+                let (key, events) = (joined_key(key, first.id), vec![first.clone()]);
+                let mut poll = DeadLetter { key, events, retry: None, ..letter.clone() };
+                if self.stored(&poll.key).await.is_none() {
+                    self.note_failure(&mut poll, failure, false);
+                    puts.extend(rewrite(None, POLLS, &poll));
+                    moved.push((poll.key.clone(), Some(self.hold(&poll, POLLS))));
+                }
+                outcome = Ok(());
+            }
+
             if let Err(failure) = outcome {
                 self.note_failure(&mut letter, &failure, was_dead);
                 let gives_up = letter.retry.is_none();
                 // Keep the request to retry a dead letter until that retry succeeds or gives up.
                 let stays_dead = was_dead && !matches!(failure, Failure::Waiting(_));
                 puts.retain(|put| gives_up || !stays_dead || put.key != requests_key);
-                let key_prefix =
-                    if gives_up || stays_dead { LETTERS } else { failure.key_prefix() };
+                let key_prefix = if gives_up || stays_dead {
+                    LETTERS
+                } else {
+                    key_prefix_for(&failure, &letter.key)
+                };
                 puts.extend(rewrite(Some(&record), key_prefix, &letter));
                 self.write(key, puts, gives_up.then_some(&letter)).await?;
                 return Ok(Some(self.hold(&letter, key_prefix)));
@@ -193,11 +219,10 @@ impl Lanes<'_> {
     }
 }
 
-impl Failure {
-    /// Where an event that is to be tried again is stored.
-    fn key_prefix(&self) -> &'static str {
-        if let Self::Waiting(_) = self { POLLS } else { RETRIES }
-    }
+/// Where an event that is to be tried again is stored. A poll holds up nothing, so an event that
+/// has its order's later ones behind it counts as a retry.
+fn key_prefix_for(failure: &Failure, key: &str) -> &'static str {
+    if matches!(failure, Failure::Waiting(_)) && owner(key) != key { POLLS } else { RETRIES }
 }
 
 /// What is asked about the letter's first event. A discard outranks a retry.

@@ -63,7 +63,8 @@ pub enum Failure {
     #[error("{0}")]
     Pending(String),
     /// Nothing is wrong, and someone outside has yet to act. Is tried without limit, as `Pending`
-    /// is, but the shop still counts as idle and shows no trouble.
+    /// is, but the shop still counts as idle and shows no trouble. That needs a subscriber whose
+    /// retries hold up nothing; for any other it is the same as `Pending`.
     #[error("{0}")]
     Waiting(String),
     /// May pass. Waits in the store, and becomes a dead letter if it goes on for too long.

@@ -141,10 +141,30 @@ async fn a_second_copy_of_the_first_failure_that_lands_late_is_refused() {
     assert_eq!((rig.letters().await[0].summary().waiting, rig.retries().await.len()), (1, 0));
 }
 
+fn in_any_order(subscription: Subscription) -> Subscription {
+    Subscription { retries_in_order: false, ..subscription }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_letter_that_becomes_a_poll_no_longer_holds_up_its_order() {
+    let meter = failing(1, Failure::Permanent("refused".into()));
+    let rig = Rig::on(process(&new_log()).await, meter.clone(), in_any_order).await;
+    rig.append(&[("a", 1), ("a", 2)]).await;
+    rig.settle().await;
+    meter.failing.lock().insert(1, Failure::Waiting("the buyer".into()));
+    rig.request(Action::Retry, None).await.unwrap();
+    rig.settle().await;
+    rig.append(&[("a", 3)]).await;
+    eventually(async || rig.handled() == [2, 3]).await;
+    assert_eq!((rig.letters().await.len(), rig.retries().await.len()), (0, 0));
+    meter.failing.lock().clear();
+    eventually(async || rig.handled() == [2, 3, 1]).await;
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_poll_goes_on_across_a_restart_and_is_neither_a_retry_nor_trouble() {
     let (log, meter) = (new_log(), failing(1, Failure::Waiting("the buyer".into())));
-    let start = async || Rig::on(process(&log).await, meter.clone(), |same| same).await;
+    let start = async || Rig::on(process(&log).await, meter.clone(), in_any_order).await;
     let rig = start().await;
     rig.append(&[("a", 1)]).await;
     sleep(HOUR / 60).await;
