@@ -177,7 +177,7 @@ impl Units {
 }
 
 impl Capture {
-    fn is_immediate(&self) -> bool {
+    pub(crate) fn is_immediate(&self) -> bool {
         *self == Self::Immediate
     }
 }

@@ -162,18 +162,19 @@ async fn an_order_on_account_is_invoiced_with_its_due_date_and_is_found_once_ove
     shop.send("orders", on_account("late", "2020-01-31T23:30:00Z")).await;
     shop.send("orders", on_account("in-time", "2999-01-01T00:00:00Z")).await;
     shop.send("orders", mugs("paid", json!({}))).await;
+    shop.send("orders", external(order("awaited", "mug", 4), false)).await;
     let late = shop.settled("late").await;
     assert_eq!(pick(&late, ["status", "waiting_for"]), json!(["confirmed", "warehouse"]));
     assert_eq!(pick(&late["payment"], ["due", "due_at"]), json!([1_000, "2020-01-31T23:30:00Z"]));
     assert_eq!(shop.read("orders/late/invoice").await["due_on"], "2020-02-01");
     let page = shop.request(Method::GET, "orders/late/invoice").header("accept", "text/html");
     assert!(page.send().await.unwrap().text().await.unwrap().contains("due by 2020-02-01"));
-    assert_eq!(ids(&shop, "unpaid=true").await, json!(["in-time", "late"]));
+    assert_eq!(ids(&shop, "unpaid=true").await, json!(["awaited", "in-time", "late"]));
     assert_eq!(ids(&shop, "overdue=true").await, json!(["late"]));
     assert_eq!(ids(&shop, "overdue=false&unpaid=false").await, json!(["paid"]));
     assert_eq!(gauge(&shop, "orders_overdue").await, Some(1.0));
     assert!(gauge(&shop, "longest_overdue_seconds").await.unwrap() > 86_400.0);
-    assert_eq!(shop.read("reports/summary").await["due"], json!({"GBP": 2_000}));
+    assert_eq!(shop.read("reports/summary").await["due"], json!({"GBP": 3_000}));
 
     shop.send("shipments/late/dispatch", json!({})).await;
     shop.send("shipments/late/deliver", json!({})).await;

@@ -21,7 +21,10 @@ pub enum PaymentEvent {
         method: Method,
         amount: Amount,
         currency: String,
+        /// Absent for a card, unless the buyer or the storefront has a part to play.
         expires_at: Option<Timestamp>,
+        #[serde(default, skip_serializing_if = "Capture::is_immediate")]
+        capture: Capture,
     },
     /// Money arrived, in whatever state. It is not permission to ship.
     #[non_exhaustive]

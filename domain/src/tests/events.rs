@@ -59,7 +59,13 @@ pub fn by(rule: Rule) -> Verdict {
 
 pub fn charge_requested() -> TestEvent {
     let (method, currency) = (Method::Card, "GBP".into());
-    payment(PaymentEvent::PaymentRequested { method, amount: TOTAL, currency, expires_at: None })
+    payment(PaymentEvent::PaymentRequested {
+        method,
+        amount: TOTAL,
+        currency,
+        expires_at: None,
+        capture: Default::default(),
+    })
 }
 
 pub fn paid() -> TestEvent {

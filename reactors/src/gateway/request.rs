@@ -133,19 +133,37 @@ impl<'a> Request<'a> {
     }
 
     async fn need_of_charge(&self, attempt: u32, reader: &Reader) -> Result<Need, Failure> {
-        // This runs for every card order, so the three streams are fetched in one read.
-        let id = self.event.key();
-        let streams = [Private::CATEGORY, Order::CATEGORY, Payment::CATEGORY]
-            .map(|category| StreamName::new(category, id));
-        let reads =
-            streams.clone().map(|stream| StreamRead { stream, after: 0, limit: FIRST_EVENTS });
-        let mut found = reader.read_streams(&reads).await?;
+        // This runs for every card order, so the three streams are fetched in one read. A plain charge
+        // does not depend on the order's terms, and so skips the first event of two of them.
+        let (id, own) = (self.event.key(), self.event.read::<Payment>()?);
+        let is_plain = self.event.version == 1
+            && matches!(
+                own,
+                Some(PaymentEvent::PaymentRequested {
+                    expires_at: None,
+                    capture: Capture::Immediate,
+                    ..
+                })
+            );
+        let skipped = u64::from(is_plain);
+        let reads = |limit| {
+            let read = |(category, after)| StreamRead {
+                stream: StreamName::new(category, id),
+                after,
+                limit,
+            };
+            [(Private::CATEGORY, 0), (Order::CATEGORY, skipped), (Payment::CATEGORY, skipped)]
+                .map(read)
+        };
+        let mut found = reader.read_streams(&reads(FIRST_EVENTS)).await?;
         if found.iter().any(|events| events.len() == FIRST_EVENTS) {
-            found = vec![reader.read_merged(&streams).await?];
+            found = vec![reader.read_merged(&reads(0).map(|read| read.stream)).await?];
+            found[0].retain(|event| !is_plain || event.id != self.event.id);
         }
         let (mut private, mut order, mut card) =
             (Private::default(), Order::default(), Card::default());
         let mut is_cancelling = false;
+        own.filter(|_| is_plain).into_iter().for_each(|event| card.fold(event));
         for event in found.iter().flatten() {
             event.read::<Private>()?.into_iter().for_each(|event| private.evolve(event));
             event.read::<Payment>()?.into_iter().for_each(|event| card.fold(event));
@@ -154,16 +172,23 @@ impl<'a> Request<'a> {
                 is_cancelling |= matches!(event, OrderEvent::CancellationRequested { .. });
             }
         }
-        let is_open = card.attempt(attempt).is_some_and(|it| it.phase == Phase::Calling);
-        let Some(terms) = order.terms.filter(|_| is_open) else { return Ok(Need::Nothing) };
+        if card.attempt(attempt).is_none_or(|it| it.phase != Phase::Calling) {
+            return Ok(Need::Nothing);
+        }
+        if let Some(terms) = order.terms.take_if(|terms| attempt == 1 && terms.intent().is_some()) {
+            return Ok(Need::Adoption(terms));
+        }
+        let payment = order.terms.map(|terms| terms.payment);
         match private.card_for(attempt) {
-            _ if attempt == 1 && terms.intent().is_some() => Ok(Need::Adoption(terms)),
             _ if card.is_unwanted => Ok(Need::Call(Purpose::UnwantedCharge)),
             // An order that has been shipped unpaid owes its money, whatever its buyer asks for.
             Some(given) if !is_cancelling || card.was_deferred => Ok(Need::Call(Purpose::Charge {
                 card: given.clone(),
-                holds: terms.payment.capture == Capture::OnDispatch && !card.was_deferred,
-                has_buyer: terms.payment.interactive || attempt > 1 || card.was_deferred,
+                holds: payment.is_some_and(|it| it.capture == Capture::OnDispatch)
+                    && !card.was_deferred,
+                has_buyer: payment.is_some_and(|it| it.interactive)
+                    || attempt > 1
+                    || card.was_deferred,
             })),
             // The payment service has yet to hear of the cancellation. No token is erased while its
             // attempt is open, unless the order was cancelled before that began.

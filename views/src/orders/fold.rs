@@ -176,7 +176,7 @@ impl Stage {
             self.waiting_for.map(List::WaitingFor),
             self.waiting_for.map(|_| List::Waiting),
             (self.payment.refund_due > 0).then_some(List::Owed),
-            (self.payment.due > 0).then_some(List::Unpaid),
+            (self.payment.due > 0 && self.status != Status::Pending).then_some(List::Unpaid),
             debt_due_at.map(|_| List::Debts),
             debt_due_at.map(List::DueAt),
             self.payment.capture_before.map(List::HeldUntil),

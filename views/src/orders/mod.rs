@@ -41,6 +41,7 @@ enum List<'a> {
     WaitingFor(Wait),
     Waiting,
     Owed,
+    /// Nearly every order is unpaid while it is pending, so those are not listed here a second time.
     Unpaid,
     /// Unpaid, with a time by which it must be paid.
     Debts,

@@ -116,6 +116,20 @@ struct Walk<'a> {
     ceiling: u64,
 }
 
+impl List<'_> {
+    /// The next of its orders, downwards. Any pending order may be unpaid, so those count as listed.
+    async fn read_step(self, set: &Set, ceiling: u64) -> Result<Vec<(u64, String)>, ViewError> {
+        let mut found = self.read(set, ceiling, LIST_STEP).await?;
+        if self == Self::Unpaid {
+            found.extend(Self::Status(Status::Pending).read(set, ceiling, LIST_STEP).await?);
+            found.sort_unstable_by(|one, other| other.cmp(one));
+            found.dedup();
+            found.truncate(LIST_STEP);
+        }
+        Ok(found)
+    }
+}
+
 impl Walk<'_> {
     /// The id of the next order that is in every list.
     async fn next(&mut self) -> Result<Option<String>, ViewError> {
@@ -129,7 +143,7 @@ impl Walk<'_> {
             for (list, read) in &mut self.lists {
                 read.drain(..read.partition_point(|(number, _)| *number > self.ceiling));
                 if read.is_empty() {
-                    *read = list.read(self.set, self.ceiling, LIST_STEP).await?.into();
+                    *read = list.read_step(self.set, self.ceiling).await?.into();
                 }
                 let highest = read.front().map_or(0, |(number, _)| *number);
                 if highest < self.ceiling || highest == 0 {

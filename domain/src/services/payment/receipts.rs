@@ -50,6 +50,7 @@ impl Decision<'_> {
             amount,
             currency: self.terms.currency.clone(),
             expires_at: waits_for_someone.then(|| tender.expires_at.unwrap_or(default_deadline)),
+            capture: tender.capture,
         });
     }
 

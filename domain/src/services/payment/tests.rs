@@ -27,7 +27,13 @@ fn paid_by_card() -> Vec<TestEvent> {
 
 fn awaiting_a_transfer() -> Vec<TestEvent> {
     let (method, currency, expires_at) = (Method::External, "GBP".into(), Some(NOW));
-    let requested = PaymentRequested { method, amount: TOTAL, currency, expires_at };
+    let requested = PaymentRequested {
+        method,
+        amount: TOTAL,
+        currency,
+        expires_at,
+        capture: Capture::Immediate,
+    };
     vec![placed_with(json!({"payment": {"method": "external"}})), payment(requested)]
 }
 
