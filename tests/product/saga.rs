@@ -129,8 +129,8 @@ async fn external_money_is_awaited_and_late_money_is_owed(shop: &Api) {
     let late = shop.settled("late").await;
     assert_eq!((&late["status"], &late["waiting_for"]), (&json!("cancelled"), &json!("refund")));
     assert_eq!(
-        late["payment"],
-        json!({"method": "external", "paid": 250, "refunded": 0, "refund_due": 250})
+        pick(&late["payment"], ["method", "paid", "refunded", "refund_due", "due"]),
+        json!(["external", 250, 0, 250, 0])
     );
     shop.post("shipments/late/dispatch", json!({})).await.refused(409, "nothing_outstanding");
     shop.send("payments/late/settle", json!({"amount": 250, "reference": "back"})).await;
