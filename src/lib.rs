@@ -12,6 +12,7 @@ mod documents;
 mod feed;
 mod gateway;
 mod http;
+mod locations;
 mod logging;
 mod loss_evidence;
 mod messengers;
@@ -46,6 +47,7 @@ pub use crate::program::Program;
 /// A later release may add types of event, and fields to them. So end each pattern with `..`, and
 /// each `match` with `_`.
 pub mod shop {
+    pub use ciranda_domain::allocations::Allocation;
     pub use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
     pub use ciranda_domain::events::order::{Cancellation, Order, OrderEvent, Reason};
     pub use ciranda_domain::events::payment::{
@@ -56,6 +58,7 @@ pub mod shop {
     pub use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
     pub use ciranda_domain::events::stock::{Stock, StockEvent};
     pub use ciranda_domain::exported::{Refusal, terms};
+    pub use ciranda_domain::location::Location;
     pub use ciranda_domain::rules::Seller;
     pub use ciranda_domain::tax::{Rate, RateTotal, Taxed, Taxes};
     pub use ciranda_domain::terms::{Delivery, Line, Method, Terms, Units};

@@ -97,6 +97,10 @@ impl Shop {
         let runtime =
             Runtime::new(reader.clone(), writer, Arc::new(RealWorld), settings.retry_attempts);
         runtime.watch_log();
+        // With a damaged log the process starts all the same, to say why it is not ready.
+        if settings.keeps_stock() && reader.fault().is_none() {
+            crate::locations::adopt(&runtime, &rules.locations).await?;
+        }
         for name in &settings.retire {
             runtime.retire(name).await?;
             runtime.retire(&format!("{name}-deadlines")).await?;
@@ -115,8 +119,8 @@ impl Shop {
         let closing = CancellationToken::new();
         let payments = handlers.of::<PaymentService>().clone();
         let gateway_api = Data::new(GatewayApi { gateway, payments, webhook_secret });
-        let command_api = takes_commands
-            .then(|| CommandApi::new(&runtime, handlers, settings.gateway.takes_cards()));
+        let command_api =
+            takes_commands.then(|| CommandApi::new(&runtime, handlers, rules.clone()));
         let query_api = views.clone().filter(|_| answers).map(|views| {
             let settings = ciranda_query_api::Settings {
                 subscribers,

@@ -4,12 +4,15 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use ciranda_domain::calendar::TimeZone;
+use ciranda_domain::location::Locations;
 use ciranda_domain::money::{self, Amount};
 use ciranda_domain::rules::{Rules, Seller, Velocity};
 use ciranda_domain::services::fraud::ORDERS_REMEMBERED_MAX;
+use ciranda_domain::services::inventory::InventoryService;
 use ciranda_input::is_label;
+use ciranda_kernel::Service;
 use clap::Args;
 
 use crate::feed::KafkaSettings;
@@ -69,6 +72,16 @@ pub struct Settings {
 #[derive(Args)]
 #[command(next_help_heading = "The shop's rules")]
 pub struct ShopSettings {
+    /// The places that keep stock, in order of preference
+    #[arg(
+        long,
+        env = "CIRANDA_LOCATIONS",
+        default_value = "main",
+        value_delimiter = ',',
+        value_name = "NAME,…"
+    )]
+    locations: Vec<String>,
+
     /// How long external money is awaited once an order is cleared
     #[arg(long, env = "CIRANDA_PAYMENT_DEADLINE", default_value = "30m", value_name = "TIME", value_parser = duration)]
     payment_deadline: Duration,
@@ -124,6 +137,11 @@ impl Settings {
         self.roles.iter().any(|named| named == role)
     }
 
+    /// Whether this process decides about stock, and so needs `--locations`.
+    pub fn keeps_stock(&self) -> bool {
+        self.runs(crate::roles::COMMAND_API) || self.runs(InventoryService::NAME)
+    }
+
     pub fn describe_roles(&self) -> String {
         if self.roles.is_empty() { "all".into() } else { self.roles.join(",") }
     }
@@ -139,7 +157,9 @@ impl ShopSettings {
                 && invoice_series != credit_note_series,
             "--invoice-series and --credit-note-series must be two different names"
         );
+        let names: Vec<_> = self.locations.iter().map(|name| name.trim()).collect();
         Ok(Rules {
+            locations: Locations::new(&names).map_err(|error| anyhow!("--locations: {error}"))?,
             review_over: self.review_over.iter().cloned().collect(),
             velocity: self.review_velocity,
             blocked_customers: self.blocked_customers.iter().map(|id| id.trim().into()).collect(),

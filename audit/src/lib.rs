@@ -1,12 +1,13 @@
 //! Checks a log against what must always hold. It reads the events' JSON and does its own
 //! arithmetic, so a mistake in a decider is not repeated here.
 //!
-//! One pass over the log keeps a few numbers for each SKU and number series. Each order is read
-//! from its own streams, checked and forgotten, so memory does not grow with the orders.
+//! One pass over the log keeps a few numbers for each SKU, waiting backorder and number series. Each
+//! order is read from its own streams, checked and forgotten, so memory does not grow with the orders.
 
 mod card;
 mod facts;
 mod frozen;
+mod holds;
 mod money;
 mod order;
 mod progress;
@@ -14,6 +15,7 @@ mod refunds;
 mod report;
 mod rounding;
 mod shared;
+mod sku;
 mod steps;
 mod tax;
 #[cfg(test)]
@@ -65,7 +67,7 @@ pub async fn audit(reader: &Reader) -> Result<Report, StoreError> {
         after = page.through;
         audit.page(page.public().map(|event| &**event).filter(|e| e.position <= head)).await?;
     }
-    audit.shared.close(&mut audit.report);
+    audit.shared.close(&audit.subscribers, &mut audit.report);
     frozen::check(reader, &mut audit.report).await?;
     Ok(audit.report)
 }

@@ -7,16 +7,14 @@ use strum::VariantNames;
 
 use crate::card::Card;
 use crate::facts::{
-    CardFact, Erasure, Item, Line, NotificationFact, Occasion, OrderFact, RefundFact,
-    ReservationFact, ShipmentFact, Sum, Terms, Units, Verdict, read,
+    CardFact, Erasure, Line, NotificationFact, Occasion, OrderFact, RefundFact, ReservationFact,
+    ShipmentFact, Sum, Terms, Units, Verdict, read,
 };
+use crate::holds::Stock;
 use crate::money::Money;
 use crate::refunds::Refunds;
 use crate::report::{Findings, Rule};
 use crate::tax::Tax;
-
-/// Units by SKU. No entry is zero.
-type Basket = BTreeMap<String, Sum>;
 
 #[derive(Default)]
 pub struct Order {
@@ -40,16 +38,6 @@ pub struct Order {
 }
 
 #[derive(Default)]
-pub struct Stock {
-    pub reserved: bool,
-    pub rejected: bool,
-    pub released: bool,
-    pub held: Basket,
-    pub dispatched: Basket,
-    pub restocked: Basket,
-}
-
-#[derive(Default)]
 pub struct Shipment {
     pub requested: bool,
     pub stopped: bool,
@@ -59,9 +47,6 @@ pub struct Shipment {
     /// Units by line number.
     dispatched: BTreeMap<usize, Sum>,
     came_back: BTreeMap<usize, Sum>,
-    /// The parcels and returns that inventory has yet to book.
-    pub unbooked_parcels: BTreeMap<u64, Basket>,
-    pub unbooked_returns: BTreeMap<u64, Basket>,
 }
 
 impl Order {
@@ -75,6 +60,7 @@ impl Order {
                 found.fault(Rule::History, unreadable);
             }
         }
+        order.stock.close(&order.terms, found);
         // Only the last erasure may hold anything: the buyer that `keep_billing` spared.
         if let Some(last) = history.iter().rfind(|event| event.kind == "ContactErased") {
             let mut others = history.iter().filter(|e| e.stream.is_private() && e.id != last.id);
@@ -92,7 +78,13 @@ impl Order {
     fn take(&mut self, event: &Recorded, found: &mut Findings<'_>) -> Result<(), Unreadable> {
         match event.stream.category() {
             "order" => self.milestone(read(event)?, found),
-            "reservation" => self.reservation(read(event)?, found),
+            "reservation" => {
+                let fact = read(event)?;
+                if matches!(fact, ReservationFact::Backordered { .. }) {
+                    self.unmailed.insert(Occasion::Backordered);
+                }
+                self.stock.take(fact, &self.terms, found);
+            }
             "screening" => {
                 let earlier = self.verdict.replace(read(event)?);
                 let open = earlier.is_none_or(|v| v == Verdict::Held {} && earlier != self.verdict);
@@ -168,54 +160,14 @@ impl Order {
         }
     }
 
-    fn reservation(&mut self, fact: ReservationFact, found: &mut Findings<'_>) {
-        let (stock, shipment) = (&mut self.stock, &mut self.shipment);
-        let unanswered = !(stock.reserved || stock.rejected || stock.released);
-        match fact {
-            ReservationFact::Reserved { items } => {
-                found.require(unanswered, Rule::Stock, "it reserved twice, or after its end");
-                let lines = self.terms.lines.iter();
-                let wanted = basket(lines.filter_map(|l| Some((l.sku.as_ref()?, l.quantity))));
-                let exact = listed(&items) == wanted;
-                found.require(exact, Rule::Stock, "what it reserved is not what was ordered");
-                stock.reserved = true;
-                add(&mut stock.held, &items, 1);
-            }
-            ReservationFact::Rejected {} => {
-                found.require(unanswered, Rule::Stock, "it was refused stock after an answer");
-                stock.rejected = true;
-            }
-            ReservationFact::Released { items } => {
-                found.once(&mut stock.released, Rule::Stock, "its stock was released twice");
-                let exact = listed(&items) == stock.held;
-                found.require(exact, Rule::Stock, "what it released is not what it held");
-                add(&mut stock.held, &items, -1);
-            }
-            ReservationFact::Dispatched { parcel, items } => {
-                let exact = shipment.unbooked_parcels.remove(&parcel) == Some(listed(&items));
-                let message = format_args!("the stock booked out does not match parcel {parcel}");
-                found.require(exact, Rule::Stock, message);
-                add(&mut stock.held, &items, -1);
-                add(&mut stock.dispatched, &items, 1);
-            }
-            ReservationFact::Returned { return_id, items } => {
-                let exact = shipment.unbooked_returns.remove(&return_id) == Some(listed(&items));
-                let message = format_args!("the stock booked in does not match return {return_id}");
-                found.require(exact, Rule::Stock, message);
-                add(&mut stock.restocked, &items, 1);
-            }
-        }
-    }
-
     fn shipping(&mut self, fact: ShipmentFact, found: &mut Findings<'_>) {
         use ShipmentFact::*;
         let (may_ship, shipment, terms) = (self.may_ship(), &mut self.shipment, &self.terms);
-        let sku = |units: &Units| Some((terms.line(units.line)?.sku.as_ref()?, units.quantity));
         match fact {
             ShipmentRequested {} => {
                 found.once(&mut shipment.requested, Rule::Dispatch, "shipping was requested twice");
             }
-            ShipmentDispatched { parcel, lines } => {
+            ShipmentDispatched { parcel, lines, allocations } => {
                 found.require(may_ship, Rule::Dispatch, "it was dispatched unpaid");
                 let wanted = !(shipment.stopped || self.cancelled);
                 found.require(wanted, Rule::Dispatch, "it was dispatched after being stopped");
@@ -230,7 +182,7 @@ impl Order {
                     found.require(*sent <= ordered.into(), Rule::Dispatch, message);
                 }
                 shipment.in_transit.insert(parcel);
-                shipment.unbooked_parcels.insert(parcel, basket(lines.iter().filter_map(sku)));
+                self.stock.dispatch(parcel, &lines, &allocations, terms, found);
                 self.unmailed.insert(Occasion::Dispatched { parcel });
             }
             ShipmentDelivered { parcel } => {
@@ -241,7 +193,7 @@ impl Order {
                 found.once(&mut shipment.stopped, Rule::History, "its shipment was stopped twice");
             }
             CancellationRefused {} => shipment.refused_to_stop = true,
-            ReturnReceived { return_id, lines } => {
+            ReturnReceived { return_id, lines, allocations } => {
                 for &Units { line, quantity, .. } in &lines {
                     let back = shipment.came_back.entry(line).or_default();
                     *back += Sum::from(quantity);
@@ -249,28 +201,8 @@ impl Order {
                     let message = format_args!("{back} of line {line} came back, of {sent} sent");
                     found.require(*back <= sent, Rule::Dispatch, message);
                 }
-                let restocked = lines.iter().filter(|units| units.restock).filter_map(sku);
-                shipment.unbooked_returns.insert(return_id, basket(restocked));
+                self.stock.take_back(return_id, &lines, &allocations, terms, found);
             }
         }
     }
-}
-
-fn basket<'a>(units: impl Iterator<Item = (&'a String, i64)>) -> Basket {
-    let mut basket = Basket::new();
-    for (sku, quantity) in units {
-        *basket.entry(sku.clone()).or_default() += Sum::from(quantity);
-    }
-    basket
-}
-
-fn listed(items: &[Item]) -> Basket {
-    basket(items.iter().map(|item| (&item.sku, item.quantity)))
-}
-
-fn add(to: &mut Basket, items: &[Item], sign: Sum) {
-    for (sku, quantity) in listed(items) {
-        *to.entry(sku).or_default() += sign * quantity;
-    }
-    to.retain(|_, quantity| *quantity != 0);
 }

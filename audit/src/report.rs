@@ -37,7 +37,7 @@ pub struct Fault {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Rule {
-    /// Nothing is oversold, and each SKU's balances add up.
+    /// Nothing is oversold at any location, backorders are served in turn, and balances add up.
     Stock,
     /// An order is charged at most once, by one attempt at a time, and no more goes back than came in.
     Money,

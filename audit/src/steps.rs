@@ -78,8 +78,8 @@ fn owed(
     [
         (unreserved, "inventory", "reserve or refuse its stock"),
         (unreleased, "inventory", "release its stock"),
-        (!shipment.unbooked_parcels.is_empty(), "inventory", "book a parcel out"),
-        (!shipment.unbooked_returns.is_empty(), "inventory", "book a return in"),
+        (!stock.unbooked_parcels.is_empty(), "inventory", "book a parcel out"),
+        (!stock.unbooked_returns.is_empty(), "inventory", "book a return in"),
         (stock.reserved && verdict.is_none(), "fraud", "screen it"),
         (under_review && !has_deadline("fraud"), "fraud-deadlines", "keep its review deadline"),
         (unrequested, "payment", "ask for its money"),

@@ -6,8 +6,8 @@ use std::future::{Ready, ready};
 use actix_web::http::StatusCode;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, ResponseError, dev};
 use ciranda_domain::events::order::Order;
-use ciranda_input::{BadInput, Body, parse_json};
-use ciranda_kernel::{Accepted, EventRef, Origin, Service, SmolStr};
+use ciranda_input::{BadInput, Body, Checks, parse_json};
+use ciranda_kernel::{Accepted, EventRef, Explanation, Origin, Service, SmolStr};
 use ciranda_runtime::{CommandError, CommandHandler, Context, Done, Idempotency, Runtime, trace};
 use ciranda_web::{Caller, Describe, MemoryPermit, Operation, Parameter, Problem};
 use schemars::SchemaGenerator;
@@ -95,6 +95,12 @@ impl Target {
         self
     }
 
+    /// For a path whose `parameter` is not an order's id.
+    pub fn about_label(self, parameter: &str) -> Result<Self, Problem> {
+        let faults = Checks::run(|checks| checks.label(parameter, Some(&self.id)));
+        if faults.is_empty() { Ok(self) } else { Err(Problem::invalid(faults)) }
+    }
+
     pub async fn submit<S: Service>(
         mut self,
         commands: &CommandHandler<S>,
@@ -107,7 +113,7 @@ impl Target {
             commands
                 .offer(&self.id, command, self.context.traced())
                 .await
-                .map_err(|error| problem_of(error, code))
+                .map_err(|error| problem_of::<S>(error, code))
         };
         let status_of = |outcome: &Result<_, Problem>| {
             outcome.as_ref().map_or_else(Problem::status_code, |_| StatusCode::ACCEPTED).as_u16()
@@ -123,12 +129,16 @@ impl Target {
     }
 }
 
-fn problem_of<R: std::error::Error>(
-    error: CommandError<R>,
-    code: fn(&R) -> &'static str,
+fn problem_of<S: Service>(
+    error: CommandError<S::Refusal>,
+    code: fn(&S::Refusal) -> &'static str,
 ) -> Problem {
     match error {
-        CommandError::Refused(refusal) => refused(code(&refusal), refusal),
+        CommandError::Refused(refusal) => match S::explain(&refusal) {
+            Explanation::None => refused(code(&refusal), refusal),
+            Explanation::Field(field) => Problem::invalid_field(field, refusal),
+            Explanation::Figures(figures) => refused(code(&refusal), refusal).with_figures(figures),
+        },
         CommandError::KeyReused => {
             Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use actix_web::HttpRequest;
-use ciranda_input::{Checks, Empty};
+use ciranda_input::Empty;
 use ciranda_kernel::{CommandRoute, RouteParts, Service};
-use ciranda_web::{Describe, Parameter, Problem, Reply, Route};
+use ciranda_web::{Describe, Parameter, Reply, Route};
 
 use crate::Api;
 use crate::call::{Call, accepted};
@@ -37,14 +37,7 @@ async fn send<S: Service>(
     route: Arc<RouteParts<S>>,
     parameter: &str,
 ) -> Reply {
-    let Call { body: command, mut to } = Call::parse(&request, &route.parse)?;
-    if route.subject.is_some() {
-        let faults = Checks::run(|checks| checks.label(parameter, Some(&to.id)));
-        if !faults.is_empty() {
-            return Err(Problem::invalid(faults));
-        }
-    } else {
-        to = to.about_order();
-    }
+    let Call { body: command, to } = Call::parse(&request, &route.parse)?;
+    let to = if route.subject.is_some() { to.about_label(parameter)? } else { to.about_order() };
     to.submit(api.handlers.of::<S>(), command, route.code).await.map(accepted)
 }

@@ -1,12 +1,15 @@
 //! Turns each `POST` into a command for one service. It never reads a view.
 
 mod call;
+mod count;
 mod declared;
+pub mod ledger;
 mod operations;
 mod place;
 mod readiness;
 
 use actix_web::web::Data;
+use ciranda_domain::rules::Rules;
 use ciranda_runtime::operations::Operations;
 use ciranda_runtime::{AdmissionControl, CommandHandler, CommandHandlers, Runtime};
 use ciranda_web::Route;
@@ -20,7 +23,7 @@ pub struct CommandApi {
     handlers: CommandHandlers,
     operations: CommandHandler<Operations>,
     admission: AdmissionControl,
-    takes_cards: bool,
+    rules: Rules,
     /// When a write last showed that the log takes them.
     probed_at: Mutex<Option<Instant>>,
 }
@@ -28,17 +31,16 @@ pub struct CommandApi {
 type Api = Data<CommandApi>;
 
 impl CommandApi {
-    /// Without `takes_cards`, card orders are refused, so that a test token cannot buy real goods.
-    pub fn new(runtime: &Runtime, handlers: CommandHandlers, takes_cards: bool) -> Data<Self> {
+    pub fn new(runtime: &Runtime, handlers: CommandHandlers, rules: Rules) -> Data<Self> {
         let operations = runtime.command_handler(Operations);
         let admission = AdmissionControl::new(runtime.reader().clone());
         let (runtime, probed_at) = (runtime.clone(), Mutex::default());
-        Data::new(Self { runtime, handlers, operations, admission, takes_cards, probed_at })
+        Data::new(Self { runtime, handlers, operations, admission, rules, probed_at })
     }
 }
 
 /// The routes that no service declares. Like those, they need a [`CommandApi`] among the
 /// application's data.
 pub fn routes() -> Vec<Route> {
-    [place::route()].into_iter().chain(operations::routes()).collect()
+    [place::route(), count::route()].into_iter().chain(operations::routes()).collect()
 }

@@ -28,8 +28,8 @@ impl Body for Line {
     fn check(&self, checks: &mut Checks) {
         let Self { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata, .. } =
             self.clone();
-        let tax = Some(tax);
-        SentLine { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata }
+        let (tax, backorder) = (Some(tax), self.backorder);
+        SentLine { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata, backorder }
             .check(checks);
     }
 }

@@ -2,11 +2,15 @@
 //!
 //! [`events`] and the values beside it are all that the [`services`] share, and know no service.
 
+pub mod allocations;
 pub mod calendar;
 pub mod credit;
 pub mod events;
 pub mod exported;
+mod holds;
+pub mod levels;
 pub mod limits;
+pub mod location;
 pub mod money;
 mod prelude;
 pub mod pricing;

@@ -7,6 +7,11 @@ use crate::money::{AMOUNT_MAX, Amount};
 pub const LINES_MAX: usize = 5_000;
 pub const QUANTITY: RangeInclusive<i64> = 1..=1_000_000_000;
 pub const ON_HAND: RangeInclusive<i64> = 0..=*QUANTITY.end();
+/// Of a shop, and in an order's own preference.
+pub const LOCATIONS_MAX: usize = 1_000;
+pub(crate) const LOCATION_CHARS_MAX: usize = 64;
+/// Keeps an event inside its size limit, whatever the locations are called.
+pub(crate) const ALLOCATIONS_IN_EVENT_MAX: usize = 2_000;
 pub(crate) const AMOUNT: RangeInclusive<Amount> = 0..=AMOUNT_MAX;
 /// Different rates of tax in one order. Each refund and document lists them all.
 pub(crate) const RATES_MAX: usize = 100;

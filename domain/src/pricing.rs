@@ -32,6 +32,9 @@ pub struct SentLine {
     pub tax_rate: Option<Rate>,
     #[serde(default, skip_serializing_if = "Metadata::is_empty")]
     pub metadata: Metadata,
+    /// Whether units that are not in stock may be promised from those that are expected.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub backorder: bool,
 }
 
 impl Serialize for SentLine {
@@ -140,6 +143,7 @@ impl Prices<'_> {
             tax_sent: sent.tax.is_some() && sent.tax_rate.is_some(),
             includes_tax: self.include_tax,
             metadata: sent.metadata.clone(),
+            backorder: sent.backorder,
         };
         self.lines.iter().zip(self.amounts()).map(price).collect()
     }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::calendar::TimeZone;
+use crate::location::Locations;
 use crate::money::Amount;
 
 /// Each fraud rule is off while it is empty.
@@ -28,6 +29,7 @@ pub struct Rules {
     pub seller: Arc<Seller>,
     /// Gives each document its date.
     pub time_zone: TimeZone,
+    pub locations: Locations,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::QUANTITY;
+use crate::location::Location;
 use crate::money::{AMOUNT_MAX, Amount, is_zero};
 use crate::tax::{Rate, Taxed, Taxes};
 
@@ -57,6 +58,9 @@ pub struct Terms {
     /// The kind of external money, such as `pix`, where a receipt names no other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payment_tender: Option<String>,
+    /// The locations that it prefers, the best first. The shop's others follow them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locations: Vec<Location>,
 }
 
 /// One line of an order. Lines are numbered from 1.
@@ -90,6 +94,9 @@ pub struct Line {
     pub includes_tax: bool,
     #[serde(default, skip_serializing_if = "Metadata::is_empty")]
     pub metadata: Metadata,
+    /// Whether units that are not in stock may be promised from those that are expected.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub backorder: bool,
 }
 
 /// How the buyer chose to get the goods. Ciranda only passes it on.
@@ -199,6 +206,15 @@ impl Terms {
 
     pub fn numbered_lines(&self) -> impl Iterator<Item = (u32, &Line)> {
         (1..).zip(&self.lines)
+    }
+
+    /// The lines that take stock, each with its number and its SKU.
+    pub(crate) fn stocked_lines(&self) -> impl Iterator<Item = (u32, &str, &Line)> {
+        self.numbered_lines().filter_map(|(number, it)| Some((number, it.sku.as_deref()?, it)))
+    }
+
+    pub(crate) fn sku_of(&self, line: u32) -> Option<&str> {
+        self.find_line(line)?.sku.as_deref()
     }
 
     /// What the buyer pays for shipping, and the tax in that.

@@ -23,7 +23,7 @@ pub use event::{
     Unreadable,
 };
 pub use loaded::Loaded;
-pub use route::{Accepted, CommandRoute, RouteParts, Scope};
+pub use route::{Accepted, CommandRoute, Explanation, RouteParts, Scope};
 #[doc(hidden)]
 pub use serde_json;
 pub use service::Service;

@@ -17,6 +17,15 @@ pub struct Accepted<A> {
     pub position: Position,
 }
 
+/// See [`Service::explain`].
+pub enum Explanation {
+    None,
+    /// This field of the request is at fault, and not the shop's state.
+    Field(&'static str),
+    /// How things stand, as the fields of a JSON object.
+    Figures(serde_json::Value),
+}
+
 /// What an API key may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]

@@ -1,7 +1,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Declaration, Recorded, Streams, Timestamp, Unreadable};
+use crate::{Declaration, Explanation, Recorded, Streams, Timestamp, Unreadable};
 
 /// One participant in a choreography: a reaction and a decider, both pure.
 ///
@@ -65,6 +65,12 @@ pub trait Service: Send + Sync + 'static {
         Self: Sized,
     {
         Declaration::default()
+    }
+
+    /// What a client learns of a refusal, besides its name and its message.
+    #[doc(hidden)]
+    fn explain(_refusal: &Self::Refusal) -> Explanation {
+        Explanation::None
     }
 
     /// With [`Self::on_deadline`], a shorthand for declaring one [`Deadline`](crate::Deadline).

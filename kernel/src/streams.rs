@@ -115,7 +115,10 @@ impl<'a> Streams<'a> {
         let at = EventRef::new::<A>(id, next.version);
         let replaced = mem::replace(&mut stream.after, next);
         stream.relied_on = true;
-        self.undo.push((index, replaced));
+        // A run of appends to one stream is undone in one step, so the states between are not kept.
+        if self.undo.last().is_none_or(|(last, _)| *last != index) {
+            self.undo.push((index, replaced));
+        }
 
         if at.stream.is_public() || self.decision.events.is_empty() {
             self.decision.evidence = Some(at.clone());

@@ -23,7 +23,18 @@ impl QueryApi {
         min_position: Option<Position>,
         deadline: Instant,
     ) -> Result<Set, Problem> {
-        let needs = Needs { position: min_position.unwrap_or_default(), report: None };
+        self.set_with(None, view, min_position, deadline).await
+    }
+
+    /// As [`Self::set`], once the set also has an index that a filter needs.
+    pub(crate) async fn set_with(
+        &self,
+        index: Option<(&str, u32)>,
+        view: &Option<Label>,
+        min_position: Option<Position>,
+        deadline: Instant,
+    ) -> Result<Set, Problem> {
+        let needs = Needs { position: min_position.unwrap_or_default(), index, report: None };
         self.set_meeting(view, needs, deadline).await
     }
 
@@ -36,16 +47,18 @@ impl QueryApi {
         let Some(Label(name)) = view else {
             return self.reach(LIVE, needs, deadline, "the views have not got that far yet").await;
         };
-        let record = self.reader.record(&format!("{FROZEN}{name}")).await?;
-        let frozen: Frozen = record
-            .ok_or_else(|| {
-                Problem::not_found("view_not_found", "there is no frozen set of this name")
-            })?
-            .parse()?;
+        let frozen = self.frozen(name).await?;
         if needs.position > frozen.position {
             return Err(behind(&format!("this set is frozen at {}", frozen.position)));
         }
         self.reach(&frozen_set(frozen.id), needs, deadline, "this set is still being built").await
+    }
+
+    pub(crate) async fn frozen(&self, name: &str) -> Result<Frozen, Problem> {
+        let found = self.reader.value(&format!("{FROZEN}{name}")).await?;
+        found.ok_or_else(|| {
+            Problem::not_found("view_not_found", "there is no frozen set of this name")
+        })
     }
 
     /// The end of the commit that a query about the past means, or `None` for the present.

@@ -7,6 +7,7 @@ mod freshness;
 mod invoice;
 mod live;
 mod metrics;
+mod movements;
 mod operations;
 mod orders;
 mod paging;

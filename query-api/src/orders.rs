@@ -9,7 +9,7 @@ use ciranda_domain::events::private::{Billing, Contact, Private};
 use ciranda_kernel::{EventRef, Position, Recorded, StreamName, Timestamp};
 use ciranda_runtime::{LoadError, load};
 use ciranda_views::Set;
-use ciranda_views::orders::{Filter, OrderView, Status, Wait, signal};
+use ciranda_views::orders::{Filter, OrderView, Sort, Status, Wait, signal};
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,13 @@ pub struct Many {
     sku: Option<Label>,
     /// Only orders with a parcel of this tracking number.
     tracking: Option<Label>,
+    /// Only orders that hold units at this location.
+    location: Option<Label>,
+    /// Only orders in this currency.
+    currency: Option<Label>,
+    /// Whether the last placed come first, as they do by default, or the first placed.
+    #[serde(default)]
+    sort: Sort,
     /// The earliest `ordered_at`.
     from: Option<Moment>,
     /// The latest `ordered_at`, itself included.
@@ -157,7 +164,6 @@ async fn await_order(
 }
 
 pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
-    let set = api.set(&params.view, params.min_position, params.timeout.deadline()).await?;
     let ago = |Age(age)| chrono::Utc::now().checked_sub_signed(age).unwrap_or(Timestamp::MIN_UTC);
     let filter = Filter {
         status: params.status,
@@ -168,10 +174,15 @@ pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
         customer_id: params.customer_id.map(|label| label.0),
         sku: params.sku.map(|label| label.0),
         tracking: params.tracking.map(|label| label.0),
+        location: params.location.map(|label| label.0),
+        currency: params.currency.map(|label| label.0.to_uppercase()),
+        sort: params.sort,
         from: params.from.map(|moment| moment.start(&api.settings.time_zone)),
         to: params.to.map(|moment| moment.end(&api.settings.time_zone)),
         stuck_since: params.stuck_for.map(ago),
     };
+    let deadline = params.timeout.deadline();
+    let set = api.set_with(filter.index(), &params.view, params.min_position, deadline).await?;
     let found = set.orders(&filter, params.after, params.limit.0).await.map_err(views_failed)?;
     Listing { items: found.orders, next: found.next }.verbatim()
 }

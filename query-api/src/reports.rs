@@ -78,7 +78,7 @@ async fn answer<R: Row + Serialize + 'static>(
     read: impl AsyncFn(&Set, &Days, Option<&str>, usize) -> Rows<R> + 'static,
 ) -> Reply {
     let (zone, position) = (&api.settings.time_zone, min_position.unwrap_or_default());
-    let needs = Needs { position, report: Some((projection, zone)) };
+    let needs = Needs { position, report: Some((projection, zone)), index: None };
     let set = api.set_meeting(&view, needs, timeout.deadline()).await?;
     let day = |moment: Option<Moment>, or| moment.map_or(or, |moment| moment.day(zone));
     let days = day(from, *DAYS.start())..=day(to, *DAYS.end());
@@ -87,7 +87,8 @@ async fn answer<R: Row + Serialize + 'static>(
         let rows = read(&set, &days, after, limit).await.map_err(views_failed)?;
         // A projector with another time zone may have just swapped in its own set.
         api.views.refresh().await.map_err(views_failed)?;
-        let needs = Needs { position, report: Some((projection, &api.settings.time_zone)) };
+        let needs =
+            Needs { position, report: Some((projection, &api.settings.time_zone)), index: None };
         api.set_meeting(&view, needs, Instant::now()).await?;
         Ok(rows)
     };

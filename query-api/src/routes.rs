@@ -14,7 +14,9 @@ use ciranda_web::Scope::{self, Read, Storefront, Warehouse};
 use ciranda_web::{Parameter, Route};
 
 use crate::paging::{Cursor, Listing};
-use crate::{console, documents, events, invoice, operations, orders, reports, status, stock};
+use crate::{
+    console, documents, events, invoice, movements, operations, orders, reports, status, stock,
+};
 
 /// Who may see personal data.
 pub const CONTACTS: &[Scope] = &[Warehouse];
@@ -34,14 +36,13 @@ type Events = Listing<Published<'static>, u64>;
 /// They need a [`crate::QueryApi`] among the application's data.
 pub fn routes() -> Vec<Route> {
     let orders = about_orders().map(|route| route.about(ORDER));
-    let stock = about_stock().map(|route| route.allow(&[Storefront, Warehouse, Read]));
     let rest = about_the_shop().into_iter().map(|route| route.allow(&[Read]));
     let console = [
         Route::get("/", console::page),
         Route::get("/console/lanes.json", console::lanes),
         Route::get("/console/{name}", console::file),
     ];
-    orders.into_iter().chain(stock).chain(rest).chain(console.map(Route::public)).collect()
+    orders.into_iter().chain(about_stock()).chain(rest).chain(console.map(Route::public)).collect()
 }
 
 /// Serves the documents of a view that a program has added. The path has one parameter, their id.
@@ -60,7 +61,7 @@ fn about_orders() -> [Route; 5] {
             .answers::<OrderView>(),
         Route::get("/v1/orders", orders::list)
             .allow(&[Warehouse, Read])
-            .named("listOrders", "Search the orders, the last placed first")
+            .named("listOrders", "Search the orders")
             .answers::<Listing<OrderView, u64>>(),
         Route::get("/v1/orders/{id}/history", events::history)
             .allow(&[Warehouse, Read])
@@ -80,15 +81,22 @@ fn about_orders() -> [Route; 5] {
     ]
 }
 
-fn about_stock() -> [Route; 2] {
+fn about_stock() -> [Route; 3] {
     [
         Route::get("/v1/stock", stock::list)
-            .named("listStock", "List every SKU's stock")
+            .allow(&[Storefront, Warehouse, Read])
+            .named("listStock", "List or search the SKUs' stock")
             .answers::<Listing<StockView, Cursor>>(),
         Route::get("/v1/stock/{sku}", stock::one)
             .about(SKU)
+            .allow(&[Storefront, Warehouse, Read])
             .named("getStock", "Read a SKU's stock, now or as it once was")
             .answers::<StockView>(),
+        Route::get("/v1/stock/{sku}/movements", movements::list)
+            .about(SKU)
+            .allow(&[Warehouse, Read])
+            .named("listMovements", "Read a SKU's ledger, the newest movement first")
+            .answers::<Listing<movements::Entry, u64>>(),
     ]
 }
 

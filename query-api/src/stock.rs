@@ -1,13 +1,14 @@
 use actix_web::HttpResponse;
 use ciranda_domain::events::stock::Stock;
+use ciranda_domain::levels::FULL_LIST_EVERY;
 use ciranda_kernel::{Aggregate, Position, StreamName};
 use ciranda_views::View;
-use ciranda_views::stock::StockView;
+use ciranda_views::stock::{Filter, StockView};
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::paging::{Cursor, Listing, key_of, verbatim};
+use crate::paging::{Cursor, Listing, key_of};
 use crate::params::{Label, Limit, Moment, Query, Timeout};
 use crate::{Api, unreadable, views_failed};
 
@@ -27,6 +28,10 @@ pub struct One {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Many {
+    /// Only SKUs that start with this, whatever its case.
+    prefix: Option<Label>,
+    /// Only SKUs of which fewer than this are available.
+    available_below: Option<i64>,
     after: Option<Cursor>,
     #[serde(default)]
     limit: Limit,
@@ -38,27 +43,27 @@ pub struct Many {
     timeout: Timeout,
 }
 
+pub fn no_such_sku() -> Problem {
+    Problem::not_found("sku_not_found", "this SKU had not been received, counted or expected")
+}
+
 pub async fn one(api: Api, Query { id, params }: Query<One>) -> Reply {
-    let absent =
-        || Problem::not_found("sku_not_found", "this SKU had not been received or counted");
     if let Some(position) = api.past(params.at, params.as_of, &params.view).await? {
-        let last =
-            api.reader.last_event_at(&StreamName::new(Stock::CATEGORY, &id), position).await?;
-        let mut stock = StockView::default();
-        stock.apply(&last.ok_or_else(absent)?).map_err(unreadable)?;
+        let (stream, mut stock) = (StreamName::new(Stock::CATEGORY, &id), StockView::default());
+        let last = api.reader.last_event_at(&stream, position).await?.ok_or_else(no_such_sku)?;
+        let latest = api.reader.read_back(&stream, last.version, FULL_LIST_EVERY).await?;
+        latest.iter().rev().try_for_each(|event| stock.apply(event)).map_err(unreadable)?;
         return Ok(HttpResponse::Ok().json(stock));
     }
     let set = api.set(&params.view, params.min_position, params.timeout.deadline()).await?;
-    set.get::<StockView>(&id).await.map_err(views_failed)?.map(verbatim).ok_or_else(absent)
+    Ok(HttpResponse::Ok()
+        .json(set.stock(&id).await.map_err(views_failed)?.ok_or_else(no_such_sku)?))
 }
 
 pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
-    let set = api.set(&params.view, params.min_position, params.timeout.deadline()).await?;
-    let found = set
-        .list::<StockView>(key_of(&params.after), params.limit.0 + 1)
-        .await
-        .map_err(views_failed)?;
-    let Listing { items, next } =
-        Listing::cut(found, params.limit.0, |(sku, _)| Cursor(sku.clone()));
-    Listing { items: items.into_iter().map(|(_, json)| json).collect(), next }.verbatim()
+    let Many { prefix, available_below, after, limit, view, min_position, timeout } = params;
+    let filter = Filter { prefix: prefix.map(|label| label.0), available_below };
+    let set = api.set_with(filter.index(), &view, min_position, timeout.deadline()).await?;
+    let (items, last) = set.skus(&filter, key_of(&after), limit.0).await.map_err(views_failed)?;
+    Ok(HttpResponse::Ok().json(Listing { items, next: last.map(Cursor) }))
 }

@@ -1,21 +1,28 @@
 //! The commands that clients send, and which they are likely to send when.
 
+use ciranda_command_api::ledger::Ledger;
 use ciranda_domain::events::shipment::Returned;
+use ciranda_domain::location::Location;
 use ciranda_domain::money::Amount;
 use ciranda_domain::services::order::Placement;
 use ciranda_domain::services::{fraud, inventory, order, payment, shipping};
 use ciranda_domain::terms::{Method, Units};
 use ciranda_kernel::Position;
-use ciranda_runtime::{CommandError, CommandHandlers, Context, Failure};
+use ciranda_runtime::{CommandError, Context, Failure};
 use serde_json::{Value, json};
 
+use crate::cluster::Node;
 use crate::placement::{GIFT_CARD, card, contact};
 use crate::shop::Shop;
+use crate::stock;
 
 #[derive(Clone, strum::IntoStaticStr)]
 pub enum Action {
-    Receive(i64),
-    Count(i64),
+    Receive(inventory::Receive),
+    Count(inventory::Count),
+    Move(inventory::Move),
+    Expect(i64),
+    Reroute(inventory::Reroute),
     Place(Box<Placement>),
     Cancel,
     ChangeContact(i64),
@@ -33,10 +40,10 @@ pub enum Action {
     RefundAmount(Amount),
     /// Units, the shipping, or both.
     RefundItems(Option<Units>, bool),
-    Dispatch(Option<Units>),
+    Dispatch(Option<Units>, Option<Location>),
     Deliver(Option<u32>),
     Fail,
-    Return(Returned),
+    Return(Returned, Option<Location>),
 }
 
 /// What the log must hold once a command is acknowledged.
@@ -53,9 +60,12 @@ impl Action {
         match self {
             Self::Receive(_) => Own("StockReceived"),
             Self::Count(_) => Own("StockCounted"),
+            Self::Move(_) => Own("UnitsMoved"),
+            Self::Expect(_) => Own("UnitsExpected"),
+            Self::Reroute(_) => Own("StockRerouted"),
             Self::RefundAmount(_) | Self::RefundItems(..) => Own("RefundRequested"),
-            Self::Dispatch(_) => Own("ShipmentDispatched"),
-            Self::Return(_) => Own("ReturnReceived"),
+            Self::Dispatch(..) => Own("ShipmentDispatched"),
+            Self::Return(..) => Own("ReturnReceived"),
             Self::Place(_) => Shared(&["OrderCreated"]),
             Self::Cancel => Shared(&["CancellationRequested", "OrderCancelled"]),
             Self::ChangeContact(_) => Shared(&["ContactChanged"]),
@@ -75,7 +85,7 @@ impl Action {
     /// Returns the answer, or `None` for a refusal.
     pub async fn submit(
         self,
-        handlers: &CommandHandlers,
+        node: &Node,
         id: &str,
         context: Context,
     ) -> Result<Option<(Value, Position)>, Failure> {
@@ -86,7 +96,7 @@ impl Action {
         use shipping::{Command as S, ShippingService as Shipping};
         macro_rules! to {
             ($service:ty, $command:expr) => {{
-                match handlers.of::<$service>().submit(id, $command, context).await {
+                match node.handlers.of::<$service>().submit(id, $command, context).await {
                     Ok(done) => Ok(Some((json!(done.answer), done.position))),
                     Err(CommandError::Refused(_)) => Ok(None),
                     Err(error) => Err(error.into()),
@@ -97,10 +107,14 @@ impl Action {
             P::Refund(payment::Refund { amount, lines, shipping, reason: None })
         };
         match self {
-            Self::Receive(quantity) => to!(Inventory, I::Receive(inventory::Receive { quantity })),
-            Self::Count(on_hand) => {
-                to!(Inventory, I::Count(inventory::Count { on_hand, reason: None }))
+            Self::Receive(receipt) => to!(Inventory, I::Receive(receipt)),
+            Self::Count(count) => {
+                let ledger = Ledger::new(node.operations.runtime().reader(), id);
+                to!(Inventory, ledger.command(count, &node.locations).await?)
             }
+            Self::Move(units) => to!(Inventory, I::Move(units)),
+            Self::Expect(quantity) => to!(Inventory, I::Expect(inventory::Expect { quantity })),
+            Self::Reroute(reroute) => to!(Inventory, I::Reroute(reroute)),
             Self::Place(placement) => to!(Order, O::Place(placement)),
             Self::Cancel => to!(Order, O::Cancel(order::Cancel::default())),
             Self::ChangeContact(n) => to!(Order, O::ChangeContact(Box::new(contact(n)))),
@@ -129,13 +143,18 @@ impl Action {
             Self::RefundItems(units, shipping) => {
                 to!(Payment, refund(None, units.map(|units| vec![units]), shipping))
             }
-            Self::Dispatch(units) => {
+            Self::Dispatch(units, location) => {
                 let (tracking, lines) = (Some(id.into()), units.map(|units| vec![units]));
-                to!(Shipping, S::Dispatch(shipping::Dispatch { carrier: None, tracking, lines }))
+                to!(
+                    Shipping,
+                    S::Dispatch(shipping::Dispatch { carrier: None, tracking, lines, location })
+                )
             }
             Self::Deliver(parcel) => to!(Shipping, S::Deliver(shipping::Deliver { parcel })),
             Self::Fail => to!(Shipping, S::Fail(shipping::Fail { reason: "damaged".into() })),
-            Self::Return(back) => to!(Shipping, S::Return(shipping::Return { lines: vec![back] })),
+            Self::Return(back, location) => {
+                to!(Shipping, S::Return(shipping::Return { lines: vec![back], location }))
+            }
         }
     }
 
@@ -146,9 +165,10 @@ impl Action {
         let (dice, has) = (&shop.dice, |kind| shop.has_seen(id, kind));
         let total = placement.worth().max(1);
         let amount = dice.pick(&[total, total, (total + 1) / 2, dice.number(1..=total + 50)]);
+        let maybe = || stock::location(shop).filter(|_| dice.one_in(2));
         let line = dice.index(placement.lines.len()) as u32 + 1;
         let units = Units::new(line, dice.pick(&[1, 1, 2]));
-        let back = Return(Returned { line, quantity: 1, restock: !dice.one_in(3) });
+        let back = Return(Returned { line, quantity: 1, restock: !dice.one_in(3) }, maybe());
         let (confirm, erase) = (Confirm(amount, dice.number(1..=3)), Erase(dice.one_in(2)));
         let refund_id = dice.pick(&[None, None, Some(1), Some(2)]);
         let settle = Settle(amount / dice.pick(&[2, 8]) + 1, dice.number(1..=3), refund_id);
@@ -158,14 +178,20 @@ impl Action {
             RefundItems(Some(units), false),
             shipping.clone(),
         ]);
-        let (part, rest) = (Dispatch(Some(units)), Dispatch(None));
+        let (part, rest) = (Dispatch(Some(units), maybe()), Dispatch(None, maybe()));
+        let reroute =
+            stock::two_locations(shop).map(|[from, to]| Reroute(inventory::Reroute { from, to }));
+        let is_rerouted =
+            reroute.is_some() && has("StockReserved") && !has("OrderShipped") && dice.one_in(4);
         let deliver = Deliver(dice.pick(&[None, None, Some(1), Some(2)]));
         let (refund, contact) = (RefundAmount(amount), ChangeContact(dice.number(1..=2)));
         let retry = Retry(card(dice));
         let tender = dice.pick(&["external", "external", GIFT_CARD]);
         let chargeback = ChargeBack(amount / dice.pick(&[1, 4]) + 1, dice.number(1..=2), tender);
         let has_debt = has("DebtIncurred") || has("HoldLapsed");
-        Some(if dice.one_in(8) {
+        Some(if is_rerouted {
+            reroute?
+        } else if dice.one_in(8) {
             dice.pick(&[
                 Cancel,
                 Cancel,

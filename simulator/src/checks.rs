@@ -10,7 +10,6 @@ use ciranda_domain::services::notification::occasion;
 use ciranda_kernel::Recorded;
 use ciranda_log::Reader;
 use ciranda_views::orders::{Filter, OrderView, PaymentView, Status, Wait};
-use ciranda_views::stock::StockView;
 use ciranda_views::{LIVE, Set, Views};
 
 use crate::action::Effect;
@@ -23,6 +22,7 @@ use crate::reconciliation;
 use crate::scenario::Outcome;
 use crate::sets;
 use crate::shop::Shop;
+use crate::stock;
 
 /// More than any run has of anything.
 pub const ALL: usize = 100_000;
@@ -54,6 +54,11 @@ impl<'a> Inspector<'a> {
         Ok(found.orders.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?)
     }
 
+    /// For when the shop is quiet.
+    pub async fn stock(&self, orders: &[OrderView]) -> Outcome {
+        stock::check_views(self.shop, &self.live, orders).await
+    }
+
     /// For when every order has been seen to its end.
     pub async fn books(
         &self,
@@ -69,7 +74,14 @@ impl<'a> Inspector<'a> {
             self.shop.require(!leaks, || format!("event {} holds personal data", event.position));
         }
         let history = |id: &str| histories.get(id).map_or(&[][..], Vec::as_slice);
-        sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
+        // A command about a SKU may fill backorders, whose events are in those orders' histories.
+        let of_command = |sent: &Sent| {
+            let is_its =
+                |event: &&Recorded| event.key() == sent.id || event.origin.actor == sent.actor;
+            events.iter().filter(is_its).collect::<Vec<_>>()
+        };
+        sent.iter().for_each(|sent| self.acknowledgement(sent, &of_command(sent)));
+        stock::check_counts(self.shop, self.reader, sent, &events).await?;
         sets::check(self.shop, self.reader, &events, &rules.time_zone).await?;
         documents::check(self.shop, &self.live, sent, &histories).await?;
         for (service, check) in &self.shop.model.invariants {
@@ -98,9 +110,10 @@ impl<'a> Inspector<'a> {
                 kept == of_orders(|it| it.paid - it.refunded) && kept - lost == moved,
                 || format!("sales come to {kept}, chargebacks to {lost}, and payments to {moved}"),
             );
-            for (sku, json) in self.live.list::<StockView>(None, ALL).await? {
-                let StockView { reserved, .. } = serde_json::from_str(&json)?;
-                self.shop.require(reserved == 0, || format!("{reserved} of {sku} stay reserved"));
+            self.stock(&orders).await?;
+            let is_held = |order: &&OrderView| !order.allocations.is_empty();
+            for order in orders.iter().filter(is_held) {
+                self.shop.violation(format_args!("order {} has ended, and holds stock", order.id));
             }
         }
         Ok(())
@@ -108,7 +121,7 @@ impl<'a> Inspector<'a> {
 
     /// Every acknowledged command is in the log, once, and a refused one is not.
     fn acknowledgement(&self, sent: &Sent, history: &[&Recorded]) {
-        let Sent { actor, id, action, position, tried_once, keyed } = sent;
+        let Sent { actor, id, action, position, tried_once, keyed, .. } = sent;
         let complain = |what: &str| format!("{} of {id} by {actor} {what}", <&str>::from(action));
         let own = || history.iter().filter(|event| event.origin.actor == *actor);
         let Some(position) = *position else {
@@ -197,6 +210,7 @@ pub fn ending(order: &OrderView) -> Option<Ending> {
         (Some(Wait::Review), _) => Ending::WaitingForReview,
         (Some(Wait::Payment), _) => Ending::WaitingForPayment,
         (Some(Wait::Buyer), _) => Ending::WaitingForBuyer,
+        (Some(Wait::Restock), _) => Ending::WaitingForRestock,
         (Some(Wait::Warehouse), _) => Ending::WaitingForWarehouse,
         (Some(Wait::Carrier), _) => Ending::WaitingForCarrier,
         (Some(Wait::Refund), _) => Ending::WaitingForRefund,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ciranda_domain::services::order::Placement;
 use ciranda_kernel::{Origin, Position, SmolStr};
+use ciranda_log::Store;
 use ciranda_runtime::{Context, Failure, Idempotency};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -32,6 +33,8 @@ pub struct Sent {
     /// Whether one attempt was all that could have reached the log.
     pub tried_once: bool,
     pub keyed: bool,
+    /// The log's head when it was first sent.
+    pub sent_after: Position,
 }
 
 impl Client {
@@ -50,6 +53,7 @@ impl Client {
             idempotency: keyed.then(|| Idempotency::new("client", actor.as_bytes(), &[])),
             fence: None,
         };
+        let sent_after = shop.log.head().await.unwrap_or_default();
         let copies = if shop.dice.strikes(Fault::DuplicateRequest) { 2 } else { 1 };
         let answers = join_all((0..copies).map(|_| self.insist(id, &action, &context))).await;
         let tried_once = matches!(answers[..], [(_, 1)]);
@@ -63,7 +67,8 @@ impl Client {
         {
             shop.dice.count(Fault::LateMoney);
         }
-        self.sent.lock().push(Sent { actor, id: id.into(), action, position, tried_once, keyed });
+        let id = id.into();
+        self.sent.lock().push(Sent { actor, id, action, position, tried_once, keyed, sent_after });
         position.is_some()
     }
 
@@ -78,9 +83,8 @@ impl Client {
         loop {
             attempts += 1;
             let (action, context) = (action.clone(), context.clone());
-            let attempt = self
-                .cluster
-                .visit(|node| async move { action.submit(&node.handlers, id, context).await });
+            let attempt =
+                self.cluster.visit(|node| async move { action.submit(&node, id, context).await });
             match attempt.await {
                 Some(Ok(done)) => return (done, attempts),
                 None | Some(Err(Failure::Outage(_))) => {}
@@ -115,9 +119,11 @@ impl Client {
             outside::act(&self.cluster, id, placement.payment.intent.as_deref());
             let first = Action::choose(shop, id, placement).filter(|_| actions > 0);
             let Some(first) = first else { continue };
-            let rival = dice
-                .strikes(Fault::RacingCommands)
-                .then(|| Action::choose(shop, id, placement).unwrap_or(Action::Cancel));
+            // Only a cancellation that races the last dispatch can be refused, so that is made likely.
+            let cancels = matches!(first, Action::Dispatch(None, _)) && dice.one_in(2);
+            let rival = dice.strikes(Fault::RacingCommands).then(|| {
+                Action::choose(shop, id, placement).filter(|_| !cancels).unwrap_or(Action::Cancel)
+            });
             join_all([first].into_iter().chain(rival).map(|action| self.send(id, action))).await;
             actions -= 1;
         }
@@ -140,18 +146,6 @@ impl Client {
                 events.iter().filter(|event| event.stream.is_public() && dice.one_in(4)).map(send),
             )
             .await;
-        }
-    }
-
-    /// Receives and counts one SKU while orders compete for it.
-    pub async fn keep_stock(self: Arc<Self>, sku: &'static str) {
-        let dice = &self.cluster.shop.dice;
-        for _ in 0..dice.number(0..=3) {
-            let start = dice.pick(&[0, 150, 250]);
-            dice.pause(start..=start + 10).await;
-            let quantity = dice.number(1..=8);
-            self.send(sku, dice.pick(&[Action::Receive(quantity), Action::Count(quantity - 1)]))
-                .await;
         }
     }
 }

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ciranda_domain::location::Locations;
 use ciranda_domain::rules::{GatewayKind, Rules, Seller, Velocity};
 use ciranda_log::Store;
 use ciranda_projector::Definition;
@@ -14,7 +15,6 @@ use ciranda_views::Views;
 use parking_lot::Mutex;
 
 use crate::counts::Fault;
-use crate::dice::Dice;
 use crate::handlers;
 use crate::process::Process;
 use crate::shop::Shop;
@@ -44,6 +44,7 @@ pub struct Node {
     pub process: Arc<Process>,
     pub handlers: CommandHandlers,
     pub operations: CommandHandler<Operations>,
+    pub locations: Locations,
 }
 
 impl Cluster {
@@ -56,7 +57,7 @@ impl Cluster {
                 slot.roles.extend((index == home || dice.one_in(3)).then_some(role));
             }
         }
-        let (rules, retry_attempts) = (rules(dice), dice.pick(&[1, 2, 3]));
+        let (rules, retry_attempts) = (rules(shop), dice.pick(&[1, 2, 3]));
         let cluster = Arc::new(Self { shop: shop.clone(), rules, retry_attempts, slots });
         for index in 0..cluster.slots.len() {
             tokio::spawn(cluster.clone().supervise(index));
@@ -133,7 +134,8 @@ impl Cluster {
             ciranda_projector::start(&runtime, views, Definition { projections, time_zone });
         }
         let operations = runtime.command_handler(Operations);
-        let node = Node { process: process.clone(), handlers, operations };
+        let locations = self.rules.locations.clone();
+        let node = Node { process: process.clone(), handlers, operations, locations };
         *slot.node.lock() = Some(Arc::new(node));
         loop {
             self.shop.dice.pause(100..=900).await;
@@ -147,7 +149,8 @@ impl Cluster {
 }
 
 /// Deadlines are about as long as the clients' pauses, so that the two race.
-fn rules(dice: &Dice) -> Rules {
+fn rules(shop: &Shop) -> Rules {
+    let dice = &shop.dice;
     let deadline = || if dice.one_in(3) { FAR_OFF } else { dice.millis(20..=600) };
     let velocity = Velocity { orders: 2, window: Duration::from_secs(60) };
     Rules {
@@ -161,5 +164,6 @@ fn rules(dice: &Dice) -> Rules {
         credit_note_series: "CN".into(),
         seller: Arc::new(Seller { name: Some("The Shop".into()), ..Seller::default() }),
         time_zone: dice.pick(&ZONES).parse().expect("they are zones"),
+        locations: Locations::new(shop.locations).expect("they are names"),
     }
 }

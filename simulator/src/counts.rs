@@ -61,6 +61,10 @@ pub enum Fault {
     RacingCommands,
     DuplicateRequest,
     LateMoney,
+    /// A count is sent some time after the shelf was counted.
+    LateCount,
+    /// More orders wait for one SKU than a commit can fill.
+    LongQueue,
 }
 
 /// Where an order stands once the shop has healed and gone quiet.
@@ -78,6 +82,7 @@ pub enum Ending {
     WaitingForReview,
     WaitingForPayment,
     WaitingForBuyer,
+    WaitingForRestock,
     WaitingForWarehouse,
     WaitingForCarrier,
     WaitingForRefund,

@@ -35,6 +35,7 @@ impl Fault {
             HandlerFailed | LaggingService | Redelivery | SilentCrash => 0.02,
             ViewWriteFailed | ViewWriteUnacknowledged | SlowRead => 0.02,
             CleanStop | Blackout | Rebuild | Upgrade => 0.03,
+            LongQueue => 0.02,
             ClockAhead | ClockBehind | LogLostTail | GatewayPendingForWeeks => 0.03,
             GatewayDown | GatewayPending | DuplicateRequest | CheckpointRewound => 0.08,
             GatewayReplyLost | RefundRefused | RacingCommands => 0.15,
@@ -42,9 +43,8 @@ impl Fault {
             RefundFailedLater | DisputeWon | SharedIntent => 0.2,
             WebhooksAbsent | WebhookLost | WebhookLate | WebhookRepeated => 0.2,
             // These follow from others, and are only counted.
-            CommitConflicted | CommitFenced | DeadLetterRetried | GatewayForgotKey | LateMoney => {
-                0.0
-            }
+            CommitConflicted | CommitFenced | DeadLetterRetried | GatewayForgotKey => 0.0,
+            LateMoney | LateCount => 0.0,
         }
     }
 }

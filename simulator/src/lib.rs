@@ -24,6 +24,7 @@ mod reconciliation;
 mod scenario;
 mod sets;
 mod shop;
+mod stock;
 #[cfg(test)]
 mod tests;
 

@@ -16,6 +16,7 @@ use crate::placement::SKUS;
 use crate::process::Process;
 use crate::scenario::Outcome;
 use crate::shop::Shop;
+use crate::stock;
 
 /// Long enough for every process to have checked the log.
 const NOTICED_WITHIN: Duration = Duration::from_millis(1_200);
@@ -51,7 +52,7 @@ impl Replica {
         shop.log.replace_with(&self.log);
         for _ in 0..8 {
             let receive = |node: Arc<crate::cluster::Node>| async move {
-                Action::Receive(1).submit(&node.handlers, SKUS[0], Context::default()).await
+                stock::receipt(1, None).submit(&node, SKUS[0], Context::default()).await
             };
             let accepted = client.cluster.visit(receive).await.is_some_and(|answer| answer.is_ok());
             shop.require(!accepted, || "a command was accepted after the log lost events".into());

@@ -15,6 +15,7 @@ use crate::dice::Dice;
 use crate::gateway::{BAD_CARD, CHALLENGED_CARD, GOOD_CARD, WEEKS, hold_expiry};
 use crate::ledger::{Charge, Status};
 use crate::shop::Shop;
+use crate::stock;
 
 pub const SKUS: [&str; 3] = ["A", "B", "C"];
 /// Every piece of personal data holds this word, so a leak can be searched for.
@@ -48,6 +49,7 @@ pub fn draw(shop: &Shop) -> Placement {
         contact: Some(contact(0)),
         billing: dice.one_in(3).then_some(company),
         notify: Some(dice.one_in(3)),
+        locations: stock::location(shop).filter(|_| dice.one_in(3)).map(|own| vec![own]),
         ..Placement::default()
     };
     Placement { payment: payment(shop, order.worth()), ..order }
@@ -124,6 +126,7 @@ fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
         discount: money(0, 60),
         tax: (tax_rate.is_none() || dice.one_in(8)).then(|| money(0, 70)),
         tax_rate,
+        backorder: !dice.one_in(3),
         ..SentLine::default()
     }
 }

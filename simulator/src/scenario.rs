@@ -30,6 +30,7 @@ use crate::outside;
 use crate::placement::SKUS;
 use crate::sets;
 use crate::shop::Shop;
+use crate::stock;
 
 pub type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -38,8 +39,8 @@ const FAULTS_LAST_MAX: Duration = Duration::from_secs(3);
 const RECOVERY_MAX: Duration = Duration::from_secs(120);
 const BLACKOUT: Duration = Duration::from_secs(25 * 3_600);
 const LOOK_EVERY: Duration = Duration::from_millis(60);
-/// Review, buyer, warehouse, carrier, a debt and its refund, with room for a card that fails.
-const WAITS_MAX: usize = 9;
+/// Review, buyer, restock, warehouse, carrier, a debt and its refund, with room for a card that fails.
+const WAITS_MAX: usize = 10;
 
 struct Scenario {
     shop: Arc<Shop>,
@@ -76,6 +77,7 @@ pub async fn play(shop: &Arc<Shop>) -> Outcome {
     let inspector = Inspector::new(shop, &scenario.reader).await?;
     inspector.audit(true).await?;
     let orders = inspector.orders().await?;
+    inspector.stock(&orders).await?;
     orders.iter().filter_map(checks::ending).for_each(|ending| shop.dice.count_ending(ending));
     if shop.violations().is_empty() {
         scenario.finish(&inspector, orders).await?;
@@ -96,16 +98,16 @@ impl Scenario {
         let mut clients = JoinSet::new();
         clients.spawn(async move {
             let dice = &client.cluster.shop.dice;
-            // Now and then a stream is made long enough to be snapshotted.
-            let counts = if dice.one_in(20) { 60 } else { 0 };
-            join_all((0..counts).map(|_| client.send(SKUS[0], Action::Count(0)))).await;
-            join_all(SKUS.map(|sku| client.send(sku, Action::Receive(dice.number(3..=16))))).await;
+            stock::open(&client).await;
             let mut all = JoinSet::new();
             for number in 1..=dice.number(4..=10) {
                 all.spawn(client.clone().buy(format!("o{number}")));
             }
             for sku in SKUS {
-                all.spawn(client.clone().keep_stock(sku));
+                all.spawn(stock::keep(client.clone(), sku));
+            }
+            if dice.strikes(Fault::LongQueue) {
+                all.spawn(stock::sell_ahead(client.clone()));
             }
             for index in 0..client.cluster.shop.model.clients.len() {
                 all.spawn(client.clone().follow_declaration(index));
@@ -293,6 +295,7 @@ impl Scenario {
             if orders.iter().all(|order| order.waiting_for.is_none()) {
                 return Ok(());
             }
+            stock::restock(&self.client, &orders).await;
             join_all(orders.iter().map(|order| self.end_wait(order))).await;
             self.until_quiet().await?;
             let later = inspector.orders().await?;
@@ -317,7 +320,9 @@ impl Scenario {
             Wait::Review => Action::Review(true),
             Wait::Buyer if order.status == Status::Pending => Action::Retry(GOOD_CARD),
             Wait::Buyer | Wait::Payment => Action::Confirm(order.payment.due, 0),
-            Wait::Warehouse => Action::Dispatch(None),
+            Wait::Warehouse => Action::Dispatch(None, None),
+            // One receipt for each SKU serves them all.
+            Wait::Restock => return,
             Wait::Carrier => Action::Deliver(None),
             Wait::Refund => {
                 Action::Settle(order.payment.refund_due, self.shop.dice.number(9..=1 << 60), None)

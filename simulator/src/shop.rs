@@ -22,6 +22,9 @@ use crate::ledger::Ledger;
 /// Late on the last day of 2029, so that a blackout crosses a day and a year.
 const OPENING: Duration = Duration::from_secs(1_893_455_000);
 
+const LOCATIONS: [&[&str]; 4] =
+    [&["main"], &["main", "berlin"], &["store", "main", "berlin"], &["north", "south", "east"]];
+
 pub struct Shop {
     pub model: Model,
     pub dice: Dice,
@@ -29,6 +32,8 @@ pub struct Shop {
     pub views: Arc<MemoryViews>,
     pub ledger: Mutex<Ledger>,
     pub has_webhooks: bool,
+    /// In order of preference.
+    pub locations: &'static [&'static str],
     pub deliveries: Mutex<Deliveries>,
     pub state: Mutex<State>,
     opened: Instant,
@@ -61,6 +66,7 @@ impl Shop {
         Arc::new(Self {
             log: MemoryStore::new(dice.id()),
             has_webhooks: !dice.strikes(Fault::WebhooksAbsent),
+            locations: dice.pick(&LOCATIONS),
             model,
             dice,
             views: Arc::default(),

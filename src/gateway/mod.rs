@@ -55,10 +55,6 @@ enum Provider {
 }
 
 impl GatewaySettings {
-    pub fn takes_cards(&self) -> bool {
-        self.gateway.is_some()
-    }
-
     pub fn kind(&self) -> Option<GatewayKind> {
         self.gateway.map(|provider| match provider {
             Provider::Sandbox => GatewayKind::Sandbox,

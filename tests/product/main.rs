@@ -32,6 +32,7 @@ mod rebuilds;
 mod releases;
 mod saga;
 mod shop;
+mod stock;
 mod time_travel;
 mod traffic;
 mod waiting;

@@ -294,6 +294,6 @@ async fn asyncapi_describes_every_published_event_with_an_example() {
         let message = &document["channels"][channel]["messages"][kind];
         let described =
             message["payload"].is_object() && message["examples"][0]["payload"].is_object();
-        assert_eq!(described, category != "private", "{kind}");
+        assert_eq!(described, !["private", "_queue"].contains(&category), "{kind}");
     }
 }

@@ -53,5 +53,6 @@ pub fn projections() -> Vec<Arc<dyn Projection>> {
         Arc::new(invoices::InvoicesProjection),
         Arc::new(payments::PaymentsProjection),
         projection_of::<stock::StockView>(),
+        Arc::new(stock::Names),
     ]
 }

@@ -51,6 +51,9 @@ pub struct Needs<'a> {
     /// For a report: its projection, which a set from an earlier release may lack, and the zone of
     /// its days. Until it is rebuilt, a set without them would answer wrongly.
     pub report: Option<(&'a str, &'a TimeZone)>,
+    /// For a filter that a set from an earlier release lacks: the projection that has it, and since
+    /// which version.
+    pub index: Option<(&'a str, u32)>,
 }
 
 impl Manifest {
@@ -78,9 +81,13 @@ impl SetState {
         self.position >= self.target
     }
 
-    pub fn meets(&self, Needs { position, report }: Needs) -> bool {
+    pub fn meets(&self, Needs { position, report, index }: Needs) -> bool {
         let has =
             |(name, zone): (&str, _)| self.shape.contains_key(name) && &self.time_zone == zone;
-        self.is_ready() && self.position >= position && report.is_none_or(has)
+        let is_indexed = |(name, since): (&str, _)| self.shape.get(name) >= Some(&since);
+        self.is_ready()
+            && self.position >= position
+            && report.is_none_or(has)
+            && index.is_none_or(is_indexed)
     }
 }

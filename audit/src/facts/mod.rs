@@ -1,6 +1,7 @@
 //! The audit's own reading of the events: only the fields that it checks.
 
 mod payment;
+mod stock;
 
 use ciranda_kernel::{Event, Unreadable};
 use serde::Deserialize;
@@ -8,6 +9,7 @@ use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub use self::payment::{CardFact, IntentFact, Part, PaymentFact, RefundFact};
+pub use self::stock::{Allocation, Item, MAIN, Movement, ReservationFact, StockFact};
 
 /// Wide enough that no sum over a damaged log overflows.
 pub type Sum = i128;
@@ -28,20 +30,6 @@ pub enum OrderFact {
     OrderCancelled {},
 }
 
-#[derive(Deserialize)]
-pub enum ReservationFact {
-    #[serde(rename = "StockReserved")]
-    Reserved { items: Vec<Item> },
-    #[serde(rename = "StockRejected")]
-    Rejected {},
-    #[serde(rename = "StockReleased")]
-    Released { items: Vec<Item> },
-    #[serde(rename = "StockDispatched")]
-    Dispatched { parcel: u64, items: Vec<Item> },
-    #[serde(rename = "StockReturned")]
-    Returned { return_id: u64, items: Vec<Item> },
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum Verdict {
     #[serde(rename = "FraudCleared")]
@@ -55,12 +43,24 @@ pub enum Verdict {
 #[derive(Deserialize)]
 pub enum ShipmentFact {
     ShipmentRequested {},
-    ShipmentDispatched { parcel: u64, lines: Vec<Units> },
-    ShipmentDelivered { parcel: u64 },
+    ShipmentDispatched {
+        parcel: u64,
+        lines: Vec<Units>,
+        #[serde(default)]
+        allocations: Vec<Allocation>,
+    },
+    ShipmentDelivered {
+        parcel: u64,
+    },
     ShipmentCancelled {},
     ShipmentFailed {},
     CancellationRefused {},
-    ReturnReceived { return_id: u64, lines: Vec<Units> },
+    ReturnReceived {
+        return_id: u64,
+        lines: Vec<Units>,
+        #[serde(default)]
+        allocations: Vec<Allocation>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -115,16 +115,6 @@ pub enum NotificationFact {
 }
 
 #[derive(Deserialize)]
-pub enum StockFact {
-    StockReceived(Movement),
-    StockCounted(Movement),
-    UnitsHeld(Movement),
-    UnitsReleased(Movement),
-    UnitsDispatched(Movement),
-    UnitsRestocked(Movement),
-}
-
-#[derive(Deserialize)]
 pub enum NumberingFact {
     NumberTaken { number: u64 },
 }
@@ -164,6 +154,8 @@ pub struct Line {
     pub tax_sent: bool,
     #[serde(default)]
     pub includes_tax: bool,
+    #[serde(default)]
+    pub backorder: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -172,12 +164,6 @@ pub struct Tender {
     #[serde(default)]
     interactive: bool,
     due_at: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-pub struct Item {
-    pub sku: String,
-    pub quantity: i64,
 }
 
 #[derive(Deserialize)]
@@ -226,13 +212,7 @@ pub enum Occasion {
     Refunded { payout: u64 },
     Confirmed,
     Lapsed,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-pub struct Movement {
-    pub quantity: i64,
-    pub on_hand: i64,
-    pub reserved: i64,
+    Backordered,
 }
 
 impl Terms {

@@ -2,7 +2,7 @@
 
 use super::{Log, sound};
 
-async fn each_is_caught<const N: usize>(cases: [(Log, &str); N]) {
+pub async fn each_is_caught<const N: usize>(cases: [(Log, &str); N]) {
     for (log, expected) in cases {
         let faults: Vec<_> = log.audit().await.faults.iter().map(ToString::to_string).collect();
         assert!(faults.iter().any(|f| f.contains(expected)), "no `{expected}` in {faults:#?}");

@@ -1,6 +1,7 @@
 //! A sound log, broken in one way at a time.
 
 mod broken;
+mod locations;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use crate::{Report, audit};
 
 const SUBSCRIBERS: &str = "order inventory fraud fraud-deadlines payment payment-deadlines payment-gateway shipping invoice";
 
-/// A line is a stream, a type and the data. A line is picked by how it starts.
+/// A line is a stream, a type and the data. An `@` after the type gives the event's order. A line is
+/// picked by how it starts.
 #[derive(Clone)]
 struct Log {
     lines: Vec<String>,
@@ -26,7 +28,11 @@ struct Log {
 }
 
 fn sound() -> Log {
-    let lines = include_str!("sound.txt").lines().filter(|line| !line.is_empty());
+    log(include_str!("sound.txt"))
+}
+
+fn log(text: &str) -> Log {
+    let lines = text.lines().filter(|line| !line.is_empty());
     Log { lines: lines.map(Into::into).collect(), checkpoint: None, records: Vec::new() }
 }
 
@@ -69,6 +75,8 @@ impl Log {
             let [stream, kind, data] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
                 panic!("{line}")
             };
+            let (kind, order) =
+                kind.split_once('@').map_or((kind, None), |(kind, id)| (kind, Some(id)));
             let version = versions.entry(stream.into()).and_modify(|v| *v += 1).or_insert(1);
             if kind != "Lost" {
                 commit.events.push(Event {
@@ -77,7 +85,7 @@ impl Log {
                     version: *version,
                     kind: kind.into(),
                     schema_version: 1,
-                    origin: Origin::default(),
+                    origin: Origin { order_id: order.map(Into::into), ..Origin::default() },
                     data: Data::new(data.into()),
                 });
             }

@@ -36,4 +36,5 @@ pub enum Occasion {
     Refunded { payout: u32 },
     Confirmed,
     Lapsed,
+    Backordered,
 }

@@ -11,17 +11,46 @@ stream!(Reservation, "reservation", ReservationEvent);
 )]
 #[non_exhaustive]
 pub enum ReservationEvent {
+    /// The items are the whole basket, backordered units included.
     #[non_exhaustive]
-    StockReserved { items: Vec<Item> },
+    StockReserved {
+        items: Vec<Item>,
+        /// Where all of it is held, unless it is `in_parts`.
+        #[serde(default, skip_serializing_if = "Location::is_main")]
+        location: Location,
+        /// Whether `StockAllocated` and `StockBackordered`, later in this commit, say where it is.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        in_parts: bool,
+    },
     #[non_exhaustive]
     StockRejected { short: Vec<Shortage> },
-    /// `part_left` says that some of the order had already been dispatched.
+    /// The items include backordered units. `part_left` says that some of the order had already
+    /// been dispatched.
     #[non_exhaustive]
     StockReleased { cause: Cancellation, items: Vec<Item>, part_left: bool },
     #[non_exhaustive]
     StockDispatched { parcel: u32, items: Vec<Item> },
     #[non_exhaustive]
     StockReturned { return_id: u32, items: Vec<Item> },
+    /// A long list takes several of these.
+    #[non_exhaustive]
+    StockAllocated { allocations: Vec<Allocation> },
+    /// These units are promised, and not yet held.
+    #[non_exhaustive]
+    StockBackordered { lines: Vec<Backorder> },
+    /// Some or all of the backordered units are now held.
+    #[non_exhaustive]
+    BackorderFilled { allocations: Vec<Allocation> },
+    #[non_exhaustive]
+    StockRerouted { from: Location, to: Location, lines: Vec<Units> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Backorder {
+    pub line: u32,
+    pub sku: String,
+    pub quantity: i64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

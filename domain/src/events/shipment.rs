@@ -24,6 +24,9 @@ pub enum ShipmentEvent {
         lines: Vec<Units>,
         /// Whether this leaves nothing outstanding.
         last: bool,
+        /// Where the units that have a SKU left from. Absent if all left from `main`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        allocations: Vec<Allocation>,
     },
     #[non_exhaustive]
     ShipmentDelivered {
@@ -37,6 +40,9 @@ pub enum ShipmentEvent {
     ReturnReceived {
         return_id: u32,
         lines: Vec<Returned>,
+        /// Where the units that are restocked go. Absent if all go to `main`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        allocations: Vec<Allocation>,
     },
 }
 
@@ -60,6 +66,11 @@ pub struct Returned {
 }
 
 impl Returned {
+    /// The units among these lines that can be sold again.
+    pub(crate) fn restocked(lines: &[Self]) -> impl Iterator<Item = Units> + '_ {
+        lines.iter().filter(|back| back.restock).map(Self::units)
+    }
+
     pub fn units(&self) -> Units {
         Units { line: self.line, quantity: self.quantity }
     }

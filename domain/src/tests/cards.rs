@@ -185,7 +185,7 @@ fn nothing_leaves_after_a_hold_has_lapsed_until_the_order_is_paid() {
 fn a_hold_that_lapses_as_the_parcel_leaves_becomes_an_invoiced_debt() {
     let mut shop = held();
     // The payment service has not yet heard of the parcel.
-    shop.send(&shipping::ShippingService, "1", dispatch(&[])).unwrap();
+    shop.send(&shipments(), "1", dispatch(&[])).unwrap();
     shop.pay("1", charged(refused())).unwrap();
     assert_eq!(shop.payment_after(3), ["HoldLapsed", "DebtIncurred"]);
     assert_eq!(shop.values("InvoiceIssued", "/due_on"), ["1970-01-01"]);

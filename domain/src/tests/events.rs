@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 pub use super::shop::{placement, rules, units};
 use crate::events::order::{Order, OrderEvent};
 use crate::events::payment::{Payment, PaymentEvent};
-use crate::events::reservation::{Reservation, ReservationEvent};
+use crate::events::reservation::{Item, Reservation, ReservationEvent};
 use crate::events::screening::{Rule, Screening, ScreeningEvent, Verdict};
 use crate::events::shipment::{Shipment, ShipmentEvent, Stop};
 use crate::tax::{Taxed, Taxes};
@@ -57,6 +57,11 @@ pub fn by(rule: Rule) -> Verdict {
     Verdict { rule, note: None, review_by: None, counted_in: None }
 }
 
+pub fn reserved(items: Vec<Item>) -> TestEvent {
+    let (location, in_parts) = Default::default();
+    reservation(ReservationEvent::StockReserved { items, location, in_parts })
+}
+
 pub fn charge_requested() -> TestEvent {
     let (method, currency) = (Method::Card, "GBP".into());
     payment(PaymentEvent::PaymentRequested {
@@ -74,7 +79,14 @@ pub fn paid() -> TestEvent {
 
 pub fn dispatched(parcel: u32, lines: &[(u32, i64)], last: bool) -> TestEvent {
     let (carrier, tracking, lines) = (None, None, units(lines));
-    shipment(ShipmentEvent::ShipmentDispatched { parcel, carrier, tracking, lines, last })
+    shipment(ShipmentEvent::ShipmentDispatched {
+        parcel,
+        carrier,
+        tracking,
+        lines,
+        last,
+        allocations: vec![],
+    })
 }
 
 pub fn stopped(lines: &[(u32, i64)]) -> TestEvent {

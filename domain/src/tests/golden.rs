@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 
 use super::cards::{answer, challenge, hold, paying, retry};
 use super::shop::*;
+use super::stock::{expect, move_units, paid_order, reroute, three_locations, waiting};
 use super::tenders::{dispute, on_account, refund_failed};
 use crate::events::notification::Occasion;
 use crate::events::shipment::Returned;
 use crate::rules::Velocity;
-use crate::services::inventory::{self, InventoryService};
+use crate::services::inventory;
 use crate::services::notification::Command::MarkSent;
 use crate::services::notification::NotificationService;
 use crate::services::order::{self, OrderService};
@@ -37,6 +38,7 @@ fn story() -> Shop {
         "1",
         Ship::Return(shipping::Return {
             lines: vec![Returned { line: 1, quantity: 1, restock: true }],
+            location: None,
         }),
     )
     .unwrap();
@@ -65,9 +67,8 @@ fn story() -> Shop {
     shop.cancel("4").unwrap();
     shop.pay("4", charged(refused())).unwrap();
 
-    let count =
-        inventory::Command::Count(inventory::Count { on_hand: 0, reason: Some("lost".into()) });
-    shop.run(&InventoryService, "A", count).unwrap();
+    let count = inventory::Count { on_hand: 0, reason: Some("lost".into()), ..Default::default() };
+    shop.keep("A", inventory::Command::Count(count, None)).unwrap();
     shop.place("5", json!({})).unwrap();
     shop
 }
@@ -96,6 +97,19 @@ fn later_story() -> Shop {
     }
     shop.pay("3", dispute(1895, false)).unwrap();
     shop.pay("3", dispute(1895, true)).unwrap();
+
+    shop.rules.locations = three_locations();
+    shop.keep("C", receive(3, "main")).unwrap();
+    shop.keep("C", move_units(2, "main", "berlin")).unwrap();
+    shop.keep("C", expect(50)).unwrap();
+    shop.place("5", paid_order(json!([waiting("C", 1)]))).unwrap();
+    shop.keep("5", reroute("main", "berlin")).unwrap();
+    for id in 6..50 {
+        shop.place(&id.to_string(), paid_order(json!([waiting("C", if id == 6 { 3 } else { 1 })])))
+            .unwrap();
+    }
+    shop.cancel("7").unwrap();
+    shop.keep("C", receive(50, "main")).unwrap();
     shop
 }
 

@@ -10,7 +10,7 @@ use crate::events::private::Contact;
 use crate::events::shipment::{Returned, Shipment, ShipmentEvent};
 use crate::limits::{ENTRIES_MAX, LINES_MAX, NAMED_LINES_MAX};
 use crate::services::order::{self, OrderService};
-use crate::services::shipping::{self, ShippingService};
+use crate::services::shipping;
 
 /// One order with no stock to hold, and this many lines of 2,000 units.
 fn shop_with(lines: usize, unit_price: i64, paid: bool) -> Shop {
@@ -40,7 +40,10 @@ fn code(refusal: impl Into<&'static str>) -> &'static str {
 
 fn take_back(lines: &[(u32, i64)]) -> shipping::Command {
     let back = |&(line, quantity)| Returned { line, quantity, restock: false };
-    shipping::Command::Return(shipping::Return { lines: lines.iter().map(back).collect() })
+    shipping::Command::Return(shipping::Return {
+        lines: lines.iter().map(back).collect(),
+        location: None,
+    })
 }
 
 fn sum(amounts: Vec<Value>) -> i64 {
@@ -62,11 +65,11 @@ fn past_the_limit_a_cancellation_is_still_refunded_and_all_that_is_owed_can_be_s
 #[test]
 fn past_the_limit_all_that_remains_can_be_dispatched_come_back_and_be_refunded() {
     let mut shop = shop_with(1, 1, true);
-    fill(ENTRIES_MAX, "500 parcels", |_| shop.send(&ShippingService, "1", dispatch(&[(1, 1)])));
+    fill(ENTRIES_MAX, "500 parcels", |_| shop.send(&shipments(), "1", dispatch(&[(1, 1)])));
     shop.ship("1", dispatch(&[(1, 1_500)])).unwrap();
     shop.ship("1", shipping::Command::Deliver(shipping::Deliver { parcel: None })).unwrap();
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderDelivered"));
-    fill(ENTRIES_MAX, "500 returns", |_| shop.send(&ShippingService, "1", take_back(&[(1, 1)])));
+    fill(ENTRIES_MAX, "500 returns", |_| shop.send(&shipments(), "1", take_back(&[(1, 1)])));
     shop.ship("1", take_back(&[(1, 1_500)])).unwrap();
     let units = |quantity| refund_units(&[(1, quantity)]);
     fill(ENTRIES_MAX, "500 refunds", |_| shop.send(&payments(), "1", units(1)));
@@ -97,9 +100,9 @@ fn entries_that_name_many_lines_reach_a_limit_sooner() {
     let mut shop = shop_with(LINES_MAX, 1, true);
     let each: Vec<_> = (1..=LINES_MAX as u32).map(|line| (line, 1)).collect();
     let limit = NAMED_LINES_MAX / LINES_MAX;
-    fill(limit, "20000 lines in parcels", |_| shop.send(&ShippingService, "1", dispatch(&each)));
-    shop.send(&ShippingService, "1", dispatch(&[])).unwrap();
-    fill(limit, "20000 lines in returns", |_| shop.send(&ShippingService, "1", take_back(&each)));
+    fill(limit, "20000 lines in parcels", |_| shop.send(&shipments(), "1", dispatch(&each)));
+    shop.send(&shipments(), "1", dispatch(&[])).unwrap();
+    fill(limit, "20000 lines in returns", |_| shop.send(&shipments(), "1", take_back(&each)));
     let one_of_each = || refund_units(&each);
     fill(limit, "20000 lines in refunds", |_| shop.send(&payments(), "1", one_of_each()));
 }
@@ -121,8 +124,14 @@ fn an_order_that_was_stored_past_a_limit_loads_and_ends() {
     let mut shop = shop_with(1, 1, true);
     for parcel in 1..=ENTRIES_MAX as u32 + 100 {
         let (carrier, tracking, lines) = (None, None, units(&[(1, 1)]));
-        let event =
-            ShipmentEvent::ShipmentDispatched { parcel, carrier, tracking, lines, last: false };
+        let event = ShipmentEvent::ShipmentDispatched {
+            parcel,
+            carrier,
+            tracking,
+            lines,
+            last: false,
+            allocations: vec![],
+        };
         shop.send(&Unchecked, "1", event).unwrap();
     }
     assert_eq!(code(shop.ship("1", dispatch(&[(1, 1)])).unwrap_err()), "order_limit_reached");

@@ -8,6 +8,7 @@ mod limits;
 mod money;
 mod saga;
 mod shop;
+mod stock;
 mod tax;
 mod tax_properties;
 mod template;

@@ -9,7 +9,7 @@ use crate::rules::Velocity;
 use crate::services::fraud::{self, Decision::*};
 use crate::services::order::{self, OrderService};
 use crate::services::payment::Command::Expire;
-use crate::services::shipping::{self, Command as Ship, ShippingService};
+use crate::services::shipping::{self, Command as Ship};
 
 #[test]
 fn an_order_is_delivered_once_it_is_shipped_and_every_parcel_has_arrived() {
@@ -49,7 +49,7 @@ fn a_dispatch_that_beats_a_cancellation_refuses_it() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
     shop.send(&OrderService, "1", order::Command::Cancel(order::Cancel { reason: None })).unwrap();
-    shop.run(&ShippingService, "1", dispatch(&[])).unwrap();
+    shop.run(&shipments(), "1", dispatch(&[])).unwrap();
     assert_eq!(shop.kinds("shipment-1").last(), Some(&"CancellationRefused"));
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderShipped"));
     assert!(shop.values("RefundRequested", "").is_empty());
@@ -85,11 +85,17 @@ fn only_dispatched_units_come_back_and_only_some_are_restocked() {
     let back = |line, quantity, restock| Returned { line, quantity, restock };
     shop.ship(
         "1",
-        Ship::Return(shipping::Return { lines: vec![back(1, 1, true), back(1, 1, false)] }),
+        Ship::Return(shipping::Return {
+            lines: vec![back(1, 1, true), back(1, 1, false)],
+            location: None,
+        }),
     )
     .unwrap();
     assert_eq!(shop.stock("A"), (8, 0));
-    let refusal = shop.ship("1", Ship::Return(shipping::Return { lines: vec![back(1, 2, true)] }));
+    let refusal = shop.ship(
+        "1",
+        Ship::Return(shipping::Return { lines: vec![back(1, 2, true)], location: None }),
+    );
     assert_eq!(refusal, Err(shipping::Refusal::UnitsNotReturnable { line: 1, remaining: 1 }));
 }
 

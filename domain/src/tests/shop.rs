@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::events::stock::Stock;
 use crate::rules::{GatewayKind, Rules};
-use crate::services::inventory::{self, InventoryService};
+use crate::services::inventory;
 use crate::services::order::{self, OrderService};
 use crate::services::payment::{self, GatewayAnswer, PaymentService, Report};
 use crate::services::shipping::{self, ShippingService};
@@ -33,6 +33,10 @@ pub fn payments() -> PaymentService {
     payment::service(&rules())
 }
 
+pub fn shipments() -> ShippingService {
+    shipping::service(&rules())
+}
+
 pub struct Shop {
     pub rules: Rules,
     pub log: Vec<Recorded>,
@@ -45,12 +49,7 @@ impl Shop {
     pub fn new() -> Self {
         let mut shop = Self { rules: rules(), log: Vec::new(), states: HashMap::new(), reacted: 0 };
         for sku in ["A", "B"] {
-            shop.run(
-                &InventoryService,
-                sku,
-                inventory::Command::Receive(inventory::Receive { quantity: 10 }),
-            )
-            .unwrap();
+            shop.keep(sku, receive(10, "main")).unwrap();
         }
         shop
     }
@@ -108,10 +107,10 @@ impl Shop {
         while let Some(event) = self.log.get(self.reacted).cloned() {
             self.reacted += 1;
             self.deliver(&OrderService, &event);
-            self.deliver(&InventoryService, &event);
+            self.deliver(&inventory::service(&self.rules), &event);
             self.deliver(&fraud, &event);
             self.deliver(&payments(), &event);
-            self.deliver(&ShippingService, &event);
+            self.deliver(&shipments(), &event);
             self.deliver(&invoice, &event);
         }
     }
@@ -141,7 +140,15 @@ impl Shop {
         id: &str,
         command: shipping::Command,
     ) -> Result<shipping::Answer, shipping::Refusal> {
-        self.run(&ShippingService, id, command)
+        self.run(&shipping::service(&self.rules), id, command)
+    }
+
+    pub fn keep(
+        &mut self,
+        id: &str,
+        command: inventory::Command,
+    ) -> Result<inventory::Answer, inventory::Refusal> {
+        self.run(&inventory::service(&self.rules), id, command)
     }
 
     pub fn cancel(&mut self, id: &str) -> Result<order::Answer, order::Refusal> {
@@ -184,6 +191,10 @@ pub fn placement(changes: Value) -> order::Placement {
     serde_json::from_value(order).unwrap()
 }
 
+pub fn receive(quantity: i64, location: &str) -> inventory::Command {
+    inventory::Command::Receive(inventory::Receive { quantity, location: Some(location.into()) })
+}
+
 pub fn report(report: Report) -> payment::Command {
     payment::Command::Record(vec![report])
 }
@@ -216,6 +227,7 @@ pub fn dispatch(lines: &[(u32, i64)]) -> shipping::Command {
         carrier: Some("Post".into()),
         tracking: Some("T1".into()),
         lines,
+        location: None,
     })
 }
 

@@ -9,7 +9,6 @@ use crate::events::invoice::{Invoice, InvoiceEvent};
 use crate::money::Amount;
 use crate::services::order::{self, OrderService};
 use crate::services::payment::{Command, Refund, Settlement};
-use crate::services::shipping::ShippingService;
 use crate::tax::Taxes;
 use crate::terms::Terms;
 
@@ -47,7 +46,7 @@ fn take_a_step(shop: &mut Shop, terms: &Terms, rng: &mut Rng) {
     let some_units = [(rng.u32(1..=terms.lines.len() as u32), rng.i64(1..=2))];
     let (refunded, settled) = (sum_of(shop, "RefundRequested"), sum_of(shop, "PaymentRefunded"));
     let command = match rng.u8(..12) {
-        0 => return drop(shop.send(&ShippingService, "1", dispatch(&some_units))),
+        0 => return drop(shop.send(&shipments(), "1", dispatch(&some_units))),
         1 => {
             return drop(shop.send(&OrderService, "1", order::Command::Cancel(Default::default())));
         }
@@ -112,7 +111,7 @@ fn every_document_adds_up_and_a_full_refund_leaves_zero_at_every_rate() {
         let terms = placement(order.clone()).terms(Default::default());
         shop.place("1", order).unwrap();
         if rng.u8(..3) > 0 {
-            shop.send(&ShippingService, "1", dispatch(&[])).unwrap();
+            shop.send(&shipments(), "1", dispatch(&[])).unwrap();
         }
         for _ in 0..rng.u8(..14) {
             take_a_step(&mut shop, &terms, &mut rng);

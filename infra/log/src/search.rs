@@ -99,6 +99,19 @@ impl Reader {
         Ok(self.monitor().read_all(position, 1).await?.pop())
     }
 
+    /// Up to `limit` of a stream's events, from the version `last` backwards.
+    pub async fn read_back(
+        &self,
+        stream: &StreamName,
+        last: u64,
+        limit: u64,
+    ) -> Result<Vec<Recorded>, StoreError> {
+        let after = last.saturating_sub(limit);
+        let mut events = self.read_stream(stream, after, (last - after) as usize).await?;
+        events.reverse();
+        Ok(events)
+    }
+
     /// A stream's last event at or before `position`, in logarithmically many reads.
     pub async fn last_event_at(
         &self,

@@ -6,6 +6,9 @@ use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{OptionsBuilder, Weighter};
 use serde::{Deserialize, Serialize};
 
+/// The category of the streams that hold idempotency keys.
+pub(crate) const IDEMPOTENCY: &str = "_idempotency";
+
 const CACHE_BYTES_MAX: u64 = 24 << 20;
 /// What an entry, and each event that it keeps, costs besides its JSON.
 const ENTRY_BYTES: u64 = 256;
@@ -69,9 +72,10 @@ impl Aggregates {
         self.cache.get(stream)
     }
 
-    /// Private streams are left out, so that personal data does not outlive its erasure here.
+    /// Private streams are left out, so that personal data does not outlive its erasure here. So are
+    /// idempotency keys, which are many and are seldom sent twice.
     pub fn remember(&self, stream: StreamName, loaded: Loaded) {
-        if loaded.version > 0 && stream.is_public() {
+        if loaded.version > 0 && !stream.is_private() && !stream.is_in(IDEMPOTENCY) {
             self.cache.insert(stream, loaded);
         }
     }

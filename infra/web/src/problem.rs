@@ -23,6 +23,10 @@ pub struct Problem {
     /// What is wrong with each field of an invalid request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     errors: Vec<FieldError>,
+    /// Some refusals add fields that say how things stand.
+    #[serde(flatten)]
+    #[schemars(skip)]
+    figures: Option<Box<serde_json::Value>>,
 }
 
 impl Problem {
@@ -34,7 +38,14 @@ impl Problem {
             code,
             detail: detail.to_string(),
             errors: Vec::new(),
+            figures: None,
         }
+    }
+
+    /// Adds the fields of a JSON object.
+    #[must_use]
+    pub fn with_figures(self, figures: serde_json::Value) -> Self {
+        Self { figures: Some(Box::new(figures)), ..self }
     }
 
     pub fn unreadable(detail: impl Display) -> Self {

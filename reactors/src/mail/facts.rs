@@ -4,6 +4,7 @@ use ciranda_domain::calendar::TimeZone;
 use ciranda_domain::events::order::{self, OrderEvent, Reason};
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::events::private::Contact;
+use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
 use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
 use ciranda_domain::money::display;
 use ciranda_domain::terms::{self, Capture, Terms, Units};
@@ -21,6 +22,9 @@ pub(super) struct Facts {
     reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     refund: Option<Refund>,
+    /// The units that are not in stock yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backordered: Option<Vec<Line>>,
 }
 
 #[derive(Default, Serialize)]
@@ -45,7 +49,7 @@ struct Line {
     /// Failing a name, the SKU.
     name: String,
     quantity: i64,
-    /// Empty in a parcel.
+    /// Empty in a parcel or a backorder.
     amount: String,
 }
 
@@ -127,6 +131,13 @@ impl Facts {
                 payout.lines.iter().filter_map(|l| line(l.line, l.quantity, money(l.amount)));
             self.refund = Some(Refund { amount: money(payout.amount), lines: lines.collect() });
         }
+        if let Some(ReservationEvent::StockBackordered { lines, .. }) =
+            event.read::<Reservation>()?
+        {
+            let lines =
+                lines.iter().filter_map(|owed| line(owed.line, owed.quantity, String::new()));
+            self.backordered = Some(lines.collect());
+        }
         if let Some(OrderEvent::OrderCancelled(cancellation)) = event.read::<order::Order>()? {
             self.reason = Some(cancellation.reason);
         }
@@ -153,6 +164,7 @@ impl Facts {
                     lines: lines(),
                     last: full,
                 }),
+                backordered: (occasion == "backordered").then(lines),
                 reason: (occasion == "cancelled").then_some(reason),
                 refund: (occasion == "refunded").then(|| Refund {
                     amount: total.clone(),

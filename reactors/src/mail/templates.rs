@@ -11,8 +11,16 @@ use minijinja::{Environment, Error, UndefinedBehavior, Value};
 use super::facts::Facts;
 use crate::BadSetting;
 
-const OCCASIONS: [&str; 7] =
-    ["created", "confirmed", "paid", "lapsed", "dispatched", "cancelled", "refunded"];
+const OCCASIONS: [&str; 8] = [
+    "created",
+    "backordered",
+    "confirmed",
+    "paid",
+    "lapsed",
+    "dispatched",
+    "cancelled",
+    "refunded",
+];
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 

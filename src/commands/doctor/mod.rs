@@ -67,7 +67,7 @@ pub async fn run(Args { json, settings }: Args) -> Result<ExitCode> {
 }
 
 async fn check_providers(settings: &Settings, report: &mut Report) {
-    if settings.gateway.takes_cards()
+    if settings.gateway.kind().is_some()
         && settings.runs(PaymentService::NAME)
         && let Some(gateway) = report.setting(settings.gateway.open(true))
     {

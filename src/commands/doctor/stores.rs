@@ -35,6 +35,14 @@ pub async fn check(settings: &Settings, feed: Option<&Feed>, report: &mut Report
     report.add("log", log.verify().await.err().map(Finding::from));
     report.add("log", log.awaits_migration().then(|| migration("log")));
 
+    // Rules that are wrong in themselves, and a damaged log, are findings of other checks.
+    if let Ok(rules) = settings.shop.rules()
+        && settings.keeps_stock()
+        && reader.fault().is_none()
+    {
+        report.setting(crate::locations::check(&reader, &rules.locations).await);
+    }
+
     let mut evidence = LossEvidence::gather(&reader, &manifest).await;
     // Brokers that do not answer are a finding of their own check.
     if let (Ok(evidence), Some(feed)) = (&mut evidence, feed) {

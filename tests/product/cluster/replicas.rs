@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::*;
 use crate::doubles::{Gateway, MAIL_FROM, Outside, WEBHOOK_SECRET};
-use crate::saga;
+use crate::{saga, stock};
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
@@ -21,9 +21,12 @@ async fn the_whole_saga_runs_on_two_replicas_through_kafka() {
 }
 
 async fn the_whole_saga(cluster: Cluster) {
+    let cluster = cluster.with(&stock::THREE);
     let [one, other] = cluster.replicas().await;
     saga::every_path(&one.querying(&other)).await;
     saga::a_flash_sale_sells_exactly_the_stock(&[&one, &other]).await;
+    stock::buyers_race_while_units_are_moved(&[&one, &other]).await;
+    stock::a_long_queue_is_served_oldest_first(&one, &other).await;
     tokio::join!(one.stop(), other.stop());
     cluster.site.run(&["audit"]).await.success();
 }

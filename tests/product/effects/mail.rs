@@ -7,6 +7,7 @@ use super::*;
 on_sqlite![
     a_buyer_hears_of_each_parcel_and_of_the_refund_for_the_rest,
     a_buyers_text_stays_text,
+    a_backorder_is_mailed_and_its_events_are_posted,
     a_shops_template_replaces_the_built_in_one,
     a_refused_mail_is_a_dead_letter_to_discard_or_retry,
     waiting_mail_follows_a_changed_address_and_is_dropped_by_an_erasure,
@@ -14,7 +15,10 @@ on_sqlite![
     a_domain_beyond_ascii_goes_in_punycode,
 ];
 
-on_kafka![a_refused_mail_is_a_dead_letter_to_discard_or_retry,];
+on_kafka![
+    a_backorder_is_mailed_and_its_events_are_posted,
+    a_refused_mail_is_a_dead_letter_to_discard_or_retry,
+];
 
 pub async fn a_buyer_hears_of_each_parcel_and_of_the_refund_for_the_rest(live: &mut Live) {
     let mailbox = &live.outside.mailbox;
@@ -54,6 +58,29 @@ pub async fn a_buyer_hears_of_each_parcel_and_of_the_refund_for_the_rest(live: &
         assert!(mails.iter().any(|mail| mail.id == id), "{id}");
     }
     assert_eq!(history.iter().filter(|event| event["type"] == "NotificationSent").count(), 5);
+}
+
+async fn a_backorder_is_mailed_and_its_events_are_posted(live: &mut Live) {
+    live.send("stock/kite/expect", json!({"quantity": 5})).await;
+    let kites = json!([{"sku": "kite", "name": "Kite", "quantity": 2, "unit_price": 100, "backorder": true}]);
+    live.send("orders", with(purchase("early"), json!({"lines": kites}))).await;
+    assert_eq!(live.settled("early").await["waiting_for"], "restock");
+    live.receive("kite", 5).await;
+    live.ends_well().await;
+
+    let mails = live.outside.mailbox.mails();
+    assert_eq!(
+        live.outside.mailbox.subjects_to(&email("early")),
+        ["We have your order early", "Order early is waiting for stock", "Order early is paid"]
+    );
+    assert!(mails[1].text.contains("2 x Kite") && mails[1].html.contains("2 × Kite"));
+    let posted: Vec<_> = live.outside.receiver.hooks().into_iter().map(|hook| hook.event).collect();
+    let has = |kind: &str| posted.iter().any(|it| it["type"] == kind && it["order_id"] == "early");
+    assert!(
+        ["UnitsBackordered", "StockBackordered", "UnitsHeld", "BackorderFilled"].map(has)
+            == [true; 4]
+    );
+    assert!(!has("OrderQueued"));
 }
 
 async fn a_buyers_text_stays_text(live: &mut Live) {

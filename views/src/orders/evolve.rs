@@ -76,6 +76,7 @@ impl OrderView {
             invoice_note: terms.invoice_note.clone(),
             metadata: terms.metadata.clone(),
             payment: PaymentView::new(terms),
+            allocations: Vec::new(),
             parcels: Vec::new(),
             invoice: None,
             cancellation: None,
@@ -117,8 +118,13 @@ impl OrderView {
                 match self.waiting_for.max(next) {
                     Some(Wait::Payment | Wait::Buyer) => Some(self.wait_for_money()),
                     // Its hold has lapsed, and nothing leaves until it is paid.
-                    Some(Wait::Warehouse) if is_due && self.payment.method == Method::Card => {
+                    Some(Wait::Restock | Wait::Warehouse)
+                        if is_due && self.payment.method == Method::Card =>
+                    {
                         Some(self.wait_for_money())
+                    }
+                    Some(Wait::Restock | Wait::Warehouse) => {
+                        Some(if self.is_backordered() { Wait::Restock } else { Wait::Warehouse })
                     }
                     wait => wait,
                 }
@@ -157,6 +163,7 @@ impl OrderView {
     }
 
     fn on_reservation(&mut self, event: &ReservationEvent) -> Option<Wait> {
+        self.follow_holds(event);
         match event {
             ReservationEvent::StockReserved { .. } => Some(Wait::Screening),
             ReservationEvent::StockRejected { .. } => Some(Wait::Cancellation),
@@ -166,7 +173,11 @@ impl OrderView {
             }
             ReservationEvent::StockReleased { .. }
             | ReservationEvent::StockDispatched { .. }
-            | ReservationEvent::StockReturned { .. } => None,
+            | ReservationEvent::StockReturned { .. }
+            | ReservationEvent::StockAllocated { .. }
+            | ReservationEvent::StockBackordered { .. }
+            | ReservationEvent::BackorderFilled { .. }
+            | ReservationEvent::StockRerouted { .. } => None,
             _ => None,
         }
     }
@@ -195,16 +206,24 @@ impl OrderView {
                 return Some(Wait::Cancellation);
             }
             ShipmentEvent::ShipmentDispatched {
-                parcel, carrier, tracking, lines, last, ..
+                parcel,
+                carrier,
+                tracking,
+                lines,
+                last,
+                allocations,
+                ..
             } => {
                 lines.iter().for_each(|units| {
                     self.on_line(units.line, |line| line.shipped += units.quantity)
                 });
+                let locations = self.send(&lines, &allocations);
                 self.parcels.push(Parcel {
                     parcel,
                     carrier,
                     tracking,
                     lines,
+                    locations,
                     dispatched_at: at,
                     delivered_at: None,
                 });
@@ -228,7 +247,7 @@ impl OrderView {
         None
     }
 
-    fn on_line(&mut self, number: u32, change: impl FnOnce(&mut LineView)) {
+    pub(super) fn on_line(&mut self, number: u32, change: impl FnOnce(&mut LineView)) {
         if let Some(line) =
             (number as usize).checked_sub(1).and_then(|index| self.lines.get_mut(index))
         {
@@ -252,6 +271,7 @@ impl LineView {
             total: ordered.total(),
             shipped: 0,
             returned: 0,
+            backordered: 0,
             metadata: ordered.metadata.clone(),
         }
     }

@@ -1,16 +1,15 @@
 //! Folding orders. Each event changes only its order's document. The lists are updated once for
 //! each order, at the flush, however many steps it has taken since the last one.
 
-use std::collections::BTreeMap;
-
 use async_trait::async_trait;
+use ciranda_domain::location::Location;
 use ciranda_domain::money::Amount;
 use ciranda_kernel::{Recorded, Timestamp, Unreadable};
 use tokio::task::coop::consume_budget;
 
+use super::block::{BLOCK_ORDERS, Block};
 use super::{
-    BLOCK, BLOCK_ORDERS, Block, List, Numbered, ORDER, OrderView, PaymentView, Status, Wait,
-    last_number, signal,
+    BLOCK, List, Numbered, ORDER, OrderView, PaymentView, Status, Wait, last_number, signal,
 };
 use crate::projection::Grouped;
 use crate::set::key;
@@ -21,10 +20,15 @@ pub(crate) struct Orders;
 /// The orders that have changed since the last flush.
 #[derive(Default)]
 pub(crate) struct PendingOrders {
-    /// By id, each with the stage at which the set has it, if it is not new.
-    orders: Grouped<String, (Box<Numbered>, Option<Stage>)>,
+    /// By id, each with how the set has it, if it is not new.
+    orders: Grouped<String, (Box<Numbered>, Option<Stored>)>,
     /// The number of the last order, once it is known.
     pub(super) last_number: Option<u64>,
+}
+
+struct Stored {
+    stage: Stage,
+    locations: Vec<Location>,
 }
 
 impl PendingOrders {
@@ -39,7 +43,7 @@ impl PendingOrders {
     pub fn deltas(&self) -> impl Iterator<Item = (&OrderView, Stage, i64)> {
         self.orders.values().flat_map(|(order, before)| {
             let Numbered(_, order) = &**order;
-            let removed = before.map(|stage| (order, stage, -1));
+            let removed = before.as_ref().map(|stored| (order, stored.stage, -1));
             removed.into_iter().chain([(order, Stage::of(order), 1)])
         })
     }
@@ -52,7 +56,7 @@ impl Projection for Orders {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     async fn fold(
@@ -85,27 +89,26 @@ impl Projection for Orders {
         for ((id, events), stored) in of_stored.iter().zip(out.take::<Numbered>(set, &keys).await?)
         {
             let mut order = stored.ok_or_else(|| OrderView::missing(events[0]))?;
-            let stage = Stage::of(&order.1);
+            let before = Stored { stage: Stage::of(&order.1), locations: order.1.locations() };
             events.iter().try_for_each(|event| order.1.apply(event))?;
-            out.scratch::<PendingOrders>().orders.insert((*id).into(), (order, Some(stage)));
+            out.scratch::<PendingOrders>().orders.insert((*id).into(), (order, Some(before)));
         }
         Ok(())
     }
 
     /// Puts the documents back, and updates the lists and blocks to match them.
     async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
-        let mut blocks = BTreeMap::<u64, Block>::new();
-        for (id, (order, before)) in std::mem::take(&mut out.scratch::<PendingOrders>().orders) {
+        let orders = std::mem::take(&mut out.scratch::<PendingOrders>().orders);
+        let new = orders.values().filter(|(_, before)| before.is_none());
+        fold_blocks(new.map(|(order, _)| &**order).collect(), set, out).await?;
+        for (id, (order, before)) in orders {
             consume_budget().await;
             let Numbered(number, after) = &*order;
-            update_lists(*number, before, after, out);
+            update_lists(*number, before.as_ref(), after, out);
             if before.is_none() {
-                let own = Block::of(after);
-                let block = blocks.entry(number / BLOCK_ORDERS).or_insert(own);
-                *block = block.merge(own);
                 out.signals.push(signal(&id, Status::Pending));
             }
-            if after.status != before.map_or(Status::Pending, |stage| stage.status) {
+            if after.status != before.map_or(Status::Pending, |stored| stored.stage.status) {
                 out.signals.push(signal(&id, after.status));
             } else if after.waiting_for == Some(Wait::Buyer) {
                 // For `or_buyer`. Whoever waits for any later status hears this signal.
@@ -113,7 +116,7 @@ impl Projection for Orders {
             }
             out.put(key(ORDER, &id), order);
         }
-        fold_blocks(blocks, set, out).await
+        Ok(())
     }
 }
 
@@ -184,8 +187,11 @@ impl Stage {
     }
 }
 
-fn update_lists(number: u64, before: Option<Stage>, after: &OrderView, out: &mut Folded) {
-    let mut joined = Vec::new();
+fn update_lists(number: u64, stored: Option<&Stored>, after: &OrderView, out: &mut Folded) {
+    let (before, is_at) = (stored.map(|stored| stored.stage), after.locations());
+    let was_at = stored.map_or(&[][..], |stored| &stored.locations);
+    let mut joined = Vec::from_iter(lists_only_of(&is_at, was_at));
+    lists_only_of(was_at, &is_at).for_each(|list| out.index(&list.entry(number), None));
     if before.is_none() {
         joined.push(List::All);
         joined.extend(after.customer_id.as_deref().map(List::Customer));
@@ -204,15 +210,24 @@ fn update_lists(number: u64, before: Option<Stage>, after: &OrderView, out: &mut
     joined.into_iter().for_each(|list| out.index(&list.entry(number), Some(&after.id)));
 }
 
-async fn fold_blocks(
-    blocks: BTreeMap<u64, Block>,
-    set: &Set,
-    out: &mut Folded,
-) -> Result<(), ViewError> {
-    let keys: Vec<_> = blocks.keys().map(|block| key(BLOCK, &format!("{block:010}"))).collect();
-    let stored = out.take::<Block>(set, &keys).await?;
-    for ((key, block), stored) in keys.into_iter().zip(blocks.into_values()).zip(stored) {
-        out.put(key, Box::new(stored.map_or(block, |stored| stored.merge(block))));
+/// The lists of the locations that are among `these` and not among `those`, which are sorted.
+fn lists_only_of<'a>(
+    these: &'a [Location],
+    those: &'a [Location],
+) -> impl Iterator<Item = List<'a>> {
+    let only_here = these.iter().filter(|location| those.binary_search(location).is_err());
+    only_here.map(|location| List::Location(location.as_str()))
+}
+
+/// The new orders come by rising number.
+async fn fold_blocks(new: Vec<&Numbered>, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
+    let block_of = |Numbered(number, _): &Numbered| number / BLOCK_ORDERS;
+    for orders in new.chunk_by(|one, other| block_of(one) == block_of(other)) {
+        let key = key(BLOCK, &format!("{:010}", block_of(orders[0])));
+        let stored = out.take::<Block>(set, std::slice::from_ref(&key)).await?.pop().flatten();
+        let mut block = stored.unwrap_or_else(|| Box::new(Block::starting_with(&orders[0].1)));
+        orders.iter().for_each(|Numbered(number, order)| block.add(*number, order));
+        out.put(key, block);
     }
     Ok(())
 }

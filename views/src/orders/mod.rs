@@ -3,23 +3,26 @@
 //! Orders are numbered as they appear in the log. A *list* is an index entry for each order that
 //! has some property, keyed by that number, so every list is in the order that the API answers in.
 
+mod block;
 mod evolve;
 mod fold;
+mod holds;
 mod payment;
 mod search;
 #[cfg(test)]
 mod tests;
 mod view;
+mod walk;
 
 use std::fmt::Write;
 
 use ciranda_kernel::Timestamp;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fold::{Orders, PendingOrders};
 pub use self::payment::{PaymentView, Receipt, RefundView};
 pub use self::search::{Filter, Found, Overdue};
 pub use self::view::{LineView, OrderView, Parcel, Status, Wait};
+pub use self::walk::Sort;
 use crate::folded::Document;
 use crate::set::{key, parse};
 use crate::{Keyspace, Scan, Set, Signal, ViewError};
@@ -28,8 +31,6 @@ const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
 const DUE_AT: &str = "due";
 const HELD_UNTIL: &str = "held";
-/// Orders in a block. A filter by time reads every block's time span, and only some blocks' orders.
-const BLOCK_ORDERS: u64 = 512;
 /// Orders in a segment. The lists of customers, SKUs and parcels start afresh with each segment, so
 /// that new entries share a few pages of the store however large the shop grows.
 const SEGMENT_ORDERS: u64 = 1 << 17;
@@ -48,6 +49,8 @@ enum List<'a> {
     /// The same orders by that time, and those with a hold by when it lapses. Only the earliest are read.
     DueAt(Timestamp),
     HeldUntil(Timestamp),
+    /// Those that hold units there.
+    Location(&'a str),
     Customer(&'a str),
     Sku(&'a str),
     Tracking(&'a str),
@@ -69,6 +72,7 @@ impl List<'_> {
                 time = at.to_rfc3339_opts(chrono::SecondsFormat::Micros, true);
                 (if self == Self::DueAt(at) { DUE_AT } else { HELD_UNTIL }, &*time)
             }
+            Self::Location(name) => ("location", name),
             Self::Customer(id) => ("customer", id),
             Self::Sku(sku) => ("sku", sku),
             Self::Tracking(tracking) => ("tracking", tracking),
@@ -92,22 +96,27 @@ impl List<'_> {
         Scan { keyspace: Keyspace::Index, from, until, descending: false, limit }
     }
 
-    /// The list's highest numbers up to `ceiling`, each with its order's id: at most `limit`. It
-    /// reads earlier segments until it finds some, so an empty answer means the end of the list.
+    /// The list's numbers from `from` towards `to`, in either direction, each with its order's id: at
+    /// most `limit`. It reads further segments until it finds some, so an empty answer means the end.
     async fn read(
         self,
         set: &Set,
-        mut ceiling: u64,
+        mut from: u64,
+        to: u64,
         limit: usize,
     ) -> Result<Vec<(u64, String)>, ViewError> {
+        let descending = from > to;
         loop {
-            let floor = self.segment(ceiling) * SEGMENT_ORDERS;
-            let scan = Scan { descending: true, ..self.scan(floor, ceiling, limit) };
+            let is_last = self.segment(from) == self.segment(to);
+            let floor = self.segment(from) * SEGMENT_ORDERS;
+            let edge = if descending { floor } else { floor + SEGMENT_ORDERS - 1 };
+            let end = if is_last { to } else { edge };
+            let scan = Scan { descending, ..self.scan(from.min(end), from.max(end), limit) };
             let found = set.scan(&scan).await?;
-            if floor == 0 || !found.is_empty() {
+            if is_last || !found.is_empty() {
                 return found.into_iter().map(|(key, id)| Ok((number_ending(&key)?, id))).collect();
             }
-            ceiling = floor - 1;
+            from = if descending { edge - 1 } else { edge + 1 };
         }
     }
 }
@@ -115,35 +124,12 @@ impl List<'_> {
 const NUMBER_MAX: u64 = 9_999_999_998;
 
 async fn last_number(set: &Set) -> Result<u64, ViewError> {
-    Ok(List::All.read(set, NUMBER_MAX, 1).await?.pop().map_or(0, |(number, _)| number))
+    Ok(List::All.read(set, NUMBER_MAX, 0, 1).await?.pop().map_or(0, |(number, _)| number))
 }
 
 fn number_ending(key: &str) -> Result<u64, ViewError> {
     let number = key.rsplit('\t').next().and_then(|digits| digits.parse().ok());
     number.ok_or_else(|| ViewError::Damaged(key.into()))
-}
-
-/// The times that one block's orders span.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Block {
-    first_created: Timestamp,
-    earliest_ordered: Timestamp,
-    latest_ordered: Timestamp,
-}
-
-impl Block {
-    fn of(order: &OrderView) -> Self {
-        let ordered = order.ordered_at;
-        Self { first_created: order.created_at, earliest_ordered: ordered, latest_ordered: ordered }
-    }
-
-    fn merge(self, other: Self) -> Self {
-        Self {
-            first_created: self.first_created.min(other.first_created),
-            earliest_ordered: self.earliest_ordered.min(other.earliest_ordered),
-            latest_ordered: self.latest_ordered.max(other.latest_ordered),
-        }
-    }
 }
 
 /// An order's document is its number, a space, and the JSON that the API answers with.

@@ -1,19 +1,18 @@
-//! Filtering orders. Each filter is a list of order numbers, and the lists are walked downwards
-//! together, each skipping to the highest number that could still be in all the others. So the
-//! cost follows the rarest filter, not the size of the shop.
+//! Filtering orders. Each filter is a list of order numbers, or is answered by the blocks.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
 use ciranda_kernel::Timestamp;
 
+use super::block::{BLOCK_ORDERS, Block, Members};
+use super::walk::{Course, Sort, Walk};
 use super::{
-    BLOCK, BLOCK_ORDERS, Block, DUE_AT, HELD_UNTIL, List, NUMBER_MAX, ORDER, OrderView, Status,
-    Wait, last_number, number_ending, split,
+    BLOCK, DUE_AT, HELD_UNTIL, List, NUMBER_MAX, ORDER, OrderView, Status, Wait, last_number,
+    number_ending, split,
 };
 use crate::set::{key, parse};
 use crate::{Keyspace, Scan, Set, ViewError};
 
-const LIST_STEP: usize = 128;
 const DOCUMENT_STEP: usize = 32;
 /// How many orders are looked at to find the longest wait.
 const EARLIEST_WAITING: usize = 128;
@@ -34,15 +33,19 @@ pub struct Filter {
     pub customer_id: Option<String>,
     pub sku: Option<String>,
     pub tracking: Option<String>,
+    /// Only orders that hold units there.
+    pub location: Option<String>,
+    pub currency: Option<String>,
     /// The earliest and latest `ordered_at`, both included.
     pub from: Option<Timestamp>,
     pub to: Option<Timestamp>,
     /// Only orders that have waited for the same thing since this time or earlier.
     pub stuck_since: Option<Timestamp>,
+    pub sort: Sort,
 }
 
 pub struct Found {
-    /// Each order's JSON, the last placed first.
+    /// Each order's JSON.
     pub orders: Vec<String>,
     pub next: Option<u64>,
 }
@@ -55,11 +58,17 @@ pub struct Overdue {
 }
 
 impl Filter {
+    /// See [`Needs::index`](crate::Needs::index).
+    pub fn index(&self) -> Option<(&'static str, u32)> {
+        self.location.as_ref().map(|_| (ORDER, 4))
+    }
+
     fn lists(&self) -> Vec<List<'_>> {
         let lists = [
             self.tracking.as_deref().map(List::Tracking),
             self.customer_id.as_deref().map(List::Customer),
             self.sku.as_deref().map(List::Sku),
+            self.location.as_deref().map(List::Location),
             (self.owed == Some(true)).then_some(List::Owed),
             matches!(self.overdue, Some((true, _))).then_some(List::Debts),
             (self.unpaid == Some(true)).then_some(List::Unpaid),
@@ -75,7 +84,10 @@ impl Filter {
     fn admits(&self, order: &OrderView) -> bool {
         let is_unpaid = order.payment.due > 0;
         let is_overdue = |now| is_unpaid && order.payment.due_at.is_some_and(|due| due < now);
+        let is_held_at = |name| order.allocations.iter().any(|it| it.location.as_str() == name);
         self.status.is_none_or(|status| order.status == status)
+            && self.location.as_deref().is_none_or(is_held_at)
+            && self.currency.as_ref().is_none_or(|currency| order.currency == *currency)
             && self.unpaid.is_none_or(|unpaid| unpaid == is_unpaid)
             && self.overdue.is_none_or(|(overdue, now)| overdue == is_overdue(now))
             && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))
@@ -87,12 +99,12 @@ impl Filter {
                 .is_none_or(|limit| order.waiting_since.is_some_and(|since| since <= limit))
     }
 
-    /// The blocks that may hold a match, in rising order, or `None` if any may.
-    async fn blocks(&self, set: &Set) -> Result<Option<Vec<u64>>, ViewError> {
-        if self.from.or(self.to).or(self.stuck_since).is_none() {
+    /// The orders that may match, by block, or `None` if any may.
+    async fn blocks(&self, set: &Set) -> Result<Option<BTreeMap<u64, Members>>, ViewError> {
+        if self.from.or(self.to).or(self.stuck_since).is_none() && self.currency.is_none() {
             return Ok(None);
         }
-        let mut blocks = Vec::new();
+        let mut blocks = BTreeMap::new();
         let blocks_max = (NUMBER_MAX / BLOCK_ORDERS) as usize;
         let all = Scan::prefixed(Keyspace::Documents, &key(BLOCK, ""), None, blocks_max);
         for (key, json) in set.scan(&all).await? {
@@ -100,61 +112,12 @@ impl Filter {
             if self.from.is_none_or(|from| block.latest_ordered >= from)
                 && self.to.is_none_or(|to| block.earliest_ordered <= to)
                 && self.stuck_since.is_none_or(|limit| block.first_created <= limit)
+                && let Some(members) = block.members(self.currency.as_deref())
             {
-                blocks.push(number_ending(&key)?);
+                blocks.insert(number_ending(&key)?, members);
             }
         }
         Ok(Some(blocks))
-    }
-}
-
-struct Walk<'a> {
-    set: &'a Set,
-    /// Each list, with what has been read of it and not yet passed.
-    lists: Vec<(List<'a>, VecDeque<(u64, String)>)>,
-    blocks: Option<Vec<u64>>,
-    ceiling: u64,
-}
-
-impl List<'_> {
-    /// The next of its orders, downwards. Any pending order may be unpaid, so those count as listed.
-    async fn read_step(self, set: &Set, ceiling: u64) -> Result<Vec<(u64, String)>, ViewError> {
-        let mut found = self.read(set, ceiling, LIST_STEP).await?;
-        if self == Self::Unpaid {
-            found.extend(Self::Status(Status::Pending).read(set, ceiling, LIST_STEP).await?);
-            found.sort_unstable_by(|one, other| other.cmp(one));
-            found.dedup();
-            found.truncate(LIST_STEP);
-        }
-        Ok(found)
-    }
-}
-
-impl Walk<'_> {
-    /// The id of the next order that is in every list.
-    async fn next(&mut self) -> Result<Option<String>, ViewError> {
-        'leap: while self.ceiling > 0 {
-            if let Some(blocks) = &self.blocks {
-                let reachable =
-                    &blocks[..blocks.partition_point(|&b| b <= self.ceiling / BLOCK_ORDERS)];
-                self.ceiling =
-                    self.ceiling.min(reachable.last().map_or(0, |b| (b + 1) * BLOCK_ORDERS - 1));
-            }
-            for (list, read) in &mut self.lists {
-                read.drain(..read.partition_point(|(number, _)| *number > self.ceiling));
-                if read.is_empty() {
-                    *read = list.read_step(self.set, self.ceiling).await?.into();
-                }
-                let highest = read.front().map_or(0, |(number, _)| *number);
-                if highest < self.ceiling || highest == 0 {
-                    self.ceiling = highest;
-                    continue 'leap;
-                }
-            }
-            self.ceiling -= 1;
-            return Ok(self.lists[0].1.pop_front().map(|(_, id)| id));
-        }
-        Ok(None)
     }
 }
 
@@ -201,12 +164,8 @@ impl Set {
         after: Option<u64>,
         limit: usize,
     ) -> Result<Found, ViewError> {
-        let mut walk = Walk {
-            set: self,
-            lists: filter.lists().into_iter().map(|list| (list, VecDeque::new())).collect(),
-            blocks: filter.blocks(self).await?,
-            ceiling: last_number(self).await?.min(after.unwrap_or(u64::MAX).saturating_sub(1)),
-        };
+        let course = Course { sort: filter.sort, last: last_number(self).await? };
+        let mut walk = Walk::new(self, filter.lists(), filter.blocks(self).await?, course, after);
         let (mut orders, mut bytes, mut last) = (Vec::new(), 0, None);
         loop {
             let mut keys = Vec::new();

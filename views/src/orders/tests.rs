@@ -5,16 +5,20 @@ use ciranda_kernel::{Data, Event, Origin, Position, Recorded, StreamName, Timest
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Filter, OrderView, Orders, PendingOrders, SEGMENT_ORDERS};
+use super::{Filter, OrderView, Orders, PendingOrders, SEGMENT_ORDERS, Sort};
 use crate::{Action, Folded, LIVE, MemoryViews, Projection, Set, ViewStore};
 
 fn ordered_at(number: u64) -> Timestamp {
     Timestamp::UNIX_EPOCH + TimeDelta::nanoseconds(number as i64 * 7)
 }
 
+fn currency(number: u64) -> &'static str {
+    if number.is_multiple_of(2) { "EUR" } else { "GBP" }
+}
+
 fn created(number: u64, customer: &str, sku: &str) -> Recorded {
     let terms = json!({
-        "customer_id": customer, "currency": "GBP", "ordered_at": ordered_at(number),
+        "customer_id": customer, "currency": currency(number), "ordered_at": ordered_at(number),
         "dated_by_shop": true, "lines": [{"sku": sku, "quantity": 1, "unit_price": 5}],
         "shipping_fee": 0, "total": 5, "payment": {"method": "card", "paid": false}, "notify": false,
     });
@@ -80,18 +84,26 @@ async fn filters_find_the_orders_of_every_segment() {
     let spans = times.iter().flat_map(|&time| [(time, None), (None, time)]).chain([(None, None)]);
     for (from, to) in spans {
         for customer in [None, Some("c1"), Some("c2"), Some("c3")] {
-            for sku in [None, Some("mug"), Some("jug")] {
+            let skus = [None, Some("mug"), Some("jug")];
+            for (sku, wanted) in skus.into_iter().flat_map(|sku| [(sku, None), (sku, Some("EUR"))])
+            {
                 let matching = orders.iter().rev().filter(|order| {
                     customer.is_none_or(|customer| customer == order.1)
                         && sku.is_none_or(|sku| sku == order.2)
+                        && wanted.is_none_or(|wanted| wanted == currency(order.0))
                         && from.is_none_or(|from| ordered_at(order.0) >= from)
                         && to.is_none_or(|to| ordered_at(order.0) <= to)
                 });
-                let expected: Vec<_> = matching.map(|order| order.0).collect();
+                let mut expected: Vec<_> = matching.map(|order| order.0).collect();
                 let (customer_id, sku) = (customer.map(Into::into), sku.map(Into::into));
-                let filter = Filter { customer_id, sku, from, to, ..Filter::default() };
-                for limit in [1, 100] {
-                    assert_eq!(every_page(&set, &filter, limit).await, expected, "{filter:?}");
+                let currency = wanted.map(Into::into);
+                let filter = Filter { customer_id, sku, currency, from, to, ..Filter::default() };
+                for sort in [Sort::Newest, Sort::Oldest] {
+                    let filter = Filter { sort, ..filter.clone() };
+                    for limit in [1, 100] {
+                        assert_eq!(every_page(&set, &filter, limit).await, expected, "{filter:?}");
+                    }
+                    expected.reverse();
                 }
             }
         }

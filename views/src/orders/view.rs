@@ -1,7 +1,9 @@
 //! One order, as the API shows it.
 
+use ciranda_domain::allocations::Allocation;
 use ciranda_domain::events::invoice::Number;
 use ciranda_domain::events::order::Cancellation;
+use ciranda_domain::location::Location;
 use ciranda_domain::money::Amount;
 use ciranda_domain::tax::{Rate, Taxes};
 use ciranda_domain::terms::{Delivery, Metadata, Units};
@@ -20,7 +22,7 @@ use super::payment::PaymentView;
     "customer_id": "17850", "currency": "GBP", "shipping_fee": 395, "total": 1925,
     "lines": [{
         "line": 1, "sku": "85123A", "name": "Heart T-light holder", "quantity": 6, "unit_price": 255,
-        "discount": 0, "order_discount": 0, "tax": 0, "tax_rate": null, "total": 1530, "shipped": 0, "returned": 0, "metadata": {}
+        "discount": 0, "order_discount": 0, "tax": 0, "tax_rate": null, "total": 1530, "shipped": 0, "returned": 0, "backordered": 0, "metadata": {}
     }],
     "prices_include_tax": false, "discount": 0, "shipping_tax": 0, "shipping_tax_rate": null,
     "taxes": [{"rate": null, "net": 1925, "tax": 0}], "delivery": null, "invoice_note": null, "metadata": {},
@@ -30,6 +32,7 @@ use super::payment::PaymentView;
         "attempts": 1, "challenged": false, "last_error": null, "refunds": [],
         "receipts": [{"amount": 1925, "tender": "card", "reference": "pi_3Q0x"}]
     },
+    "allocations": [{"line": 1, "location": "main", "quantity": 6}],
     "parcels": [], "invoice": {"series": "INV", "number": 1}, "cancellation": null, "position": 51,
     "ordered_at": "2010-12-01T08:26:00Z", "created_at": "2010-12-01T08:26:01Z", "updated_at": "2010-12-01T08:26:02Z"
 }]))]
@@ -60,6 +63,9 @@ pub struct OrderView {
     #[serde(default)]
     pub metadata: Metadata,
     pub payment: PaymentView,
+    /// Where the units that have not left yet are held.
+    #[serde(default)]
+    pub allocations: Vec<Allocation>,
     pub parcels: Vec<Parcel>,
     pub invoice: Option<Number>,
     /// Why the order, or the part of it that had not been dispatched, will not be sent.
@@ -121,6 +127,7 @@ pub enum Wait {
     Review,
     Payment,
     Buyer,
+    Restock,
     Warehouse,
     Carrier,
     Cancellation,
@@ -144,6 +151,9 @@ pub struct LineView {
     pub total: Amount,
     pub shipped: i64,
     pub returned: i64,
+    /// Promised, and not held yet.
+    #[serde(default)]
+    pub backordered: i64,
     #[serde(default)]
     pub metadata: Metadata,
 }
@@ -154,6 +164,9 @@ pub struct Parcel {
     pub carrier: Option<String>,
     pub tracking: Option<String>,
     pub lines: Vec<Units>,
+    /// Where its units left from.
+    #[serde(default)]
+    pub locations: Vec<Location>,
     pub dispatched_at: Timestamp,
     pub delivered_at: Option<Timestamp>,
 }

@@ -98,6 +98,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         | StockReleased { .. }
         | StockDispatched { .. }
         | StockReturned { .. } => None,
+        StockAllocated { .. } | StockBackordered { .. } => None,
+        BackorderFilled { .. } | StockRerouted { .. } => None,
     }))
 }
 

@@ -7,10 +7,6 @@ use crate::tests::events::*;
 
 const AN_HOUR: Duration = Duration::from_secs(3_600);
 
-fn reserved() -> TestEvent {
-    reservation(StockReserved { items: vec![] })
-}
-
 fn held(rule: Rule) -> Verdict {
     Verdict { review_by: Some(NOW + AN_HOUR), ..by(rule) }
 }
@@ -22,7 +18,7 @@ fn approve() -> Command {
 #[test]
 fn an_order_that_breaks_no_rule_is_cleared() {
     given(service(&rules()), [placed()])
-        .when_told(reserved())
+        .when_told(reserved(vec![]))
         .then([screening(FraudCleared(by(Rule::None)))]);
 }
 
@@ -30,7 +26,7 @@ fn an_order_that_breaks_no_rule_is_cleared() {
 fn a_blocked_customer_is_rejected() {
     let rules = Rules { blocked_customers: ["c".into()].into(), ..rules() };
     given(service(&rules), [placed()])
-        .when_told(reserved())
+        .when_told(reserved(vec![]))
         .then([screening(FraudRejected(by(Rule::BlockList)))]);
 }
 
@@ -38,7 +34,7 @@ fn a_blocked_customer_is_rejected() {
 fn an_order_over_the_limit_waits_for_a_review() {
     let rules = Rules { review_over: [("GBP".into(), TOTAL - 1)].into(), ..rules() };
     given(service(&rules), [placed()])
-        .when_told(reserved())
+        .when_told(reserved(vec![]))
         .then([screening(FraudHeld(held(Rule::Amount)))]);
 }
 
@@ -48,7 +44,7 @@ fn one_order_too_many_within_the_hour_waits_for_a_review() {
     let ordered = || event::<Customer>("c", CustomerEvent::CustomerOrdered { ordered_at: NOW });
     let counted_in = Some(EventRef::new::<Customer>("c", 2));
     given(service(&rules), [ordered(), placed()])
-        .when_told(reserved())
+        .when_told(reserved(vec![]))
         .then([ordered(), screening(FraudHeld(Verdict { counted_in, ..held(Rule::Velocity) }))]);
 }
 

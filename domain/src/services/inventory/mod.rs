@@ -1,78 +1,29 @@
 //! The inventory service holds a whole basket or none of it, and follows it out and back.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod allocation;
+mod basket;
+mod bodies;
+mod ledger;
+mod queue;
+mod shelves;
+mod state;
 
+use self::basket::Basket;
+pub use self::bodies::*;
+use self::queue::{Page, Server};
+use self::shelves::Shelves;
+use self::state::{Balance, State};
 use crate::prelude::*;
 
-/// Keeps a rejection well inside the size limit of an event.
-const SHORTAGES_LISTED_MAX: usize = 1_000;
-
-// Events. It writes `reservation` and `stock`, and reads the others.
+// Events. It writes `reservation`, `stock` and `_queue`, and reads the others.
 
 use crate::events::order::*;
 use crate::events::payment::*;
-use crate::events::reservation::*;
 use crate::events::screening::*;
 use crate::events::shipment::*;
 use crate::events::stock::*;
 
-// State
-
-#[derive(Clone, Default)]
-struct State {
-    answered: bool,
-    released: bool,
-    holds: BTreeMap<String, i64>,
-    parcels: BTreeSet<u32>,
-    returns: BTreeSet<u32>,
-}
-
-impl Aggregate for State {
-    const CATEGORY: &str = Reservation::CATEGORY;
-    type Event = ReservationEvent;
-
-    fn evolve(&mut self, event: &ReservationEvent) {
-        match event {
-            StockReserved { items } => {
-                self.answered = true;
-                self.holds = items.iter().map(|item| (item.sku.clone(), item.quantity)).collect();
-            }
-            StockRejected { .. } => self.answered = true,
-            StockReleased { .. } => {
-                self.released = true;
-                self.holds.clear();
-            }
-            StockDispatched { parcel, items } => {
-                self.parcels.insert(*parcel);
-                for item in items {
-                    self.holds.entry(item.sku.clone()).and_modify(|held| *held -= item.quantity);
-                }
-                self.holds.retain(|_, held| *held > 0);
-            }
-            StockReturned { return_id, .. } => {
-                self.returns.insert(*return_id);
-            }
-        }
-    }
-}
-
-/// Of one SKU.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Balance {
-    on_hand: i64,
-    reserved: i64,
-}
-
-impl Aggregate for Balance {
-    const CATEGORY: &str = Stock::CATEGORY;
-    type Event = StockEvent;
-    json_snapshots!(1);
-
-    fn evolve(&mut self, event: &StockEvent) {
-        let &Movement { on_hand, reserved, .. } = event.movement();
-        *self = Self { on_hand, reserved };
-    }
-}
+// State is in `state.rs`, and the queues of backorders in `queue.rs`.
 
 // Reactions
 
@@ -114,17 +65,21 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         });
     }
+    if let Some(UnitsSetAside(_)) = event.read::<Stock>()? {
+        return Ok(Some(Command::Serve { sku: event.stream.id().into(), version: event.version }));
+    }
     let stopped =
         |reason: Reason, stop: &Stop| release(reason.because(stop.reason.clone()), stop.part_left);
     Ok(event.read::<Shipment>()?.and_then(|event| match event {
         ShipmentCancelled(stop) => stopped(Reason::Requested, stop),
         ShipmentFailed(stop) => stopped(Reason::ShipmentFailed, stop),
-        ShipmentDispatched { parcel, lines, .. } => {
-            Some(Command::Dispatch { parcel: *parcel, lines: lines.clone() })
+        ShipmentDispatched { parcel, lines, allocations, .. } => {
+            let parts = Allocation::read(allocations, lines.iter().copied());
+            Some(Command::Dispatch { parcel: *parcel, parts })
         }
-        ReturnReceived { return_id, lines } => {
-            let lines = lines.iter().filter(|back| back.restock).map(|back| back.units());
-            Some(Command::Restock { return_id: *return_id, lines: lines.collect() })
+        ReturnReceived { return_id, lines, allocations } => {
+            let parts = Allocation::read(allocations, Returned::restocked(lines));
+            Some(Command::Restock { return_id: *return_id, parts })
         }
         ShipmentRequested { .. } | ShipmentDelivered { .. } | CancellationRefused {} => None,
     }))
@@ -139,219 +94,107 @@ fn explain(rejection: Rule) -> String {
     .into()
 }
 
-// Commands
+// Commands. Their bodies, and the refusals, are in `bodies.rs`.
 
-/// `Receive` and `Count` are about a SKU, and the rest about an order.
 pub enum Command {
+    // About a SKU.
     Receive(Receive),
-    Count(Count),
+    /// With `as_of`, it comes with what the ledger says of the time since.
+    Count(Count, Option<Result<Since, Stale>>),
+    Move(Move),
+    Expect(Expect),
+    /// Goes on with the queue from the `UnitsSetAside` at this version.
+    Serve {
+        sku: String,
+        version: u64,
+    },
+    // About an order.
     Reserve(Arc<Terms>),
-    Release { cause: Cancellation, part_left: bool },
-    Dispatch { parcel: u32, lines: Vec<Units> },
-    Restock { return_id: u32, lines: Vec<Units> },
+    Release {
+        cause: Cancellation,
+        part_left: bool,
+    },
+    Dispatch {
+        parcel: u32,
+        parts: Vec<Allocation>,
+    },
+    Restock {
+        return_id: u32,
+        parts: Vec<Allocation>,
+    },
+    Reroute(Reroute),
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"quantity": 100}]))]
-pub struct Receive {
-    pub quantity: i64,
-}
-
-impl Body for Receive {
-    fn check(&self, checks: &mut Checks) {
-        checks.within("quantity", self.quantity, QUANTITY);
-    }
-}
-
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"on_hand": 98, "reason": "two were broken"}]))]
-pub struct Count {
-    /// What is on the shelf, reserved or not.
-    pub on_hand: i64,
-    pub reason: Option<String>,
-}
-
-impl Body for Count {
-    fn check(&self, checks: &mut Checks) {
-        checks.within("on_hand", self.on_hand, ON_HAND);
-        checks.text("reason", self.reason.as_deref());
-    }
-}
-
-// Refusals
-
-#[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Refusal {
-    #[error("there is no such order")]
-    OrderNotFound,
-    #[error("the order has no line {0}")]
-    NoSuchLine(u32),
-}
-
-// Decide
-
-/// An event, and the stream that it is for.
-enum Change {
-    Stock(String, StockEvent),
-    Reservation(ReservationEvent),
-}
-
-/// `balance_of` looks a SKU up. One decision moves each SKU at most once.
-fn decide(
-    id: &str,
-    state: &State,
-    terms: Option<&Terms>,
-    mut balance_of: impl FnMut(&str) -> Balance,
-    command: &Command,
-) -> Result<Vec<Change>, Refusal> {
-    let items_of = |lines: &[Units]| {
-        let terms = terms.ok_or(Refusal::OrderNotFound)?;
-        let sku_of = |&Units { line, quantity }| {
-            Ok((&terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?.sku, quantity))
-        };
-        lines.iter().map(sku_of).collect::<Result<Vec<_>, _>>().map(by_sku)
-    };
-    let event = match *command {
-        Command::Receive(Receive { quantity }) => {
-            let received = RECEIVE.post(balance_of(id), quantity, None);
-            return Ok(vec![Change::Stock(id.into(), received)]);
-        }
-        Command::Count(Count { on_hand, ref reason }) => {
-            let balance = balance_of(id);
-            let counted = CORRECT.post(balance, on_hand - balance.on_hand, reason.clone());
-            return Ok(vec![Change::Stock(id.into(), counted)]);
-        }
-        Command::Reserve(_) if state.answered || state.released => return Ok(vec![]),
-        Command::Reserve(ref terms) => reserve(terms, &mut balance_of),
-        Command::Release { .. } if state.released => return Ok(vec![]),
-        // Recorded even if nothing is held, because the order ends on this event.
-        Command::Release { ref cause, part_left } => StockReleased {
-            cause: cause.clone(),
-            items: state.holds.iter().map(item).collect(),
-            part_left,
-        },
-        Command::Dispatch { parcel, .. } if state.parcels.contains(&parcel) => return Ok(vec![]),
-        Command::Dispatch { parcel, ref lines } => {
-            StockDispatched { parcel, items: items_of(lines)? }
-        }
-        Command::Restock { return_id, .. } if state.returns.contains(&return_id) => {
-            return Ok(vec![]);
-        }
-        Command::Restock { return_id, ref lines } => {
-            StockReturned { return_id, items: items_of(lines)? }
-        }
-    };
-    // Whatever happens to an order's units happens to their SKUs' balances in the same commit.
-    let (how, items) = match &event {
-        StockReserved { items } => (HOLD, items),
-        StockReleased { items, .. } => (RELEASE, items),
-        StockDispatched { items, .. } => (DISPATCH, items),
-        StockReturned { items, .. } => (RESTOCK, items),
-        StockRejected { .. } => return Ok(vec![Change::Reservation(event)]),
-    };
-    let post = |Item { sku, quantity }: &Item| {
-        Change::Stock(sku.clone(), how.post(balance_of(sku), *quantity, None))
-    };
-    let mut changes: Vec<_> = items.iter().map(post).collect();
-    changes.push(Change::Reservation(event));
-    Ok(changes)
-}
-
-fn reserve(terms: &Terms, mut balance_of: impl FnMut(&str) -> Balance) -> ReservationEvent {
-    let items = by_sku(terms.lines.iter().map(|line| (&line.sku, line.quantity)));
-    let shortage = |&Item { ref sku, quantity: wanted }| {
-        let Balance { on_hand, reserved } = balance_of(sku);
-        let available = on_hand - reserved;
-        (available < wanted).then(|| Shortage { sku: sku.clone(), wanted, available })
-    };
-    let mut short: Vec<_> = items.iter().filter_map(shortage).collect();
-    short.truncate(SHORTAGES_LISTED_MAX);
-    if short.is_empty() { StockReserved { items } } else { StockRejected { short } }
-}
-
-/// A kind of movement, and what each unit of it adds to the two balances.
-struct Move {
-    event: fn(Movement) -> StockEvent,
-    on_hand: i64,
-    reserved: i64,
-}
-
-const RECEIVE: Move = Move { event: StockReceived, on_hand: 1, reserved: 0 };
-const CORRECT: Move = Move { event: StockCounted, on_hand: 1, reserved: 0 };
-const HOLD: Move = Move { event: UnitsHeld, on_hand: 0, reserved: 1 };
-const RELEASE: Move = Move { event: UnitsReleased, on_hand: 0, reserved: -1 };
-const DISPATCH: Move = Move { event: UnitsDispatched, on_hand: -1, reserved: -1 };
-const RESTOCK: Move = Move { event: UnitsRestocked, on_hand: 1, reserved: 0 };
-
-impl Move {
-    fn post(&self, before: Balance, quantity: i64, reason: Option<String>) -> StockEvent {
-        let on_hand = before.on_hand + self.on_hand * quantity;
-        let reserved = before.reserved + self.reserved * quantity;
-        (self.event)(Movement { quantity, on_hand, reserved, reason })
-    }
-}
-
-/// Adds up lines that repeat a SKU, and leaves out those that have none.
-fn by_sku<'a>(lines: impl IntoIterator<Item = (&'a Option<String>, i64)>) -> Vec<Item> {
-    let mut totals = BTreeMap::<&String, i64>::new();
-    for (sku, quantity) in lines {
-        if let Some(sku) = sku {
-            *totals.entry(sku).or_default() += quantity;
-        }
-    }
-    totals.iter().map(|(sku, quantity)| item((sku, quantity))).collect()
-}
-
-fn item((sku, &quantity): (&String, &i64)) -> Item {
-    Item { sku: sku.clone(), quantity }
-}
+// Decide is in `shelves.rs` for a SKU, and in `basket.rs` for an order, which `allocation.rs` places.
 
 // The service
 
-pub struct InventoryService;
+pub struct InventoryService {
+    locations: Locations,
+}
 
-pub fn service(_: &Rules) -> InventoryService {
-    InventoryService
+pub fn service(rules: &Rules) -> InventoryService {
+    InventoryService { locations: rules.locations.clone() }
 }
 
 impl Service for InventoryService {
     const NAME: &str = "inventory";
     type Command = Command;
-    type Answer = Empty;
+    type Answer = Answer;
     type Refusal = Refusal;
 
     fn declare() -> Declaration<Self> {
-        let routes = [
+        // A count's route is in the command API, because it reads the ledger, which is too long to fold.
+        let about_a_sku = [
             CommandRoute::post("/v1/stock/{sku}/receive", Command::Receive)
                 .named("receiveStock", "Add units to the shelf"),
-            CommandRoute::post("/v1/stock/{sku}/count", Command::Count)
-                .named("countStock", "Record what is on the shelf"),
+            CommandRoute::post("/v1/stock/{sku}/move", Command::Move)
+                .named("moveStock", "Move available units to another location"),
+            CommandRoute::post("/v1/stock/{sku}/expect", Command::Expect)
+                .named("expectStock", "Say how many units are on their way"),
         ];
-        let routes =
-            routes.map(|route| route.about("The SKU.", "85123A").allow(&[Scope::Warehouse]));
-        Declaration::default().order_stream::<State>().stream::<Balance>().routes(routes)
+        let reroute = CommandRoute::post("/v1/shipments/{id}/reroute", Command::Reroute)
+            .named("rerouteShipment", "Hold at another location what the order holds at one");
+        let routes = about_a_sku.into_iter().map(|route| route.about("The SKU.", "85123A"));
+        Declaration::default()
+            .order_stream::<State>()
+            .stream::<Balance>()
+            .stream::<Page>()
+            .routes(routes.chain([reroute]).map(|route| route.allow(&[Scope::Warehouse])))
     }
 
     fn react(&self, event: &Recorded) -> Result<Option<Command>, Unreadable> {
         react(event)
     }
 
-    fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<Empty, Refusal> {
-        let (state, terms) = match command {
-            Command::Receive(_) | Command::Count(_) => (Arc::default(), None),
-            Command::Reserve(_) | Command::Release { .. } => (streams.load(id), None),
-            Command::Dispatch { .. } | Command::Restock { .. } => {
-                (streams.load(id), terms_of(id, streams))
+    fn decide(
+        &self,
+        id: &str,
+        command: &Command,
+        streams: &mut Streams,
+    ) -> Result<Answer, Refusal> {
+        let locations = &self.locations;
+        let shelves = |streams| Shelves { sku: id, locations, streams };
+        let basket = |streams| Basket::load(id, locations, streams);
+        match command {
+            Command::Receive(receipt) => shelves(streams).receive(receipt)?,
+            Command::Count(count, since) => return shelves(streams).count(count, *since),
+            Command::Move(units) => shelves(streams).move_units(units)?,
+            Command::Expect(expected) => shelves(streams).expect(expected),
+            Command::Serve { sku, version } => {
+                Server::new(locations).resume(streams, sku, *version)
             }
-        };
-        for change in decide(id, &state, terms.as_deref(), |sku| *streams.load(sku), command)? {
-            match change {
-                Change::Stock(sku, event) => drop(streams.append::<Balance>(&sku, event)),
-                Change::Reservation(event) => drop(streams.append::<State>(id, event)),
-            }
+            Command::Reserve(terms) => basket(streams).reserve(terms),
+            Command::Release { cause, part_left } => basket(streams).release(cause, *part_left)?,
+            Command::Dispatch { parcel, parts } => basket(streams).dispatch(*parcel, parts)?,
+            Command::Restock { return_id, parts } => basket(streams).restock(*return_id, parts)?,
+            Command::Reroute(reroute) => basket(streams).reroute(reroute)?,
         }
-        Ok(Empty {})
+        Ok(Answer::default())
+    }
+
+    fn explain(refusal: &Refusal) -> Explanation {
+        refusal.explanation()
     }
 }
 

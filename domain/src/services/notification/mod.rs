@@ -11,6 +11,7 @@ use crate::prelude::*;
 use crate::events::notification::*;
 use crate::events::order::*;
 use crate::events::payment::*;
+use crate::events::reservation::*;
 use crate::events::shipment::*;
 
 // State
@@ -38,6 +39,14 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
             ShipmentDispatched { parcel, .. } => Some(Occasion::Dispatched { parcel }),
             ShipmentRequested { .. } | ShipmentDelivered { .. } | ReturnReceived { .. } => None,
             ShipmentCancelled(_) | ShipmentFailed(_) | CancellationRefused {} => None,
+        });
+    }
+    if let Some(event) = event.read::<Reservation>()? {
+        return Ok(match event {
+            StockBackordered { .. } => Some(Occasion::Backordered),
+            StockReserved { .. } | StockRejected { .. } | StockReleased { .. } => None,
+            StockAllocated { .. } | BackorderFilled { .. } | StockRerouted { .. } => None,
+            StockDispatched { .. } | StockReturned { .. } => None,
         });
     }
     if let Some(event) = event.read::<Payment>()? {

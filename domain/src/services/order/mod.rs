@@ -46,6 +46,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         StockReleased { part_left: true, .. } => Some(Command::MarkShipped),
         StockReleased { cause, .. } => Some(Command::MarkCancelled(cause.clone())),
         StockReserved { .. } | StockDispatched { .. } | StockReturned { .. } => None,
+        StockAllocated { .. } | StockBackordered { .. } => None,
+        BackorderFilled { .. } | StockRerouted { .. } => None,
     }))
 }
 

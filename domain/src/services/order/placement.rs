@@ -64,6 +64,10 @@ pub struct Placement {
     pub delivery: Option<Delivery>,
     #[serde(default, skip_serializing_if = "Metadata::is_empty")]
     pub metadata: Metadata,
+    /// The locations to hold it at, the best first. The shop's others follow them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = LOCATIONS_MAX))]
+    pub locations: Option<Vec<Location>>,
 }
 
 impl Body for Placement {
@@ -87,6 +91,12 @@ impl Body for Placement {
         checks.text("invoice_note", self.invoice_note.as_deref());
         checks.part("delivery", self.delivery.as_ref());
         checks.pairs("metadata", &self.metadata, METADATA_PAIRS_MAX);
+        let locations = self.locations.as_deref().unwrap_or_default();
+        let rule = format_args!("must hold at most {LOCATIONS_MAX} locations");
+        checks.require(locations.len() <= LOCATIONS_MAX, "locations", rule);
+        for location in locations.iter().take(LOCATIONS_MAX) {
+            checks.label("locations", Some(location.as_str()));
+        }
     }
 }
 
@@ -126,6 +136,7 @@ impl Placement {
             prepaid: payment.prepaid().to_vec(),
             payment_reference: payment.intent.clone().or_else(|| payment.reference.clone()),
             payment_tender: payment.tender.clone(),
+            locations: self.locations.clone().unwrap_or_default(),
         }
     }
 

@@ -56,6 +56,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             | StockReleased { .. }
             | StockDispatched { .. }
             | StockReturned { .. } => None,
+            StockAllocated { .. } | StockBackordered { .. } => None,
+            BackorderFilled { .. } | StockRerouted { .. } => None,
         });
     }
     if let Some(event) = event.read::<Shipment>()? {

@@ -1,10 +1,14 @@
 //! The shipping service sends parcels, and alone decides whether an order can still be stopped.
 
+mod bodies;
 mod hold;
+mod packing;
 
 use std::collections::BTreeSet;
 
+pub use self::bodies::*;
 use self::hold::Hold;
+use crate::holds::{Holds, Sent};
 use crate::prelude::*;
 use crate::tally::Tally;
 
@@ -21,6 +25,7 @@ struct State {
     stage: Stage,
     cancellation_refused: bool,
     dispatched: Tally,
+    sent: Sent,
     returned: Tally,
     parcels: u32,
     in_transit: BTreeSet<u32>,
@@ -44,6 +49,7 @@ impl Aggregate for State {
     type Event = ShipmentEvent;
 
     fn evolve(&mut self, event: &ShipmentEvent) {
+        self.sent.fold(event);
         match event {
             ShipmentRequested { .. } => self.stage = Stage::Outstanding,
             ShipmentDispatched { parcel, lines, last, .. } => {
@@ -61,7 +67,7 @@ impl Aggregate for State {
             ShipmentCancelled(_) => self.stage = Stage::Cancelled,
             ShipmentFailed(_) => self.stage = Stage::Failed,
             CancellationRefused {} => self.cancellation_refused = true,
-            ReturnReceived { return_id, lines } => {
+            ReturnReceived { return_id, lines, .. } => {
                 self.returns = *return_id;
                 self.lines_in_returns += lines.len();
                 self.returned.extend(lines.iter().map(Returned::units));
@@ -120,7 +126,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     }))
 }
 
-// Commands
+// Commands. Their bodies, and the refusals, are in `bodies.rs`.
 
 pub enum Command {
     Request { unpaid: bool },
@@ -131,99 +137,25 @@ pub enum Command {
     Return(Return),
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"carrier": "Post", "tracking": "LT536365", "lines": [{"line": 1, "quantity": 4}]}]))]
-pub struct Dispatch {
-    pub carrier: Option<String>,
-    pub tracking: Option<String>,
-    /// Everything outstanding, if absent.
-    pub lines: Option<Vec<Units>>,
-}
-
-impl Body for Dispatch {
-    fn check(&self, checks: &mut Checks) {
-        checks.label("carrier", self.carrier.as_deref());
-        checks.label("tracking", self.tracking.as_deref());
-        checks.list("lines", self.lines.as_deref(), LINES_MAX);
-    }
-}
-
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("examples" = [{"parcel": 1}]))]
-pub struct Deliver {
-    /// Every parcel that has been dispatched, if absent.
-    pub parcel: Option<u32>,
-}
-
-impl Body for Deliver {}
-
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"reason": "the last one was broken"}]))]
-pub struct Fail {
-    pub reason: String,
-}
-
-impl Body for Fail {
-    fn check(&self, checks: &mut Checks) {
-        checks.text("reason", Some(&self.reason));
-    }
-}
-
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"lines": [{"line": 1, "quantity": 2, "restock": true}]}]))]
-pub struct Return {
-    pub lines: Vec<Returned>,
-}
-
-impl Body for Return {
-    fn check(&self, checks: &mut Checks) {
-        checks.list("lines", Some(&self.lines), LINES_MAX);
-    }
-}
-
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "ShippingAnswer")]
-pub struct Answer {
-    /// The parcel that was dispatched, from 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parcel: Option<u32>,
-}
-
-// Refusals
-
-#[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Refusal {
-    #[error("there is no such order")]
-    OrderNotFound,
-    #[error("the order has no line {0}")]
-    NoSuchLine(u32),
-    #[error("the order has not been paid")]
-    NotPaid,
-    #[error("nothing is outstanding")]
-    NothingOutstanding,
-    #[error("only {remaining} units of line {line} are outstanding")]
-    UnitsNotOutstanding { line: u32, remaining: i64 },
-    #[error("no such parcel has left")]
-    ParcelNotDispatched,
-    #[error("only {remaining} units of line {line} have left and not come back")]
-    UnitsNotReturnable { line: u32, remaining: i64 },
-    #[error(transparent)]
-    OrderLimitReached(#[from] ListFull),
-}
+// Decide. `packing.rs` says which locations a parcel or a return is about.
 
 const PARCELS: List = List { entries: "parcels", instead: "dispatch all that is left at once" };
 const RETURNS: List =
     List { entries: "returns", instead: "only a return of all that the buyer has is accepted" };
 
-// Decide
-
-fn decide(
-    state: &State,
-    terms: &Terms,
+/// All that a decision depends on.
+struct Known<'a> {
+    state: &'a State,
+    terms: &'a Terms,
+    locations: &'a Locations,
+    /// Loaded only for a dispatch.
+    holds: Option<Arc<Holds>>,
+    /// Whether the money is in, or a hold on the card still stands for it.
     is_covered: bool,
-    command: &Command,
-) -> Result<Vec<ShipmentEvent>, Refusal> {
+}
+
+fn decide(known: &Known, command: &Command) -> Result<Vec<ShipmentEvent>, Refusal> {
+    let &Known { state, terms, locations, ref holds, is_covered } = known;
     let stop = |reason| Stop {
         reason,
         lines: state.outstanding(terms).units().collect(),
@@ -243,20 +175,15 @@ fn decide(
             vec![CancellationRefused {}]
         }
         Command::Request { .. } | Command::Cancel { .. } => vec![],
-        Command::Dispatch(Dispatch { carrier, tracking, lines }) => {
+        Command::Dispatch(dispatch @ Dispatch { carrier, tracking, location, .. }) => {
+            locations.require("location", location)?;
             state.require_outstanding()?;
             if !is_covered {
                 return Err(Refusal::NotPaid);
             }
             let outstanding = state.outstanding(terms);
-            let packed = match lines {
-                Some(lines) => lines.iter().copied().collect(),
-                None => outstanding.clone(),
-            };
-            if let Some((line, remaining)) = packed.first_excess(|line| outstanding.of(line)) {
-                terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
-                return Err(Refusal::UnitsNotOutstanding { line, remaining });
-            }
+            let held = holds.iter().flat_map(|holds| holds.remaining(terms, &state.sent)).collect();
+            let (packed, taken) = packing::pack(dispatch, terms, &outstanding, held, locations)?;
             let last = packed == outstanding;
             if !last {
                 PARCELS.require_room(state.parcels as usize, state.lines_in_parcels)?;
@@ -267,6 +194,7 @@ fn decide(
                 tracking: tracking.clone(),
                 lines: packed.units().collect(),
                 last,
+                allocations: Allocation::listed(taken),
             }]
         }
         Command::Deliver(Deliver { parcel }) => {
@@ -282,7 +210,8 @@ fn decide(
             state.require_outstanding()?;
             vec![ShipmentFailed(stop(Some(reason.clone())))]
         }
-        Command::Return(Return { lines }) => {
+        Command::Return(body @ Return { lines, location }) => {
+            locations.require("location", location)?;
             let back: Tally = lines.iter().map(Returned::units).collect();
             let with_buyer = |line| state.dispatched.of(line) - state.returned.of(line);
             if let Some((line, remaining)) = back.first_excess(with_buyer) {
@@ -292,17 +221,21 @@ fn decide(
             if state.dispatched.units().any(|sent| back.of(sent.line) < with_buyer(sent.line)) {
                 RETURNS.require_room(state.returns as usize, state.lines_in_returns)?;
             }
-            vec![ReturnReceived { return_id: state.returns + 1, lines: lines.clone() }]
+            let restocked = packing::restock(body, terms, &state.sent, &state.returned, locations);
+            let (return_id, allocations) = (state.returns + 1, Allocation::listed(restocked));
+            vec![ReturnReceived { return_id, lines: lines.clone(), allocations }]
         }
     })
 }
 
 // The service
 
-pub struct ShippingService;
+pub struct ShippingService {
+    locations: Locations,
+}
 
-pub fn service(_: &Rules) -> ShippingService {
-    ShippingService
+pub fn service(rules: &Rules) -> ShippingService {
+    ShippingService { locations: rules.locations.clone() }
 }
 
 impl Service for ShippingService {
@@ -339,19 +272,31 @@ impl Service for ShippingService {
     ) -> Result<Answer, Refusal> {
         let state = streams.load::<State>(id);
         let terms = terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
-        // The commit names the payment's version, so a lapse comes wholly before a dispatch or after.
+        // The commit names the versions of the payment and the reservation, so a lapse or a reroute
+        // comes wholly before a dispatch or after.
+        let is_dispatch = matches!(command, Command::Dispatch(_));
         let is_held = terms.payment.capture == Capture::OnDispatch;
-        let hold =
-            (is_held && matches!(command, Command::Dispatch(_))).then(|| streams.load::<Hold>(id));
-        let is_covered = hold.is_none_or(|hold| hold.covers(streams.now()));
+        let hold = (is_held && is_dispatch).then(|| streams.load::<Hold>(id));
+        let known = Known {
+            state: &state,
+            terms: &terms,
+            locations: &self.locations,
+            holds: is_dispatch.then(|| streams.load(id)),
+            is_covered: hold.is_none_or(|hold| hold.covers(streams.now())),
+        };
         let mut answer = Answer::default();
-        for event in decide(&state, &terms, is_covered, command)? {
+        for event in decide(&known, command)? {
             if let ShipmentDispatched { parcel, .. } = event {
                 answer.parcel = Some(parcel);
             }
             streams.append::<State>(id, event);
         }
         Ok(answer)
+    }
+
+    fn explain(refusal: &Refusal) -> Explanation {
+        let Refusal::UnknownLocation(unknown) = refusal else { return Explanation::None };
+        Explanation::Field(unknown.field)
     }
 }
 

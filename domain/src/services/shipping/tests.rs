@@ -2,7 +2,7 @@ use super::*;
 use crate::tests::events::*;
 
 fn paid_order() -> Vec<TestEvent> {
-    vec![placed(), shipment(ShipmentRequested { unpaid: false })]
+    vec![placed(), reserved(vec![]), shipment(ShipmentRequested { unpaid: false })]
 }
 
 fn paid_order_and<const N: usize>(more: [TestEvent; N]) -> impl Iterator<Item = TestEvent> {
@@ -19,24 +19,26 @@ fn asked_to_cancel() -> TestEvent {
 
 #[test]
 fn a_paid_order_goes_to_the_warehouse() {
-    given(ShippingService, [placed()])
+    given(service(&rules()), [placed()])
         .when_told(paid())
         .then([shipment(ShipmentRequested { unpaid: false })]);
 }
 
 #[test]
 fn an_order_that_was_cancelled_first_does_not_go_to_the_warehouse() {
-    given(ShippingService, [placed(), stopped(EVERYTHING)]).when_told(paid()).then([]);
+    given(service(&rules()), [placed(), stopped(EVERYTHING)]).when_told(paid()).then([]);
 }
 
 #[test]
 fn nothing_is_dispatched_before_it_is_paid_for() {
-    given(ShippingService, [placed()]).when(ID, dispatch(&[(1, 1)])).then_refused(Refusal::NotPaid);
+    given(service(&rules()), [placed()])
+        .when(ID, dispatch(&[(1, 1)]))
+        .then_refused(Refusal::NotPaid);
 }
 
 #[test]
 fn the_parcel_that_completes_an_order_is_its_last() {
-    given(ShippingService, paid_order_and([dispatched(1, &[(1, 1)], false)]))
+    given(service(&rules()), paid_order_and([dispatched(1, &[(1, 1)], false)]))
         .when(ID, Command::Dispatch(Dispatch::default()))
         .answers(Answer { parcel: Some(2) })
         .then([dispatched(2, &[(1, 2), (2, 1)], true)]);
@@ -44,21 +46,21 @@ fn the_parcel_that_completes_an_order_is_its_last() {
 
 #[test]
 fn no_more_is_dispatched_than_was_ordered() {
-    given(ShippingService, paid_order())
+    given(service(&rules()), paid_order())
         .when(ID, dispatch(&[(1, 4)]))
         .then_refused(Refusal::UnitsNotOutstanding { line: 1, remaining: 3 });
 }
 
 #[test]
 fn a_cancellation_stops_whatever_is_still_in_the_warehouse() {
-    given(ShippingService, paid_order_and([dispatched(1, &[(1, 3)], false)]))
+    given(service(&rules()), paid_order_and([dispatched(1, &[(1, 3)], false)]))
         .when_told(asked_to_cancel())
         .then([stopped(&[(2, 1)])]);
 }
 
 #[test]
 fn a_cancellation_comes_too_late_once_everything_is_dispatched() {
-    given(ShippingService, paid_order_and([dispatched(1, EVERYTHING, true)]))
+    given(service(&rules()), paid_order_and([dispatched(1, EVERYTHING, true)]))
         .when_told(asked_to_cancel())
         .then([shipment(CancellationRefused {})]);
 }
@@ -66,7 +68,7 @@ fn a_cancellation_comes_too_late_once_everything_is_dispatched() {
 #[test]
 fn only_what_the_buyer_has_can_come_back() {
     let lines = vec![Returned { line: 2, quantity: 1, restock: true }];
-    given(ShippingService, paid_order_and([dispatched(1, &[(1, 3)], false)]))
-        .when(ID, Command::Return(Return { lines }))
+    given(service(&rules()), paid_order_and([dispatched(1, &[(1, 3)], false)]))
+        .when(ID, Command::Return(Return { lines, location: None }))
         .then_refused(Refusal::UnitsNotReturnable { line: 2, remaining: 0 });
 }

@@ -9,6 +9,7 @@ use strum::{IntoStaticStr, VariantNames};
 
 use super::CommandError;
 use super::batch::Accepted;
+use crate::aggregates::IDEMPOTENCY;
 
 /// A client's key and request, kept only as hashes.
 #[derive(Clone, Debug)]
@@ -26,7 +27,7 @@ enum ReceiptEvent {
 struct Receipt(Option<ReceiptEvent>);
 
 impl Aggregate for Receipt {
-    const CATEGORY: &str = "_idempotency";
+    const CATEGORY: &str = IDEMPOTENCY;
     type Event = ReceiptEvent;
 
     fn evolve(&mut self, event: &ReceiptEvent) {

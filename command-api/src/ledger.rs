@@ -1,0 +1,164 @@
+//! What a count needs from a SKU's ledger. It is read backwards, and outside the inventory
+//! service's commit loop, so that however long that takes no order waits for it.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use ciranda_domain::events::stock::{Level, Stock, StockEvent};
+use ciranda_domain::levels::{FULL_LIST_EVERY, Levels};
+use ciranda_domain::location::{Location, Locations};
+use ciranda_domain::services::inventory::{Command, Count, Since, Stale};
+use ciranda_kernel::{Aggregate, Position, Recorded, SmolStr, StreamName, Timestamp};
+use ciranda_log::Reader;
+use ciranda_runtime::LoadError;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// How far back one count reads.
+const MOVEMENTS_READ_MAX: u64 = 500_000;
+const PAGE_MOVEMENTS: u64 = 256;
+const ORDERS_LISTED_MAX: usize = 1_000;
+
+pub struct Ledger<'a> {
+    reader: &'a Reader,
+    stream: StreamName,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Short {
+    /// How many more units are reserved at the location than are there.
+    pub short: i64,
+    /// The orders that hold the SKU there, and so can no longer all be filled. The last to get its
+    /// units comes first.
+    pub orders: Vec<SmolStr>,
+    /// Whether the list was cut short. `GET orders` finds them all, by `sku` and `location`.
+    pub more_orders: bool,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(reader: &'a Reader, sku: &str) -> Self {
+        Self { reader, stream: StreamName::new(Stock::CATEGORY, sku) }
+    }
+
+    pub async fn command(&self, count: Count, locations: &Locations) -> Result<Command, LoadError> {
+        let location = count.location.as_ref().unwrap_or(locations.first());
+        let since = match count.as_of {
+            Some(time) => Some(self.since(time, location).await?),
+            None => None,
+        };
+        Ok(Command::Count(count, since))
+    }
+
+    async fn since(
+        &self,
+        time: Timestamp,
+        location: &Location,
+    ) -> Result<Result<Since, Stale>, LoadError> {
+        let last = self.reader.last_event_at(&self.stream, Position(u64::MAX)).await?;
+        let version = last.map_or(0, |event| event.version);
+        let beyond = version.saturating_sub(MOVEMENTS_READ_MAX);
+        let beyond = self.reader.read_back(&self.stream, beyond, 1).await?;
+        if beyond.iter().any(|event| event.recorded_at > time) {
+            return Ok(Err(Stale::TooOld));
+        }
+        let (mut flow, mut is_superseded) = (0, false);
+        self.walk_back(version, |recorded, event| {
+            if recorded.recorded_at <= time {
+                return Break(());
+            }
+            for change in event.changes().filter(|change| change.location == *location) {
+                match event {
+                    // Another late count, of an earlier shelf, moved no units and says nothing newer.
+                    StockEvent::StockCounted(it) if it.as_of.is_some_and(|other| other <= time) => {
+                    }
+                    StockEvent::StockCounted(_) => is_superseded = true,
+                    _ => flow += change.on_hand,
+                }
+            }
+            if is_superseded { Break(()) } else { Continue(()) }
+        })
+        .await?;
+        let on_hand = self.levels(version).await?.at(location).on_hand;
+        Ok(if is_superseded {
+            Err(Stale::CountedSince)
+        } else {
+            Ok(Since { version, on_hand, flow })
+        })
+    }
+
+    /// What the count at this version left short.
+    pub async fn short(&self, version: u64) -> Result<Short, LoadError> {
+        let (levels, mut counted) = (self.levels(version).await?, None);
+        let mut holders = Holders::default();
+        self.walk_back(version, |recorded, event| {
+            let location = || event.movement().location.clone().unwrap_or_default();
+            let level = counted.get_or_insert_with(|| levels.at(&location()));
+            for change in event.changes().filter(|change| change.location == level.location) {
+                holders.take(recorded.key(), change.reserved);
+            }
+            let is_done =
+                holders.units >= level.reserved || holders.orders.len() >= ORDERS_LISTED_MAX;
+            if is_done { Break(()) } else { Continue(()) }
+        })
+        .await?;
+        let Holders { orders, units, .. } = holders;
+        let short = |level: Level| Short {
+            short: -level.free(),
+            orders,
+            more_orders: units < level.reserved,
+        };
+        Ok(counted.map(short).unwrap_or_default())
+    }
+
+    async fn levels(&self, version: u64) -> Result<Levels, LoadError> {
+        let mut levels = Levels::default();
+        for event in
+            self.reader.read_back(&self.stream, version, FULL_LIST_EVERY).await?.iter().rev()
+        {
+            event.read::<Stock>()?.into_iter().for_each(|event| levels.apply(event.movement()));
+        }
+        Ok(levels)
+    }
+
+    async fn walk_back(
+        &self,
+        last: u64,
+        mut visit: impl FnMut(&Recorded, &StockEvent) -> ControlFlow<()>,
+    ) -> Result<(), LoadError> {
+        let first = last.saturating_sub(MOVEMENTS_READ_MAX) + 1;
+        for from in (first..=last).rev().step_by(PAGE_MOVEMENTS as usize) {
+            for recorded in self.reader.read_back(&self.stream, from, PAGE_MOVEMENTS).await? {
+                if recorded.read::<Stock>()?.is_some_and(|event| visit(&recorded, event).is_break())
+                {
+                    return Ok(());
+                }
+            }
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+}
+
+/// Finds the orders that still hold units, from the changes to their holds, the newest first.
+#[derive(Default)]
+struct Holders {
+    orders: Vec<SmolStr>,
+    /// How many of the reserved units those orders are known to hold.
+    units: i64,
+    /// By order, the units that it gave up later, and whose hold has not been reached yet.
+    given_up: BTreeMap<SmolStr, i64>,
+}
+
+impl Holders {
+    fn take(&mut self, order: &str, change: i64) {
+        let kept = change - self.given_up.remove(order).unwrap_or(0);
+        if kept < 0 {
+            self.given_up.insert(order.into(), -kept);
+        } else if kept > 0 {
+            self.units += kept;
+            if !self.orders.iter().any(|listed| listed == order) {
+                self.orders.push(order.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What the inventory service knows of an order, and of a SKU.
+
+use std::collections::BTreeSet;
+
+use crate::events::reservation::*;
+use crate::events::stock::*;
+use crate::holds::Holds;
+use crate::levels::Levels;
+use crate::prelude::*;
+
+/// Far more than can be recorded while one late count is being worked out.
+const COUNTS_REMEMBERED: usize = 64;
+
+/// Of one order.
+#[derive(Clone, Default)]
+pub(super) struct State {
+    pub answered: bool,
+    pub released: bool,
+    pub holds: Holds,
+    pub parcels: BTreeSet<u32>,
+    pub returns: BTreeSet<u32>,
+    pub reroutes: usize,
+    pub lines_in_reroutes: usize,
+}
+
+impl Aggregate for State {
+    const CATEGORY: &str = Reservation::CATEGORY;
+    type Event = ReservationEvent;
+
+    fn evolve(&mut self, event: &ReservationEvent) {
+        self.holds.fold(event);
+        match event {
+            StockReserved { .. } | StockRejected { .. } => self.answered = true,
+            StockReleased { .. } => self.released = true,
+            StockDispatched { parcel, .. } => drop(self.parcels.insert(*parcel)),
+            StockReturned { return_id, .. } => drop(self.returns.insert(*return_id)),
+            StockRerouted { lines, .. } => {
+                self.reroutes += 1;
+                self.lines_in_reroutes += lines.len();
+            }
+            StockAllocated { .. } | StockBackordered { .. } | BackorderFilled { .. } => {}
+        }
+    }
+}
+
+/// Of one SKU. It holds only the two ends of the queue of backorders, however long that is.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Balance {
+    pub levels: Levels,
+    pub version: u64,
+    /// No order with an earlier ticket still waits.
+    pub first_ticket: u64,
+    pub next_ticket: u64,
+    /// The version of the last `UnitsSetAside`.
+    pub set_aside_in: u64,
+    /// The version and the location of the last few counts, oldest first.
+    counts: Arc<Vec<(u64, Location)>>,
+}
+
+impl Aggregate for Balance {
+    const CATEGORY: &str = Stock::CATEGORY;
+    type Event = StockEvent;
+    json_snapshots!(2);
+
+    fn evolve(&mut self, event: &StockEvent) {
+        let movement = event.movement();
+        self.levels.apply(movement);
+        self.version += 1;
+        match event {
+            UnitsBackordered(_) => self.next_ticket += 1,
+            UnitsHeld(_) => self.first_ticket = movement.ticket.unwrap_or(self.first_ticket),
+            UnitsSetAside(_) => {
+                self.first_ticket = movement.ticket.unwrap_or(self.first_ticket);
+                self.set_aside_in = self.version;
+            }
+            StockCounted(_) => {
+                let counts = Arc::make_mut(&mut self.counts);
+                counts.push((self.version, movement.location.clone().unwrap_or_default()));
+                counts.drain(..counts.len().saturating_sub(COUNTS_REMEMBERED));
+            }
+            StockReceived(_) | UnitsReleased(_) | UnitsDispatched(_) | UnitsRestocked(_) => {}
+            UnitsMoved(_) | UnitsRerouted(_) | UnitsExpected(_) | BackorderCancelled(_) => {}
+        }
+        if self.levels.backordered == 0 {
+            self.first_ticket = self.next_ticket;
+        }
+    }
+}
+
+impl Balance {
+    pub fn may_have_been_counted(&self, location: &Location, after_version: u64) -> bool {
+        let later = &self.counts[self.counts.partition_point(|(it, _)| *it <= after_version)..];
+        later.len() == COUNTS_REMEMBERED || later.iter().any(|(_, counted)| counted == location)
+    }
+}

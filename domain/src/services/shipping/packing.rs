@@ -1,0 +1,72 @@
+//! Which locations a parcel leaves from, and which a return goes back to.
+
+use std::collections::BTreeMap;
+
+use super::bodies::{Dispatch, Refusal, Return};
+use crate::events::shipment::Returned;
+use crate::holds::Sent;
+use crate::prelude::*;
+use crate::tally::Tally;
+
+/// The units of a parcel, and where those that have a SKU are taken from.
+pub(super) fn pack(
+    Dispatch { lines, location, .. }: &Dispatch,
+    terms: &Terms,
+    outstanding: &Tally,
+    mut held: Vec<Allocation>,
+    locations: &Locations,
+) -> Result<(Tally, Vec<Allocation>), Refusal> {
+    held.retain(|part| location.as_ref().is_none_or(|named| *named == part.location));
+    let at_hand: Tally = held.iter().map(Allocation::units).collect();
+    let can_go = |line| terms.sku_of(line).map_or(i64::MAX, |_| at_hand.of(line));
+    let packed = match (lines, location) {
+        (Some(lines), _) => lines.iter().copied().collect(),
+        // Lines that have no SKU, such as a fee, go with the last of the goods.
+        (None, _) if outstanding.first_excess(can_go).is_none() => outstanding.clone(),
+        (None, _) if !held.is_empty() => at_hand.clone(),
+        (None, Some(named)) => return Err(Refusal::NothingHeld(named.clone())),
+        (None, None) => return Err(Refusal::Backordered),
+    };
+    if let Some((line, remaining)) = packed.first_excess(|line| outstanding.of(line)) {
+        terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
+        return Err(Refusal::UnitsNotOutstanding { line, remaining });
+    }
+    if let Some((line, held)) = packed.first_excess(can_go) {
+        return Err(Refusal::UnitsNotHeld { line, held });
+    }
+    let preference = locations.preferring(&terms.locations);
+    held.sort_by_key(|part| (part.line, preference.rank(&part.location)));
+    let taken = take(&held, &Tally::default(), &packed);
+    Ok((packed, taken))
+}
+
+/// Where a return's units are restocked. Units are taken to come back in the order that they left.
+pub(super) fn restock(
+    Return { lines, location }: &Return,
+    terms: &Terms,
+    sent: &Sent,
+    returned_before: &Tally,
+    locations: &Locations,
+) -> Vec<Allocation> {
+    let back = Returned::restocked(lines).filter(|units| terms.sku_of(units.line).is_some());
+    let mut parts = take(&sent.0, returned_before, &back.collect());
+    for part in &mut parts {
+        // The shop may have closed the location that they left from.
+        let origin = Some(&part.location).filter(|origin| locations.has(origin));
+        part.location = location.as_ref().or(origin).unwrap_or(locations.first()).clone();
+    }
+    parts
+}
+
+/// The `wanted` units of each line, from the first of `parts` on, after `skipped` units of it.
+fn take(parts: &[Allocation], skipped: &Tally, wanted: &Tally) -> Vec<Allocation> {
+    let mut passed = BTreeMap::<u32, i64>::new();
+    let overlap = |part: &Allocation| {
+        let (start, first) = (passed.entry(part.line).or_default(), skipped.of(part.line));
+        let end = (*start + part.quantity).min(first + wanted.of(part.line));
+        let quantity = end - first.max(*start);
+        *start += part.quantity;
+        (quantity > 0).then(|| Allocation { quantity, ..part.clone() })
+    };
+    parts.iter().filter_map(overlap).collect()
+}
