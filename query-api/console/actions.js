@@ -22,6 +22,7 @@ export function actionsFor(order) {
     wait === "review" && [offer("Approve", approve, "primary"), offer("Reject", reject)],
     takesMoney && offer("Confirm payment", confirmPayment, wait === "payment" ? "primary" : undefined),
     wait === "warehouse" && offer("Dispatch", dispatch, "primary"),
+    wait === "restock" && order.lines.some((line) => line.sku && outstanding(line)) && offer("Dispatch", dispatch),
     order.parcels.some((parcel) => !parcel.delivered_at) && offer("Mark delivered", deliver),
     order.lines.some(returnable) && offer("Return", takeBack),
     status !== "pending" && payment.due + payment.authorised === 0 && refundable(order) > 0 && offer("Refund", refund),
@@ -30,7 +31,7 @@ export function actionsFor(order) {
   ];
 }
 
-const outstanding = (/** @type {Line} */ line) => line.quantity - line.shipped;
+const outstanding = (/** @type {Line} */ line) => line.quantity - line.shipped - (line.backordered ?? 0);
 const returnable = (/** @type {Line} */ line) => line.shipped - line.returned;
 const refundable = (/** @type {Order} */ { payment }) =>
   payment.paid - payment.refunded - payment.refund_due - payment.charged_back;

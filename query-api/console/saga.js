@@ -24,6 +24,7 @@ export const AWAITED = {
   review: "fraud",
   payment: "payment",
   buyer: "payment",
+  restock: "inventory",
   warehouse: "shipping",
   carrier: "shipping",
   cancellation: "order",
@@ -100,6 +101,11 @@ function detailOf({ type, data }, currency) {
       return `Short of ${data.short.map((/** @type {{sku: string}} */ { sku }) => sku).join(", ")}`;
     case "StockReleased":
       return data.items.length ? `${units(data.items)} back on sale` : "Nothing was held";
+    case "StockAllocated":
+    case "BackorderFilled":
+      return `${units(data.allocations)} held`;
+    case "StockRerouted":
+      return `${units(data.lines)} from ${data.from} to ${data.to}`;
     case "ShipmentDispatched":
       return `Parcel ${data.parcel}, ${units(data.lines)}`;
     case "ShipmentDelivered":

@@ -6,7 +6,7 @@ import { confirmCommand } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { link } from "./links.js";
 import { keepFresh } from "./live.js";
-import { button, buttons, empty, heading, input, pager, table } from "./parts.js";
+import { button, buttons, empty, heading, field, input, pager, table } from "./parts.js";
 import { number } from "./words.js";
 
 const QUANTITY = { type: "number", required: true, max: 1e9, inputmode: "numeric" };
@@ -51,8 +51,13 @@ function finder(sku) {
 
 /** @param {Stock[]} rows @param {boolean} live */
 function shelves(rows, live) {
+  const isSpread = rows.some((row) => row.locations.some(({ location }) => location !== "main"));
   return table(rows, (row) => row.sku, [
     { title: "SKU", cell: ({ sku }) => h("a", { href: link("orders", { sku }), class: "id", title: "Its orders" }, sku) },
+    isSpread && {
+      title: "Locations",
+      cell: (row) => row.locations.map(({ location, on_hand }) => h("small", {}, `${location}: ${number(on_hand)}`)),
+    },
     { title: "On hand", numeric: true, cell: (row) => number(row.on_hand) },
     { title: "Reserved", numeric: true, minor: true, cell: (row) => number(row.reserved) },
     { title: "Available", numeric: true, cell: (row) => h("b", { class: row.available <= 0 && "bad" }, number(row.available)) },
@@ -68,25 +73,38 @@ function shelves(rows, live) {
 function receive(known) {
   confirmCommand({
     title: known ? `Receive ${known}` : "Receive stock",
-    effect: "These units are added to the shelf, and can be sold at once.",
-    fields: [!known && input("SKU", "sku", { required: true }), input("Quantity", "quantity", { ...QUANTITY, min: 1 })],
+    effect: "These units are added to the shelf, and go first to any orders that wait for them.",
+    fields: [
+      !known && input("SKU", "sku", { required: true }),
+      input("Quantity", "quantity", { ...QUANTITY, min: 1 }),
+      input("Location (optional)", "location"),
+    ],
     verb: "Receive",
     done: "Stock received.",
-    request: ({ sku = known, quantity }) => {
+    request: ({ sku = known, quantity, location }) => {
       if (!sku) throw new RangeError("enter a SKU");
-      return [path`stock/${sku}/receive`, { quantity: Number(quantity) }];
+      return [path`stock/${sku}/receive`, { quantity: Number(quantity), location }];
     },
   });
 }
 
 /** @param {Stock} stock */
-function countShelf({ sku, on_hand }) {
+function countShelf({ sku, locations }) {
+  const options = locations.map(({ location, on_hand }) =>
+    h("option", { value: location }, `${location} (${number(on_hand)} on record)`));
   confirmCommand({
     title: `Count ${sku}`,
-    effect: `Count all that is on the shelf, reserved or not. It replaces the ${number(on_hand)} on record.`,
-    fields: [input("On the shelf", "counted", { ...QUANTITY, min: 0 }), input("Reason (optional)", "reason")],
+    effect: "Count all that is on the shelf, reserved or not. It replaces what is on record there, unless that has changed meanwhile.",
+    fields: [
+      options.length ? field("Location", h("select", { name: "location" }, options)) : input("Location (optional)", "location"),
+      input("On the shelf", "counted", { ...QUANTITY, min: 0 }),
+      input("Reason (optional)", "reason"),
+    ],
     verb: "Record the count",
     done: "Count recorded.",
-    request: ({ counted, reason }) => [path`stock/${sku}/count`, { on_hand: Number(counted), reason }],
+    request: ({ counted, reason, location }) => {
+      const expected_on_hand = locations.find((shelf) => shelf.location === location)?.on_hand ?? 0;
+      return [path`stock/${sku}/count`, { on_hand: Number(counted), reason, location, expected_on_hand }];
+    },
   });
 }

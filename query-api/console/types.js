@@ -46,6 +46,7 @@
  * @property {number} total
  * @property {number} shipped
  * @property {number} returned
+ * @property {number} [backordered]
  */
 
 /**
@@ -99,7 +100,8 @@
 /** @typedef {{head: number, idle: boolean, subscribers: Subscriber[], problems?: ShopProblem[]}} Status */
 /** @typedef {Record<"statuses" | "waiting" | "owed", Record<string, number>>} Summary */
 /** @typedef {{day: string, currency: string} & Record<"orders" | "cancelled" | "paid" | "refunded", number>} Sales */
-/** @typedef {{sku: string, on_hand: number, reserved: number, available: number}} Stock */
+/** @typedef {{location: string, on_hand: number}} Shelf */
+/** @typedef {{sku: string, on_hand: number, reserved: number, available: number, locations: Shelf[]}} Stock */
 /** @typedef {{name: string, position: number}} FrozenSet */
 /** @typedef {Record<string, string | number | null | undefined>} Params */
 

@@ -18,6 +18,7 @@ export const WAITS = {
   review: "Review",
   payment: "Payment",
   buyer: "Buyer",
+  restock: "Restock",
   warehouse: "Warehouse",
   carrier: "Carrier",
   cancellation: "Cancellation",
