@@ -1,55 +1,70 @@
 //! Refuses to start without a location that holds stock.
-//!
-//! A record names every location that may hold some. Only a start that leaves one of those out has
-//! to read the log, which it does because the views may be behind or on another machine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use ciranda_command_api::ledger::Ledger;
 use ciranda_domain::events::stock::Stock;
+use ciranda_domain::levels::STOCKED;
 use ciranda_domain::location::{Location, Locations};
-use ciranda_kernel::Position;
+use ciranda_kernel::{Position, SmolStr};
 use ciranda_log::{Put, Reader};
 use ciranda_runtime::Runtime;
 
-/// Until a shop has this record, its only location is `main`.
-const RECORD: &str = "locations";
+/// Stock from before there were locations is at `main`, and has no [`STOCKED`] record. This record
+/// says that the log has been read, and that none of that stock is left.
+const MAIN_EMPTIED: &str = "main-emptied";
 const PAGE_EVENTS: usize = 4_096;
 
-/// Checks these locations against the log, and notes them as the shop's.
 pub async fn adopt(runtime: &Runtime, locations: &Locations) -> Result<()> {
-    if let Some(changed) = check(runtime.reader(), locations).await? {
-        runtime.put(vec![Put::json(RECORD, &changed)], None).await?;
+    if let Some(note) = check(runtime.reader(), locations).await? {
+        runtime.put(vec![note], None).await?;
     }
     Ok(())
 }
 
-/// Returns the names, if the record has others.
-pub async fn check(reader: &Reader, locations: &Locations) -> Result<Option<BTreeSet<Location>>> {
-    let stored: Option<BTreeSet<Location>> = reader.value(RECORD).await?;
-    let before = stored.unwrap_or_else(|| [Location::default()].into());
-    let now: BTreeSet<_> = locations.names().cloned().collect();
-    if !before.is_subset(&now) {
-        tracing::info!("reading the log, to see that no stock is left out of --locations");
-        let mut stocked = Vec::from_iter(stocked_elsewhere(reader, locations).await?);
-        stocked.dedup_by(|one, other| one.0 == other.0);
-        let name = |(location, sku): &(Location, String)| format!("`{location}` (such as {sku})");
-        ensure!(
-            stocked.is_empty(),
-            "--locations leaves out stock at {}; to close a location, first move or count away \
-             all that it holds",
-            stocked.iter().map(name).collect::<Vec<_>>().join(", ")
-        );
+/// Returns the record, if any, that spares later starts from reading the log.
+pub async fn check(reader: &Reader, locations: &Locations) -> Result<Option<Put>> {
+    let (mut left_out, main) = (left_out(reader, locations).await?, Location::default());
+    let reads_log = left_out.is_empty()
+        && !locations.has(&main)
+        && reader.record(MAIN_EMPTIED).await?.is_none();
+    if reads_log {
+        tracing::info!("reading the log, to see that no stock is left at `main`");
+        left_out.extend(any_sku_at(reader, &main).await?.map(|sku| (main, sku)));
     }
-    Ok((before != now).then_some(now))
+    let name = |(location, sku)| format!("`{location}` (such as {sku})");
+    ensure!(
+        left_out.is_empty(),
+        "--locations leaves out stock at {}; to close a location, first move or count away all \
+         that it holds",
+        left_out.into_iter().map(name).collect::<Vec<_>>().join(", ")
+    );
+    Ok(reads_log.then(|| Put::json(MAIN_EMPTIED, &true)))
 }
 
-/// Each location that is not among these, with each SKU that it holds.
-async fn stocked_elsewhere(
-    reader: &Reader,
-    locations: &Locations,
-) -> Result<BTreeSet<(Location, String)>> {
-    let (mut stocked, mut after, head) = (BTreeSet::new(), Position::START, reader.head().await?);
+/// Each location that has stock and is not among these, with one of its SKUs.
+async fn left_out(reader: &Reader, locations: &Locations) -> Result<BTreeMap<Location, SmolStr>> {
+    let (mut found, mut after) = (BTreeMap::new(), None);
+    while let Some(record) = reader.records(STOCKED, after.as_deref(), 1).await?.pop() {
+        let (name, sku) = record.key[STOCKED.len()..].split_once('\t').unwrap_or_default();
+        let location = Location::from(name);
+        // A backup of a running shop reads the records before the events, so one may be out of date.
+        if !locations.has(&location) {
+            if Ledger::new(reader, sku).latest().await?.at(&location).is_empty() {
+                after = Some(record.key);
+                continue;
+            }
+            found.insert(location, sku.into());
+        }
+        // A line feed sorts just after a tab, so this passes over the location's other SKUs.
+        after = Some(format!("{STOCKED}{name}\n"));
+    }
+    Ok(found)
+}
+
+async fn any_sku_at(reader: &Reader, location: &Location) -> Result<Option<SmolStr>> {
+    let (mut skus, mut after, head) = (BTreeSet::new(), Position::START, reader.head().await?);
     let mut pages = reader.pages(after, PAGE_EVENTS);
     while after < head {
         let page = pages.next().await?;
@@ -58,16 +73,14 @@ async fn stocked_elsewhere(
         for recorded in page.public() {
             let levels =
                 recorded.read::<Stock>()?.into_iter().flat_map(|it| it.movement().levels());
-            for level in levels.filter(|level| !locations.has(&level.location)) {
-                let (is_empty, shelf) =
-                    (level.is_empty(), (level.location, recorded.stream.id().into()));
-                if is_empty {
-                    stocked.remove(&shelf);
+            for level in levels.filter(|level| level.location == *location) {
+                if level.is_empty() {
+                    skus.remove(recorded.stream.id());
                 } else {
-                    stocked.insert(shelf);
+                    skus.insert(SmolStr::from(recorded.stream.id()));
                 }
             }
         }
     }
-    Ok(stocked)
+    Ok(skus.pop_first())
 }

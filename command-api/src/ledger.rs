@@ -54,8 +54,7 @@ impl<'a> Ledger<'a> {
         time: Timestamp,
         location: &Location,
     ) -> Result<Result<Since, Stale>, LoadError> {
-        let last = self.reader.last_event_at(&self.stream, Position(u64::MAX)).await?;
-        let version = last.map_or(0, |event| event.version);
+        let version = self.version().await?;
         let beyond = version.saturating_sub(MOVEMENTS_READ_MAX);
         let beyond = self.reader.read_back(&self.stream, beyond, 1).await?;
         if beyond.iter().any(|event| event.recorded_at > time) {
@@ -66,14 +65,13 @@ impl<'a> Ledger<'a> {
             if recorded.recorded_at <= time {
                 return Break(());
             }
+            // What was recorded late, and happened before the count, is in the count already.
+            if event.movement().as_of.is_some_and(|happened| happened <= time) {
+                return Continue(());
+            }
             for change in event.changes().filter(|change| change.location == *location) {
-                match event {
-                    // Another late count, of an earlier shelf, moved no units and says nothing newer.
-                    StockEvent::StockCounted(it) if it.as_of.is_some_and(|other| other <= time) => {
-                    }
-                    StockEvent::StockCounted(_) => is_superseded = true,
-                    _ => flow += change.on_hand,
-                }
+                is_superseded |= matches!(event, StockEvent::StockCounted(_));
+                flow += change.on_hand;
             }
             if is_superseded { Break(()) } else { Continue(()) }
         })
@@ -110,14 +108,18 @@ impl<'a> Ledger<'a> {
         Ok(counted.map(short).unwrap_or_default())
     }
 
+    /// The SKU as it stands.
+    pub async fn latest(&self) -> Result<Levels, LoadError> {
+        self.levels(self.version().await?).await
+    }
+
+    async fn version(&self) -> Result<u64, LoadError> {
+        let last = self.reader.last_event_at(&self.stream, Position(u64::MAX)).await?;
+        Ok(last.map_or(0, |event| event.version))
+    }
+
     async fn levels(&self, version: u64) -> Result<Levels, LoadError> {
-        let mut levels = Levels::default();
-        for event in
-            self.reader.read_back(&self.stream, version, FULL_LIST_EVERY).await?.iter().rev()
-        {
-            event.read::<Stock>()?.into_iter().for_each(|event| levels.apply(event.movement()));
-        }
-        Ok(levels)
+        Ok(Levels::after(&self.reader.read_back(&self.stream, version, FULL_LIST_EVERY).await?)?)
     }
 
     async fn walk_back(

@@ -21,8 +21,6 @@ async fn place(api: Api, Call { body, mut to }: Call<Placement>) -> Reply {
         let message = "this shop has no --gateway, so it takes only external payments";
         return Err(Problem::invalid_field("payment.method", message));
     }
-    let known = api.rules.locations.require("locations", body.locations.iter().flatten());
-    known.map_err(|unknown| Problem::invalid_field(unknown.field, unknown))?;
     if !api.admission.admit().await {
         return Err(Problem::overloaded());
     }

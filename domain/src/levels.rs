@@ -1,11 +1,15 @@
 //! A SKU's balances, as its ledger gives them, and how much of that is on sale.
 
-use crate::events::stock::{Level, Movement};
+use crate::events::stock::{Level, Movement, Stock};
 use crate::prelude::*;
 
 /// A movement whose version is a multiple of this lists every location that has stock, and others
 /// list only those that they change. So a SKU at any moment is its last so many movements.
 pub const FULL_LIST_EVERY: u64 = 64;
+
+/// Starts the key of a record for each location and SKU that has stock. The two names follow, with a
+/// tab between. So a start finds the locations that are in use without reading the log.
+pub const STOCKED: &str = "stocked/";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Levels {
@@ -18,6 +22,15 @@ pub struct Levels {
 }
 
 impl Levels {
+    /// From a SKU's last [`FULL_LIST_EVERY`] events, the newest first.
+    pub fn after(latest: &[Recorded]) -> Result<Self, Unreadable> {
+        let mut levels = Self::default();
+        for event in latest.iter().rev() {
+            event.read::<Stock>()?.into_iter().for_each(|event| levels.apply(event.movement()));
+        }
+        Ok(levels)
+    }
+
     pub fn apply(&mut self, movement: &Movement) {
         let &Movement { on_hand, reserved, expected, backordered, .. } = movement;
         (self.on_hand, self.reserved) = (on_hand, reserved);
@@ -45,6 +58,12 @@ impl Levels {
     /// its orders could be rerouted to are not sold again.
     pub fn available(&self) -> i64 {
         self.on_hand - self.reserved - self.set_aside()
+    }
+
+    /// The expected units that nobody has a claim on, or below zero the claims that they do not
+    /// cover. Holds that a count has left short come before every backorder.
+    pub fn unclaimed(&self) -> i64 {
+        self.expected - (self.backordered - self.set_aside()) + self.available().min(0)
     }
 
     /// Each location, with its share of [`Self::set_aside`].

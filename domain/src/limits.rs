@@ -9,7 +9,8 @@ pub const QUANTITY: RangeInclusive<i64> = 1..=1_000_000_000;
 pub const ON_HAND: RangeInclusive<i64> = 0..=*QUANTITY.end();
 /// Of a shop, and in an order's own preference.
 pub const LOCATIONS_MAX: usize = 1_000;
-pub(crate) const LOCATION_CHARS_MAX: usize = 64;
+/// A parcel of the longest order, which names a location on each line, then fits in one event.
+pub(crate) const LOCATION_BYTES_MAX: usize = 64;
 /// Keeps an event inside its size limit, whatever the locations are called.
 pub(crate) const ALLOCATIONS_IN_EVENT_MAX: usize = 2_000;
 pub(crate) const AMOUNT: RangeInclusive<Amount> = 0..=AMOUNT_MAX;

@@ -8,7 +8,7 @@ use ciranda_kernel::SmolStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::limits::{LOCATION_CHARS_MAX, LOCATIONS_MAX};
+use crate::limits::{LOCATION_BYTES_MAX, LOCATIONS_MAX};
 
 const MAIN: &str = "main";
 
@@ -58,7 +58,7 @@ pub struct Locations {
 pub enum BadLocations {
     #[error("a shop has from 1 to {LOCATIONS_MAX} locations")]
     Count,
-    #[error("{0:?} is not a name of 1 to {LOCATION_CHARS_MAX} printable characters")]
+    #[error("{0:?} is not a name of 1 to {LOCATION_BYTES_MAX} bytes of printable text")]
     Name(String),
     #[error("`{0}` is named twice")]
     Repeated(Location),
@@ -84,7 +84,7 @@ impl Locations {
         let first = names.first().filter(|_| names.len() <= LOCATIONS_MAX);
         let (first, mut ranks) = ((*first.ok_or(BadLocations::Count)?).into(), BTreeMap::new());
         for (rank, &name) in names.iter().enumerate() {
-            if !ciranda_input::is_label(name) || name.chars().count() > LOCATION_CHARS_MAX {
+            if !ciranda_input::is_label(name) || name.len() > LOCATION_BYTES_MAX {
                 return Err(BadLocations::Name(name.into()));
             }
             if ranks.insert(name.into(), rank).is_some() {
@@ -100,10 +100,6 @@ impl Locations {
 
     pub fn has(&self, name: &Location) -> bool {
         self.ranks.contains_key(name)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &Location> {
-        self.ranks.keys()
     }
 
     /// Refuses the first name in a request's `field` that is not a location of the shop.

@@ -59,15 +59,15 @@ pub struct Draft {
     pub kind: &'static str,
     pub schema_version: u32,
     pub data: Data,
-    /// Set if it belongs to another order than its command does.
-    pub order_id: Option<SmolStr>,
+    /// Set if it does not belong to its command's order, but to another or to none.
+    pub order_id: Option<Option<SmolStr>>,
 }
 
 impl Draft {
     pub fn into_event(self, id: Uuid, origin: &Origin) -> Event {
         let Self { at: EventRef { stream, version }, kind, schema_version, data, order_id } = self;
         let mut origin = origin.clone();
-        origin.order_id = order_id.or(origin.order_id);
+        origin.order_id = order_id.unwrap_or(origin.order_id);
         Event { id, stream, version, kind: kind.into(), schema_version, origin, data }
     }
 }
@@ -92,7 +92,7 @@ impl<'a> Streams<'a> {
     }
 
     /// Reads something that never changes once it is there, which spares the runtime a check.
-    pub fn fact<F: Fold, T>(&mut self, id: &str, pick: fn(&F) -> Option<T>) -> Option<T> {
+    pub fn fact<F: Fold, T>(&mut self, id: &str, pick: impl FnOnce(&F) -> Option<T>) -> Option<T> {
         let index = self.touch::<F>(id);
         let fact = pick(&self.touched[index].after.get());
         self.touched[index].relied_on |= fact.is_none();
@@ -131,10 +131,20 @@ impl<'a> Streams<'a> {
     /// Has the events that `work` appends belong to another order than the command's own. They join
     /// that order's history, and are handled in turn with its other events.
     pub fn for_order<T>(&mut self, order_id: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.belonging_to(Some(order_id), work)
+    }
+
+    /// Has the events that `work` appends belong to no order, even if the command does.
+    #[doc(hidden)]
+    pub fn for_no_order<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.belonging_to(None, work)
+    }
+
+    fn belonging_to<T>(&mut self, order_id: Option<&str>, work: impl FnOnce(&mut Self) -> T) -> T {
         let earlier = self.decision.events.len();
         let output = work(self);
         for draft in &mut self.decision.events[earlier..] {
-            draft.order_id.get_or_insert_with(|| order_id.into());
+            draft.order_id.get_or_insert_with(|| order_id.map(Into::into));
         }
         output
     }

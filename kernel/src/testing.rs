@@ -171,7 +171,7 @@ impl<S: Service> Outcome<S> {
 /// Ends the decision, and gives its events in a form that is easy to compare and to read.
 fn describe(streams: &mut Streams<'_>) -> Vec<String> {
     let line = |Draft { at, kind, data, order_id, .. }| {
-        let order = order_id.map(|id| format!(" for order {id}")).unwrap_or_default();
+        let order = order_id.flatten().map(|id| format!(" for order {id}")).unwrap_or_default();
         format!("{} {kind} {}{order}", at.stream, data.as_str())
     };
     streams.accept().events.into_iter().map(line).collect()

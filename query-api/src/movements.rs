@@ -50,7 +50,7 @@ pub struct Entry {
     order_id: Option<SmolStr>,
     actor: SmolStr,
     reason: Option<String>,
-    /// When the shelf was counted, for a count that was sent later.
+    /// When it happened, if it was recorded later.
     as_of: Option<Timestamp>,
     /// Of all locations together, as `reserved` is.
     on_hand: i64,

@@ -53,6 +53,8 @@ pub struct Many {
     unpaid: Option<bool>,
     /// Only orders that are unpaid and past their `due_at`, or are not.
     overdue: Option<bool>,
+    /// Only orders with a line that is backordered, or with none.
+    backordered: Option<bool>,
     /// Only this customer's orders.
     customer_id: Option<Label>,
     /// Only orders with a line of this SKU.
@@ -170,6 +172,7 @@ pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
         waiting_for: params.waiting_for,
         owed: params.owed,
         unpaid: params.unpaid,
+        backordered: params.backordered,
         overdue: params.overdue.map(|overdue| (overdue, chrono::Utc::now())),
         customer_id: params.customer_id.map(|label| label.0),
         sku: params.sku.map(|label| label.0),

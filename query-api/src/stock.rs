@@ -1,8 +1,7 @@
 use actix_web::HttpResponse;
 use ciranda_domain::events::stock::Stock;
-use ciranda_domain::levels::FULL_LIST_EVERY;
+use ciranda_domain::levels::{FULL_LIST_EVERY, Levels};
 use ciranda_kernel::{Aggregate, Position, StreamName};
-use ciranda_views::View;
 use ciranda_views::stock::{Filter, StockView};
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
@@ -49,11 +48,11 @@ pub fn no_such_sku() -> Problem {
 
 pub async fn one(api: Api, Query { id, params }: Query<One>) -> Reply {
     if let Some(position) = api.past(params.at, params.as_of, &params.view).await? {
-        let (stream, mut stock) = (StreamName::new(Stock::CATEGORY, &id), StockView::default());
+        let stream = StreamName::new(Stock::CATEGORY, &id);
         let last = api.reader.last_event_at(&stream, position).await?.ok_or_else(no_such_sku)?;
         let latest = api.reader.read_back(&stream, last.version, FULL_LIST_EVERY).await?;
-        latest.iter().rev().try_for_each(|event| stock.apply(event)).map_err(unreadable)?;
-        return Ok(HttpResponse::Ok().json(stock));
+        let levels = Levels::after(&latest).map_err(unreadable)?;
+        return Ok(HttpResponse::Ok().json(StockView::new(id, &levels, last.position)));
     }
     let set = api.set(&params.view, params.min_position, params.timeout.deadline()).await?;
     Ok(HttpResponse::Ok()

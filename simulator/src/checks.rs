@@ -74,13 +74,7 @@ impl<'a> Inspector<'a> {
             self.shop.require(!leaks, || format!("event {} holds personal data", event.position));
         }
         let history = |id: &str| histories.get(id).map_or(&[][..], Vec::as_slice);
-        // A command about a SKU may fill backorders, whose events are in those orders' histories.
-        let of_command = |sent: &Sent| {
-            let is_its =
-                |event: &&Recorded| event.key() == sent.id || event.origin.actor == sent.actor;
-            events.iter().filter(is_its).collect::<Vec<_>>()
-        };
-        sent.iter().for_each(|sent| self.acknowledgement(sent, &of_command(sent)));
+        sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
         stock::check_counts(self.shop, self.reader, sent, &events).await?;
         sets::check(self.shop, self.reader, &events, &rules.time_zone).await?;
         documents::check(self.shop, &self.live, sent, &histories).await?;

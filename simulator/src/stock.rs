@@ -198,7 +198,9 @@ pub async fn check_counts(
             if event.origin.actor != sent.actor {
                 on_hand += change.0;
                 *holds.entry(event.key()).or_default() += change.1;
-                ledger.push((event, if event.kind == "StockCounted" { 0 } else { change.0 }));
+                let was_counted = movement.as_of.is_some() && movement.as_of <= count.as_of;
+                let is_flow = event.kind != "StockCounted" && !was_counted;
+                ledger.push((event, if is_flow { change.0 } else { 0 }));
                 continue;
             }
             let is_as_seen = count.expected_on_hand.is_none_or(|seen| seen == on_hand);

@@ -102,6 +102,7 @@ async fn restore(release: &Path, site: &Site) {
 }
 
 async fn assert_whole(release: &Path, site: Site) {
+    site.refuses_to_start(&["--locations", "berlin"], "stock at `main`").await;
     let shop = site.with(&RULES).start(&[]).await;
     let head = shop.idle().await["head"].clone();
     for query in recorded(release, "queries.jsonl") {
@@ -114,6 +115,11 @@ async fn assert_whole(release: &Path, site: Site) {
     shop.send("payments/unpaid/confirm", serde_json::json!({"amount": 250, "reference": "r"}))
         .await;
     assert!(shop.settled("unpaid").await["invoice"].is_object());
+    for stock in shop.all("stock").await.iter().filter(|stock| stock["on_hand"] != 0) {
+        let balances = |it| pick(it, ["on_hand", "reserved", "available"]);
+        assert_eq!(stock["locations"][0]["location"], "main");
+        assert_eq!(balances(&stock["locations"][0]), balances(stock));
+    }
     shop.cli(&["replay", "--verify"]).await.success();
     shop.site.run(&["audit"]).await.success();
 }

@@ -171,6 +171,7 @@ async fn a_backorder_is_paid_waits_for_restock_and_may_leave_in_part() {
     let order = shop.settled("1").await;
     assert_eq!(pick(&order, ["status", "waiting_for"]), json!(["paid", "restock"]));
     assert_eq!(order["lines"][0]["backordered"], 2);
+    assert_eq!(ids(&shop, "backordered=true").await, json!(["1"]));
     shop.send("orders", backorder("2", "kite", 1)).await;
     assert_eq!(shop.settled("2").await["cancellation"]["reason"], "out_of_stock");
 
@@ -187,6 +188,7 @@ async fn a_backorder_is_paid_waits_for_restock_and_may_leave_in_part() {
     receive(&shop, "kite", 3, "store").await;
     assert_eq!(shop.settled("1").await["waiting_for"], "warehouse");
     assert_eq!(pick(&shop.read("stock/kite").await, figures), json!([3, 1, 0, 0, 0]));
+    assert_eq!(ids(&shop, "backordered=true").await, json!([]));
     ends_well(shop).await;
 }
 
@@ -209,6 +211,7 @@ async fn a_late_count_does_not_put_back_what_has_left_since() {
         pick(&stale, ["location", "on_hand", "reserved", "available"]),
         json!(["main", 5, 0, 5])
     );
+    count(json!({"on_hand": 4, "as_of": first})).await.refused(409, "stale_count");
     // One was missing, and both counts saw that. It is taken off once, however often they are sent.
     for (on_hand, as_of) in [(9, &first), (9, &first), (6, &second)] {
         count(json!({"on_hand": on_hand, "as_of": as_of})).await.is(202);
@@ -225,6 +228,34 @@ async fn a_late_count_does_not_put_back_what_has_left_since() {
         json!([["berlin", 4, 0], ["main", 3, 0], ["store", 3, 0]])
     );
     ends_well(shop).await;
+}
+
+#[tokio::test]
+async fn a_late_count_goes_by_when_a_return_came_and_not_by_when_it_was_booked() {
+    let site = Site::new();
+    let shop = site.start(&[]).await;
+    shop.receive("mug", 10).await;
+    shop.send("orders", order("1", "mug", 2)).await;
+    shop.until("1", "paid").await;
+    shop.send("shipments/1/dispatch", json!({})).await;
+    shop.idle().await;
+    shop.stop().await;
+
+    let shop = site.start(&["--roles", "command-api"]).await;
+    shop.send(
+        "shipments/1/return",
+        json!({"lines": [{"line": 1, "quantity": 2, "restock": true}]}),
+    )
+    .await;
+    let counted_at = chrono::Utc::now();
+    shop.stop().await;
+    let is_late = async || ((chrono::Utc::now() - counted_at).num_seconds() >= 1).then_some(());
+    eventually("the return has waited for over a second", is_late).await;
+
+    let shop = site.start(&[]).await;
+    shop.idle().await;
+    shop.send("stock/mug/count", json!({"on_hand": 10, "as_of": counted_at})).await;
+    assert_eq!(shelves(&shop, "mug").await, json!([["main", 10, 0]]));
 }
 
 #[tokio::test]
@@ -302,6 +333,14 @@ async fn the_past_and_frozen_sets_show_every_location_as_it_was() {
     for (position, stock) in &seen {
         assert_eq!(&shop.read(&format!("stock/mug?at={position}")).await, stock);
     }
+    // None of the last movements is about a location, and none must invent one.
+    receive(&shop, "jug", 5, "berlin").await;
+    stream::iter(0..70)
+        .for_each(async |n| drop(shop.send("stock/jug/expect", json!({"quantity": n})).await))
+        .await;
+    let head = &shop.idle().await["head"];
+    assert_eq!(shop.read(&format!("stock/jug?at={head}")).await, shop.read("stock/jug").await);
+
     let (position, stock) = &seen[110];
     shop.send("rebuilds", json!({"name": "then", "at": position})).await;
     assert_eq!(&shop.read("stock?view=then&prefix=M&timeout=60").await["items"][0], stock);
@@ -312,7 +351,7 @@ async fn the_past_and_frozen_sets_show_every_location_as_it_was() {
     let second = shop.read(&format!("stock/mug/movements?after={}", first["next"])).await;
     let versions = [&first, &second].into_iter().flat_map(|page| page["items"].as_array().unwrap());
     assert!(versions.map(|it| it["version"].as_u64().unwrap()).eq((1..=141).rev()));
-    shop.get("stock/jug/movements").await.refused(404, "sku_not_found");
+    shop.get("stock/cup/movements").await.refused(404, "sku_not_found");
 }
 
 #[tokio::test]
@@ -352,6 +391,8 @@ async fn a_location_can_be_left_out_only_once_it_is_empty() {
     site.refuses_to_start(&["--locations", "berlin"], "stock at `main` (such as mug)").await;
 
     let shop = site.start(&["--locations", "berlin, main"]).await;
+    // As in a rolling change, a process with the old list starts while the location is empty.
+    site.start(&["--roles", "command-api"]).await.stop().await;
     shop.send("stock/mug/move", json!({"from": "main", "to": "berlin", "quantity": 2})).await;
     shop.stop().await;
     site.refuses_to_start(&[], "stock at `berlin`").await;

@@ -39,7 +39,7 @@ pub struct StockView {
     /// Promised to orders, and not in stock yet.
     #[serde(default)]
     pub backordered: i64,
-    /// How many more are backordered than are expected.
+    /// How many of the backordered units those that are expected will not cover.
     #[serde(default)]
     pub shortfall: i64,
     pub position: Position,
@@ -58,7 +58,7 @@ pub struct LocationView {
 }
 
 impl StockView {
-    fn new(sku: String, levels: &Levels, position: Position) -> Self {
+    pub fn new(sku: String, levels: &Levels, position: Position) -> Self {
         let location = |(level, set_aside): (&Level, i64)| LocationView {
             location: level.location.clone(),
             on_hand: level.on_hand,
@@ -75,7 +75,7 @@ impl StockView {
             locations: levels.shares().map(location).collect(),
             expected: levels.expected,
             backordered,
-            shortfall: (backordered - levels.expected).max(0),
+            shortfall: (-levels.unclaimed()).min(backordered).max(0),
             position,
         }
     }

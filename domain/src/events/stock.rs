@@ -30,7 +30,7 @@ pub enum StockEvent {
     /// An order joins the queue, with this `ticket`.
     UnitsBackordered(Movement),
     BackorderCancelled(Movement),
-    /// More orders can be filled than one commit takes. The next go on from this `ticket`.
+    /// These free units belong to the queue, and are about to be handed out from this `ticket` on.
     UnitsSetAside(Movement),
 }
 
@@ -60,7 +60,8 @@ pub struct Movement {
     /// A place in the SKU's queue of backorders, from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket: Option<u64>,
-    /// When the shelf was counted, if that was before the count was sent.
+    /// When it happened, if it was recorded later: a late count, or a parcel or a return that waited
+    /// for inventory to catch up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub as_of: Option<Timestamp>,
 }

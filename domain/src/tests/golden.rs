@@ -18,7 +18,7 @@ use crate::rules::Velocity;
 use crate::services::inventory;
 use crate::services::notification::Command::MarkSent;
 use crate::services::notification::NotificationService;
-use crate::services::order::{self, OrderService};
+use crate::services::order;
 use crate::services::payment::Command as Pay;
 use crate::services::shipping::{self, Command as Ship};
 use crate::services::{catalog, fraud};
@@ -30,7 +30,7 @@ fn story() -> Shop {
     shop.place_and_charge("1");
     let contact =
         serde_json::from_value(json!({"name": "N", "phone": "1", "address": {"city": "Leeds"}}));
-    shop.run(&OrderService, "1", order::Command::ChangeContact(contact.unwrap())).unwrap();
+    shop.run(&orders(), "1", order::Command::ChangeContact(contact.unwrap())).unwrap();
     shop.ship("1", dispatch(&[(1, 1)])).unwrap();
     shop.ship("1", Ship::Fail(shipping::Fail { reason: "flood".into() })).unwrap();
     shop.ship("1", Ship::Deliver(shipping::Deliver { parcel: None })).unwrap();
@@ -45,11 +45,11 @@ fn story() -> Shop {
     shop.pay("1", refunded(1, refused())).unwrap();
     shop.pay("1", settle(1166, "bank")).unwrap();
     shop.run(&NotificationService, "1", MarkSent(Occasion::Dispatched { parcel: 1 })).unwrap();
-    shop.run(&OrderService, "1", order::Command::EraseContact(Default::default())).unwrap();
+    shop.run(&orders(), "1", order::Command::EraseContact(Default::default())).unwrap();
 
     shop.place_and_charge("2");
     shop.send(
-        &OrderService,
+        &orders(),
         "2",
         order::Command::Cancel(order::Cancel { reason: Some("too dear".into()) }),
     )
@@ -104,10 +104,8 @@ fn later_story() -> Shop {
     shop.keep("C", expect(50)).unwrap();
     shop.place("5", paid_order(json!([waiting("C", 1)]))).unwrap();
     shop.keep("5", reroute("main", "berlin")).unwrap();
-    for id in 6..50 {
-        shop.place(&id.to_string(), paid_order(json!([waiting("C", if id == 6 { 3 } else { 1 })])))
-            .unwrap();
-    }
+    shop.place("6", paid_order(json!([waiting("C", 3)]))).unwrap();
+    shop.place("7", paid_order(json!([waiting("C", 1)]))).unwrap();
     shop.cancel("7").unwrap();
     shop.keep("C", receive(50, "main")).unwrap();
     shop

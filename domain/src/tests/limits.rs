@@ -9,7 +9,7 @@ use super::shop::*;
 use crate::events::private::Contact;
 use crate::events::shipment::{Returned, Shipment, ShipmentEvent};
 use crate::limits::{ENTRIES_MAX, LINES_MAX, NAMED_LINES_MAX};
-use crate::services::order::{self, OrderService};
+use crate::services::order;
 use crate::services::shipping;
 
 /// One order with no stock to hold, and this many lines of 2,000 units.
@@ -112,10 +112,10 @@ fn a_contact_that_has_changed_too_often_can_still_be_erased() {
     let mut shop = shop_with(1, 1, true);
     fill(ENTRIES_MAX, "500 changes of contact", |n| {
         let contact = Contact { name: Some(n.to_string()), ..Contact::default() };
-        shop.send(&OrderService, "1", order::Command::ChangeContact(Box::new(contact)))
+        shop.send(&orders(), "1", order::Command::ChangeContact(Box::new(contact)))
     });
     shop.cancel("1").unwrap();
-    shop.run(&OrderService, "1", order::Command::EraseContact(Default::default())).unwrap();
+    shop.run(&orders(), "1", order::Command::EraseContact(Default::default())).unwrap();
     assert_eq!(shop.kinds("private-1").last(), Some(&"ContactErased"));
 }
 

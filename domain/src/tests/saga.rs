@@ -7,7 +7,7 @@ use super::shop::*;
 use crate::events::shipment::Returned;
 use crate::rules::Velocity;
 use crate::services::fraud::{self, Decision::*};
-use crate::services::order::{self, OrderService};
+use crate::services::order;
 use crate::services::payment::Command::Expire;
 use crate::services::shipping::{self, Command as Ship};
 
@@ -48,7 +48,7 @@ fn cancelling_the_rest_after_a_parcel_arrived_delivers_the_order() {
 fn a_dispatch_that_beats_a_cancellation_refuses_it() {
     let mut shop = Shop::new();
     shop.place_and_charge("1");
-    shop.send(&OrderService, "1", order::Command::Cancel(order::Cancel { reason: None })).unwrap();
+    shop.send(&orders(), "1", order::Command::Cancel(order::Cancel { reason: None })).unwrap();
     shop.run(&shipments(), "1", dispatch(&[])).unwrap();
     assert_eq!(shop.kinds("shipment-1").last(), Some(&"CancellationRefused"));
     assert_eq!(shop.kinds("order-1").last(), Some(&"OrderShipped"));
@@ -158,7 +158,7 @@ fn each_fraud_decision_records_its_rule() {
 fn personal_data_stays_while_the_order_or_its_charge_is_open() {
     let mut shop = Shop::new();
     let erase = |shop: &mut Shop| {
-        shop.run(&OrderService, "1", order::Command::EraseContact(Default::default())).map(drop)
+        shop.run(&orders(), "1", order::Command::EraseContact(Default::default())).map(drop)
     };
     shop.place("1", json!({})).unwrap();
     assert_eq!(erase(&mut shop), Err(order::Refusal::OrderStillOpen));
@@ -167,5 +167,5 @@ fn personal_data_stays_while_the_order_or_its_charge_is_open() {
     shop.pay("1", charged(refused())).unwrap();
     assert_eq!(erase(&mut shop), Ok(()));
     let change = order::Command::ChangeContact(Box::default());
-    assert_eq!(shop.run(&OrderService, "1", change), Err(order::Refusal::ContactErased));
+    assert_eq!(shop.run(&orders(), "1", change), Err(order::Refusal::ContactErased));
 }

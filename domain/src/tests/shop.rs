@@ -33,6 +33,10 @@ pub fn payments() -> PaymentService {
     payment::service(&rules())
 }
 
+pub fn orders() -> OrderService {
+    order::service(&rules())
+}
+
 pub fn shipments() -> ShippingService {
     shipping::service(&rules())
 }
@@ -106,7 +110,7 @@ impl Shop {
         let (fraud, invoice) = (fraud::service(&self.rules), invoice::service(&self.rules));
         while let Some(event) = self.log.get(self.reacted).cloned() {
             self.reacted += 1;
-            self.deliver(&OrderService, &event);
+            self.deliver(&orders(), &event);
             self.deliver(&inventory::service(&self.rules), &event);
             self.deliver(&fraud, &event);
             self.deliver(&payments(), &event);
@@ -124,7 +128,11 @@ impl Shop {
     /// Three of `A` for 1000 in all, one of `B` for 500, and 395 for shipping, by card, unless
     /// `changes` says otherwise.
     pub fn place(&mut self, id: &str, changes: Value) -> Result<order::Answer, order::Refusal> {
-        self.run(&OrderService, id, order::Command::Place(Box::new(placement(changes))))
+        self.run(
+            &order::service(&self.rules),
+            id,
+            order::Command::Place(Box::new(placement(changes))),
+        )
     }
 
     pub fn pay(
@@ -152,7 +160,7 @@ impl Shop {
     }
 
     pub fn cancel(&mut self, id: &str) -> Result<order::Answer, order::Refusal> {
-        self.run(&OrderService, id, order::Command::Cancel(order::Cancel { reason: None }))
+        self.run(&orders(), id, order::Command::Cancel(order::Cancel { reason: None }))
     }
 
     pub fn place_and_charge(&mut self, id: &str) {

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::shop::*;
 use crate::events::shipment::Returned;
-use crate::events::stock::Stock;
 use crate::levels::{FULL_LIST_EVERY, Levels};
 use crate::location::{BadLocations, Locations, UnknownLocation};
 use crate::services::inventory::{self, Command, Count, Refusal, Shelf, Since, Stale};
@@ -69,12 +68,8 @@ impl Shop {
 
     /// From as few movements as time travel reads.
     fn levels(&self, sku: &str) -> Levels {
-        let all: Vec<_> = self.log.iter().filter(|e| e.stream.parts() == ("stock", sku)).collect();
-        let mut levels = Levels::default();
-        for event in &all[all.len().saturating_sub(FULL_LIST_EVERY as usize)..] {
-            levels.apply(event.read::<Stock>().unwrap().unwrap().movement());
-        }
-        levels
+        let all = self.log.iter().rev().filter(|event| event.stream.parts() == ("stock", sku));
+        Levels::after(&Vec::from_iter(all.take(FULL_LIST_EVERY as usize).cloned())).unwrap()
     }
 
     /// On hand and reserved, at `main`, `berlin` and `store`.
@@ -242,7 +237,7 @@ fn a_long_queue_is_filled_in_steps_and_its_units_are_not_on_sale_meanwhile() {
     ids.iter().for_each(|id| assert!(shop.buy(id, json!([waiting("X", 1)]))));
     let inventory = inventory::service(&shop.rules);
     shop.send(&inventory, "X", receive(112, "berlin")).unwrap();
-    assert!(shop.filled().len() < 50);
+    assert_eq!(shop.filled(), []);
     for (id, quantity, is_sold) in [("greedy", 3, false), ("lucky", 2, true), ("late", 1, false)] {
         let terms = placement(paid_order(json!([line("X", quantity)]))).terms(Default::default());
         shop.send(&inventory, id, Command::Reserve(terms.into())).unwrap();
@@ -255,6 +250,7 @@ fn a_long_queue_is_filled_in_steps_and_its_units_are_not_on_sale_meanwhile() {
         shop.send(&inventory, "X", Command::Serve { sku: "X".into(), version: last.version })
             .unwrap();
     }
+    assert_eq!(shop.values("UnitsSetAside", "/ticket"), [0, 32, 64, 96]);
     assert!(shop.filled().iter().map(|(id, _)| id).eq(&ids));
     // The movements about `store` are long past, and the last few still show it.
     assert_eq!(shop.shelves("X"), [(0, 0), (112, 112), (1, 1)]);
@@ -269,6 +265,28 @@ fn a_location_that_is_short_keeps_units_elsewhere_for_its_orders() {
     assert!(shop.buy("3", json!([line("X", 1)])));
     shop.keep("1", reroute("main", "berlin")).unwrap();
     assert_eq!(shop.shelves("X"), [(0, 0), (3, 3), (0, 0)]);
+}
+
+#[test]
+fn expected_units_go_first_to_the_holds_that_a_count_left_short() {
+    let mut shop = shop(&[("X", 3, "main")]);
+    shop.buy("1", json!([line("X", 3)]));
+    shop.keep("X", Command::Count(count(0, "main"), None)).unwrap();
+    shop.keep("X", expect(4)).unwrap();
+    assert!(!shop.buy("2", json!([waiting("X", 2)])));
+    assert!(shop.buy("3", json!([waiting("X", 1)])));
+    shop.keep("X", receive(4, "main")).unwrap();
+    assert_eq!(shop.filled(), [("3", 1)]);
+}
+
+#[test]
+fn an_order_can_be_sent_again_after_a_location_that_it_prefers_has_closed() {
+    let mut shop = shop(&[]);
+    shop.place("1", json!({"locations": ["berlin"]})).unwrap();
+    shop.rules.locations = Locations::default();
+    shop.place("1", json!({"locations": ["berlin"]})).unwrap();
+    let unknown = UnknownLocation { field: "locations", name: "berlin".into() };
+    assert_eq!(shop.place("2", json!({"locations": ["berlin"]})), Err(unknown.into()));
 }
 
 #[test]

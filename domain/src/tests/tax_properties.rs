@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::shop::*;
 use crate::events::invoice::{Invoice, InvoiceEvent};
 use crate::money::Amount;
-use crate::services::order::{self, OrderService};
+use crate::services::order;
 use crate::services::payment::{Command, Refund, Settlement};
 use crate::tax::Taxes;
 use crate::terms::Terms;
@@ -48,7 +48,7 @@ fn take_a_step(shop: &mut Shop, terms: &Terms, rng: &mut Rng) {
     let command = match rng.u8(..12) {
         0 => return drop(shop.send(&shipments(), "1", dispatch(&some_units))),
         1 => {
-            return drop(shop.send(&OrderService, "1", order::Command::Cancel(Default::default())));
+            return drop(shop.send(&orders(), "1", order::Command::Cancel(Default::default())));
         }
         2 | 3 => refund(rng.i64(1..=1 + (terms.total - refunded) / 3)),
         4..=8 => {

@@ -119,8 +119,7 @@ fn a_card_that_waits_its_turn_is_not_erased() {
     for command in [retry(), answer(1, challenge("ch")), retry()] {
         shop.pay("1", command).unwrap();
     }
-    let erased =
-        shop.run(&order::OrderService, "1", order::Command::EraseContact(Default::default()));
+    let erased = shop.run(&orders(), "1", order::Command::EraseContact(Default::default()));
     assert_eq!(erased, Err(order::Refusal::ChargeOutcomeUnknown));
 }
 

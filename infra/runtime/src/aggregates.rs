@@ -75,7 +75,9 @@ impl Aggregates {
     /// Private streams are left out, so that personal data does not outlive its erasure here. So are
     /// idempotency keys, which are many and are seldom sent twice.
     pub fn remember(&self, stream: StreamName, loaded: Loaded) {
-        if loaded.version > 0 && !stream.is_private() && !stream.is_in(IDEMPOTENCY) {
+        let is_newer =
+            || loaded.version > self.last_known(&stream).map_or(0, |known| known.version);
+        if !stream.is_private() && !stream.is_in(IDEMPOTENCY) && is_newer() {
             self.cache.insert(stream, loaded);
         }
     }

@@ -10,7 +10,8 @@ use serde::Serialize;
 const FIELDS_LISTED_MAX: usize = 100;
 const FIELDS_IN_DETAIL_MAX: usize = 10;
 
-/// An error as RFC 9457 has it.
+/// An error as RFC 9457 has it. Some add fields that say how things stand: `stale_count` and
+/// `not_available` have `sku`, `location`, `on_hand`, `reserved` and `available`.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(extend("examples" = [{"title": "Not Found", "status": 404, "code": "order_not_found", "detail": "there is no such order"}]))]
 pub struct Problem {
@@ -23,7 +24,6 @@ pub struct Problem {
     /// What is wrong with each field of an invalid request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     errors: Vec<FieldError>,
-    /// Some refusals add fields that say how things stand.
     #[serde(flatten)]
     #[schemars(skip)]
     figures: Option<Box<serde_json::Value>>,

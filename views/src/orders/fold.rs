@@ -127,6 +127,7 @@ pub(crate) struct Stage {
     pub waiting_for: Option<Wait>,
     pub payment: Balances,
     parcels: usize,
+    is_backordered: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -168,17 +169,19 @@ impl Stage {
                 capture_before,
             },
             parcels: order.parcels.len(),
+            is_backordered: order.is_backordered(),
         }
     }
 
     /// The lists that an order is in only while it is at this stage.
-    fn lists<'a>(self) -> [Option<List<'a>>; 8] {
+    fn lists<'a>(self) -> [Option<List<'a>>; 9] {
         let debt_due_at = self.payment.due_at.filter(|_| self.payment.due > 0);
         [
             Some(List::Status(self.status)),
             self.waiting_for.map(List::WaitingFor),
             self.waiting_for.map(|_| List::Waiting),
             (self.payment.refund_due > 0).then_some(List::Owed),
+            self.is_backordered.then_some(List::Backordered),
             (self.payment.due > 0 && self.status != Status::Pending).then_some(List::Unpaid),
             debt_due_at.map(|_| List::Debts),
             debt_due_at.map(List::DueAt),

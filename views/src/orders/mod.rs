@@ -42,6 +42,7 @@ enum List<'a> {
     WaitingFor(Wait),
     Waiting,
     Owed,
+    Backordered,
     /// Nearly every order is unpaid while it is pending, so those are not listed here a second time.
     Unpaid,
     /// Unpaid, with a time by which it must be paid.
@@ -65,6 +66,7 @@ impl List<'_> {
             Self::WaitingFor(wait) => ("waiting", wait.into()),
             Self::Waiting => ("waiting", ""),
             Self::Owed => ("owed", ""),
+            Self::Backordered => ("backordered", ""),
             Self::Unpaid => ("unpaid", ""),
             Self::Debts => ("debts", ""),
             Self::DueAt(at) | Self::HeldUntil(at) => {

@@ -30,6 +30,8 @@ pub struct Filter {
     pub unpaid: Option<bool>,
     /// Whether `due` is above zero and was due before this time.
     pub overdue: Option<(bool, Timestamp)>,
+    /// Whether any line is backordered.
+    pub backordered: Option<bool>,
     pub customer_id: Option<String>,
     pub sku: Option<String>,
     pub tracking: Option<String>,
@@ -69,6 +71,7 @@ impl Filter {
             self.customer_id.as_deref().map(List::Customer),
             self.sku.as_deref().map(List::Sku),
             self.location.as_deref().map(List::Location),
+            (self.backordered == Some(true)).then_some(List::Backordered),
             (self.owed == Some(true)).then_some(List::Owed),
             matches!(self.overdue, Some((true, _))).then_some(List::Debts),
             (self.unpaid == Some(true)).then_some(List::Unpaid),
@@ -88,6 +91,7 @@ impl Filter {
         self.status.is_none_or(|status| order.status == status)
             && self.location.as_deref().is_none_or(is_held_at)
             && self.currency.as_ref().is_none_or(|currency| order.currency == *currency)
+            && self.backordered.is_none_or(|wanted| wanted == order.is_backordered())
             && self.unpaid.is_none_or(|unpaid| unpaid == is_unpaid)
             && self.overdue.is_none_or(|(overdue, now)| overdue == is_overdue(now))
             && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))

@@ -1,12 +1,14 @@
 //! The decisions about an order. Whatever happens to its units happens to their SKUs' balances in
 //! the same commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
 
 use super::allocation::{Demand, Plan, Supply, allocate};
 use super::bodies::{Refusal, Reroute, Shelf};
 use super::ledger::{post, post_all, units};
-use super::queue::{self, Server};
+use super::queue;
 use super::state::{Balance, State};
 use crate::events::order::{Cancellation, terms_of};
 use crate::events::reservation::*;
@@ -17,6 +19,9 @@ use crate::prelude::*;
 
 /// Keeps a rejection well inside the size limit of an event.
 const SHORTAGES_LISTED_MAX: usize = 1_000;
+
+/// A movement that is booked later than this says when it happened, for a late count to go by.
+const BOOKED_LATE: TimeDelta = TimeDelta::seconds(1);
 
 const REROUTES: List = List { entries: "reroutes", instead: "move the stock, or cancel the order" };
 
@@ -90,25 +95,35 @@ impl<'a, 'b> Basket<'a, 'b> {
         post_all(self.streams, UnitsReleased, with_skus(&terms, &held));
         let items = items(quantities(&terms, &held).chain(owed()));
         self.append(StockReleased { cause: cause.clone(), items, part_left });
-        self.serve_queues(&terms, &held);
+        self.set_aside(&terms, &held);
         Ok(())
     }
 
-    pub fn dispatch(mut self, parcel: u32, parts: &[Allocation]) -> Result<(), Refusal> {
+    pub fn dispatch(
+        mut self,
+        parcel: u32,
+        parts: &[Allocation],
+        at: Timestamp,
+    ) -> Result<(), Refusal> {
         if !self.state.parcels.contains(&parcel) {
             let terms = self.terms()?;
-            post_all(self.streams, UnitsDispatched, with_skus(&terms, parts));
+            self.book(UnitsDispatched, &terms, parts, at);
             self.append(StockDispatched { parcel, items: items(quantities(&terms, parts)) });
         }
         Ok(())
     }
 
-    pub fn restock(mut self, return_id: u32, parts: &[Allocation]) -> Result<(), Refusal> {
+    pub fn restock(
+        mut self,
+        return_id: u32,
+        parts: &[Allocation],
+        at: Timestamp,
+    ) -> Result<(), Refusal> {
         if !self.state.returns.contains(&return_id) {
             let terms = self.terms()?;
-            post_all(self.streams, UnitsRestocked, with_skus(&terms, parts));
+            self.book(UnitsRestocked, &terms, parts, at);
             self.append(StockReturned { return_id, items: items(quantities(&terms, parts)) });
-            self.serve_queues(&terms, parts);
+            self.set_aside(&terms, parts);
         }
         Ok(())
     }
@@ -137,11 +152,20 @@ impl<'a, 'b> Basket<'a, 'b> {
         Ok(())
     }
 
-    fn serve_queues(&mut self, terms: &Terms, freed: &[Allocation]) {
-        let mut server = Server::new(self.locations);
-        for sku in with_skus(terms, freed).map(|(sku, _)| sku).collect::<BTreeSet<_>>() {
-            server.serve(self.streams, sku);
-        }
+    /// Posts units that shipping saw leave or come back at this time.
+    fn book(
+        &mut self,
+        kind: fn(Movement) -> StockEvent,
+        terms: &Terms,
+        parts: &[Allocation],
+        at: Timestamp,
+    ) {
+        let as_of = (self.streams.now() - at > BOOKED_LATE).then_some(at);
+        post_all(self.streams, |it| kind(Movement { as_of, ..it }), with_skus(terms, parts));
+    }
+
+    fn set_aside(&mut self, terms: &Terms, freed: &[Allocation]) {
+        with_skus(terms, freed).for_each(|(sku, _)| queue::set_aside(self.streams, sku));
     }
 
     fn terms(&mut self) -> Result<Arc<Terms>, Refusal> {
@@ -162,7 +186,7 @@ fn on_sale(levels: &Levels) -> Supply {
             .map(|(it, units)| (it.location.clone(), units))
             .collect(),
         available: levels.available(),
-        promisable: levels.expected - (levels.backordered - levels.set_aside()),
+        promisable: levels.unclaimed(),
     }
 }
 

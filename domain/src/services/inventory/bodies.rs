@@ -1,5 +1,8 @@
 //! The requests that the inventory service takes, and why it may refuse one.
 
+use std::borrow::Cow;
+
+use schemars::{Schema, SchemaGenerator};
 use serde_json::json;
 
 use crate::events::stock::Level;
@@ -108,13 +111,26 @@ fn check_ends(from: &Location, to: &Location, checks: &mut Checks) {
     checks.require(from != to, "to", "must differ from `from`");
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Empty")]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
-    /// The version of a count that found less than is reserved. Its route answers with the orders.
+    /// The version of a count that found less than is reserved.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(skip)]
     pub short_in: Option<u64>,
+}
+
+/// No client sees a field of it, because a count's route answers with the orders instead.
+impl JsonSchema for Answer {
+    fn schema_name() -> Cow<'static, str> {
+        Empty::schema_name()
+    }
+
+    fn schema_id() -> Cow<'static, str> {
+        Empty::schema_id()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Empty::json_schema(generator)
+    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
@@ -142,6 +158,8 @@ pub enum Stale {
     Changed,
     #[error("the shelf has been counted since")]
     CountedSince,
+    #[error("more has left the shelf since than was counted")]
+    MoreHasLeft,
     #[error("too much has moved since, so count it again")]
     TooOld,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::state::Balance;
 use crate::events::stock::*;
-use crate::levels::FULL_LIST_EVERY;
+use crate::levels::{FULL_LIST_EVERY, STOCKED};
 use crate::prelude::*;
 
 /// A movement that has no balances yet, at no location.
@@ -38,7 +38,14 @@ pub(super) fn post(
     kind: impl Fn(Movement) -> StockEvent,
     movement: Movement,
 ) -> Arc<Balance> {
-    let movement = with_balances(&streams.load(sku), &kind(movement));
+    let before = streams.load::<Balance>(sku);
+    let movement = with_balances(&before, &kind(movement));
+    for level in movement.levels() {
+        if level.is_empty() != before.levels.at(&level.location).is_empty() {
+            let key = format!("{STOCKED}{}\t{sku}", level.location);
+            streams.set_record(key, (!level.is_empty()).then(|| "{}".into()));
+        }
+    }
     streams.append::<Balance>(sku, kind(movement))
 }
 

@@ -10,7 +10,7 @@ mod state;
 
 use self::basket::Basket;
 pub use self::bodies::*;
-use self::queue::{Page, Server};
+use self::queue::Page;
 use self::shelves::Shelves;
 use self::state::{Balance, State};
 use crate::prelude::*;
@@ -70,16 +70,17 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     }
     let stopped =
         |reason: Reason, stop: &Stop| release(reason.because(stop.reason.clone()), stop.part_left);
+    let at = event.recorded_at;
     Ok(event.read::<Shipment>()?.and_then(|event| match event {
         ShipmentCancelled(stop) => stopped(Reason::Requested, stop),
         ShipmentFailed(stop) => stopped(Reason::ShipmentFailed, stop),
         ShipmentDispatched { parcel, lines, allocations, .. } => {
             let parts = Allocation::read(allocations, lines.iter().copied());
-            Some(Command::Dispatch { parcel: *parcel, parts })
+            Some(Command::Dispatch { parcel: *parcel, parts, at })
         }
         ReturnReceived { return_id, lines, allocations } => {
             let parts = Allocation::read(allocations, Returned::restocked(lines));
-            Some(Command::Restock { return_id: *return_id, parts })
+            Some(Command::Restock { return_id: *return_id, parts, at })
         }
         ShipmentRequested { .. } | ShipmentDelivered { .. } | CancellationRefused {} => None,
     }))
@@ -103,7 +104,7 @@ pub enum Command {
     Count(Count, Option<Result<Since, Stale>>),
     Move(Move),
     Expect(Expect),
-    /// Goes on with the queue from the `UnitsSetAside` at this version.
+    /// Hands out the units of the `UnitsSetAside` at this version.
     Serve {
         sku: String,
         version: u64,
@@ -117,10 +118,12 @@ pub enum Command {
     Dispatch {
         parcel: u32,
         parts: Vec<Allocation>,
+        at: Timestamp,
     },
     Restock {
         return_id: u32,
         parts: Vec<Allocation>,
+        at: Timestamp,
     },
     Reroute(Reroute),
 }
@@ -181,13 +184,15 @@ impl Service for InventoryService {
             Command::Count(count, since) => return shelves(streams).count(count, *since),
             Command::Move(units) => shelves(streams).move_units(units)?,
             Command::Expect(expected) => shelves(streams).expect(expected),
-            Command::Serve { sku, version } => {
-                Server::new(locations).resume(streams, sku, *version)
-            }
+            Command::Serve { sku, version } => queue::serve(streams, sku, *version, locations),
             Command::Reserve(terms) => basket(streams).reserve(terms),
             Command::Release { cause, part_left } => basket(streams).release(cause, *part_left)?,
-            Command::Dispatch { parcel, parts } => basket(streams).dispatch(*parcel, parts)?,
-            Command::Restock { return_id, parts } => basket(streams).restock(*return_id, parts)?,
+            Command::Dispatch { parcel, parts, at } => {
+                basket(streams).dispatch(*parcel, parts, *at)?
+            }
+            Command::Restock { return_id, parts, at } => {
+                basket(streams).restock(*return_id, parts, *at)?
+            }
             Command::Reroute(reroute) => basket(streams).reroute(reroute)?,
         }
         Ok(Answer::default())

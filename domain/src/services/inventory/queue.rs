@@ -16,9 +16,7 @@ use crate::prelude::*;
 /// It is part of the stored format, because it says which page a ticket is on.
 const PAGE_TICKETS: u64 = 50;
 /// How many orders one decision looks at. Other commands are decided between such steps.
-const LOOKS_MAX: i64 = 32;
-/// Looks for orders that turn out to wait no longer, in a decision that frees only a few units.
-const LOOKS_SPARE: i64 = 2;
+const STEP_TICKETS: u64 = 32;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
 pub(super) enum PageEvent {
@@ -50,74 +48,71 @@ pub(super) fn join(streams: &mut Streams, sku: &str, order: &str, quantity: i64)
     streams.append::<Page>(&Page::id(sku, ticket), PageEvent::OrderQueued { order: order.into() });
 }
 
-/// Hands free units to the orders that have waited longest, within one decision's bound.
-pub(super) struct Server<'a> {
-    locations: &'a Locations,
-    looks_left: i64,
+/// For a SKU of which this decision may have freed units. They belong to the queue from this commit
+/// on, and [`serve`] hands them out afterwards, so a receipt costs the same however many orders wait.
+pub(super) fn set_aside(streams: &mut Streams, sku: &str) {
+    let balance = streams.load::<Balance>(sku);
+    if balance.set_aside_in.is_none() {
+        go_on_from(balance.first_ticket, streams, sku);
+    }
 }
 
-impl<'a> Server<'a> {
-    pub fn new(locations: &'a Locations) -> Self {
-        Self { locations, looks_left: LOOKS_MAX }
+/// Gives units to the next few orders, for the `UnitsSetAside` at this version.
+pub(super) fn serve(streams: &mut Streams, sku: &str, version: u64, locations: &Locations) {
+    let Balance { first_ticket, next_ticket, set_aside_in, .. } = *streams.load(sku);
+    if set_aside_in != Some(version) {
+        return;
     }
-
-    /// For a SKU of which this decision may have freed units.
-    pub fn serve(&mut self, streams: &mut Streams, sku: &str) {
-        // Each order that waits takes a unit at least, so loading many more would be wasted.
-        let set_aside = streams.load::<Balance>(sku).levels.set_aside();
-        self.look(streams, sku, self.looks_left.min(set_aside + LOOKS_SPARE));
-    }
-
-    /// Goes on from the `UnitsSetAside` at this version, unless a later decision already has.
-    pub fn resume(&mut self, streams: &mut Streams, sku: &str, version: u64) {
-        if streams.load::<Balance>(sku).set_aside_in == version {
-            self.look(streams, sku, self.looks_left);
-        }
-    }
-
-    fn look(&mut self, streams: &mut Streams, sku: &str, looks: i64) {
-        let Balance { first_ticket, next_ticket, .. } = *streams.load(sku);
-        for (looked, ticket) in (0..).zip(first_ticket..next_ticket) {
-            let set_aside = streams.load::<Balance>(sku).levels.set_aside();
-            if set_aside == 0 {
-                return;
-            }
-            if looked == looks {
-                let rest = Movement { ticket: Some(ticket), ..units(set_aside) };
-                post(streams, sku, UnitsSetAside, rest);
-                return;
-            }
-            self.looks_left -= 1;
-            let page = streams.load::<Page>(&Page::id(sku, ticket));
-            if let Some(order) = page.0.get((ticket % PAGE_TICKETS) as usize) {
-                streams.for_order(order, |streams| self.fill(streams, sku, order, ticket));
-            }
-        }
-    }
-
-    fn fill(&self, streams: &mut Streams, sku: &str, order: &str, ticket: u64) {
-        let (state, balance) = (streams.load::<State>(order), streams.load::<Balance>(sku));
-        let owed = state.holds.backordered().filter(|owed| owed.sku == sku);
-        let demand =
-            |it: &Backorder| Demand { line: it.line, sku, quantity: it.quantity, may_wait: true };
-        let demands: Vec<_> = owed.map(demand).collect();
-        if demands.is_empty() {
+    let end = next_ticket.min(first_ticket + STEP_TICKETS);
+    for ticket in first_ticket..end {
+        if streams.load::<Balance>(sku).levels.set_aside() == 0 {
             return;
         }
-        let free = balance.levels.locations.iter().filter(|level| level.free() > 0);
-        let supply = Supply {
-            at: free.map(|level| (level.location.clone(), level.free())).collect(),
-            available: balance.levels.set_aside(),
-            promisable: i64::MAX,
-        };
-        // Reading the order costs more than all the rest, and matters only if there is a choice.
-        let terms = (supply.at.len() > 1).then(|| terms_of(order, streams)).flatten();
-        let preference = self.locations.preferring(terms.as_ref().map_or(&[], |it| &it.locations));
-        let plan = allocate(&demands, [(sku, supply)].into(), &preference).unwrap_or_default();
-        let held = |movement| UnitsHeld(Movement { ticket: Some(ticket), ..movement });
-        post_all(streams, held, plan.held.iter().map(|part| (sku, part)));
-        for some in plan.held.chunks(ALLOCATIONS_IN_EVENT_MAX) {
-            streams.append::<State>(order, BackorderFilled { allocations: some.into() });
+        // Who has a ticket, and that an order has stopped waiting, stay true once they are so.
+        let holder = |page: &Page| page.0.get((ticket % PAGE_TICKETS) as usize).cloned();
+        let has_left = |state: &State| (state.answered && !state.waits_for(sku)).then_some(());
+        if let Some(order) = streams.fact(&Page::id(sku, ticket), holder)
+            && streams.fact(&order, has_left).is_none()
+        {
+            streams.for_order(&order, |streams| fill(streams, sku, &order, ticket, locations));
         }
+    }
+    if end < next_ticket {
+        go_on_from(end, streams, sku);
+    }
+}
+
+fn go_on_from(ticket: u64, streams: &mut Streams, sku: &str) {
+    let quantity = streams.load::<Balance>(sku).levels.set_aside();
+    if quantity > 0 {
+        // It is not about the order that freed the units, and must not wait behind that one's events.
+        let rest = Movement { ticket: Some(ticket), ..units(quantity) };
+        streams.for_no_order(|streams| post(streams, sku, UnitsSetAside, rest));
+    }
+}
+
+fn fill(streams: &mut Streams, sku: &str, order: &str, ticket: u64, locations: &Locations) {
+    let (state, balance) = (streams.load::<State>(order), streams.load::<Balance>(sku));
+    let owed = state.holds.backordered().filter(|owed| owed.sku == sku);
+    let demand =
+        |it: &Backorder| Demand { line: it.line, sku, quantity: it.quantity, may_wait: true };
+    let demands: Vec<_> = owed.map(demand).collect();
+    if demands.is_empty() {
+        return;
+    }
+    let free = balance.levels.locations.iter().filter(|level| level.free() > 0);
+    let supply = Supply {
+        at: free.map(|level| (level.location.clone(), level.free())).collect(),
+        available: balance.levels.set_aside(),
+        promisable: i64::MAX,
+    };
+    // Reading the order costs more than all the rest, and matters only if there is a choice.
+    let terms = (supply.at.len() > 1).then(|| terms_of(order, streams)).flatten();
+    let preference = locations.preferring(terms.as_ref().map_or(&[], |it| &it.locations));
+    let plan = allocate(&demands, [(sku, supply)].into(), &preference).unwrap_or_default();
+    let held = |movement| UnitsHeld(Movement { ticket: Some(ticket), ..movement });
+    post_all(streams, held, plan.held.iter().map(|part| (sku, part)));
+    for some in plan.held.chunks(ALLOCATIONS_IN_EVENT_MAX) {
+        streams.append::<State>(order, BackorderFilled { allocations: some.into() });
     }
 }

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::bodies::*;
 use super::ledger::{post, units, units_at};
-use super::queue::Server;
+use super::queue;
 use super::state::Balance;
 use crate::events::stock::*;
 use crate::prelude::*;
@@ -22,7 +22,7 @@ impl Shelves<'_, '_> {
     pub fn receive(self, Receive { quantity, location }: &Receive) -> Result<(), Refusal> {
         let location = self.named_or_first(location)?;
         post(self.streams, self.sku, StockReceived, units_at(*quantity, &location));
-        Server::new(self.locations).serve(self.streams, self.sku);
+        queue::set_aside(self.streams, self.sku);
         Ok(())
     }
 
@@ -43,7 +43,7 @@ impl Shelves<'_, '_> {
         let (reason, as_of) = (count.reason.clone(), count.as_of.map(|time| time.min(now)));
         let counted = Movement { reason, as_of, ..units_at(quantity, &location) };
         let after = post(self.streams, self.sku, StockCounted, counted);
-        Server::new(self.locations).serve(self.streams, self.sku);
+        queue::set_aside(self.streams, self.sku);
         Ok(Answer { short_in: (after.levels.at(&location).free() < 0).then_some(after.version) })
     }
 
@@ -82,6 +82,7 @@ fn correction(
         Some(since) if balance.may_have_been_counted(location, since.version) => {
             Err(Stale::CountedSince)
         }
+        Some(since) if count.on_hand + since.flow < 0 => Err(Stale::MoreHasLeft),
         Some(since) => Ok(count.on_hand + since.flow - since.on_hand),
         None if count.expected_on_hand.is_some_and(|seen| seen != on_hand) => Err(Stale::Changed),
         None => Ok(count.on_hand - on_hand),

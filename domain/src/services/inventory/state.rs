@@ -43,6 +43,12 @@ impl Aggregate for State {
     }
 }
 
+impl State {
+    pub fn waits_for(&self, sku: &str) -> bool {
+        self.holds.backordered().any(|owed| owed.sku == sku)
+    }
+}
+
 /// Of one SKU. It holds only the two ends of the queue of backorders, however long that is.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Balance {
@@ -51,8 +57,8 @@ pub(super) struct Balance {
     /// No order with an earlier ticket still waits.
     pub first_ticket: u64,
     pub next_ticket: u64,
-    /// The version of the last `UnitsSetAside`.
-    pub set_aside_in: u64,
+    /// The version of the last `UnitsSetAside`, until its units have all been handed out.
+    pub set_aside_in: Option<u64>,
     /// The version and the location of the last few counts, oldest first.
     counts: Arc<Vec<(u64, Location)>>,
 }
@@ -71,7 +77,7 @@ impl Aggregate for Balance {
             UnitsHeld(_) => self.first_ticket = movement.ticket.unwrap_or(self.first_ticket),
             UnitsSetAside(_) => {
                 self.first_ticket = movement.ticket.unwrap_or(self.first_ticket);
-                self.set_aside_in = self.version;
+                self.set_aside_in = Some(self.version);
             }
             StockCounted(_) => {
                 let counts = Arc::make_mut(&mut self.counts);
@@ -80,6 +86,9 @@ impl Aggregate for Balance {
             }
             StockReceived(_) | UnitsReleased(_) | UnitsDispatched(_) | UnitsRestocked(_) => {}
             UnitsMoved(_) | UnitsRerouted(_) | UnitsExpected(_) | BackorderCancelled(_) => {}
+        }
+        if self.levels.set_aside() == 0 {
+            self.set_aside_in = None;
         }
         if self.levels.backordered == 0 {
             self.first_ticket = self.next_ticket;

@@ -127,6 +127,8 @@ pub enum Refusal {
     #[error("the gateway has not yet said whether it took the payment")]
     ChargeOutcomeUnknown,
     #[error(transparent)]
+    UnknownLocation(#[from] UnknownLocation),
+    #[error(transparent)]
     OrderLimitReached(#[from] ListFull),
 }
 
@@ -222,6 +224,7 @@ fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
         let is_repeat = is_same_payer && placement.terms(first.ordered_at) == **first;
         return if is_repeat { Ok(vec![]) } else { Err(Refusal::OrderIdTaken) };
     }
+    known.locations.require("locations", placement.locations.iter().flatten())?;
     let is_personal = contact.is_some() || token.is_some() || billing.is_some();
     let billing = billing.cloned().map(Box::new);
     let recorded = is_personal.then_some(Change::Private(ContactRecorded {
@@ -237,10 +240,12 @@ fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
 
 // The service
 
-pub struct OrderService;
+pub struct OrderService {
+    locations: Locations,
+}
 
-pub fn service(_: &Rules) -> OrderService {
-    OrderService
+pub fn service(rules: &Rules) -> OrderService {
+    OrderService { locations: rules.locations.clone() }
 }
 
 impl Service for OrderService {
@@ -275,7 +280,9 @@ impl Service for OrderService {
         command: &Command,
         streams: &mut Streams,
     ) -> Result<Answer, Refusal> {
-        let mut known = Known { now: streams.now(), order: streams.load(id), ..Known::default() };
+        let (personal, parcels, charge, invoiced) = Default::default();
+        let (now, locations, order) = (streams.now(), &self.locations, streams.load(id));
+        let mut known = Known { now, locations, order, personal, parcels, charge, invoiced };
         // Each stream that is loaded costs a read, so a command loads only those that it depends on.
         match command {
             _ if known.order.terms.is_none() => {}
@@ -308,6 +315,11 @@ impl Service for OrderService {
             }
         }
         Ok(Answer { id: matches!(command, Command::Place(_)).then(|| id.into()) })
+    }
+
+    fn explain(refusal: &Refusal) -> Explanation {
+        let Refusal::UnknownLocation(unknown) = refusal else { return Explanation::None };
+        Explanation::Field(unknown.field)
     }
 }
 

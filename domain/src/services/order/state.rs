@@ -8,9 +8,9 @@ use crate::events::shipment::*;
 use crate::prelude::*;
 
 /// All that a decision depends on.
-#[derive(Default)]
-pub(super) struct Known {
+pub(super) struct Known<'a> {
     pub now: Timestamp,
+    pub locations: &'a Locations,
     pub order: Arc<State>,
     pub personal: Arc<Personal>,
     pub parcels: Arc<Parcels>,

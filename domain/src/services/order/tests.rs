@@ -27,7 +27,7 @@ fn cancelled() -> TestEvent {
 
 #[test]
 fn a_new_order_keeps_its_buyer_in_a_stream_apart() {
-    given(OrderService, [])
+    given(service(&rules()), [])
         .when(ID, place(json!({})))
         .answers(Answer { id: Some(ID.into()) })
         .then([contact_recorded(), placed()]);
@@ -35,12 +35,12 @@ fn a_new_order_keeps_its_buyer_in_a_stream_apart() {
 
 #[test]
 fn the_same_order_sent_again_is_placed_once() {
-    given(OrderService, [contact_recorded(), placed()]).when(ID, place(json!({}))).then([]);
+    given(service(&rules()), [contact_recorded(), placed()]).when(ID, place(json!({}))).then([]);
 }
 
 #[test]
 fn another_order_cannot_take_the_same_number() {
-    given(OrderService, [contact_recorded(), placed()])
+    given(service(&rules()), [contact_recorded(), placed()])
         .when(ID, place(json!({"shipping_fee": 0})))
         .then_refused(Refusal::OrderIdTaken);
 }
@@ -49,7 +49,7 @@ fn another_order_cannot_take_the_same_number() {
 fn an_order_that_is_out_of_stock_is_cancelled_and_says_what_is_short() {
     let short = vec![Shortage { sku: "A".into(), wanted: 3, available: 2 }];
     let cause = Reason::OutOfStock.because(Some("A: 3 wanted, 2 available".into()));
-    given(OrderService, [placed()])
+    given(service(&rules()), [placed()])
         .when_told(reservation(StockRejected { short }))
         .then([order(OrderCancelled(cause))]);
 }
@@ -57,10 +57,10 @@ fn an_order_that_is_out_of_stock_is_cancelled_and_says_what_is_short() {
 #[test]
 fn a_buyer_can_ask_to_cancel_until_everything_is_dispatched() {
     let cancel = || Command::Cancel(Cancel::default());
-    given(OrderService, [placed(), dispatched(1, &[(1, 1)], false)])
+    given(service(&rules()), [placed(), dispatched(1, &[(1, 1)], false)])
         .when(ID, cancel())
         .then([order(CancellationRequested { reason: None })]);
-    given(OrderService, [placed(), dispatched(1, EVERYTHING, true)])
+    given(service(&rules()), [placed(), dispatched(1, EVERYTHING, true)])
         .when(ID, cancel())
         .then_refused(Refusal::TooLateToCancel);
 }
@@ -76,15 +76,15 @@ fn an_order_is_delivered_when_the_last_of_its_parcels_arrives() {
             order(OrderShipped {}),
         ]
     };
-    given(OrderService, shipped()).when_told(arrived(2)).then([]);
-    given(OrderService, shipped().into_iter().chain([arrived(2)]))
+    given(service(&rules()), shipped()).when_told(arrived(2)).then([]);
+    given(service(&rules()), shipped().into_iter().chain([arrived(2)]))
         .when_told(arrived(1))
         .then([order(OrderDelivered {})]);
 }
 
 #[test]
 fn the_address_cannot_change_once_a_parcel_is_on_its_way() {
-    given(OrderService, [placed(), dispatched(1, &[(1, 1)], false)])
+    given(service(&rules()), [placed(), dispatched(1, &[(1, 1)], false)])
         .when(ID, Command::ChangeContact(Box::default()))
         .then_refused(Refusal::AlreadyDispatched);
 }
@@ -92,7 +92,7 @@ fn the_address_cannot_change_once_a_parcel_is_on_its_way() {
 #[test]
 fn a_buyer_is_forgotten_only_once_the_order_and_its_charge_have_ended() {
     let erase = |past: Vec<TestEvent>| {
-        given(OrderService, past).when(ID, Command::EraseContact(Erase::default()))
+        given(service(&rules()), past).when(ID, Command::EraseContact(Erase::default()))
     };
     erase(vec![placed()]).then_refused(Refusal::OrderStillOpen);
     erase(vec![placed(), charge_requested(), cancelled()])
@@ -104,7 +104,7 @@ fn a_buyer_is_forgotten_only_once_the_order_and_its_charge_have_ended() {
 fn the_billing_can_outlive_one_erasure_if_there_is_an_invoice_to_keep_it_for() {
     let erase = |keep_billing, past: Vec<TestEvent>| {
         let past = [contact_recorded(), placed(), cancelled()].into_iter().chain(past);
-        given(OrderService, past).when(ID, Command::EraseContact(Erase { keep_billing }))
+        given(service(&rules()), past).when(ID, Command::EraseContact(Erase { keep_billing }))
     };
     let erased =
         |kept: Option<Buyer>| event::<Private>(ID, ContactErased { kept: kept.map(Arc::new) });
@@ -118,14 +118,14 @@ fn the_billing_can_outlive_one_erasure_if_there_is_an_invoice_to_keep_it_for() {
 
 #[test]
 fn an_order_sent_again_for_another_billing_party_is_not_a_repeat() {
-    given(OrderService, [contact_recorded(), placed()])
+    given(service(&rules()), [contact_recorded(), placed()])
         .when(ID, place(json!({"billing": {"company": "Other Ltd"}})))
         .then_refused(Refusal::OrderIdTaken);
 }
 
 #[test]
 fn a_billing_form_that_was_left_empty_leaves_the_invoice_to_the_contact() {
-    given(OrderService, [])
+    given(service(&rules()), [])
         .when(ID, place(json!({"billing": {"name": "", "address": {"city": " "}}})))
         .then([contact_recorded(), placed()]);
 }

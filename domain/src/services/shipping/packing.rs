@@ -40,7 +40,8 @@ pub(super) fn pack(
     Ok((packed, taken))
 }
 
-/// Where a return's units are restocked. Units are taken to come back in the order that they left.
+/// Where a return's units are restocked. Units are taken to come back in the order that they left,
+/// and within one return those that are restocked first.
 pub(super) fn restock(
     Return { lines, location }: &Return,
     terms: &Terms,

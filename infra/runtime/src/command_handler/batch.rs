@@ -90,10 +90,7 @@ impl<S: Service> Batch<S> {
         written: &[Arc<Recorded>],
     ) {
         for (stream, touched) in self.touched {
-            let known = runtime.0.aggregates.last_known(&stream);
-            if known.is_none_or(|known| known.version < touched.after.version) {
-                runtime.0.aggregates.remember(stream, touched.after);
-            }
+            runtime.0.aggregates.remember(stream, touched.after);
         }
         for (job, (verdict, index)) in jobs.drain(..self.verdicts.len()).zip(self.verdicts) {
             let outcome = match verdict {

@@ -241,6 +241,10 @@ impl<S: Service> CommitLoop<S> {
             known.iter().zip(self.runtime.0.aggregates.refresh(known).await?)
         {
             moved_on |= fresh.as_ref().map_or(true, |fresh| fresh.version != known.version);
+            // The next round may not need this stream, but a later command often does.
+            if let Some(fresh) = fresh.as_ref().ok().filter(|fresh| fresh.version > known.version) {
+                self.runtime.0.aggregates.remember((*stream).clone(), fresh.clone());
+            }
             checked.insert((*stream).clone(), fresh);
         }
         Ok(moved_on)
