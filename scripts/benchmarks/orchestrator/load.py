@@ -43,9 +43,12 @@ class Load:
     rate: float | None = None
     clients: int = 64
     skus: int = SKUS
+    first_sku: int = 0
+    units: int | None = None
     seed: int = 0
     among: int | None = None
     unpaid: bool = False
+    backorder: bool = False
 
     def flags(self) -> list[str]:
         given = {name.replace("_", "-"): value for name, value in vars(self).items() if value}

@@ -25,7 +25,7 @@ const CUSTOMERS: u32 = 100_000;
 enum Kind {
     /// Give each SKU in turn more stock than any run can sell
     Stock,
-    /// Receive one unit of a random SKU
+    /// Receive some units of a random SKU
     Receive,
     /// Place an order and wait until its view shows `paid`
     Buy,
@@ -48,6 +48,12 @@ pub struct Work {
     kind: Kind,
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1..))]
     skus: u64,
+    /// The number of the first of those SKUs
+    #[arg(long, default_value_t = 0)]
+    first_sku: u64,
+    /// How many units each receipt is of
+    #[arg(long, default_value_t = 1)]
+    units: u64,
     /// Decides the orders' ids, so runs that add to one shop each need their own
     #[arg(long, default_value_t = 0)]
     seed: u16,
@@ -57,6 +63,9 @@ pub struct Work {
     /// Place orders that wait for an outside payment, instead of card orders
     #[arg(long)]
     unpaid: bool,
+    /// Place orders that may be backordered
+    #[arg(long)]
+    backorder: bool,
 }
 
 impl Work {
@@ -68,9 +77,10 @@ impl Work {
                 expect(202, &server.post(path, None, PLENTY).await?)
             }
             Kind::Receive => {
-                let sku = fastrand::u64(..self.skus);
+                let sku = self.first_sku + fastrand::u64(..self.skus);
                 let path = format_args!("/v1/stock/SKU-{sku}/receive");
-                expect(202, &server.post(path, None, r#"{"quantity":1}"#).await?)
+                let body = format!(r#"{{"quantity":{}}}"#, self.units);
+                expect(202, &server.post(path, None, &body).await?)
             }
             Kind::Buy => {
                 let (id, order) = self.order(turn)?;
@@ -120,11 +130,14 @@ impl Work {
     fn order(&self, turn: u64) -> Result<(String, String)> {
         let mut dice = self.dice(turn);
         let id = format!("{:032x}", dice.u128(..));
-        let (customer, sku) = (dice.u32(..CUSTOMERS), dice.u64(..self.skus));
+        let (customer, sku) = (dice.u32(..CUSTOMERS), self.first_sku + dice.u64(..self.skus));
         let payment = if self.unpaid { UNPAID } else { CARD };
         let mut json = String::with_capacity(512);
         write!(json, r#"{{"id":"{id}","customer_id":"customer-{customer}","currency":"GBP","#)?;
         write!(json, r#""lines":[{{"sku":"SKU-{sku}","name":"Lantern","quantity":1,"#)?;
+        if self.backorder {
+            json.push_str(r#""backorder":true,"#);
+        }
         write!(json, r#""unit_price":1000}}],"payment":{payment},"contact":{CONTACT}}}"#)?;
         Ok((id, json))
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ..bench import Bench
 from ..report import Figure
-from . import books, endurance, imports, large, speed, sweeps
+from . import books, endurance, imports, large, speed, stock, sweeps
 
 Row = Callable[[Bench], Iterable[Figure]]
 
@@ -22,6 +22,8 @@ ROWS: dict[str, Row] = {
     "million": large.million,
     "reads": large.reads,
     "hot-sku": large.hot_sku,
+    "backorders": stock.backorders,
+    "locations": stock.locations,
     "tax-report": books.tax_report,
     "import": imports.four_months,
     "import-scaling": imports.ten_times,
