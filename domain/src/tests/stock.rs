@@ -314,10 +314,7 @@ fn a_late_count_survives_movements_since_its_ledger_was_read_but_not_another_cou
     shop.keep("X", Command::Count(count(1, "store"), None)).unwrap();
     shop.keep("X", late()).unwrap();
     assert_eq!(shop.shelves("X"), [(5, 0), (3, 0), (1, 0)]);
-    assert!(matches!(
-        shop.keep("X", late()),
-        Err(Refusal::StaleCount { why: Stale::CountedSince, .. })
-    ));
+    assert!(matches!(shop.keep("X", late()), Err(Refusal::StaleCount { why: Stale::Changed, .. })));
 }
 
 #[test]

@@ -78,9 +78,9 @@ fn correction(
 ) -> Result<i64, Stale> {
     let on_hand = balance.levels.at(location).on_hand;
     match since.transpose()? {
-        // Units that have moved since the ledger was read leave the error as it was. A count does not.
-        Some(since) if balance.may_have_been_counted(location, since.version) => {
-            Err(Stale::CountedSince)
+        // Units that have moved since the ledger was read leave the error as it was. A correction does not.
+        Some(since) if balance.may_have_been_corrected(location, since.version) => {
+            Err(Stale::Changed)
         }
         Some(since) if count.on_hand + since.flow < 0 => Err(Stale::MoreHasLeft),
         Some(since) => Ok(count.on_hand + since.flow - since.on_hand),

@@ -9,7 +9,7 @@ use crate::levels::Levels;
 use crate::prelude::*;
 
 /// Far more than can be recorded while one late count is being worked out.
-const COUNTS_REMEMBERED: usize = 64;
+const CORRECTIONS_REMEMBERED: usize = 64;
 
 /// Of one order.
 #[derive(Clone, Default)]
@@ -59,8 +59,9 @@ pub(super) struct Balance {
     pub next_ticket: u64,
     /// The version of the last `UnitsSetAside`, until its units have all been handed out.
     pub set_aside_in: Option<u64>,
-    /// The version and the location of the last few counts, oldest first.
-    counts: Arc<Vec<(u64, Location)>>,
+    /// The version and the location of the last few movements that changed what the books say of an
+    /// earlier time: counts, and whatever was booked late. The oldest is first.
+    corrections: Arc<Vec<(u64, Location)>>,
 }
 
 impl Aggregate for Balance {
@@ -79,13 +80,14 @@ impl Aggregate for Balance {
                 self.first_ticket = movement.ticket.unwrap_or(self.first_ticket);
                 self.set_aside_in = Some(self.version);
             }
-            StockCounted(_) => {
-                let counts = Arc::make_mut(&mut self.counts);
-                counts.push((self.version, movement.location.clone().unwrap_or_default()));
-                counts.drain(..counts.len().saturating_sub(COUNTS_REMEMBERED));
-            }
-            StockReceived(_) | UnitsReleased(_) | UnitsDispatched(_) | UnitsRestocked(_) => {}
-            UnitsMoved(_) | UnitsRerouted(_) | UnitsExpected(_) | BackorderCancelled(_) => {}
+            StockReceived(_) | StockCounted(_) | UnitsReleased(_) | UnitsDispatched(_) => {}
+            UnitsRestocked(_) | UnitsMoved(_) | UnitsRerouted(_) => {}
+            UnitsExpected(_) | BackorderCancelled(_) => {}
+        }
+        if matches!(event, StockCounted(_)) || movement.as_of.is_some() {
+            let corrections = Arc::make_mut(&mut self.corrections);
+            corrections.push((self.version, movement.location.clone().unwrap_or_default()));
+            corrections.drain(..corrections.len().saturating_sub(CORRECTIONS_REMEMBERED));
         }
         if self.levels.set_aside() == 0 {
             self.set_aside_in = None;
@@ -97,8 +99,9 @@ impl Aggregate for Balance {
 }
 
 impl Balance {
-    pub fn may_have_been_counted(&self, location: &Location, after_version: u64) -> bool {
-        let later = &self.counts[self.counts.partition_point(|(it, _)| *it <= after_version)..];
-        later.len() == COUNTS_REMEMBERED || later.iter().any(|(_, counted)| counted == location)
+    pub fn may_have_been_corrected(&self, location: &Location, after_version: u64) -> bool {
+        let earlier = self.corrections.partition_point(|(version, _)| *version <= after_version);
+        let later = &self.corrections[earlier..];
+        later.len() == CORRECTIONS_REMEMBERED || later.iter().any(|(_, at)| at == location)
     }
 }

@@ -81,6 +81,20 @@ fn a_parcel_takes_its_units_off_the_shelf() {
 }
 
 #[test]
+fn a_late_count_is_refused_if_an_earlier_parcel_was_booked_after_its_ledger_was_read() {
+    let booked_late = Movement { quantity: 2, on_hand: 8, as_of: Some(NOW), ..Movement::default() };
+    let count = Count { on_hand: 8, as_of: Some(NOW), ..Count::default() };
+    let (sku, location) = ("A".into(), Location::default());
+    let shelf = Shelf { sku, location, on_hand: 8, reserved: 0, available: 8 };
+    given(
+        service(&rules()),
+        [on_the_shelf("A", 10), event::<Stock>("A", UnitsDispatched(booked_late))],
+    )
+    .when("A", Command::Count(count, Some(Ok(Since { version: 1, on_hand: 10, flow: 0 }))))
+    .then_refused(Refusal::StaleCount { why: Stale::Changed, shelf });
+}
+
+#[test]
 fn a_count_records_the_difference_and_keeps_what_is_held() {
     given(service(&rules()), basket_held())
         .when("A", Command::Count(Count { on_hand: 2, ..Count::default() }, None))
