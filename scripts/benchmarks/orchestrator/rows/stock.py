@@ -63,39 +63,39 @@ def _one_at_a_time(bench: Bench, server: Server, orders: int) -> Iterator[Figure
     )
 
 
-def _fill_all(shop: Shop) -> tuple[float, float, Summary]:
-    """Microseconds for each order that waited, peak memory, and how other orders fared meanwhile."""
+def _fill(shop: Shop, orders: int) -> list[Figure]:
+    """One receipt fills the oldest orders, in a process that has just started."""
     with shop.serve() as server:
-        orders = _waiting(server)
-        others = Load(seconds=2 + orders / 5000, rate=OTHER_ORDERS_A_SECOND, first_sku=STOCKED, skus=1)
-        with running(replace(others, seed=999).command("buy", server.port)) as buyers:
+        rest = _waiting(server) - orders
+        others = Load(seconds=2 + orders / 3000, rate=OTHER_ORDERS_A_SECOND, first_sku=STOCKED, skus=1)
+        with running(replace(others, seed=1 if rest else 2).command("buy", server.port)) as buyers:
             started = time.monotonic()
             server.ask(f"stock/SKU-{QUEUED}/receive", {"quantity": orders})
-            page = f"orders?sku=SKU-{QUEUED}&waiting_for=restock&limit=1"
-            wait_until("every backorder to be filled", lambda: not server.ask(page)["items"])
+            wait_until("the backorders to be filled", lambda: _waiting(server) == rest)
             seconds = time.monotonic() - started
             require(buyers.child.poll() is None, "the other orders ended before the queue did")
             peak = max(buyers.watch(0.1, server.process.peak_mib))
-            return 1e6 * seconds / orders, peak, flawless(Summary.parse(buyers.output()))
+            p99 = flawless(Summary.parse(buyers.output())).p99_ms
+    return [
+        Figure(f"one receipt fills {orders:,}", [1e6 * seconds / orders], "µs an order"),
+        Figure("  peak memory", [peak], "MiB", at_most=256),
+        Figure(f"  p99 of {OTHER_ORDERS_A_SECOND} other orders a second", [p99], "ms"),
+    ]
 
 
 def backorders(bench: Bench) -> Iterator[Figure]:
     """Many orders wait for one SKU"""
-    many, costs = bench.orders // 10, []
+    orders = bench.orders // 10
     with bench.fresh_shop() as shop:
-        _queue_up(shop, many)
+        _queue_up(shop, orders)
         with shop.serve() as server:
-            yield from _one_at_a_time(bench, server, many)
+            yield from _one_at_a_time(bench, server, orders)
             server.settle()
-    for orders in (many // 10, many):
-        with bench.fresh_shop() as shop:
-            _queue_up(shop, orders)
-            each, peak, others = _fill_all(shop)
-        costs.append(Figure(f"one receipt fills {orders:,}", [each], "µs an order"))
-        yield costs[-1]
-        yield Figure("  peak memory", [peak], "MiB", at_most=256)
-        yield Figure(f"  p99 of {OTHER_ORDERS_A_SECOND} other orders a second", [others.p99_ms], "ms")
-    yield ratio("time for each order, ten times as many / few", costs[1], costs[0], at_most=1.5)
+    # Both are filled in one shop, because every order costs more in a larger one.
+    with bench.fresh_shop() as shop:
+        _queue_up(shop, orders // 10 + orders)
+        few, many = _fill(shop, orders // 10), _fill(shop, orders)
+    yield from (*few, *many, ratio("time for each order, many / few", many[0], few[0], at_most=1.5))
 
 
 def locations(bench: Bench) -> Iterator[Figure]:
