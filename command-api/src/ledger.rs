@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use ciranda_domain::events::shipment::Shipment;
 use ciranda_domain::events::stock::{Level, Stock, StockEvent};
-use ciranda_domain::levels::{FULL_LIST_EVERY, Levels};
+use ciranda_domain::levels::{BOOKED_LATE, FULL_LIST_EVERY, Levels};
 use ciranda_domain::location::{Location, Locations};
 use ciranda_domain::services::inventory::{Command, Count, Since, Stale};
-use ciranda_kernel::{Aggregate, Position, Recorded, SmolStr, StreamName, Timestamp};
+use ciranda_kernel::{Aggregate, Origin, Position, Recorded, SmolStr, StreamName, Timestamp};
 use ciranda_log::Reader;
 use ciranda_runtime::LoadError;
 use schemars::JsonSchema;
@@ -60,7 +61,7 @@ impl<'a> Ledger<'a> {
         if beyond.iter().any(|event| event.recorded_at > time) {
             return Ok(Err(Stale::TooOld));
         }
-        let (mut flow, mut is_superseded) = (0, false);
+        let (mut flow, mut is_superseded, mut just_after) = (0, false, Vec::new());
         self.walk_back(version, |recorded, event| {
             if recorded.recorded_at <= time {
                 return Break(());
@@ -72,16 +73,31 @@ impl<'a> Ledger<'a> {
             for change in event.changes().filter(|change| change.location == *location) {
                 is_superseded |= matches!(event, StockEvent::StockCounted(_));
                 flow += change.on_hand;
+                if is_booked_for_shipping(event) && recorded.recorded_at <= time + BOOKED_LATE {
+                    just_after.push((recorded.origin.clone(), change.on_hand));
+                }
             }
             if is_superseded { Break(()) } else { Continue(()) }
         })
         .await?;
+        for (origin, units) in just_after {
+            if self.shipped_at(&origin).await?.is_some_and(|happened| happened <= time) {
+                flow -= units;
+            }
+        }
         let on_hand = self.levels(version).await?.at(location).on_hand;
         Ok(if is_superseded {
             Err(Stale::CountedSince)
         } else {
             Ok(Since { version, on_hand, flow })
         })
+    }
+
+    /// When shipping recorded the parcel or the return that caused a movement.
+    async fn shipped_at(&self, origin: &Origin) -> Result<Option<Timestamp>, LoadError> {
+        let Some(order) = &origin.order_id else { return Ok(None) };
+        let events = self.reader.read_merged(&[StreamName::new(Shipment::CATEGORY, order)]).await?;
+        Ok(events.iter().find(|it| Some(it.id) == origin.caused_by).map(|it| it.recorded_at))
     }
 
     /// What the count at this version left short.
@@ -139,6 +155,11 @@ impl<'a> Ledger<'a> {
         }
         Ok(())
     }
+}
+
+/// A parcel or a return happened when shipping recorded it, which is a little before its movement.
+fn is_booked_for_shipping(event: &StockEvent) -> bool {
+    matches!(event, StockEvent::UnitsDispatched(_) | StockEvent::UnitsRestocked(_))
 }
 
 /// Finds the orders that still hold units, from the changes to their holds, the newest first.

@@ -1,5 +1,7 @@
 //! A SKU's balances, as its ledger gives them, and how much of that is on sale.
 
+use chrono::TimeDelta;
+
 use crate::events::stock::{Level, Movement, Stock};
 use crate::prelude::*;
 
@@ -10,6 +12,14 @@ pub const FULL_LIST_EVERY: u64 = 64;
 /// Starts the key of a record for each location and SKU that has stock. The two names follow, with a
 /// tab between. So a start finds the locations that are in use without reading the log.
 pub const STOCKED: &str = "stocked/";
+
+/// A parcel or a return that inventory books later than this says when it happened, in `as_of`. So a
+/// late count needs to look up the causes of only the movements that came just after it.
+pub const BOOKED_LATE: TimeDelta = TimeDelta::seconds(1);
+
+pub fn stocked_key(location: &Location, sku: &str) -> String {
+    format!("{STOCKED}{location}\t{sku}")
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Levels {

@@ -198,9 +198,13 @@ pub async fn check_counts(
             if event.origin.actor != sent.actor {
                 on_hand += change.0;
                 *holds.entry(event.key()).or_default() += change.1;
-                let was_counted = movement.as_of.is_some() && movement.as_of <= count.as_of;
-                let is_flow = event.kind != "StockCounted" && !was_counted;
-                ledger.push((event, if is_flow { change.0 } else { 0 }));
+                let is_flow = |happened: Option<Timestamp>| {
+                    event.kind != "StockCounted" && happened.is_none_or(|it| Some(it) > count.as_of)
+                };
+                let units = |happened| if is_flow(happened) { change.0 } else { 0 };
+                let (by_cause, as_stated) =
+                    (units(shipped_at(event, events)), units(movement.as_of));
+                ledger.push(Flow { event, by_cause, as_stated });
                 continue;
             }
             let is_as_seen = count.expected_on_hand.is_none_or(|seen| seen == on_hand);
@@ -225,19 +229,35 @@ pub async fn check_counts(
     Ok(())
 }
 
+/// When shipping recorded the parcel or the return that this movement books.
+fn shipped_at(movement: &Recorded, events: &[Recorded]) -> Option<Timestamp> {
+    let is_booking = matches!(&*movement.kind, "UnitsDispatched" | "UnitsRestocked");
+    let cause = movement.origin.caused_by.filter(|_| is_booking)?;
+    events.iter().find(|event| event.id == cause).map(|event| event.recorded_at)
+}
+
+/// What a movement added to a shelf after it was counted.
+struct Flow<'a> {
+    event: &'a Recorded,
+    /// Going by when it really happened.
+    by_cause: i64,
+    /// Going by the movement's own `as_of`, which it has only if it was booked late.
+    as_stated: i64,
+}
+
 /// The units that came and went after `as_of`. A movement that was dated before it, but reached the
 /// log only once the count had been sent, may be on either side, so there can be several answers.
 fn flows_since(
-    ledger: &[(&Recorded, i64)],
+    ledger: &[Flow],
     as_of: Option<Timestamp>,
     sent: &Sent,
 ) -> impl Iterator<Item = i64> {
-    let flow_if_read = move |read: usize| {
-        let is_earlier =
-            |(event, _): &(&Recorded, _)| as_of.is_none_or(|it| event.recorded_at <= it);
-        let later = ledger[..read].iter().rposition(is_earlier).map_or(0, |last| last + 1);
-        ledger[later..].iter().map(|(_, flow)| flow).sum()
+    let flow_if_read = move |count: usize| {
+        let (read, unread) = ledger.split_at(count);
+        let is_later = |flow: &&Flow| as_of.is_some_and(|it| flow.event.recorded_at > it);
+        let later = read.iter().rev().take_while(is_later).map(|flow| flow.by_cause);
+        later.chain(unread.iter().map(|flow| flow.as_stated)).sum()
     };
-    let certainly_read = ledger.partition_point(|(event, _)| event.position <= sent.sent_after);
+    let certainly_read = ledger.partition_point(|flow| flow.event.position <= sent.sent_after);
     (if as_of.is_some() { certainly_read } else { ledger.len() }..=ledger.len()).map(flow_if_read)
 }

@@ -259,6 +259,25 @@ async fn a_late_count_goes_by_when_a_return_came_and_not_by_when_it_was_booked()
 }
 
 #[tokio::test]
+async fn a_count_from_the_very_moment_of_a_parcel_or_a_return_has_it_once() {
+    let shop = Shop::start(&[]).await;
+    shop.receive("mug", 10).await;
+    shop.send("orders", order("1", "mug", 2)).await;
+    shop.until("1", "paid").await;
+    let back = json!({"lines": [{"line": 1, "quantity": 2, "restock": true}]});
+    for (action, body, kind, on_hand) in
+        [("dispatch", json!({}), "ShipmentDispatched", 8), ("return", back, "ReturnReceived", 10)]
+    {
+        shop.send(&format!("shipments/1/{action}"), body).await;
+        shop.idle().await;
+        let events = shop.all("orders/1/history").await;
+        let as_of = &events.iter().find(|event| event["type"] == kind).unwrap()["recorded_at"];
+        shop.send("stock/mug/count", json!({"on_hand": on_hand, "as_of": as_of})).await;
+        assert_eq!(shelves(&shop, "mug").await, json!([["main", on_hand, 0]]));
+    }
+}
+
+#[tokio::test]
 async fn a_count_that_finds_too_few_lists_the_orders_that_hold_them() {
     let shop = Shop::start(&THREE).await;
     shop.receive("mug", 9).await;
@@ -404,4 +423,19 @@ async fn a_location_can_be_left_out_only_once_it_is_empty() {
     let shop = site.start(&["--locations", "berlin"]).await;
     shop.receive("mug", 1).await;
     assert_eq!(shelves(&shop, "mug").await, json!([["berlin", 3, 0]]));
+}
+
+#[tokio::test]
+async fn a_restored_shop_finds_its_locations_in_the_log() {
+    let shop = Shop::start(&THREE).await;
+    receive(&shop, "mug", 2, "berlin").await;
+    let (site, file) = (Site::new(), shop.site.scratch().join("backup.jsonl"));
+    shop.site.run(&["export", file.to_str().unwrap()]).await.success();
+    assert!(!std::fs::read_to_string(&file).unwrap().contains("stocked"));
+    site.run(&["restore", file.to_str().unwrap()]).await.success();
+    site.refuses_to_start(&[], "stock at `berlin` (such as mug)").await;
+    let reading = "reading the log";
+    assert!(site.start(&THREE).await.stop().await.contains(reading));
+    assert!(!site.start(&THREE).await.stop().await.contains(reading));
+    site.refuses_to_start(&[], "stock at `berlin` (such as mug)").await;
 }

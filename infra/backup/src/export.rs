@@ -15,13 +15,15 @@ const FROZEN_SETS_MAX: usize = 100_000;
 const STABLE_READ_TRIES: usize = 100;
 
 /// Records that can be made again, or that describe this store's views or broker.
-const EXCLUDED: [&str; 8] = [
+const EXCLUDED: [&str; 10] = [
     SNAPSHOTS,
     LEASES,
     TIME_FALLS,
     PROBE,
     RESTORED,
     "kafka/",
+    "stocked/",
+    "stocked-complete",
     "progress/relay",
     "progress/projector",
 ];

@@ -3,8 +3,6 @@
 
 use std::collections::BTreeMap;
 
-use chrono::TimeDelta;
-
 use super::allocation::{Demand, Plan, Supply, allocate};
 use super::bodies::{Refusal, Reroute, Shelf};
 use super::ledger::{post, post_all, units};
@@ -14,14 +12,11 @@ use crate::events::order::{Cancellation, terms_of};
 use crate::events::reservation::*;
 use crate::events::stock::*;
 use crate::holds::Sent;
-use crate::levels::Levels;
+use crate::levels::{BOOKED_LATE, Levels};
 use crate::prelude::*;
 
 /// Keeps a rejection well inside the size limit of an event.
 const SHORTAGES_LISTED_MAX: usize = 1_000;
-
-/// A movement that is booked later than this says when it happened, for a late count to go by.
-const BOOKED_LATE: TimeDelta = TimeDelta::seconds(1);
 
 const REROUTES: List = List { entries: "reroutes", instead: "move the stock, or cancel the order" };
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::state::Balance;
 use crate::events::stock::*;
-use crate::levels::{FULL_LIST_EVERY, STOCKED};
+use crate::levels::{FULL_LIST_EVERY, stocked_key};
 use crate::prelude::*;
 
 /// A movement that has no balances yet, at no location.
@@ -42,7 +42,7 @@ pub(super) fn post(
     let movement = with_balances(&before, &kind(movement));
     for level in movement.levels() {
         if level.is_empty() != before.levels.at(&level.location).is_empty() {
-            let key = format!("{STOCKED}{}\t{sku}", level.location);
+            let key = stocked_key(&level.location, sku);
             streams.set_record(key, (!level.is_empty()).then(|| "{}".into()));
         }
     }
