@@ -121,7 +121,9 @@ impl Sku {
             }
             UnitsExpected(_) => self.expected += quantity,
             UnitsBackordered(_) => {
-                let (promised, expected) = (self.queue.units - set_aside + quantity, self.expected);
+                // Holds that a count has left short have the first claim on what is expected.
+                let promised = self.queue.units - set_aside + quantity - free.min(0);
+                let expected = self.expected;
                 let message =
                     format_args!("{promised} are promised at {at}, of {expected} expected");
                 found.require(promised <= expected, Rule::Stock, message);

@@ -6,6 +6,9 @@ use super::broken::each_is_caught;
 use super::{Log, log};
 
 const FILL: &str = r#"stock-A UnitsHeld@2 {"ticket""#;
+const SHORT_COUNT: &str =
+    r#"stock-A StockCounted {"quantity":-2,"on_hand":0,"reserved":2,"expected":4,"backordered":1}"#;
+const BACKORDER: &str = r#"stock-A UnitsBackordered@3 {"quantity":2,"on_hand":0,"reserved":2,"expected":4,"backordered":3,"ticket":1}"#;
 
 fn sound() -> Log {
     log(include_str!("locations.txt"))
@@ -40,6 +43,7 @@ async fn locations_and_queues_that_do_not_add_up() {
         (changing("stock-A UnitsMoved", ":2", ":3"), "in main, on_hand is 3 at 2"),
         (changing("stock-A UnitsExpected", r#","locations":[]"#, ""), "leaves out the balances in berlin"),
         (changing("stock-A UnitsExpected", "4", "2"), "3 are promised at"),
+        (sound().ending_before("order-3 OrderCreated").then(SHORT_COUNT).then(BACKORDER), "5 are promised at"),
         (changing("stock-A UnitsHeld@2", "2,", "1,"), "was backordered at 21, with units on sale"),
         (changing(FILL, "@2", "@3"), "order 3 took units at 42, while 2 waited"),
         (changing(FILL, r#""ticket":0,"#, ""), "took units at 42, while 2 waited"),
