@@ -34,7 +34,8 @@ pub(super) struct Plan {
 /// preference, and backorders what is missing of the lines that may wait.
 ///
 /// A replacement must take no more than each `Supply` allows, must account for every unit or else
-/// say what is short, and must backorder no unit that it could hold.
+/// say what is short, and must backorder no unit that it could hold. The queue asks it too, for the
+/// order whose turn it is, so it must not call a line short that may wait and can be promised.
 pub(super) fn allocate(
     demands: &[Demand],
     mut supplies: BTreeMap<&str, Supply>,

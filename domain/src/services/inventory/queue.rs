@@ -52,6 +52,7 @@ pub(super) fn join(streams: &mut Streams, sku: &str, order: &str, quantity: i64)
 /// on, and [`serve`] hands them out afterwards, so a receipt costs the same however many orders wait.
 pub(super) fn set_aside(streams: &mut Streams, sku: &str) {
     let balance = streams.load::<Balance>(sku);
+    // If the queue is being served already, its next step finds these units too.
     if balance.set_aside_in.is_none() {
         go_on_from(balance.first_ticket, streams, sku);
     }
@@ -70,6 +71,7 @@ pub(super) fn serve(streams: &mut Streams, sku: &str, version: u64, locations: &
         }
         // Who has a ticket, and that an order has stopped waiting, stay true once they are so.
         let holder = |page: &Page| page.0.get((ticket % PAGE_TICKETS) as usize).cloned();
+        // A stream that has not been read yet looks empty, so only an answered order can have left.
         let has_left = |state: &State| (state.answered && !state.waits_for(sku)).then_some(());
         if let Some(order) = streams.fact(&Page::id(sku, ticket), holder)
             && streams.fact(&order, has_left).is_none()

@@ -78,7 +78,8 @@ fn correction(
 ) -> Result<i64, Stale> {
     let on_hand = balance.levels.at(location).on_hand;
     match since.transpose()? {
-        // Units that have moved since the ledger was read leave the error as it was. A correction does not.
+        // A movement since the ledger was read changes the books and the shelf alike, so the gap
+        // between them stays. Another count changes only the books, and so does a late booking.
         Some(since) if balance.may_have_been_corrected(location, since.version) => {
             Err(Stale::Changed)
         }

@@ -57,7 +57,7 @@ pub(super) struct Balance {
     /// No order with an earlier ticket still waits.
     pub first_ticket: u64,
     pub next_ticket: u64,
-    /// The version of the last `UnitsSetAside`, until its units have all been handed out.
+    /// The version of the last `UnitsSetAside`, for as long as any units are set aside.
     pub set_aside_in: Option<u64>,
     /// The version and the location of the last few movements that changed what the books say of an
     /// earlier time: counts, and whatever was booked late. The oldest is first.
