@@ -58,11 +58,11 @@ async fn races_on_sqlite() {
 pub async fn buyers_race_while_units_are_moved(clients: &[&Api]) {
     let (shop, is_over) = (clients[0], Cell::new(false));
     for (location, quantity) in NAMES.into_iter().zip([34, 33, 33]) {
-        receive(shop, "race", quantity, location).await;
+        receive(shop, "moved", quantity, location).await;
     }
     let place = async |n: usize| {
         let own = json!({"locations": [NAMES[n % 3]]});
-        let order = with(order(&format!("race-{n}"), "race", 1), own);
+        let order = with(order(&format!("moved-{n}"), "moved", 1), own);
         clients[n % clients.len()].send("orders", order).await;
     };
     let buyers = async {
@@ -72,7 +72,7 @@ pub async fn buyers_race_while_units_are_moved(clients: &[&Api]) {
     let mover = async |n: usize| {
         let units = json!({"from": NAMES[n], "to": NAMES[(n + 1) % 3], "quantity": n + 1});
         while !is_over.get() {
-            let answer = clients[n % clients.len()].post("stock/race/move", units.clone()).await;
+            let answer = clients[n % clients.len()].post("stock/moved/move", units.clone()).await;
             if answer.status != 202 {
                 answer.refused(409, "not_available");
             }
@@ -81,15 +81,15 @@ pub async fn buyers_race_while_units_are_moved(clients: &[&Api]) {
     tokio::join!(mover(0), mover(1), mover(2), buyers);
     shop.idle().await;
 
-    assert_eq!(shop.all("orders?sku=race&status=paid").await.len(), 100);
-    assert_eq!(shop.all("orders?sku=race&status=cancelled").await.len(), 900);
-    assert_eq!(shop.stock("race").await, (100, 100));
-    for shelf in shelves(shop, "race").await.as_array().unwrap() {
+    assert_eq!(shop.all("orders?sku=moved&status=paid").await.len(), 100);
+    assert_eq!(shop.all("orders?sku=moved&status=cancelled").await.len(), 900);
+    assert_eq!(shop.stock("moved").await, (100, 100));
+    for shelf in shelves(shop, "moved").await.as_array().unwrap() {
         let held =
-            shop.all(&format!("orders?sku=race&location={}", shelf[0].as_str().unwrap())).await;
+            shop.all(&format!("orders?sku=moved&location={}", shelf[0].as_str().unwrap())).await;
         assert_eq!([&shelf[1], &shelf[2]], [held.len(); 2]);
     }
-    let ledger = shop.all("stock/race/movements").await;
+    let ledger = shop.all("stock/moved/movements").await;
     assert!(ledger.iter().any(|movement| movement["type"] == "UnitsMoved"));
 }
 

@@ -74,7 +74,11 @@ async fn the_java_consumer_and_an_sdk_read_every_event_where_the_java_producer_w
                 ("causedby", "caused_by"),
                 ("data", "data"),
             ] {
-                assert_eq!(text(&record[attribute]), text(&event[field]), "{attribute}");
+                assert_eq!(
+                    text(&record[attribute]),
+                    text(&event[field]),
+                    "{record} is not {event}"
+                );
             }
             assert_eq!(text(&record["seal"]).len(), 32, "{record}");
             places.insert(key, format!("Partition:{}", record["partition"]));
