@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::client::{Diagnostics, PRODUCER, close, interrupted};
-use crate::topics::Survey;
+use crate::topics::{self, Survey};
 use crate::{Kafka, record};
 
 /// The key of the [`Outbox`].
@@ -152,6 +152,9 @@ impl Relay<'_> {
             self.save().await?;
         }
         survey.create_missing(self.kafka).await?;
+        if self.state.borrow().0.position == Position::START {
+            topics::wait_until_served(self.kafka).await?;
+        }
         self.note(None);
         Ok(())
     }
@@ -228,7 +231,11 @@ impl Relay<'_> {
                         }
                     }
                 };
-                outcome.map_err(|(error, _)| interrupted(error))?;
+                // librdkafka reports a refused record as delivered once the broker has taken a
+                // later one. Only a record that was really stored has an offset.
+                if outcome.map_err(|(error, _)| interrupted(error))?.offset < 0 {
+                    return Err(interrupted("a record may not have been stored, and goes again"));
+                }
             }
             self.state
                 .send_modify(|(outbox, trouble)| (outbox.position, *trouble) = (through, None));

@@ -1,19 +1,28 @@
-//! What needs no broker. The rest is tested on real servers, in `tests/product/cluster`.
+//! What needs no real broker. The rest is tested in `tests/product/cluster`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Catalog, Data, Event, Origin, Position, Recorded, Unreadable};
-use ciranda_log::MemoryStore;
+use ciranda_log::{Commit, MemoryStore};
+use ciranda_runtime::progress::{self, RELAY};
 use ciranda_runtime::{Attempt, Failure, Handler, Interrupted, RealWorld, Runtime, Subscription};
-use rdkafka::Timestamp;
+use rdkafka::consumer::Consumer;
 use rdkafka::message::OwnedMessage;
+use rdkafka::mocking::MockCluster;
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
+use rdkafka::{Offset, Timestamp, TopicPartitionList};
 use uuid::Uuid;
 
 use crate::client::{CONSUMER, PRODUCER};
+use crate::inquiry::{self, INQUIRY_TIMEOUT};
 use crate::record::{self, Claim};
-use crate::topics::needs_minimum;
+use crate::topics::{needs_minimum, wait_until_served};
 use crate::{Kafka, Settings, Topic};
+
+const NOT_LEADER: RDKafkaRespErr = RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION;
 
 pub fn recorded(stream: &str, position: u64) -> Recorded {
     let event = Event {
@@ -30,8 +39,13 @@ pub fn recorded(stream: &str, position: u64) -> Recorded {
 }
 
 pub async fn runtime() -> Runtime {
+    runtime_with(Vec::new()).await
+}
+
+async fn runtime_with(events: Vec<Event>) -> Runtime {
     let store = Arc::new(MemoryStore::new(Uuid::new_v4()));
     let (reader, writer) = ciranda_log::open(store, Catalog::default()).await.unwrap();
+    writer.append(Commit { events, ..Commit::default() }).await.unwrap();
     Runtime::new(reader, writer, Arc::new(RealWorld), Some(1))
 }
 
@@ -149,6 +163,54 @@ async fn a_question_to_brokers_that_are_down_ends_with_the_cause() {
     for Interrupted(cause) in [examined.unwrap_err(), newest.unwrap_err()] {
         assert!(cause.contains("Connection refused"), "{cause}");
     }
+}
+
+#[tokio::test]
+async fn new_topics_are_waited_for_until_their_leaders_stop_refusing() {
+    let cluster = MockCluster::new(1).unwrap();
+    let kafka =
+        Kafka::new(Settings { brokers: cluster.bootstrap_servers(), ..settings() }).unwrap();
+    kafka.topics.iter().for_each(|topic| cluster.create_topic(topic, 1, 1).unwrap());
+    cluster.request_errors(RDKafkaApiKey::ListOffsets, &[NOT_LEADER; 12]);
+    wait_until_served(&kafka).await.unwrap();
+    let ends = inquiry::ask(&kafka, |consumer| {
+        Ok(consumer.fetch_watermarks("shop.orders", 0, INQUIRY_TIMEOUT))
+    });
+    assert_eq!(ends.await.unwrap(), Ok((0, 0)));
+}
+
+/// Like a real broker with a new partition, librdkafka's mock takes any batch as a producer's first.
+#[tokio::test]
+async fn a_refused_record_is_published_although_the_broker_took_the_next() {
+    let cluster = MockCluster::new(1).unwrap();
+    let (brokers, options) =
+        (cluster.bootstrap_servers(), vec![("batch.num.messages".into(), "1".into())]);
+    let kafka = Kafka::new(Settings { brokers, options, ..settings() }).unwrap();
+    kafka.topics.iter().for_each(|topic| cluster.create_topic(topic, 1, 1).unwrap());
+    // With slow answers, the second batch is on its way before the first is refused.
+    cluster.broker_round_trip_time(1, Duration::from_millis(20)).unwrap();
+    cluster.request_errors(RDKafkaApiKey::Produce, &[NOT_LEADER]);
+    let events = ["order-A1", "payment-A1", "shipment-A1"].map(|stream| recorded(stream, 0).event);
+    let runtime = runtime_with(events.to_vec()).await;
+
+    kafka.relay(&runtime);
+    let checkpoint = async || progress::of(runtime.reader(), RELAY).await.unwrap();
+    let caught_up = async {
+        while checkpoint().await.is_none_or(|relay| relay.position < Position(3)) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(4 * INQUIRY_TIMEOUT, caught_up).await.unwrap();
+    runtime.stop().await;
+
+    let published = inquiry::ask(&kafka, |consumer| {
+        let mut start = TopicPartitionList::new();
+        start.add_partition_offset("shop.orders", 0, Offset::Beginning).unwrap();
+        consumer.assign(&start).unwrap();
+        let until_the_end = std::iter::from_fn(|| consumer.poll(INQUIRY_TIMEOUT)?.ok());
+        Ok(until_the_end.map(|record| Claim::of(&record).unwrap().id).collect::<BTreeSet<_>>())
+    });
+    assert_eq!(published.await.unwrap(), events.map(|event| event.id).into());
 }
 
 /// The clients' threads may still run while the process exits. Exit handlers run in reverse order,

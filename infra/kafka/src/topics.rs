@@ -1,20 +1,25 @@
 //! Looking for topics, and creating those that are missing.
 
+use std::time::{Duration, Instant};
+
 use ciranda_runtime::Interrupted;
 use rdkafka::ClientContext;
 use rdkafka::admin::{
     AdminClient, AdminOptions, ConfigResource, NewTopic, ResourceSpecifier, TopicReplication,
 };
 use rdkafka::client::Client;
+use rdkafka::consumer::Consumer;
 use rdkafka::metadata::MetadataPartition;
 use rdkafka::types::{RDKafkaErrorCode, RDKafkaRespErr};
 
 use crate::client::{ADMIN, Diagnostics, REQUEST_TIMEOUT, close, interrupted, off_thread};
+use crate::inquiry::{self, INQUIRY_TIMEOUT, Inquirer};
 use crate::{Kafka, Topic};
 
 pub const MIN_IN_SYNC: &str = "min.insync.replicas";
 /// With Kafka's default of one, `acks=all` can mean the leader alone, and its loss loses records.
 const COPIES_MIN: usize = 2;
+const SERVED_POLL: Duration = Duration::from_millis(50);
 
 /// How many partitions a topic has, or `None` if it does not exist. It blocks.
 pub fn partitions<C: ClientContext>(
@@ -37,6 +42,33 @@ pub fn with_partitions<C: ClientContext, T>(
         Some(RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) => Ok(None),
         Some(error) => Err(interrupted(format!("{topic}: {}", RDKafkaErrorCode::from(error)))),
     }
+}
+
+/// Waits until the leader of every partition answers for it. A broker that is still setting up a
+/// new partition can refuse a producer's first batch and then take its second, which would put the
+/// records out of order (KAFKA-15591).
+pub async fn wait_until_served(kafka: &Kafka) -> Result<(), Interrupted> {
+    let (topics, began) = (kafka.topics.clone(), Instant::now());
+    inquiry::ask(kafka, move |consumer| {
+        loop {
+            match topics.iter().try_for_each(|topic| check_served(consumer, topic)) {
+                Err(_) if began.elapsed() < INQUIRY_TIMEOUT => std::thread::sleep(SERVED_POLL),
+                outcome => return outcome,
+            }
+        }
+    })
+    .await
+}
+
+fn check_served(consumer: &Inquirer, topic: &str) -> Result<(), Interrupted> {
+    let count = partitions(consumer.client(), topic)?;
+    let count = count.ok_or_else(|| interrupted(format!("{topic} does not exist yet")))?;
+    for partition in (0..).take(count) {
+        consumer.fetch_watermarks(topic, partition, REQUEST_TIMEOUT).map_err(|error| {
+            interrupted(format!("partition {partition} of {topic} is not served: {error}"))
+        })?;
+    }
+    Ok(())
 }
 
 /// A topic's or a broker's configuration. It is empty if this user may not see it.
