@@ -17,6 +17,8 @@ pub struct Card {
     pub phase: Option<Phase>,
     /// What each attempt was for, and whether it was only held.
     asked: Vec<(Sum, bool)>,
+    /// The most that the last attempt can take.
+    takes: Sum,
     taken: BTreeSet<u64>,
     pub charged: Sum,
     /// Whether the storefront's own intent has done anything for this order.
@@ -37,13 +39,17 @@ impl Card {
         matches!(self.phase, Some(Phase::Held | Phase::Capturing))
     }
 
+    pub fn held(&self) -> Sum {
+        if self.has_hold() { self.takes } else { 0 }
+    }
+
     pub fn begin(&mut self, attempt: u64, amount: Sum, found: &mut Findings<'_>) {
         let message = "a card was tried while an earlier attempt could still take money";
         found.require(self.phase.is_none(), Rule::Money, message);
         found.next(&mut self.attempts, attempt, Rule::Money, "attempt");
         found.require(attempt <= ATTEMPTS_MAX, Rule::Money, "it has had more than ten attempts");
         self.asked.push((amount, false));
-        self.phase = Some(Phase::Calling);
+        (self.phase, self.takes) = (Some(Phase::Calling), amount);
     }
 
     fn advance(
@@ -96,7 +102,8 @@ impl Order {
             CaptureRequested { attempt, amount } => {
                 card.advance(attempt, &[Held], Some(Capturing), found);
                 let message = format_args!("{amount} was to be captured, with {missing} to pay");
-                found.require(missing == amount.into(), Rule::Money, message);
+                found.require(missing.min(card.takes) == amount.into(), Rule::Money, message);
+                card.takes = amount.into();
             }
             HoldLapsed { attempt, leaves_due } => {
                 card.advance(attempt, &[Held, Capturing], None, found);
@@ -121,7 +128,7 @@ impl Order {
 
     /// The gateway has taken money for an attempt.
     pub fn charge(&mut self, attempt: u64, amount: Sum, found: &mut Findings<'_>) {
-        let (card, total) = (&mut self.card, Sum::from(self.terms.total));
+        let (card, total) = (&mut self.card, Sum::from(self.terms.total) + self.edits.added);
         let asked = (attempt as usize).checked_sub(1).and_then(|index| card.asked.get(index));
         let (asked, was_held) = asked.copied().unwrap_or_default();
         card.charged += amount;
@@ -129,7 +136,7 @@ impl Order {
         card.phase.take_if(|_| attempt == card.attempts);
         let is_once = is_first_time && (card.taken.len() == 1 || card.charged <= total);
         found.require(is_once, Rule::Money, "it was charged twice");
-        // The storefront sets its own intent's amount, and staff can capture part of a hold by hand.
+        // The storefront sets its own intent's amount, and only part of a hold may be captured.
         let is_adopted = attempt == 1 && self.terms.intent().is_some();
         card.has_used_intent |= is_adopted;
         let fits = amount == asked || is_adopted || (was_held && amount < asked);

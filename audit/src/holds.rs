@@ -28,6 +28,10 @@ pub struct Stock {
     pub backordered: BTreeMap<usize, Sum>,
     /// The units of each line that were held or promised at first.
     answered: BTreeMap<usize, Sum>,
+    /// How many of the order's lines inventory has reserved.
+    lines: usize,
+    /// By line, the units that have been removed from the order, and are still held or promised.
+    pub unreleased: BTreeMap<usize, Sum>,
     pub dispatched: Shelves,
     pub restocked: Shelves,
     /// The parcels and returns that inventory has yet to book.
@@ -47,19 +51,39 @@ impl Stock {
                     sum(stocked(terms).map(|(line, units)| ((line, location.clone()), units)));
                 let exact = listed(&items) == basket(&shelves(&whole, terms));
                 found.require(exact, Rule::Stock, "what it reserved is not what was ordered");
-                self.reserved = true;
+                (self.reserved, self.lines) = (true, terms.lines.len());
                 add(&mut self.held, listed(&items), 1);
                 if !in_parts {
                     self.allocate(whole);
                 }
             }
             Allocated { allocations } => self.allocate(places(&allocations)),
-            Backordered { lines } => {
-                let allowed =
-                    lines.iter().all(|it| terms.line(it.line).is_some_and(|it| it.backorder));
-                found.require(allowed, Rule::Stock, "a line was backordered that may not be");
-                add(&mut self.backordered, by_line(&lines), 1);
-                add(&mut self.answered, by_line(&lines), 1);
+            Backordered { lines } => self.promise(&lines, terms, found),
+            EditStockReserved { first_line, backordered, .. } => {
+                found.require(!self.released, Rule::Stock, "an edit reserved stock after its end");
+                let added = stocked(terms).filter(|(line, _)| *line >= first_line);
+                add(&mut self.held, by_sku(added, terms), 1);
+                self.lines = terms.lines.len();
+                self.promise(&backordered, terms, found);
+            }
+            EditStockRejected { .. } => {}
+            EditStockReleased { first_line, .. } => {
+                let held = self.places.split_off(&(first_line, SmolStr::default()));
+                let held = held.into_iter().map(|((line, _), units)| (line, units));
+                let freed = held.chain(self.backordered.split_off(&first_line));
+                add(&mut self.held, by_sku(freed, terms), -1);
+                self.answered.split_off(&first_line);
+                self.lines = first_line.saturating_sub(1);
+            }
+            RemovedStockReleased { allocations, backordered } => {
+                let held = allocations.iter().map(|it| (it.line, Sum::from(it.quantity)));
+                let freed = sum(held.chain(by_line(&backordered)));
+                add(&mut self.held, by_sku(freed.clone(), terms), -1);
+                let was_removed = add(&mut self.unreleased, freed, -1);
+                let was_held = add(&mut self.places, places(&allocations), -1);
+                let was_owed = add(&mut self.backordered, by_line(&backordered), -1);
+                let message = "it released units that were not removed, or that it did not hold";
+                found.require(was_removed && was_held && was_owed, Rule::Stock, message);
             }
             Filled { allocations } => {
                 let filled = allocations.iter().map(|it| (it.line, Sum::from(it.quantity)));
@@ -135,8 +159,12 @@ impl Stock {
         self.unbooked_returns.insert(return_id, shelves(&to, terms));
     }
 
+    pub fn remove(&mut self, units: &[Units], terms: &Terms) {
+        add(&mut self.unreleased, by_line(units.iter().filter(|it| takes_stock(it, terms))), 1);
+    }
+
     pub fn close(&self, terms: &Terms, found: &mut Findings<'_>) {
-        let ordered = sum(stocked(terms).filter(|_| self.reserved));
+        let ordered = sum(stocked(terms).filter(|(line, _)| *line <= self.lines));
         found.require(self.answered == ordered, Rule::Stock, "its basket was not held whole");
     }
 
@@ -145,6 +173,13 @@ impl Stock {
         let mut held = shelves(&self.places, terms);
         add(&mut held, self.unbooked_parcels.values().flat_map(Shelves::clone), 1);
         held
+    }
+
+    fn promise(&mut self, lines: &[Units], terms: &Terms, found: &mut Findings<'_>) {
+        let allowed = lines.iter().all(|it| terms.line(it.line).is_some_and(|it| it.backorder));
+        found.require(allowed, Rule::Stock, "a line was backordered that may not be");
+        add(&mut self.backordered, by_line(lines), 1);
+        add(&mut self.answered, by_line(lines), 1);
     }
 
     fn allocate(&mut self, places: Places) {
@@ -160,8 +195,7 @@ fn locate<'a>(
     terms: &Terms,
     found: &mut Findings<'_>,
 ) -> Places {
-    let has_sku = |units: &&Units| terms.line(units.line).is_some_and(|line| line.sku.is_some());
-    let units = sum(by_line(lines.filter(has_sku)));
+    let units = sum(by_line(lines.filter(|units| takes_stock(units, terms))));
     if allocations.is_empty() {
         return sum(units.into_iter().map(|(line, units)| ((line, MAIN), units)));
     }
@@ -170,8 +204,18 @@ fn locate<'a>(
     places(allocations)
 }
 
+fn takes_stock(units: &Units, terms: &Terms) -> bool {
+    terms.line(units.line).is_some_and(|line| line.sku().is_some())
+}
+
+fn by_sku(by_line: impl IntoIterator<Item = (usize, Sum)>, terms: &Terms) -> Basket {
+    sum(by_line
+        .into_iter()
+        .filter_map(|(line, units)| Some((terms.line(line)?.sku()?.clone(), units))))
+}
+
 fn stocked(terms: &Terms) -> impl Iterator<Item = (usize, Sum)> {
-    let lines = (1..).zip(&terms.lines).filter(|(_, line)| line.sku.is_some());
+    let lines = (1..).zip(&terms.lines).filter(|(_, line)| line.sku().is_some());
     lines.map(|(number, line)| (number, line.quantity.into()))
 }
 
@@ -185,7 +229,7 @@ fn places(allocations: &[Allocation]) -> Places {
 
 fn shelves(places: &Places, terms: &Terms) -> Shelves {
     sum(places.iter().filter_map(|((line, location), units)| {
-        Some(((terms.line(*line)?.sku.clone()?, location.clone()), *units))
+        Some(((terms.line(*line)?.sku()?.clone(), location.clone()), *units))
     }))
 }
 

@@ -5,6 +5,7 @@
 //! order is read from its own streams, checked and forgotten, so memory does not grow with the orders.
 
 mod card;
+mod edits;
 mod facts;
 mod frozen;
 mod holds;
@@ -15,6 +16,7 @@ mod refunds;
 mod report;
 mod rounding;
 mod shared;
+mod shipment;
 mod sku;
 mod steps;
 mod tax;

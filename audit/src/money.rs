@@ -21,6 +21,7 @@ pub struct Money {
     /// What each chargeback still holds, by its reference.
     chargebacks: BTreeMap<String, Sum>,
     pub invoiced: bool,
+    has_further_invoice: bool,
 }
 
 impl Money {
@@ -34,9 +35,20 @@ impl Money {
 }
 
 impl Order {
+    /// Its total, with what has been added and less what has been removed.
+    pub fn worth(&self) -> Sum {
+        Sum::from(self.terms.total) + self.edits.added - self.edits.credited
+    }
+
     /// What the buyer has yet to pay, whether or not a card holds it.
     pub fn missing(&self) -> Sum {
-        Sum::from(self.terms.total) - self.refunds.offset - self.money.received
+        self.worth() - self.refunds.offset - self.money.received + self.refunds.excess
+    }
+
+    /// The part of that which no hold stands for.
+    pub fn due(&self) -> Sum {
+        let held = if self.money.is_undecided() { self.card.held() } else { 0 };
+        (self.missing() - held).max(0)
     }
 
     /// What has arrived, and no refund has been given.
@@ -45,13 +57,13 @@ impl Order {
     }
 
     pub fn may_ship(&self) -> bool {
-        let is_covered = self.terms.is_on_account() || self.card.has_hold();
-        self.money.succeeded || (self.money.deferred && is_covered)
+        let is_covered = self.terms.is_on_account() || self.due() + self.unadjusted_cost() == 0;
+        (self.money.succeeded || self.money.deferred) && is_covered
     }
 
     pub fn payment(&mut self, fact: PaymentFact, found: &mut Findings<'_>) {
         use PaymentFact::*;
-        let (missing, total) = (self.missing(), self.terms.total);
+        let (missing, total) = (self.missing(), self.worth());
         let (money, cleared) = (&mut self.money, self.verdict == Some(Verdict::Cleared {}));
         match fact {
             PaymentRequested {} => {
@@ -100,11 +112,16 @@ impl Order {
                 found.require(is_open && self.may_ship(), Rule::Dispatch, message);
             }
             DebtIncurred { amount } => {
-                let has_cause = self.terms.is_on_account() || self.shipment.parcels > 0;
+                let has_cause = self.terms.is_on_account() || self.shipment.has_any_left();
                 let holds = has_cause && !money.has_debt && missing == amount.into();
                 let message = format_args!("it has a debt of {amount} without cause");
                 found.require(holds && money.deferred, Rule::Money, message);
                 money.has_debt = true;
+            }
+            PaymentAdjusted(adjustment) => self.adjust(adjustment, found),
+            BalanceCleared {} => {
+                let is_clear = std::mem::take(&mut self.edits.has_balance) && self.due() == 0;
+                found.require(is_clear, Rule::Money, "its balance was cleared without cause");
             }
             PaymentChargedBack { amount, reference } => {
                 let is_new = money.chargebacks.insert(reference, amount.into()).is_none();
@@ -122,23 +139,35 @@ impl Order {
         }
     }
 
+    pub fn first_invoice(&self) -> Sum {
+        Sum::from(self.terms.total) + self.edits.before_invoice
+    }
+
     pub fn invoice(&mut self, fact: InvoiceFact, found: &mut Findings<'_>) {
-        let money = &mut self.money;
+        let (first, money) = (self.first_invoice(), &mut self.money);
         match fact {
+            InvoiceFact::InvoiceIssued { edit: Some(edit), amount, taxes, .. } => {
+                match self.edits.uninvoiced.remove(&edit).filter(|it| it.gross() == amount.into()) {
+                    Some(added) => self.tax.invoice(&taxes, Some(&added), found),
+                    None => found.fault(Rule::Invoices, "a further invoice matches no edit"),
+                }
+                money.has_further_invoice = true;
+            }
             InvoiceFact::InvoiceIssued { amount, issued_on, due_on, taxes, .. } => {
                 found.once(&mut money.invoiced, Rule::Invoices, "it was invoiced twice");
-                let paid = (money.succeeded || money.has_debt) && amount == self.terms.total;
+                let paid = (money.succeeded || money.has_debt) && first == amount.into();
                 let message = "its invoice has a due date and no debt, or a debt and no due date";
                 found.require(due_on.is_some() == money.has_debt, Rule::Invoices, message);
                 found.require(paid, Rule::Invoices, "its invoice is not for what was paid");
                 // Release 0.1.0 stored neither a date nor totals by rate.
                 if issued_on.is_some() {
-                    self.tax.invoice(&taxes, found);
+                    self.tax.invoice(&taxes, None, found);
                 }
             }
             InvoiceFact::CreditNoteIssued { payout, credit: note, .. } => {
                 let payout = self.refunds.uncredited.remove(&payout);
-                match payout.filter(|payout| money.invoiced && payout.amount == note.amount) {
+                let is_invoiced = money.invoiced || money.has_further_invoice;
+                match payout.filter(|payout| is_invoiced && payout.amount == note.amount) {
                     Some(payout) => self.tax.credit_note(&note, &payout, found),
                     None => found.fault(Rule::Invoices, "a credit note matches no invoiced refund"),
                 }

@@ -6,19 +6,22 @@ use ciranda_kernel::{Position, Recorded, Unreadable};
 use strum::VariantNames;
 
 use crate::card::Card;
+use crate::edits::Edits;
 use crate::facts::{
     CardFact, Erasure, Line, NotificationFact, Occasion, OrderFact, RefundFact, ReservationFact,
-    ShipmentFact, Sum, Terms, Units, Verdict, read,
+    Sum, Terms, Verdict, read,
 };
 use crate::holds::Stock;
 use crate::money::Money;
 use crate::refunds::Refunds;
 use crate::report::{Findings, Rule};
+use crate::shipment::Shipment;
 use crate::tax::Tax;
 
 #[derive(Default)]
 pub struct Order {
     pub last: Position,
+    /// With the lines of every edit that has not been refused, and the total as it was placed.
     pub terms: Terms,
     placed: bool,
     pub cancellation_requested: bool,
@@ -34,19 +37,8 @@ pub struct Order {
     pub refunds: Refunds,
     pub tax: Tax,
     pub shipment: Shipment,
+    pub edits: Edits,
     pub unmailed: BTreeSet<Occasion>,
-}
-
-#[derive(Default)]
-pub struct Shipment {
-    pub requested: bool,
-    pub stopped: bool,
-    pub refused_to_stop: bool,
-    pub parcels: u64,
-    pub in_transit: BTreeSet<u64>,
-    /// Units by line number.
-    dispatched: BTreeMap<usize, Sum>,
-    came_back: BTreeMap<usize, Sum>,
 }
 
 impl Order {
@@ -70,11 +62,6 @@ impl Order {
         order
     }
 
-    pub fn is_fully_dispatched(&self) -> bool {
-        let sent = |number| self.shipment.dispatched.get(&number).copied().unwrap_or(0);
-        (1..).zip(&self.terms.lines).all(|(number, line)| sent(number) >= line.quantity.into())
-    }
-
     fn take(&mut self, event: &Recorded, found: &mut Findings<'_>) -> Result<(), Unreadable> {
         match event.stream.category() {
             "order" => self.milestone(read(event)?, found),
@@ -83,6 +70,7 @@ impl Order {
                 if matches!(fact, ReservationFact::Backordered { .. }) {
                     self.unmailed.insert(Occasion::Backordered);
                 }
+                self.edits.follow_inventory(&fact, found);
                 self.stock.take(fact, &self.terms, found);
             }
             "screening" => {
@@ -106,7 +94,11 @@ impl Order {
                 found.require(due, Rule::History, format_args!("no mail was due: {occasion:?}"));
                 return Ok(());
             }
-            _ => return Ok(()),
+            _ => {
+                let is_late = event.kind == "ContactChanged" && self.shipment.is_being_picked;
+                found.require(!is_late, Rule::Dispatch, "its contact changed during picking");
+                return Ok(());
+            }
         }
         self.last = event.position;
         Ok(())
@@ -122,10 +114,18 @@ impl Order {
                     format_args!("its total is {}, and its parts make {sum}", terms.total);
                 found.require(sum == terms.total.into(), Rule::Money, message);
                 self.tax = Tax::of(&terms, found);
-                self.terms = terms;
+                (self.edits, self.terms) = (Edits::of(&terms), terms);
                 self.unmailed.insert(Occasion::Created);
             }
-            OrderFact::CancellationRequested {} => self.cancellation_requested = true,
+            OrderFact::CancellationRequested {} => {
+                let is_picked = self.shipment.is_being_picked;
+                found.require(!is_picked, Rule::Dispatch, "it was cancelled during picking");
+                self.cancellation_requested = true;
+            }
+            OrderFact::EditRequested(edit) => self.request_edit(edit, found),
+            OrderFact::OrderEdited { edit, total } => self.end_edit(edit, Some(total), found),
+            OrderFact::EditRefused { edit } => self.end_edit(edit, None, found),
+            OrderFact::OrderReplaced {} => {}
             OrderFact::OrderConfirmed {} => {
                 let due = self.money.deferred && !self.confirmed && !self.paid;
                 found.require(due, Rule::History, "it was marked confirmed without cause");
@@ -140,7 +140,7 @@ impl Order {
             }
             OrderFact::OrderShipped {} => {
                 let done = self.is_fully_dispatched() || self.shipment.stopped;
-                let due = done && self.shipment.parcels > 0 && !self.shipped;
+                let due = done && self.shipment.has_any_left() && !self.shipped;
                 found.require(due, Rule::History, "it was marked shipped without cause");
                 self.shipped = true;
             }
@@ -151,57 +151,11 @@ impl Order {
             }
             OrderFact::OrderCancelled {} => {
                 found.once(&mut self.cancelled, Rule::History, "it was cancelled twice");
-                let unsent = self.shipment.parcels == 0;
+                let unsent = !self.shipment.has_any_left();
                 found.require(unsent, Rule::Dispatch, "it was cancelled after a parcel had left");
                 let empty = self.stock.held.is_empty();
                 found.require(empty, Rule::Cancellation, "it was cancelled and still holds stock");
                 self.unmailed.insert(Occasion::Cancelled);
-            }
-        }
-    }
-
-    fn shipping(&mut self, fact: ShipmentFact, found: &mut Findings<'_>) {
-        use ShipmentFact::*;
-        let (may_ship, shipment, terms) = (self.may_ship(), &mut self.shipment, &self.terms);
-        match fact {
-            ShipmentRequested {} => {
-                found.once(&mut shipment.requested, Rule::Dispatch, "shipping was requested twice");
-            }
-            ShipmentDispatched { parcel, lines, allocations } => {
-                found.require(may_ship, Rule::Dispatch, "it was dispatched unpaid");
-                let wanted = !(shipment.stopped || self.cancelled);
-                found.require(wanted, Rule::Dispatch, "it was dispatched after being stopped");
-                let held = self.stock.reserved && !self.stock.released;
-                found.require(held, Rule::Dispatch, "it was dispatched without holding stock");
-                found.next(&mut shipment.parcels, parcel, Rule::Dispatch, "parcel");
-                for &Units { line, quantity, .. } in &lines {
-                    let sent = shipment.dispatched.entry(line).or_default();
-                    *sent += Sum::from(quantity);
-                    let ordered = terms.line(line).map_or(0, |line| line.quantity);
-                    let message = format_args!("{sent} of line {line} left, of {ordered} ordered");
-                    found.require(*sent <= ordered.into(), Rule::Dispatch, message);
-                }
-                shipment.in_transit.insert(parcel);
-                self.stock.dispatch(parcel, &lines, &allocations, terms, found);
-                self.unmailed.insert(Occasion::Dispatched { parcel });
-            }
-            ShipmentDelivered { parcel } => {
-                let message = format_args!("parcel {parcel} arrived without being on its way");
-                found.require(shipment.in_transit.remove(&parcel), Rule::History, message);
-            }
-            ShipmentCancelled {} | ShipmentFailed {} => {
-                found.once(&mut shipment.stopped, Rule::History, "its shipment was stopped twice");
-            }
-            CancellationRefused {} => shipment.refused_to_stop = true,
-            ReturnReceived { return_id, lines, allocations } => {
-                for &Units { line, quantity, .. } in &lines {
-                    let back = shipment.came_back.entry(line).or_default();
-                    *back += Sum::from(quantity);
-                    let sent = shipment.dispatched.get(&line).copied().unwrap_or(0);
-                    let message = format_args!("{back} of line {line} came back, of {sent} sent");
-                    found.require(*back <= sent, Rule::Dispatch, message);
-                }
-                self.stock.take_back(return_id, &lines, &allocations, terms, found);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One order's refunds: what each credits, which tender it is owed to, and what became of that.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use crate::facts::{self, Cause, Credit, Line, Occasion, RefundFact, Sum, Valued};
 use crate::order::Order;
@@ -14,6 +15,8 @@ pub struct Refunds {
     /// What they took off the invoice, and the part of that which lowered a debt.
     pub credited: Sum,
     pub offset: Sum,
+    /// What they gave back because it was beyond the order's worth.
+    pub excess: Sum,
     pub refunded_unshipped: bool,
     refunded_shipping: bool,
     refunded_units: BTreeMap<usize, Sum>,
@@ -73,11 +76,27 @@ impl Order {
         use RefundFact::*;
         let refunds = &mut self.refunds;
         match fact {
-            RefundRequested { refund_id, cause, method, mut parts, offset, mut credit } => {
+            RefundRequested {
+                refund_id,
+                cause,
+                method,
+                mut parts,
+                offset,
+                reason,
+                return_id,
+                mut credit,
+            } => {
                 if parts.is_empty() {
                     let usual = if self.terms.is_card() { "card" } else { "external" };
                     let method = method.unwrap_or(usual.into());
                     parts.push(facts::Part { method, amount: credit.amount });
+                }
+                let is_asked =
+                    return_id.is_none_or(|id| self.shipment.unrefunded_returns.remove(&id));
+                found.require(is_asked, Rule::Money, "a return was refunded twice, or unasked");
+                // A refund that was made at the gateway is money, whatever the buyer has yet to pay.
+                if offset > 0 || reason.as_deref() != Some("refunded at the gateway") {
+                    self.check_offset(refund_id, credit.amount.into(), offset.into(), found);
                 }
                 self.owe(refund_id, cause, &parts, (credit.amount.into(), offset.into()), found);
                 credit.amount = credit.amount.saturating_add(offset);
@@ -132,6 +151,13 @@ impl Order {
         }
     }
 
+    fn check_offset(&self, id: u64, amount: Sum, offset: Sum, found: &mut Findings<'_>) {
+        let is_invoiced = self.money.has_debt || self.money.succeeded;
+        let debt = if is_invoiced { self.missing().max(0) } else { 0 };
+        let message = format_args!("refund {id} takes {offset} off a debt of {debt}");
+        found.require(offset == debt.min(amount + offset), Rule::Money, message);
+    }
+
     fn owe(
         &mut self,
         id: u64,
@@ -140,9 +166,12 @@ impl Order {
         (amount, offset): (Sum, Sum),
         found: &mut Findings<'_>,
     ) {
-        let debt = if self.money.has_debt { self.missing().max(0) } else { 0 };
-        let message = format_args!("refund {id} takes {offset} off a debt of {debt}");
-        found.require(offset == debt.min(amount + offset), Rule::Money, message);
+        if matches!(cause, Cause::Surplus | Cause::Removed) {
+            let excess = -self.missing();
+            let message = format_args!("refund {id} gives back {amount}, of an excess of {excess}");
+            found.require(amount <= excess, Rule::Money, message);
+            self.refunds.excess += amount;
+        }
 
         let refunds = &mut self.refunds;
         let part = |part: &facts::Part| Part {
@@ -170,38 +199,57 @@ impl Order {
 
     /// Checks what a refund credits, which is its money and its offset together.
     fn credit(&mut self, id: u64, cause: Cause, refund: &Credit, found: &mut Findings<'_>) {
-        let amount = Sum::from(refund.amount);
-        let (refunds, total) = (&mut self.refunds, Sum::from(self.terms.total));
-        let (mut worth, mut own_taxes) = (0, Vec::new());
-        for &Valued { line: number, quantity, amount, .. } in &refund.lines {
+        let (amount, fee) = (Sum::from(refund.amount), self.unused_shipping());
+        let what = format_args!("refund {id}");
+        let (worth, own_taxes) = self.value(&what, refund, found);
+        if cause == Cause::NotShipped {
+            let message = "what did not leave was refunded twice";
+            found.once(&mut self.refunds.refunded_unshipped, Rule::Money, message);
+            let due = (worth + fee).min(self.worth() - self.refunds.credited);
+            let message = format_args!("{amount} was refunded for what did not leave, not {due}");
+            found.require(amount == due, Rule::Money, message);
+            let is_outstanding = |it: &Valued| self.outstanding(it.line) >= it.quantity.into();
+            let message = format_args!("{what} is for units that have left, or were removed");
+            found.require(refund.lines.iter().all(is_outstanding), Rule::Money, message);
+        }
+        if cause.is_invoiced() {
+            self.tax.refund(id, refund);
+            self.tax.credit(&self.terms, &what, refund, &own_taxes, found);
+            self.refunds.credited += amount;
+        }
+    }
+
+    /// The fee that goes back if nothing more is sent.
+    pub fn unused_shipping(&self) -> Sum {
+        let is_unused = self.shipment.parcels == 0 && !self.refunds.refunded_shipping;
+        if is_unused { self.terms.shipping() } else { 0 }
+    }
+
+    /// Checks that each unit, and the fee, goes back once and at its worth. Returns the worth of the
+    /// lines, and the tax that each bore.
+    pub fn value(
+        &mut self,
+        what: &dyn Display,
+        credit: &Credit,
+        found: &mut Findings<'_>,
+    ) -> (Sum, Vec<Sum>) {
+        let (refunds, mut worth, mut own_taxes) = (&mut self.refunds, 0, Vec::new());
+        for &Valued { line: number, quantity, amount, .. } in &credit.lines {
             let units = refunds.refunded_units.entry(number).or_default();
             let before = std::mem::replace(units, *units + Sum::from(quantity));
             let line = self.terms.line(number).filter(|line| *units <= line.quantity.into());
             let step = |line: &Line, whole| line.share(whole, *units) - line.share(whole, before);
             let due = line.map(|line| step(line, line.total()));
             own_taxes.push(line.map_or(0, |line| step(line, line.tax.into())));
-            let message =
-                format_args!("refund {id} gives line {number} more or less than its worth");
+            let message = format_args!("{what} gives line {number} more or less than its worth");
             found.require(due == Some(amount.into()), Rule::Money, message);
             worth += Sum::from(amount);
         }
-        if cause == Cause::NotShipped {
-            let message = "what did not leave was refunded twice";
-            found.once(&mut refunds.refunded_unshipped, Rule::Money, message);
-            let is_fee_due = self.shipment.parcels == 0 && !refunds.refunded_shipping;
-            let fee = if is_fee_due { self.terms.shipping() } else { 0 };
-            let due = (worth + fee).min(total - refunds.credited);
-            let message = format_args!("{amount} was refunded for what did not leave, not {due}");
-            found.require(amount == due, Rule::Money, message);
-        }
-        if let Some(fee) = &refund.shipping {
+        if let Some(fee) = &credit.shipping {
             found.once(&mut refunds.refunded_shipping, Rule::Money, "shipping was refunded twice");
-            let message = format_args!("refund {id} gives more for shipping than it cost");
+            let message = format_args!("{what} gives more for shipping than it cost");
             found.require(self.terms.shipping() >= fee.amount.into(), Rule::Money, message);
         }
-        if cause.is_invoiced() {
-            self.tax.refund(&self.terms, id, refund, &own_taxes, found);
-            refunds.credited += amount;
-        }
+        (worth, own_taxes)
     }
 }

@@ -67,7 +67,7 @@ impl Shared {
         add(&order.stock.dispatched, |flow| &mut flow.dispatched);
         add(&order.stock.restocked, |flow| &mut flow.restocked);
         for (line, quantity) in &order.stock.backordered {
-            let sku = order.terms.line(*line).and_then(|line| line.sku.clone());
+            let sku = order.terms.line(*line).and_then(|line| line.sku().cloned());
             self.skus.entry(sku.unwrap_or_default()).or_default().backordered_by_orders += quantity;
         }
     }

@@ -46,12 +46,15 @@ pub struct Flow {
     pub restocked: Sum,
 }
 
+/// An order, and the edit that added the lines which wait.
+type Waiter = (SmolStr, Option<u64>);
+
 /// The orders that wait. Their turn goes by the log, whatever tickets they were given.
 #[derive(Default)]
 struct Queue {
     /// By the version at which each joined, with the units that it waits for.
-    orders: BTreeMap<u64, (SmolStr, Sum)>,
-    joined_in: BTreeMap<SmolStr, u64>,
+    orders: BTreeMap<u64, (Waiter, Sum)>,
+    joined_in: BTreeMap<Waiter, u64>,
     units: Sum,
 }
 
@@ -68,6 +71,7 @@ impl Sku {
             Err(unreadable) => return found.fault(Rule::History, unreadable),
         };
         let (stated, at, order) = (fact.movement(), event.position, event.key());
+        let waiter = (order.into(), stated.edit);
         let (here, there) =
             (stated.location.clone().unwrap_or(MAIN), stated.to.clone().unwrap_or(MAIN));
         let (quantity, free) = (Sum::from(stated.quantity), self.total.free());
@@ -87,15 +91,15 @@ impl Sku {
                 require_free(free.min(self.balance(&here).free()), &here);
                 self.change(&here, 0, quantity);
                 let is_in_turn = match stated.ticket {
-                    Some(_) => self.queue.first() == Some(order),
+                    Some(_) => self.queue.first() == Some(&waiter),
                     None => self.queue.units == 0 || quantity <= free - set_aside,
                 };
-                let first = self.queue.first().unwrap_or_default();
+                let first = self.queue.first().map_or("", |(order, _)| order);
                 let message =
                     format_args!("order {order} took units at {at}, while {first} waited");
                 found.require(is_in_turn, Rule::Stock, message);
                 if stated.ticket.is_some() {
-                    self.queue.take(order, quantity, found);
+                    self.queue.take(&waiter, quantity, found);
                 }
             }
             UnitsReleased(_) => self.change(&here, 0, -quantity),
@@ -130,9 +134,9 @@ impl Sku {
                 let message =
                     format_args!("order {order} was backordered at {at}, with units on sale");
                 found.require(free <= set_aside, Rule::Stock, message);
-                self.queue.join(order, quantity, event.version);
+                self.queue.join(waiter, quantity, event.version);
             }
-            BackorderCancelled(_) => self.queue.take(order, quantity, found),
+            BackorderCancelled(_) => self.queue.take(&waiter, quantity, found),
             UnitsSetAside(_) => self.set_aside_by = (at, order.into()),
         }
         self.compare(stated, at, found);
@@ -159,7 +163,7 @@ impl Sku {
         let is_under_way = !subscribers.has_passed("inventory", *asked_at)
             || subscribers.has_parked("inventory", key)
             || subscribers.is_retrying("inventory", key);
-        if let Some(first) = self.queue.first().filter(|_| free > 0 && !is_under_way) {
+        if let Some((first, _)) = self.queue.first().filter(|_| free > 0 && !is_under_way) {
             found.fault(
                 Rule::NextStep,
                 format_args!("{free} are free, and order {first} still waits"),
@@ -217,24 +221,24 @@ impl Balance {
 }
 
 impl Queue {
-    fn first(&self) -> Option<&str> {
-        self.orders.values().next().map(|(order, _)| order.as_str())
+    fn first(&self) -> Option<&Waiter> {
+        self.orders.values().next().map(|(waiter, _)| waiter)
     }
 
-    fn join(&mut self, order: &str, quantity: Sum, version: u64) {
-        self.orders.insert(version, (order.into(), quantity));
-        self.joined_in.insert(order.into(), version);
+    fn join(&mut self, waiter: Waiter, quantity: Sum, version: u64) {
+        self.orders.insert(version, (waiter.clone(), quantity));
+        self.joined_in.insert(waiter, version);
         self.units += quantity;
     }
 
-    fn take(&mut self, order: &str, quantity: Sum, found: &mut Findings<'_>) {
-        let place = self.joined_in.get(order).and_then(|version| self.orders.get_mut(version));
+    fn take(&mut self, waiter @ (order, _): &Waiter, quantity: Sum, found: &mut Findings<'_>) {
+        let place = self.joined_in.get(waiter).and_then(|version| self.orders.get_mut(version));
         let waited_for = place.map_or(0, |(_, units)| std::mem::replace(units, *units - quantity));
         let message = format_args!("order {order} left the queue with {quantity}, of {waited_for}");
         found.require(quantity <= waited_for, Rule::Stock, message);
         self.units -= quantity;
         if quantity >= waited_for
-            && let Some(version) = self.joined_in.remove(order)
+            && let Some(version) = self.joined_in.remove(waiter)
         {
             self.orders.remove(&version);
         }

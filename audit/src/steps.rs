@@ -2,6 +2,7 @@
 //! order's last event without parking it or keeping it for a retry.
 
 use crate::card::Phase;
+use crate::edits::Step;
 use crate::facts::{Sum, Verdict};
 use crate::order::Order;
 use crate::progress::Subscribers;
@@ -30,11 +31,11 @@ fn owed(
     order: &Order,
     has_deadline: impl Fn(&str) -> bool,
 ) -> impl Iterator<Item = (&'static str, &'static str)> {
-    let Order { stock, money, card, refunds, shipment, terms, verdict, .. } = order;
-    let total = Sum::from(terms.total);
+    let Order { stock, money, card, refunds, shipment, terms, verdict, edits, .. } = order;
+    let total = order.worth();
     let turned_down = *verdict == Some(Verdict::Rejected {}) || shipment.stopped;
     let (any_dispatched, reservation_ended) =
-        (shipment.parcels > 0, stock.rejected || stock.released);
+        (shipment.has_any_left(), stock.rejected || stock.released);
 
     let unreserved = !stock.reserved && !reservation_ended;
     let unreleased = (turned_down || money.failed) && !stock.released;
@@ -50,12 +51,26 @@ fn owed(
     let goes_on = is_capturing && money.deferred || any_dispatched;
     let unabandoned = (turned_down || stock.rejected) && money.is_undecided() && !goes_on;
     let is_late = awaited && money.is_past_deadline;
-    let unvoided =
-        (is_held || card.phase == Some(Phase::Challenged)) && (!money.is_undecided() || is_late);
+    let wants_money = money.is_undecided() || (money.succeeded && order.missing() > 0);
+    let unvoided = (is_held || card.phase == Some(Phase::Challenged)) && (!wants_money || is_late);
+    // A line that needs no parcel does not bring the capture forward while a parcel is to come.
+    let is_final = shipment.stopped || order.is_fully_dispatched();
+    let is_time_to_pay = shipment.parcels > 0 || (any_dispatched && is_final);
     let unwanted = money.has_ended() || (money.succeeded && order.cancelled);
     let surplus = money.succeeded && order.kept() > total - refunds.credited;
+    let is_billed = money.succeeded || money.has_debt;
     let unsent =
-        (money.succeeded || money.has_debt) && shipment.stopped && refunds.credited < total;
+        is_billed && shipment.stopped && !order.is_fully_dispatched() && refunds.credited < total;
+    let can_refund = money.succeeded || (money.has_debt && money.is_undecided());
+    let is_free_replacement = terms.replaces.is_some() && order.first_invoice() == 0;
+    // A hold is left out, since whether it has lapsed depends on shipping's clock.
+    let unfulfilled = shipment.requested
+        && !shipment.stopped
+        && (money.succeeded || terms.is_on_account())
+        && order.may_ship()
+        && edits.unadjusted.is_empty()
+        && order.outstanding_lines().any(|line| !line.ships());
+    let edit_is = |step| edits.open.as_ref().is_some_and(|open| open.step == step);
     let charging = matches!(card.phase, Some(Phase::Calling | Phase::Capturing | Phase::Voiding));
     let refunding = refunds.parts().any(|part| part.is_with_gateway);
     // Money that the bank has taken back is not owed too. No more than that is waived, but for what the
@@ -80,6 +95,9 @@ fn owed(
         (unreleased, "inventory", "release its stock"),
         (!stock.unbooked_parcels.is_empty(), "inventory", "book a parcel out"),
         (!stock.unbooked_returns.is_empty(), "inventory", "book a return in"),
+        (edit_is(Step::Requested), "inventory", "reserve or refuse an edit's stock"),
+        (edit_is(Step::RefusedByShipping), "inventory", "release an edit's stock"),
+        (!stock.unreleased.is_empty(), "inventory", "release what was removed"),
         (stock.reserved && verdict.is_none(), "fraud", "screen it"),
         (under_review && !has_deadline("fraud"), "fraud-deadlines", "keep its review deadline"),
         (unrequested, "payment", "ask for its money"),
@@ -88,11 +106,18 @@ fn owed(
         (unwanted && order.kept() > 0, "payment", "give its money back"),
         (surplus, "payment", "refund its surplus"),
         (unsent && !refunds.refunded_unshipped, "payment", "refund what will not leave"),
+        (!edits.unadjusted.is_empty(), "payment", "adjust its money to an amendment"),
+        (
+            edits.has_balance && order.due() == 0 && !money.has_ended(),
+            "payment",
+            "clear its balance",
+        ),
+        (can_refund && !shipment.unrefunded_returns.is_empty(), "payment", "refund a return"),
         (unvoided, "payment", "void its challenge or its hold"),
         (is_late && card.phase.is_none(), "payment", "let its payment expire"),
-        (is_held && (any_dispatched || awaited), "payment", "act on its hold"),
+        (is_held && (is_time_to_pay || awaited), "payment", "act on its hold"),
         (
-            on_credit && any_dispatched && !card.has_hold() && !money.has_debt,
+            on_credit && is_time_to_pay && !card.has_hold() && !money.has_debt,
             "payment",
             "record its debt",
         ),
@@ -104,12 +129,16 @@ fn owed(
         (refunding, "payment-gateway", "settle its refund"),
         (is_accepted && !shipment.requested && !shipment.stopped, "shipping", "take it on"),
         (unanswered, "shipping", "answer its cancellation"),
+        (edit_is(Step::Reserved), "shipping", "apply or refuse an edit"),
+        (unfulfilled, "shipping", "fulfil the lines that need no parcel"),
+        (edit_is(Step::Adjusted) || edit_is(Step::Refused), "order", "record an edit's outcome"),
         (shipment.requested && money.deferred && !order.confirmed, "order", "mark it confirmed"),
         (unmarked, "order", "mark it paid"),
         (all_sent && !order.shipped, "order", "mark it shipped"),
         (all_arrived && !order.delivered, "order", "mark it delivered"),
         (reservation_ended && !any_dispatched && !order.cancelled, "order", "cancel it"),
-        ((money.succeeded || money.has_debt) && !money.invoiced, "invoice", "issue its invoice"),
+        (is_billed && !money.invoiced && !is_free_replacement, "invoice", "issue its invoice"),
+        (!edits.uninvoiced.is_empty(), "invoice", "issue a further invoice"),
         (!refunds.uncredited.is_empty(), "invoice", "issue a credit note"),
     ]
     .into_iter()

@@ -13,8 +13,10 @@ pub struct ByRate(BTreeMap<Option<String>, (Sum, Sum)>);
 
 #[derive(Default)]
 pub struct Tax {
+    /// All that is invoiced or is about to be, and the part of it that is on the first invoice.
     invoiced: ByRate,
-    /// The invoice less the refunds that have been decided, and less the credit notes.
+    first_invoice: ByRate,
+    /// The invoices less the refunds that have been decided, and less the credit notes.
     unrefunded: ByRate,
     uncredited: ByRate,
     /// What each refund has yet to pay out.
@@ -27,94 +29,115 @@ pub struct Tax {
 
 impl Tax {
     pub fn of(terms: &Terms, found: &mut Findings<'_>) -> Self {
-        let mut invoiced = ByRate::default();
-        let mut charge = |what: &dyn Display, rate: &Option<String>, price, total, tax, is_sent| {
-            let (gross, tax) = (terms.prices_include_tax, Sum::from(tax));
-            let follows = is_sent || rate.as_ref().is_none_or(|r| is_tax_at(r, price, gross, tax));
-            let message = format_args!("the tax on {what} is {tax}, which its rate does not give");
-            found.require(follows, Rule::Tax, message);
-            invoiced.add(rate, total - tax, tax);
-        };
-        for (number, line) in (1..).zip(&terms.lines) {
-            let what = format_args!("line {number}");
-            charge(&what, &line.tax_rate, line.price(), line.total(), line.tax, line.tax_sent);
-        }
-        let (fee, rate) = (terms.shipping_fee.into(), &terms.shipping_tax_rate);
-        charge(
-            &"shipping",
-            rate,
-            fee,
-            terms.shipping(),
-            terms.shipping_tax,
-            terms.shipping_tax_sent,
-        );
+        let mut invoiced = of_lines(terms, 1..=terms.lines.len(), found);
+        let (fee, rate, tax) =
+            (terms.shipping_fee.into(), &terms.shipping_tax_rate, terms.shipping_tax.into());
+        let follows = terms.shipping_tax_sent || follows_rate(terms, rate, fee, tax);
+        let message = format_args!("the tax on shipping is {tax}, which its rate does not give");
+        found.require(follows, Rule::Tax, message);
+        invoiced.add(rate, terms.shipping() - tax, tax);
 
         let shares = terms.lines.iter().map(|line| (line.price(), Sum::from(line.order_discount)));
         let shares: Vec<_> = shares.map(|(price, share)| ((price + share).max(0), share)).collect();
         let message = "its discount is not spread over its lines by their value";
         found.require(is_spread(terms.discount.into(), &shares), Rule::Tax, message);
-        let (unrefunded, uncredited) = (invoiced.clone(), invoiced.clone());
+        let (first_invoice, unrefunded, uncredited) =
+            (invoiced.clone(), invoiced.clone(), invoiced.clone());
         let is_recent = invoiced.0.keys().any(Option::is_some);
-        Self { invoiced, unrefunded, uncredited, is_recent, ..Self::default() }
+        Self { invoiced, first_invoice, unrefunded, uncredited, is_recent, ..Self::default() }
     }
 
-    pub fn invoice(&mut self, taxes: &[AtRate], found: &mut Findings<'_>) {
-        self.is_recent = true;
-        let message = "its invoice's totals by rate are not those of its lines";
-        found.require(ByRate::of(taxes) == self.invoiced, Rule::Tax, message);
-    }
-
-    /// `own_taxes` has the tax that the units of each of the refund's lines bore.
-    pub fn refund(
+    /// Returns what these lines, which an edit adds, come to.
+    pub fn add_lines(
         &mut self,
         terms: &Terms,
-        id: u64,
+        lines: impl Iterator<Item = usize>,
+        found: &mut Findings<'_>,
+    ) -> ByRate {
+        let added = of_lines(terms, lines, found);
+        self.invoiced.add_all(&added);
+        self.unrefunded.add_all(&added);
+        added
+    }
+
+    /// Before the first invoice, removed units are left off it with exactly the tax that they bore.
+    pub fn change_first_invoice(
+        &mut self,
+        terms: &Terms,
+        added: &ByRate,
+        credit: &Credit,
+        own_taxes: &[Sum],
+        found: &mut Findings<'_>,
+    ) {
+        let mut removed = ByRate::default();
+        for (_, rate, worth, tax) in items(terms, credit, own_taxes) {
+            removed.add(&rate, worth - tax, tax);
+        }
+        let message = "removed units took another tax than their own off the order";
+        found.require(removed == ByRate::of(&credit.taxes), Rule::Tax, message);
+        self.invoiced.subtract(&removed);
+        self.unrefunded.subtract(&removed);
+        self.first_invoice.add_all(added);
+        self.first_invoice.subtract(&removed);
+        self.uncredited = self.first_invoice.clone();
+    }
+
+    /// `added` is present for a further invoice.
+    pub fn invoice(&mut self, taxes: &[AtRate], added: Option<&ByRate>, found: &mut Findings<'_>) {
+        self.is_recent |= added.is_none();
+        added.into_iter().for_each(|added| self.uncredited.add_all(added));
+        let message = "its invoice's totals by rate are not those of its lines";
+        found.require(
+            ByRate::of(taxes) == *added.unwrap_or(&self.first_invoice),
+            Rule::Tax,
+            message,
+        );
+    }
+
+    pub fn refund(&mut self, id: u64, refund: &Credit) {
+        self.is_exempt |= refund.amount > 0 && refund.taxes.is_empty() && !self.is_recent;
+        if !refund.taxes.is_empty() {
+            self.unpaid.insert(id, ByRate::of(&refund.taxes));
+        }
+    }
+
+    /// Takes a refund or a removal off the invoices. `own_taxes` has the tax that each of its lines bore.
+    pub fn credit(
+        &mut self,
+        terms: &Terms,
+        what: &dyn Display,
         refund: &Credit,
         own_taxes: &[Sum],
         found: &mut Findings<'_>,
     ) {
-        let (amount, taxes) = (refund.amount.into(), ByRate::of(&refund.taxes));
-        self.is_exempt |= amount > 0 && refund.taxes.is_empty() && !self.is_recent;
-        if !refund.taxes.is_empty() {
-            self.unpaid.insert(id, taxes.clone());
-        }
         if self.is_exempt {
             return;
         }
+        let (amount, taxes) = (refund.amount.into(), ByRate::of(&refund.taxes));
         let before = self.unrefunded.clone();
         self.unrefunded.subtract(&taxes);
-        let message = format_args!("refund {id} credits a rate with more than it has left");
+        let message = format_args!("{what} credits a rate with more than it has left");
         found.require(self.unrefunded.is_part_of(&self.invoiced), Rule::Tax, message);
         let (itemised, _) = sums(refund);
         if itemised == 0 || itemised > amount {
-            let message = format_args!("refund {id} is not spread over the rates that were left");
+            let message = format_args!("{what} is not spread over the rates that were left");
             return found.require(taxes.is_share_of(&before, amount), Rule::Tax, message);
         }
 
-        let rate_of = |units: &Valued| terms.line(units.line).and_then(|l| l.tax_rate.clone());
-        let lines = refund
-            .lines
-            .iter()
-            .zip(own_taxes)
-            .map(|(l, own)| (l, rate_of(l), l.amount.into(), *own));
-        let shipping = (refund.shipping.iter()).map(|s| {
-            (s, terms.shipping_tax_rate.clone(), terms.shipping(), terms.shipping_tax.into())
-        });
         let mut at_other_rates = taxes;
-        for (item, rate, worth, own_tax) in lines.chain(shipping) {
+        for (item, rate, worth, own_tax) in items(terms, refund, own_taxes) {
             let moved = item.at_other_rates.as_ref().map_or((0, 0), |it| (it.amount, it.tax));
             let amount = Sum::from(item.amount) - Sum::from(moved.0);
             let tax = Sum::from(item.tax) - Sum::from(moved.1);
             // The tax may differ from the item's own only so far as to use up its rate's net or tax.
             let (net_left, tax_left) = self.unrefunded.at(&rate);
             let is_own = is_share(own_tax.min(worth), item.amount.into(), worth, item.tax.into());
-            let message =
-                format_args!("refund {id} gives back {tax} of tax on what bore {own_tax}");
+            let message = format_args!("{what} gives back {tax} of tax on what bore {own_tax}");
             found.require(is_own || net_left == 0 || tax_left == 0, Rule::Tax, message);
             at_other_rates.add(&rate, tax - amount, -tax);
         }
         let fits = at_other_rates.0.values().all(|(net, tax)| *net >= 0 && *tax >= 0);
-        let message = format_args!("the lines of refund {id} do not add up to its totals by rate");
+        let message = format_args!("the lines of {what} do not add up to its totals by rate");
         found.require(fits && adds_up(refund), Rule::Tax, message);
     }
 
@@ -143,6 +166,44 @@ impl Tax {
     }
 }
 
+fn of_lines(
+    terms: &Terms,
+    numbers: impl Iterator<Item = usize>,
+    found: &mut Findings<'_>,
+) -> ByRate {
+    let mut sums = ByRate::default();
+    for (number, line) in numbers.filter_map(|number| Some((number, terms.line(number)?))) {
+        let tax = Sum::from(line.tax);
+        let follows = line.tax_sent || follows_rate(terms, &line.tax_rate, line.price(), tax);
+        let message =
+            format_args!("the tax on line {number} is {tax}, which its rate does not give");
+        found.require(follows, Rule::Tax, message);
+        sums.add(&line.tax_rate, line.total() - tax, tax);
+    }
+    sums
+}
+
+fn follows_rate(terms: &Terms, rate: &Option<String>, price: Sum, tax: Sum) -> bool {
+    rate.as_ref().is_none_or(|rate| is_tax_at(rate, price, terms.prices_include_tax, tax))
+}
+
+/// The lines and the shipping, each with its rate, its worth and the tax that it bore.
+fn items<'a>(
+    terms: &'a Terms,
+    credit: &'a Credit,
+    own_taxes: &'a [Sum],
+) -> impl Iterator<Item = (&'a Valued, Option<String>, Sum, Sum)> {
+    let rate_of = |units: &Valued| terms.line(units.line).and_then(|l| l.tax_rate.clone());
+    let lines = credit
+        .lines
+        .iter()
+        .zip(own_taxes)
+        .map(move |(l, own)| (l, rate_of(l), l.amount.into(), *own));
+    let shipping = (credit.shipping.iter())
+        .map(|s| (s, terms.shipping_tax_rate.clone(), terms.shipping(), terms.shipping_tax.into()));
+    lines.chain(shipping)
+}
+
 /// The amount and the tax of the lines and the shipping.
 fn sums(credit: &Credit) -> (Sum, Sum) {
     let items = credit.lines.iter().chain(&credit.shipping);
@@ -157,7 +218,7 @@ fn adds_up(credit: &Credit) -> bool {
 }
 
 impl ByRate {
-    fn of(taxes: &[AtRate]) -> Self {
+    pub fn of(taxes: &[AtRate]) -> Self {
         let mut all = Self::default();
         taxes.iter().for_each(|at| all.add(&at.rate, at.net.into(), at.tax.into()));
         all
@@ -173,11 +234,15 @@ impl ByRate {
         self.0.extend((sum != (0, 0)).then(|| (rate.clone(), sum)));
     }
 
+    fn add_all(&mut self, other: &Self) {
+        other.0.iter().for_each(|(rate, &(net, tax))| self.add(rate, net, tax));
+    }
+
     fn subtract(&mut self, other: &Self) {
         other.0.iter().for_each(|(rate, (net, tax))| self.add(rate, -net, -tax));
     }
 
-    fn gross(&self) -> Sum {
+    pub fn gross(&self) -> Sum {
         self.0.values().map(|(net, tax)| net.saturating_add(*tax)).fold(0, Sum::saturating_add)
     }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::location::Location;
+use crate::tally::Tally;
 use crate::terms::Units;
 
 /// Some units of one line, at one location.
@@ -56,6 +57,10 @@ impl Allocations {
         self.extend(lines.iter().map(|units| units.at(to)));
     }
 
+    pub fn remove_lines_from(&mut self, first_line: u32) {
+        self.0.retain(|(line, _), _| *line < first_line);
+    }
+
     /// Adds all of `other`, with what was removed from it and never added.
     pub(crate) fn merge(&mut self, other: &Self) {
         for (key, quantity) in &other.0 {
@@ -68,6 +73,19 @@ impl Allocations {
         let left = self.0.into_iter().filter(|(_, quantity)| *quantity > 0);
         left.map(|((line, location), quantity)| Allocation { line, location, quantity }).collect()
     }
+}
+
+/// The `wanted` units of each line, from the first of `parts` on, after `skipped` units of it.
+pub(crate) fn take(parts: &[Allocation], skipped: &Tally, wanted: &Tally) -> Vec<Allocation> {
+    let mut passed = BTreeMap::<u32, i64>::new();
+    let overlap = |part: &Allocation| {
+        let (start, first) = (passed.entry(part.line).or_default(), skipped.of(part.line));
+        let end = (*start + part.quantity).min(first + wanted.of(part.line));
+        let quantity = end - first.max(*start);
+        *start += part.quantity;
+        (quantity > 0).then(|| Allocation { quantity, ..part.clone() })
+    };
+    parts.iter().filter_map(overlap).collect()
 }
 
 impl Extend<Allocation> for Allocations {

@@ -3,6 +3,7 @@
 
 use crate::events::payment::{RefundedShipping, RefundedUnits};
 use crate::money::{Amount, share, spread};
+use crate::tally::Tally;
 use crate::tax::{Rate, Taxed, Taxes};
 use crate::terms::{Line, Terms, Units};
 
@@ -14,14 +15,38 @@ pub(crate) struct Breakdown {
     pub taxes: Taxes,
 }
 
-/// What some units of a line are worth, and the tax in that, once `before` have been refunded.
-/// Refunding k of a line's n units brings its refunds to ⌊total × k ÷ n⌋, and its tax likewise.
-pub(crate) fn value(ordered: &Line, before: i64, units: Units) -> RefundedUnits {
-    let Units { line, quantity } = units;
-    let up_to = |whole, count| share(whole, count, ordered.quantity);
-    let step = |whole| up_to(whole, before + quantity) - up_to(whole, before);
-    let (amount, tax) = (step(ordered.total()), step(ordered.tax));
+/// What `units` of a line of `quantity` are worth, once `before` have been refunded or removed.
+/// Taking k of a line's n units brings what is taken to ⌊total × k ÷ n⌋, and its tax likewise.
+pub fn worth(whole: Taxed, quantity: i64, before: i64, units: i64) -> Taxed {
+    let step = |whole| share(whole, before + units, quantity) - share(whole, before, quantity);
+    Taxed::new(step(whole.amount), step(whole.tax))
+}
+
+pub(crate) fn value(ordered: &Line, before: i64, Units { line, quantity }: Units) -> RefundedUnits {
+    let whole = Taxed::new(ordered.total(), ordered.tax);
+    let Taxed { amount, tax } = worth(whole, ordered.quantity, before, quantity);
     RefundedUnits { line, quantity, amount, tax, at_other_rates: None }
+}
+
+/// An order's lines, each with its number, less the units that were removed before any refund.
+pub fn remaining<'a>(
+    lines: impl IntoIterator<Item = &'a Line>,
+    removed: impl IntoIterator<Item = Units>,
+) -> impl Iterator<Item = (u32, Line)> {
+    let removed = Tally::from_iter(removed);
+    let rest =
+        (1..).zip(lines).map(move |(number, line)| (number, without(line, removed.of(number))));
+    rest.filter(|(_, line)| line.quantity > 0)
+}
+
+fn without(ordered: &Line, units: i64) -> Line {
+    let removed = value(ordered, 0, Units::new(0, units));
+    let (quantity, tax) = (ordered.quantity - units, ordered.tax - removed.tax);
+    let rest = Line { quantity, tax, ..ordered.clone() };
+    // The discount takes up the rounding, so that the line's figures give its total.
+    let discount = rest.discount + rest.total() - (ordered.total() - removed.amount);
+    let order_discount = share(ordered.order_discount, quantity, ordered.quantity).min(discount);
+    Line { discount, order_discount, ..rest }
 }
 
 /// Money that is for nothing in particular. It is spread over the rates by what each has `left`,

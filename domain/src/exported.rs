@@ -12,7 +12,7 @@ use crate::money::Amount;
 use crate::pricing::SentLine;
 use crate::terms::{Line, Terms};
 
-/// What was ordered.
+/// What was first ordered. An edit does not change it.
 pub fn terms(id: &str, streams: &mut Streams<'_>) -> Result<Arc<Terms>, Refusal> {
     terms_of(id, streams).ok_or(Refusal::OrderNotFound)
 }
@@ -28,8 +28,8 @@ impl Body for Line {
     fn check(&self, checks: &mut Checks) {
         let Self { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata, .. } =
             self.clone();
-        let (tax, backorder) = (Some(tax), self.backorder);
-        SentLine { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata, backorder }
+        let (tax, rest) = (Some(tax), SentLine::default());
+        SentLine { sku, name, quantity, unit_price, discount, tax, tax_rate, metadata, ..rest }
             .check(checks);
     }
 }

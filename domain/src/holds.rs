@@ -13,7 +13,9 @@ use crate::prelude::*;
 pub(crate) struct Holds {
     /// Where the whole basket was held at first, if it was at one location.
     whole_at: Option<Location>,
-    /// What has been allocated or rerouted besides.
+    /// Where the lines that edits add begin, which `whole_at` is not about.
+    first_added_line: Option<u32>,
+    /// What has been allocated, rerouted or removed besides.
     changes: Allocations,
     /// By line.
     backordered: BTreeMap<u32, Backorder>,
@@ -32,19 +34,27 @@ impl Fold for Holds {
                 self.whole_at = (!in_parts).then(|| location.clone())
             }
             StockAllocated { allocations } => self.changes.extend(allocations.iter().cloned()),
-            StockBackordered { lines } => {
-                self.backordered.extend(lines.iter().map(|owed| (owed.line, owed.clone())))
-            }
+            StockBackordered { lines } => self.promise(lines),
             BackorderFilled { allocations } => {
                 self.changes.extend(allocations.iter().cloned());
-                for part in allocations {
-                    self.backordered.entry(part.line).and_modify(|it| it.quantity -= part.quantity);
-                }
-                self.backordered.retain(|_, owed| owed.quantity > 0);
+                self.stop_waiting_for(allocations.iter().map(Allocation::units));
+            }
+            EditStockReserved { first_line, backordered, .. } => {
+                self.first_added_line.get_or_insert(*first_line);
+                self.promise(backordered);
+            }
+            EditStockReleased { first_line, .. } => {
+                self.changes.remove_lines_from(*first_line);
+                self.backordered.split_off(first_line);
+            }
+            RemovedStockReleased { allocations, backordered, .. } => {
+                self.changes.remove(allocations.iter().cloned());
+                self.stop_waiting_for(backordered.iter().copied());
             }
             StockRerouted { from, to, lines } => self.changes.reroute(lines, from, to),
             StockReleased { .. } => *self = Self::default(),
             StockRejected { .. } | StockDispatched { .. } | StockReturned { .. } => {}
+            EditStockRejected { .. } => {}
         }
     }
 }
@@ -62,8 +72,10 @@ impl Fold for Sent {
 impl Holds {
     /// What is held and has not been dispatched.
     pub fn remaining(&self, terms: &Terms, sent: &Sent) -> Vec<Allocation> {
+        let end = self.first_added_line.unwrap_or(u32::MAX);
         let whole = self.whole_at.iter().flat_map(|location| {
-            terms.stocked_lines().map(|(line, _, it)| Units::new(line, it.quantity).at(location))
+            let placed = terms.stocked_lines().take_while(|(line, ..)| *line < end);
+            placed.map(|(line, _, it)| Units::new(line, it.quantity).at(location))
         });
         let mut held: Allocations = whole.collect();
         held.merge(&self.changes);
@@ -73,5 +85,16 @@ impl Holds {
 
     pub fn backordered(&self) -> impl Iterator<Item = &Backorder> {
         self.backordered.values()
+    }
+
+    fn promise(&mut self, lines: &[Backorder]) {
+        self.backordered.extend(lines.iter().map(|owed| (owed.line, owed.clone())))
+    }
+
+    fn stop_waiting_for(&mut self, units: impl Iterator<Item = Units>) {
+        for Units { line, quantity } in units {
+            self.backordered.entry(line).and_modify(|owed| owed.quantity -= quantity);
+        }
+        self.backordered.retain(|_, owed| owed.quantity > 0);
     }
 }

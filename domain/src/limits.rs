@@ -35,7 +35,7 @@ pub(crate) struct List {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the order has reached its limit of {0}")]
-pub struct ListFull(String);
+pub struct ListFull(pub(crate) String);
 
 impl List {
     /// Refuses another entry if the list, with `count` entries that name this many lines, is full.

@@ -35,6 +35,9 @@ pub struct SentLine {
     /// Whether units that are not in stock may be promised from those that are expected.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub backorder: bool,
+    /// False for a download or a fee, which needs no parcel and takes no stock. True if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ships: Option<bool>,
 }
 
 impl Serialize for SentLine {
@@ -56,11 +59,11 @@ impl<'de> Deserialize<'de> for SentLine {
 
 impl SentLine {
     /// What it costs after its own discount, in the prices as sent. It is wide enough for any input.
-    fn value(&self) -> i128 {
+    pub(crate) fn value(&self) -> i128 {
         i128::from(self.quantity) * i128::from(self.unit_price) - i128::from(self.discount)
     }
 
-    fn is_covered(&self) -> bool {
+    pub(crate) fn is_covered(&self) -> bool {
         self.discount <= 0 || self.value() + i128::from(self.tax.unwrap_or(0)) >= 0
     }
 }
@@ -88,7 +91,13 @@ pub(crate) struct Prices<'a> {
     pub shipping_tax_rate: Option<Rate>,
 }
 
-impl Prices<'_> {
+impl<'a> Prices<'a> {
+    /// Lines that are added to an order. They get no share of its discount.
+    pub fn of_added(lines: &'a [SentLine], include_tax: bool) -> Self {
+        let (discount, shipping_fee, shipping_tax, shipping_tax_rate) = Default::default();
+        Self { lines, include_tax, discount, shipping_fee, shipping_tax, shipping_tax_rate }
+    }
+
     /// The rules that join several fields. `sent_total` is what the storefront says they come to.
     pub fn check(&self, sent_total: Option<Amount>, checks: &mut Checks) {
         let rates = self.lines.iter().map(|line| line.tax_rate).chain([self.shipping_tax_rate]);
@@ -144,6 +153,7 @@ impl Prices<'_> {
             includes_tax: self.include_tax,
             metadata: sent.metadata.clone(),
             backorder: sent.backorder,
+            ships: sent.ships.unwrap_or(true),
         };
         self.lines.iter().zip(self.amounts()).map(price).collect()
     }

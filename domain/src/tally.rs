@@ -11,6 +11,18 @@ impl Tally {
         self.0.get(&line).copied().unwrap_or(0)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Takes these units off, as far as there are any.
+    pub fn subtract(&mut self, units: impl IntoIterator<Item = Units>) {
+        for Units { line, quantity } in units {
+            self.0.entry(line).and_modify(|count| *count -= quantity);
+        }
+        self.0.retain(|_, count| *count > 0);
+    }
+
     pub fn units(&self) -> impl Iterator<Item = Units> + '_ {
         self.0.iter().map(|(&line, &quantity)| Units { line, quantity })
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits::QUANTITY;
 use crate::location::Location;
 use crate::money::{AMOUNT_MAX, Amount, is_zero};
-use crate::tax::{Rate, Taxed, Taxes};
+use crate::tax::{Rate, RateTotal, Taxed, Taxes};
 
 /// The shop's own notes, which Ciranda keeps and passes on.
 pub type Metadata = BTreeMap<String, String>;
@@ -61,10 +61,13 @@ pub struct Terms {
     /// The locations that it prefers, the best first. The shop's others follow them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub locations: Vec<Location>,
+    /// The order that this one sends again, or is an exchange for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
 }
 
 /// One line of an order. Lines are numbered from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = limits::<Self>)]
 #[non_exhaustive]
 pub struct Line {
@@ -97,6 +100,33 @@ pub struct Line {
     /// Whether units that are not in stock may be promised from those that are expected.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub backorder: bool,
+    /// False for a download or a fee, which needs no parcel and takes no stock.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub ships: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Default for Line {
+    fn default() -> Self {
+        Self {
+            sku: None,
+            name: None,
+            quantity: 0,
+            unit_price: 0,
+            discount: 0,
+            tax: 0,
+            order_discount: 0,
+            tax_rate: None,
+            tax_sent: false,
+            includes_tax: false,
+            metadata: Metadata::new(),
+            backorder: false,
+            ships: true,
+        }
+    }
 }
 
 /// How the buyer chose to get the goods. Ciranda only passes it on.
@@ -210,11 +240,12 @@ impl Terms {
 
     /// The lines that take stock, each with its number and its SKU.
     pub(crate) fn stocked_lines(&self) -> impl Iterator<Item = (u32, &str, &Line)> {
-        self.numbered_lines().filter_map(|(number, it)| Some((number, it.sku.as_deref()?, it)))
+        self.numbered_lines().filter_map(|(number, it)| Some((number, it.stocked_sku()?, it)))
     }
 
+    /// The SKU whose stock a line takes.
     pub(crate) fn sku_of(&self, line: u32) -> Option<&str> {
-        self.find_line(line)?.sku.as_deref()
+        self.find_line(line)?.stocked_sku()
     }
 
     /// What the buyer pays for shipping, and the tax in that.
@@ -225,7 +256,7 @@ impl Terms {
 
     /// The lines and the shipping, by rate.
     pub fn taxes(&self) -> Taxes {
-        let lines = self.lines.iter().map(|l| Taxed::new(l.total(), l.tax).at(l.tax_rate));
+        let lines = self.lines.iter().map(Line::taxed);
         lines.chain([self.shipping().at(self.shipping_tax_rate)]).collect()
     }
 }
@@ -236,6 +267,15 @@ impl Line {
         let price = i128::from(self.quantity) * i128::from(self.unit_price);
         let added = if self.includes_tax { 0 } else { self.tax };
         (price - i128::from(self.discount) + i128::from(added)).try_into().unwrap_or(Amount::MAX)
+    }
+
+    #[doc(hidden)]
+    pub fn taxed(&self) -> RateTotal {
+        Taxed::new(self.total(), self.tax).at(self.tax_rate)
+    }
+
+    pub(crate) fn stocked_sku(&self) -> Option<&str> {
+        self.sku.as_deref().filter(|_| self.ships)
     }
 }
 

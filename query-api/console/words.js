@@ -21,6 +21,7 @@ export const WAITS = {
   restock: "Restock",
   warehouse: "Warehouse",
   carrier: "Carrier",
+  return: "Return",
   cancellation: "Cancellation",
   refund: "Refund",
 };

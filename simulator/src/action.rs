@@ -12,6 +12,7 @@ use ciranda_runtime::{CommandError, Context, Failure};
 use serde_json::{Value, json};
 
 use crate::cluster::Node;
+use crate::edits;
 use crate::placement::{GIFT_CARD, card, contact};
 use crate::shop::Shop;
 use crate::stock;
@@ -42,8 +43,16 @@ pub enum Action {
     RefundItems(Option<Units>, bool),
     Dispatch(Option<Units>, Option<Location>),
     Deliver(Option<u32>),
-    Fail,
-    Return(Returned, Option<Location>),
+    /// Only these units, or all.
+    Fail(Option<Units>),
+    Edit(order::EditRequest),
+    Accept,
+    Unaccept,
+    Lose(Option<u32>),
+    RequestReturn(Units),
+    CloseReturnRequests,
+    /// With whether to refund them.
+    Return(Vec<Returned>, Option<Location>, bool),
 }
 
 /// What the log must hold once a command is acknowledged.
@@ -52,6 +61,8 @@ pub enum Effect {
     Own(&'static str),
     /// An event of one of these types, which another command may have caused first.
     Shared(&'static [&'static str]),
+    /// At most one commit.
+    Optional,
 }
 
 impl Action {
@@ -74,11 +85,17 @@ impl Action {
             Self::Review(false) => Shared(&["FraudRejected"]),
             Self::Confirm(..) => Shared(&["PaymentReceived"]),
             Self::Decline => Shared(&["PaymentFailed"]),
-            Self::Retry(_) => Shared(&["ChargeRequested", "VoidRequested"]),
+            Self::Retry(_) => Shared(&["ChargeRequested", "VoidRequested", "CaptureRequested"]),
             Self::ChargeBack(..) => Shared(&["PaymentChargedBack"]),
             Self::Settle(..) => Shared(&["PaymentRefunded"]),
-            Self::Deliver(_) => Shared(&["ShipmentDelivered"]),
-            Self::Fail => Shared(&["ShipmentFailed"]),
+            Self::Deliver(_) => Shared(&["ShipmentDelivered", "ParcelLost"]),
+            Self::Fail(_) => Shared(&["ShipmentFailed", "ShipmentAmended"]),
+            Self::Edit(_) => Own("EditRequested"),
+            Self::RequestReturn(_) => Own("ReturnRequested"),
+            Self::Accept => Shared(&["PickingStarted"]),
+            Self::Lose(_) => Shared(&["ParcelLost"]),
+            // These are accepted even if there is nothing to end.
+            Self::Unaccept | Self::CloseReturnRequests => Effect::Optional,
         }
     }
 
@@ -151,9 +168,23 @@ impl Action {
                 )
             }
             Self::Deliver(parcel) => to!(Shipping, S::Deliver(shipping::Deliver { parcel })),
-            Self::Fail => to!(Shipping, S::Fail(shipping::Fail { reason: "damaged".into() })),
-            Self::Return(back, location) => {
-                to!(Shipping, S::Return(shipping::Return { lines: vec![back], location }))
+            Self::Fail(units) => {
+                let (reason, lines) = ("damaged".into(), units.map(|units| vec![units]));
+                to!(Shipping, S::Fail(shipping::Fail { reason, lines }))
+            }
+            Self::Edit(request) => to!(Order, O::Edit(request)),
+            Self::Accept => to!(Shipping, S::Accept),
+            Self::Unaccept => to!(Shipping, S::Unaccept),
+            Self::Lose(parcel) => to!(Shipping, S::Lose(shipping::Lose { parcel, reason: None })),
+            Self::RequestReturn(units) => {
+                to!(
+                    Shipping,
+                    S::RequestReturn(shipping::ReturnRequest { lines: vec![units], reason: None })
+                )
+            }
+            Self::CloseReturnRequests => to!(Shipping, S::CloseReturnRequests),
+            Self::Return(lines, location, refund) => {
+                to!(Shipping, S::Return(shipping::Return { lines, location, reason: None, refund }))
             }
         }
     }
@@ -166,9 +197,19 @@ impl Action {
         let total = placement.worth().max(1);
         let amount = dice.pick(&[total, total, (total + 1) / 2, dice.number(1..=total + 50)]);
         let maybe = || stock::location(shop).filter(|_| dice.one_in(2));
-        let line = dice.index(placement.lines.len()) as u32 + 1;
+        let line = dice.index(placement.lines.len() + usize::from(has("OrderEdited"))) as u32 + 1;
         let units = Units::new(line, dice.pick(&[1, 1, 2]));
-        let back = Return(Returned { line, quantity: 1, restock: !dice.one_in(3) }, maybe());
+        let back = vec![Returned { line, quantity: 1, restock: !dice.one_in(3) }];
+        let back = Return(back, maybe(), dice.one_in(2));
+        let request = if has("ReturnRequested") && dice.one_in(3) {
+            CloseReturnRequests
+        } else {
+            RequestReturn(units)
+        };
+        let (edit, fail) =
+            (Edit(edits::draw(dice, placement, units)), Fail(dice.one_in(2).then_some(units)));
+        let picking = if has("PickingStarted") && !dice.one_in(3) { Unaccept } else { Accept };
+        let lose = Lose(dice.pick(&[None, Some(1), Some(2)]));
         let (confirm, erase) = (Confirm(amount, dice.number(1..=3)), Erase(dice.one_in(2)));
         let refund_id = dice.pick(&[None, None, Some(1), Some(2)]);
         let settle = Settle(amount / dice.pick(&[2, 8]) + 1, dice.number(1..=3), refund_id);
@@ -188,7 +229,10 @@ impl Action {
         let retry = Retry(card(dice));
         let tender = dice.pick(&["external", "external", GIFT_CARD]);
         let chargeback = ChargeBack(amount / dice.pick(&[1, 4]) + 1, dice.number(1..=2), tender);
-        let has_debt = has("DebtIncurred") || has("HoldLapsed");
+        let has_debt = (has("DebtIncurred") || has("HoldLapsed")) && !has("PaymentSucceeded");
+        let may_edit = (has("OrderPaid") || has("OrderConfirmed"))
+            && !has("OrderShipped")
+            && !has("OrderCancelled");
         Some(if is_rerouted {
             reroute?
         } else if dice.one_in(8) {
@@ -206,17 +250,20 @@ impl Action {
                 retry,
                 chargeback,
                 Decline,
+                edit,
             ])
-        } else if has_debt && !has("PaymentSucceeded") && dice.one_in(3) {
+        } else if (has_debt || (has("OrderEdited") && !has("BalanceCleared"))) && dice.one_in(3) {
             dice.pick(&[confirm, retry])
+        } else if may_edit && dice.one_in(3) {
+            dice.pick(&[edit.clone(), edit.clone(), edit, picking])
         } else if has("OrderCancelled") {
             dice.pick(&[confirm, settle, erase, Cancel, chargeback])
         } else if has("OrderShipped") {
-            dice.pick(&[deliver, back, items, refund, settle, erase])
+            dice.pick(&[deliver, lose, request, back, items, refund, settle, erase])
         } else if has("ShipmentDispatched") {
-            dice.pick(&[part, rest, deliver, back, items, Cancel, Fail])
+            dice.pick(&[part, rest, deliver, request, back, items, Cancel, fail])
         } else if has("ShipmentRequested") {
-            dice.pick(&[part.clone(), part, rest.clone(), rest, refund, contact, Cancel, Fail])
+            dice.pick(&[part.clone(), part, rest.clone(), rest, refund, contact, Cancel, fail])
         } else if has("FraudHeld") && !has("FraudCleared") && dice.one_in(2) {
             Review(!dice.one_in(4))
         } else if has("PaymentRequested") && placement.payment.method == Method::External {

@@ -9,13 +9,14 @@ use ciranda_domain::rules::Rules;
 use ciranda_domain::services::notification::occasion;
 use ciranda_kernel::Recorded;
 use ciranda_log::Reader;
-use ciranda_views::orders::{Filter, OrderView, PaymentView, Status, Wait};
+use ciranda_views::orders::{EditState, Filter, OrderView, Parcel, PaymentView, Status, Wait};
 use ciranda_views::{LIVE, Set, Views};
 
-use crate::action::Effect;
+use crate::action::{Action, Effect};
 use crate::client::Sent;
 use crate::counts::Ending;
 use crate::documents;
+use crate::edits;
 use crate::ledger::Ledger;
 use crate::placement::SECRET;
 use crate::reconciliation;
@@ -88,6 +89,7 @@ impl<'a> Inspector<'a> {
         self.shop.require(orders.len() == placed, || "an order has no view".into());
         for order in &orders {
             self.order(order, history(&order.id), books_at_loss)?;
+            edits::check(self.shop, order, history(&order.id), sent)?;
         }
         reconciliation::intents(self.shop, &events);
         // The rest follows only if the orders did end.
@@ -125,19 +127,21 @@ impl<'a> Inspector<'a> {
         let work = own().filter(|event| event.kind != "RequestAnswered");
         let commits: BTreeSet<_> = work.map(|event| event.commit).collect();
         // Repeated without a key, this rightly delivers a parcel that has left in between.
-        let may_act_again = !keyed && matches!(action, crate::action::Action::Deliver(None));
+        let may_act_again = !keyed && matches!(action, Action::Deliver(None));
         self.shop.require(commits.len() <= 1 || may_act_again, || complain("is in the log twice"));
         let found = match action.effect() {
             Effect::Own(kind) => {
                 // A payment may take steps of its own in the same commit, such as another refund.
                 let is_automatic = |e: &Recorded| {
+                    let has = |text| e.data.as_str().contains(text);
                     e.kind == "RefundRequested"
-                        && !e.data.as_str().contains(r#""cause":"requested""#)
+                        && (!has(r#""cause":"requested""#) || has("return_id"))
                 };
                 let last = own().rfind(|event| event.kind != "RequestAnswered");
                 own().filter(|event| event.kind == kind && !is_automatic(event)).count() == 1
                     && last.is_some_and(|last| last.position == position)
             }
+            Effect::Optional => true,
             Effect::Shared(kinds) => history.iter().any(|event| {
                 let in_time = event.position <= position || event.stream.is_private();
                 in_time && kinds.contains(&event.kind.as_str())
@@ -190,7 +194,14 @@ impl<'a> Inspector<'a> {
         shop.require(!after_dispatch.any(|event| event.kind == "ContactChanged"), || {
             format!("the contact of order {id} changed after a parcel had left")
         });
-        let ended = matches!(order.status, Status::Delivered | Status::Cancelled)
+        let is_over = |parcel: &Parcel| {
+            let has_come_back =
+                parcel.lines.iter().any(|it| order.lines[it.line as usize - 1].returned > 0);
+            parcel.delivered_at.or(parcel.lost_at).is_some() || has_come_back
+        };
+        let ended = order.status >= Status::Shipped
+            && order.parcels.iter().all(is_over)
+            && order.edits.iter().all(|edit| edit.state != EditState::Requested)
             && [order.payment.refund_due, order.payment.due, order.payment.authorised] == [0; 3];
         shop.require(ended || order.waiting_for.is_some(), || {
             format!("order {id} has not ended, and waits for nothing")
@@ -207,8 +218,10 @@ pub fn ending(order: &OrderView) -> Option<Ending> {
         (Some(Wait::Restock), _) => Ending::WaitingForRestock,
         (Some(Wait::Warehouse), _) => Ending::WaitingForWarehouse,
         (Some(Wait::Carrier), _) => Ending::WaitingForCarrier,
+        (Some(Wait::Return), _) => Ending::WaitingForReturn,
         (Some(Wait::Refund), _) => Ending::WaitingForRefund,
         (Some(Wait::Stock | Wait::Screening | Wait::Cancellation), _) => return None,
+        (None, _) if order.status == Status::Shipped => Ending::NeverArrived,
         (None, None) => Ending::Delivered,
         (None, Some(_)) if order.status == Status::Delivered => Ending::RestStoppedAfterPartLeft,
         (None, Some(cancellation)) => match cancellation.reason {

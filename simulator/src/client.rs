@@ -42,10 +42,10 @@ impl Client {
     pub async fn send(&self, id: &str, action: Action) -> bool {
         let shop = &self.cluster.shop;
         let actor = SmolStr::from(format!("client-{:x}", shop.dice.number(0..=1 << 60)));
-        // Without a key, a repeated change of contact would undo one that came in between, and a
-        // card that was declined would be tried again.
-        let needs_key = matches!(action.effect(), Effect::Own(_))
-            || matches!(action, Action::ChangeContact(_) | Action::Retry(_));
+        // Without a key, a repeat of these would undo a command that came in between, or act again.
+        let needs_key = matches!(action.effect(), Effect::Own(_) | Effect::Optional)
+            || matches!(action, Action::ChangeContact(_) | Action::Retry(_) | Action::Accept)
+            || matches!(action, Action::Fail(Some(_)) | Action::Lose(None));
         let keyed = needs_key || shop.dice.one_in(4);
         let order_id = (!SKUS.contains(&id)).then(|| id.into());
         let context = Context {
@@ -53,6 +53,9 @@ impl Client {
             idempotency: keyed.then(|| Idempotency::new("client", actor.as_bytes(), &[])),
             fence: None,
         };
+        if let Action::Edit(request) = &action {
+            shop.state.lock().edits.insert(actor.clone(), request.clone());
+        }
         let sent_after = shop.log.head().await.unwrap_or_default();
         let copies = if shop.dice.strikes(Fault::DuplicateRequest) { 2 } else { 1 };
         let answers = join_all((0..copies).map(|_| self.insist(id, &action, &context))).await;
@@ -107,13 +110,18 @@ impl Client {
         let is_shared = placement.payment.intent.is_some() && dice.strikes(Fault::SharedIntent);
         let ids = Vec::from_iter(is_shared.then(|| format!("{id}b")).into_iter().chain([id]));
         join_all(ids.iter().map(|id| self.place_and_follow(id, &placement))).await;
+        if shop.has_seen(&ids[0], "ShipmentDispatched") && dice.one_in(3) {
+            let again = placement::replacement(shop, &ids[0]);
+            self.place_and_follow(&format!("{}r", ids[0]), &again).await;
+            self.send(&ids[0], Action::Erase(dice.one_in(2))).await;
+        }
     }
 
     async fn place_and_follow(&self, id: &str, placement: &Placement) {
         let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
         let placed = self.send(id, Action::Place(Box::new(placement.clone()))).await;
         shop.require(placed, || format!("order {id} was refused"));
-        let mut actions = dice.number(0..=7);
+        let mut actions = dice.number(0..=9);
         for _ in 0..14 {
             dice.pause(0..=200).await;
             outside::act(&self.cluster, id, placement.payment.intent.as_deref());
@@ -121,8 +129,14 @@ impl Client {
             let Some(first) = first else { continue };
             // Only a cancellation that races the last dispatch can be refused, so that is made likely.
             let cancels = matches!(first, Action::Dispatch(None, _)) && dice.one_in(2);
-            let rival = dice.strikes(Fault::RacingCommands).then(|| {
-                Action::choose(shop, id, placement).filter(|_| !cancels).unwrap_or(Action::Cancel)
+            let rival = dice.strikes(Fault::RacingCommands).then(|| match first {
+                // Likewise, only a race brings an edit to shipping too late.
+                Action::Edit(_) if dice.one_in(2) => {
+                    dice.pick(&[Action::Dispatch(None, None), Action::Cancel])
+                }
+                _ => Action::choose(shop, id, placement)
+                    .filter(|_| !cancels)
+                    .unwrap_or(Action::Cancel),
             });
             join_all([first].into_iter().chain(rival).map(|action| self.send(id, action))).await;
             actions -= 1;

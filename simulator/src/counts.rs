@@ -72,6 +72,8 @@ pub enum Fault {
 #[strum(serialize_all = "snake_case")]
 pub enum Ending {
     Delivered,
+    /// A parcel was lost, or came back undelivered.
+    NeverArrived,
     RestStoppedAfterPartLeft,
     OutOfStock,
     Fraud,
@@ -85,6 +87,7 @@ pub enum Ending {
     WaitingForRestock,
     WaitingForWarehouse,
     WaitingForCarrier,
+    WaitingForReturn,
     WaitingForRefund,
 }
 

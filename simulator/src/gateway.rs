@@ -80,6 +80,7 @@ impl Process {
             reference: format!("pi_{}", ledger.charges.len()),
             maker: Some(Maker { order_id: call.order_id.into(), key: call.key.clone() }),
             amount: call.amount,
+            captured: None,
             status: if token == CHALLENGED_CARD { Status::Challenged } else { Status::Closed },
             holds_until: holds.then(|| hold_expiry(&self.shop)),
             outlives_declines: false,
@@ -209,7 +210,12 @@ impl Gateway for Process {
             let charge = ledger.charge(asked.reference);
             match (step, charge.status) {
                 (Step::Look, Status::Failed) if !asked.outlives_declines => charge.close(),
-                (Step::Capture(_), Status::Held) => charge.status = Status::Taken,
+                (Step::Capture(amount), Status::Held) => {
+                    self.shop.require((1..=charge.amount).contains(&amount), || {
+                        format!("{amount} was captured of a hold of {}", charge.amount)
+                    });
+                    (charge.status, charge.captured) = (Status::Taken, Some(amount));
+                }
                 (Step::Void, _) => charge.close(),
                 (Step::Adopt | Step::Look | Step::Capture(_), _) => {}
             }

@@ -20,6 +20,8 @@ pub struct Charge {
     /// Absent if the storefront made it.
     pub maker: Option<Maker>,
     pub amount: Amount,
+    /// Present once a hold has been captured, which may be for less.
+    pub captured: Option<Amount>,
     pub status: Status,
     /// If it only holds the money once it is approved, until when.
     pub holds_until: Option<Timestamp>,
@@ -73,6 +75,10 @@ impl Charge {
         }
     }
 
+    pub fn taken(&self) -> Amount {
+        self.captured.unwrap_or(self.amount)
+    }
+
     pub fn charged_back(&self) -> Amount {
         self.dispute.filter(|(_, is_won)| !is_won).map_or(0, |(amount, _)| amount)
     }
@@ -82,6 +88,9 @@ impl Charge {
         match self.status {
             Status::Challenged | Status::Failed => GatewayAnswer::Challenged { reference },
             Status::Held => GatewayAnswer::Held { reference, capture_before: self.holds_until },
+            Status::Taken if self.taken() != self.amount => {
+                GatewayAnswer::DoneFor { reference, amount: self.taken() }
+            }
             Status::Taken => GatewayAnswer::Done { reference },
             Status::Closed => GatewayAnswer::Refused { detail: "refused".into() },
         }
@@ -113,7 +122,7 @@ impl Ledger {
     }
 
     pub fn unrefunded(&mut self, charge: &str) -> Amount {
-        self.charge(charge).amount - self.refunds_of(charge).map(|it| it.amount).sum::<Amount>()
+        self.charge(charge).taken() - self.refunds_of(charge).map(|it| it.amount).sum::<Amount>()
     }
 
     pub fn let_holds_lapse(&mut self, now: Timestamp) {

@@ -11,6 +11,7 @@ mod cluster;
 mod counts;
 mod dice;
 mod documents;
+mod edits;
 mod gateway;
 mod handlers;
 mod ledger;

@@ -36,7 +36,7 @@ fn change(shop: &Shop, ledger: &mut Ledger, reference: &str) -> Option<Topic> {
         // Only a webhook can tell of the rest.
         (Status::Taken, _) if !shop.has_webhooks => return None,
         (Status::Taken, None) if dice.strikes(Fault::Dispute) => {
-            charge.dispute = Some((dice.pick(&[charge.amount, charge.amount / 2 + 1]), false));
+            charge.dispute = Some((dice.pick(&[charge.taken(), charge.taken() / 2 + 1]), false));
             return Some(Topic::Disputes);
         }
         (Status::Taken, Some((amount, false))) if dice.strikes(Fault::DisputeWon) => {

@@ -32,9 +32,22 @@ const RATES: [(&str, i64); 5] =
 pub type ByRate = BTreeMap<Option<Rate>, (Amount, Amount)>;
 
 pub fn draw(shop: &Shop) -> Placement {
-    let dice = &shop.dice;
-    let (free, has_rates) = (dice.one_in(25), !dice.one_in(3));
-    let rate = || dice.pick(&RATES).0.parse().ok().filter(|_| has_rates && !dice.one_in(6));
+    order(shop, shop.dice.one_in(25))
+}
+
+/// A free re-send or a paid exchange, which often goes to the same contact.
+pub fn replacement(shop: &Shop, earlier: &str) -> Placement {
+    let contact = shop.dice.one_in(3).then(|| contact(3));
+    Placement { replaces: Some(earlier.into()), contact, ..order(shop, shop.dice.one_in(2)) }
+}
+
+pub fn rate(dice: &Dice) -> Option<Rate> {
+    dice.pick(&RATES).0.parse().ok().filter(|_| !dice.one_in(6))
+}
+
+fn order(shop: &Shop, free: bool) -> Placement {
+    let (dice, has_rates) = (&shop.dice, !shop.dice.one_in(3));
+    let rate = || rate(dice).filter(|_| has_rates);
     let lines: Vec<_> = (0..dice.number(1..=3)).map(|_| line(dice, free, rate())).collect();
     let customer = if dice.one_in(20) { BLOCKED_CUSTOMER } else { dice.pick(&["x", "y", "z"]) };
     let company = Billing { company: Some(format!("{SECRET} Ltd")), ..Billing::default() };
@@ -104,6 +117,7 @@ fn make_intent(shop: &Shop, amount: Amount, outlives_declines: bool) -> String {
         reference: format!("pi_{}", ledger.charges.len()),
         maker: None,
         amount: if dice.one_in(8) { WRONG_AMOUNT } else { amount },
+        captured: None,
         status: Status::Challenged,
         holds_until: dice.one_in(3).then(|| hold_expiry(shop)),
         outlives_declines,
@@ -117,7 +131,7 @@ fn make_intent(shop: &Shop, amount: Amount, outlives_declines: bool) -> String {
 }
 
 /// Whatever the discounts, the line keeps enough to hold its tax.
-fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
+pub fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
     let money = |least, most| if free { 0 } else { dice.number(least..=most) };
     SentLine {
         sku: (!dice.one_in(8)).then(|| dice.pick(&SKUS).into()),
@@ -127,6 +141,7 @@ fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
         tax: (tax_rate.is_none() || dice.one_in(8)).then(|| money(0, 70)),
         tax_rate,
         backorder: !dice.one_in(3),
+        ships: dice.one_in(10).then_some(false),
         ..SentLine::default()
     }
 }
@@ -136,8 +151,25 @@ pub fn contact(n: i64) -> Contact {
     Contact { name: Some(name), email: Some(email), ..Contact::default() }
 }
 
-/// Works an order's invoice out the slow way, with none of the shop's arithmetic.
-pub fn expected_invoice(order: &Placement) -> ByRate {
+/// A line, or the shipping, as a client expects it to be priced.
+#[derive(Clone, Copy)]
+pub struct Priced {
+    pub rate: Option<Rate>,
+    pub quantity: i64,
+    pub total: Amount,
+    pub tax: Amount,
+}
+
+impl Priced {
+    /// What is left once this many units have been removed or refunded.
+    pub fn less(self, units: i64) -> Self {
+        let rest = |whole| whole - whole * units / self.quantity;
+        Self { total: rest(self.total), tax: rest(self.tax), ..self }
+    }
+}
+
+/// Works an order's lines and its shipping out the slow way, with none of the shop's arithmetic.
+pub fn expected_prices(order: &Placement) -> (Vec<Priced>, Priced) {
     let values: Vec<_> =
         order.lines.iter().map(|l| l.quantity * l.unit_price - l.discount).collect();
     // Each minor unit of the discount goes to the line that is furthest short of its exact share.
@@ -147,18 +179,29 @@ pub fn expected_invoice(order: &Placement) -> ByRate {
         let neediest = (0..values.len()).min_by_key(excess).unwrap_or(0);
         shares[neediest] += 1;
     }
-    let lines = (order.lines.iter().zip(values).zip(shares))
-        .map(|((line, value), share)| (value - share, line.tax, line.tax_rate));
-    let mut sums = ByRate::new();
-    for (price, sent, rate) in
-        lines.chain([(order.shipping_fee, order.shipping_tax, order.shipping_tax_rate)])
-    {
+    let priced = |quantity, price, sent: Option<Amount>, rate| {
         let percent = RATES.iter().find(|(text, _)| text.parse().ok() == rate).map_or(0, |r| r.1);
         let base = 100_000 + if order.prices_include_tax { percent } else { 0 };
         let is_nearest = |tax: &Amount| (2 * tax + 1) * base > 2 * price * percent;
         let tax = sent.or((0..=price).find(is_nearest)).unwrap_or(0);
+        Priced {
+            rate,
+            quantity,
+            total: price + if order.prices_include_tax { 0 } else { tax },
+            tax,
+        }
+    };
+    let lines = (order.lines.iter().zip(values).zip(shares)).map(|((line, value), share)| {
+        priced(line.quantity, value - share, line.tax, line.tax_rate)
+    });
+    (lines.collect(), priced(1, order.shipping_fee, order.shipping_tax, order.shipping_tax_rate))
+}
+
+pub fn by_rate(items: impl IntoIterator<Item = Priced>) -> ByRate {
+    let mut sums = ByRate::new();
+    for Priced { rate, total, tax, .. } in items {
         let sum = sums.entry(rate).or_default();
-        *sum = (sum.0 + price - if order.prices_include_tax { tax } else { 0 }, sum.1 + tax);
+        *sum = (sum.0 + total - tax, sum.1 + tax);
     }
     sums.retain(|_, sum| *sum != (0, 0));
     sums

@@ -20,6 +20,8 @@ struct Recollection<'a> {
     charged_back: Amount,
     refunds_asked: Vec<Amount>,
     has_settlements: bool,
+    /// Each may need a charge of its own.
+    edits_with_money_due: usize,
 }
 
 fn recollect<'a>(history: &[&'a Recorded]) -> Outcome<Recollection<'a>> {
@@ -38,6 +40,7 @@ fn recollect<'a>(history: &[&'a Recorded]) -> Outcome<Recollection<'a>> {
             }
             Some(PaymentRefunded(payout)) if payout.settled => log.has_settlements = true,
             Some(PaymentRefunded(payout)) => log.refunded += payout.amount,
+            Some(PaymentAdjusted(it)) => log.edits_with_money_due += usize::from(it.due > 0),
             Some(RefundReversed { amount, .. }) => log.refunded -= amount,
             Some(PaymentChargedBack { amount, charge: Some(_), .. }) => log.charged_back += amount,
             Some(ChargebackReversed { amount, .. }) => log.charged_back -= amount,
@@ -57,13 +60,14 @@ pub fn check(
     let is_own = |it: &&Charge| it.is_of(id) || log.intent == Some((&it.reference, true));
     let charges = Vec::from_iter(ledger.charges.iter().filter(is_own));
     let taken = charges.iter().filter(|charge| charge.status == ledger::Status::Taken);
-    let taken = Vec::from_iter(taken.map(|charge| charge.amount));
+    let taken = Vec::from_iter(taken.map(|charge| charge.taken()));
     let refunds_in = |books: &Ledger, asked: bool| {
         let all = charges.iter().flat_map(|charge| books.refunds_of(&charge.reference));
         Vec::from_iter(all.filter(|it| it.key.is_some() == asked).map(|it| it.amount))
     };
     let (refunds, unasked) = (refunds_in(&ledger, true), refunds_in(&ledger, false));
     let count = |amounts: &[Amount], amount| amounts.iter().filter(|it| **it == amount).count();
+    let charges_max = 1 + log.edits_with_money_due;
 
     // What happened before a loss may be unknown to the log for good. No money must move again.
     if let Some(books) = books_at_loss.filter(|books| books.charges.iter().any(|it| is_own(&it))) {
@@ -71,8 +75,8 @@ pub fn check(
         let is_repeat = |&it: &Amount| {
             count(&refunds, it) > count(&before, it).max(count(&log.refunds_asked, it))
         };
-        let repeats =
-            refunds.iter().any(is_repeat) || taken.iter().any(|it| count(&taken, *it) > 1);
+        let repeats = refunds.iter().any(is_repeat)
+            || taken.iter().any(|it| count(&taken, *it) > charges_max);
         shop.require(!repeats, || {
             format!("after a loss, order {id} moved {taken:?} and {refunds:?}")
         });
@@ -89,7 +93,7 @@ pub fn check(
         !unasked.is_empty() && (log.has_settlements || order.payment.charged_back > 0);
     let refunds_agree = log.refunded == gone_back || (may_overflow && log.refunded < gone_back);
     let agrees = taken == by_card && refunds_agree && log.charged_back == charged_back;
-    shop.require(agrees && taken.len() <= 1, || {
+    shop.require(agrees && taken.len() <= charges_max, || {
         format!(
             "for order {id} the gateway took {taken:?}, refunded {refunds:?} and {unasked:?}, and \
              lost {charged_back}; the shop has {by_card:?}, {} and {}",

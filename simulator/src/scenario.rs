@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
+use ciranda_domain::events::shipment::Returned;
 use ciranda_kernel::Timestamp;
 use ciranda_log::{Commit, Put, Reader, Store};
 use ciranda_reactors::gateway::NoGateway;
@@ -12,7 +13,7 @@ use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
 use ciranda_runtime::operations::{Command, Frozen, Replay};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{Context, DEADLINES, Idempotency, Services, dead_letter, progress};
-use ciranda_views::orders::{OrderView, Status, Wait};
+use ciranda_views::orders::{LineView, OrderView, Status, Wait};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -39,8 +40,9 @@ const FAULTS_LAST_MAX: Duration = Duration::from_secs(3);
 const RECOVERY_MAX: Duration = Duration::from_secs(120);
 const BLACKOUT: Duration = Duration::from_secs(25 * 3_600);
 const LOOK_EVERY: Duration = Duration::from_millis(60);
-/// Review, buyer, restock, warehouse, carrier, a debt and its refund, with room for a card that fails.
-const WAITS_MAX: usize = 10;
+/// Review, buyer, restock, warehouse, carrier, a return, a debt and its refund, with room for a card that
+/// fails.
+const WAITS_MAX: usize = 11;
 
 struct Scenario {
     shop: Arc<Shop>,
@@ -323,7 +325,18 @@ impl Scenario {
             Wait::Warehouse => Action::Dispatch(None, None),
             // One receipt for each SKU serves them all.
             Wait::Restock => return,
+            Wait::Carrier if self.shop.dice.one_in(4) => Action::Lose(None),
             Wait::Carrier => Action::Deliver(None),
+            Wait::Return if self.shop.dice.one_in(2) => Action::CloseReturnRequests,
+            Wait::Return => {
+                let awaited = order.lines.iter().filter(|line| line.return_requested > 0);
+                let back = |it: &LineView| Returned {
+                    line: it.line,
+                    quantity: it.return_requested,
+                    restock: true,
+                };
+                Action::Return(awaited.map(back).collect(), None, self.shop.dice.one_in(2))
+            }
             Wait::Refund => {
                 Action::Settle(order.payment.refund_due, self.shop.dice.number(9..=1 << 60), None)
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
+use ciranda_domain::services::order::EditRequest;
 use ciranda_kernel::{Event, Position, Recorded, SmolStr, Timestamp};
 use ciranda_log::{MemoryStore, Store};
 use ciranda_views::MemoryViews;
@@ -56,6 +57,8 @@ pub struct State {
     pub ended: BTreeSet<Uuid>,
     /// The types of event that each order has, for clients to choose likely commands by.
     pub seen: BTreeMap<SmolStr, BTreeSet<SmolStr>>,
+    /// By the actor that sent each, whether or not it was ever answered.
+    pub edits: BTreeMap<SmolStr, EditRequest>,
     /// How far each set that a query can name had come at the last write.
     pub set_positions: BTreeMap<String, Position>,
 }
@@ -82,6 +85,7 @@ impl Shop {
                 unsettled_until: opened,
                 ended: BTreeSet::new(),
                 seen: BTreeMap::new(),
+                edits: BTreeMap::new(),
                 set_positions: BTreeMap::new(),
             }),
             opened,

@@ -107,8 +107,8 @@ impl Projection for InvoicesProjection {
             let (order_id, currency) = (SmolStr::from(&order.id), SmolStr::from(&order.currency));
             // Release 0.1.0 stored no taxes with a document.
             let (kind, total, taxes) = match event {
-                InvoiceEvent::InvoiceIssued { amount, taxes, .. } => {
-                    let taxes = if taxes.is_empty() { &order.taxes } else { taxes };
+                InvoiceEvent::InvoiceIssued { amount, taxes, issued_on, .. } => {
+                    let taxes = if issued_on.is_none() { &order.taxes } else { taxes };
                     (Kind::Invoice, *amount, taxes.clone())
                 }
                 InvoiceEvent::CreditNoteIssued { amount, lines, taxes, .. } if taxes.is_empty() => {

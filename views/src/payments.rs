@@ -102,6 +102,7 @@ fn movement(event: &PaymentEvent, payment: &PaymentView) -> Option<(SmolStr, [Am
         VoidRequested { .. } | ChargeVoided { .. } => None,
         PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
         PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
+        PaymentAdjusted(_) | BalanceCleared { .. } => None,
         RefundRequested { .. } | RefundFailed { .. } => None,
         RefundWaived { .. } | RefundReinstated { .. } => None,
         _ => None,

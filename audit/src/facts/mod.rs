@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-pub use self::payment::{CardFact, IntentFact, Part, PaymentFact, RefundFact};
+pub use self::payment::{Adjustment, CardFact, IntentFact, Part, PaymentFact, RefundFact};
 pub use self::stock::{Allocation, Item, MAIN, Movement, ReservationFact, StockFact};
 
 /// Wide enough that no sum over a damaged log overflows.
@@ -28,6 +28,26 @@ pub enum OrderFact {
     OrderShipped {},
     OrderDelivered {},
     OrderCancelled {},
+    EditRequested(Edit),
+    OrderEdited { edit: u64, total: i64 },
+    EditRefused { edit: u64 },
+    OrderReplaced {},
+}
+
+#[derive(Deserialize)]
+pub struct Edit {
+    pub edit: u64,
+    pub remove: Vec<Units>,
+    pub add: Vec<Line>,
+    pub first_line: usize,
+}
+
+#[derive(Deserialize)]
+pub struct Amendment {
+    pub amendment: u64,
+    pub edit: Option<u64>,
+    pub removed: Vec<Units>,
+    pub added: Vec<Units>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -60,7 +80,25 @@ pub enum ShipmentFact {
         lines: Vec<Units>,
         #[serde(default)]
         allocations: Vec<Allocation>,
+        #[serde(default)]
+        refund: bool,
     },
+    ShipmentAmended(Amendment),
+    ShipmentEditRefused {
+        edit: u64,
+    },
+    LinesFulfilled {
+        lines: Vec<Units>,
+    },
+    PickingStarted {},
+    PickingAbandoned {},
+    ParcelLost {
+        parcel: u64,
+    },
+    ReturnRequested {
+        lines: Vec<Units>,
+    },
+    ReturnRequestsClosed {},
 }
 
 #[derive(Deserialize)]
@@ -72,6 +110,7 @@ pub enum InvoiceFact {
         due_on: Option<IgnoredAny>,
         #[serde(default)]
         taxes: Vec<AtRate>,
+        edit: Option<u64>,
     },
     CreditNoteIssued {
         credit_note: Number,
@@ -136,11 +175,13 @@ pub struct Terms {
     #[serde(default)]
     pub shipping_tax_sent: bool,
     payment_reference: Option<String>,
+    pub replaces: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 pub struct Line {
-    pub sku: Option<String>,
+    sku: Option<String>,
+    ships: Option<bool>,
     pub quantity: i64,
     unit_price: i64,
     #[serde(default)]
@@ -166,7 +207,7 @@ pub struct Tender {
     due_at: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 pub struct Units {
     pub line: usize,
     pub quantity: i64,
@@ -194,6 +235,7 @@ pub enum Cause {
     Unwanted,
     NotShipped,
     Requested,
+    Removed,
 }
 
 #[derive(Deserialize)]
@@ -213,6 +255,9 @@ pub enum Occasion {
     Confirmed,
     Lapsed,
     Backordered,
+    Edited { edit: u64 },
+    Unavailable { amendment: u64 },
+    Returned { return_id: u64 },
 }
 
 impl Terms {
@@ -245,6 +290,15 @@ impl Terms {
 }
 
 impl Line {
+    pub fn ships(&self) -> bool {
+        self.ships != Some(false)
+    }
+
+    /// The SKU whose stock it takes.
+    pub fn sku(&self) -> Option<&String> {
+        self.sku.as_ref().filter(|_| self.ships())
+    }
+
     /// After its discount, in the prices as they were sent.
     pub fn price(&self) -> Sum {
         Sum::from(self.quantity) * Sum::from(self.unit_price) - Sum::from(self.discount)

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use strum::VariantNames;
 
-use super::{Cause, Credit};
+use super::{AtRate, Cause, Credit, Valued};
 
 #[derive(Deserialize)]
 pub enum PaymentFact {
@@ -30,6 +30,21 @@ pub enum PaymentFact {
         amount: i64,
         reference: String,
     },
+    PaymentAdjusted(Adjustment),
+    BalanceCleared {},
+}
+
+#[derive(Deserialize)]
+pub struct Adjustment {
+    pub amendment: u64,
+    pub added: i64,
+    pub added_taxes: Vec<AtRate>,
+    pub credited: i64,
+    pub credited_taxes: Vec<AtRate>,
+    pub lines: Vec<Valued>,
+    pub shipping: Option<Valued>,
+    pub payout: Option<u64>,
+    pub due: i64,
 }
 
 #[derive(Deserialize, VariantNames)]
@@ -54,6 +69,8 @@ pub enum RefundFact {
         parts: Vec<Part>,
         #[serde(default)]
         offset: i64,
+        reason: Option<String>,
+        return_id: Option<u64>,
         #[serde(flatten)]
         credit: Credit,
     },

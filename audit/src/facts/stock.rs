@@ -20,19 +20,53 @@ pub enum ReservationFact {
     #[serde(rename = "StockRejected")]
     Rejected {},
     #[serde(rename = "StockReleased")]
-    Released { items: Vec<Item> },
+    Released {
+        items: Vec<Item>,
+    },
     #[serde(rename = "StockDispatched")]
-    Dispatched { parcel: u64, items: Vec<Item> },
+    Dispatched {
+        parcel: u64,
+        items: Vec<Item>,
+    },
     #[serde(rename = "StockReturned")]
-    Returned { return_id: u64, items: Vec<Item> },
+    Returned {
+        return_id: u64,
+        items: Vec<Item>,
+    },
     #[serde(rename = "StockAllocated")]
-    Allocated { allocations: Vec<Allocation> },
+    Allocated {
+        allocations: Vec<Allocation>,
+    },
     #[serde(rename = "StockBackordered")]
-    Backordered { lines: Vec<Units> },
+    Backordered {
+        lines: Vec<Units>,
+    },
     #[serde(rename = "BackorderFilled")]
-    Filled { allocations: Vec<Allocation> },
+    Filled {
+        allocations: Vec<Allocation>,
+    },
     #[serde(rename = "StockRerouted")]
-    Rerouted { from: SmolStr, to: SmolStr, lines: Vec<Units> },
+    Rerouted {
+        from: SmolStr,
+        to: SmolStr,
+        lines: Vec<Units>,
+    },
+    EditStockReserved {
+        edit: u64,
+        first_line: usize,
+        backordered: Vec<Units>,
+    },
+    EditStockRejected {
+        edit: u64,
+    },
+    EditStockReleased {
+        edit: u64,
+        first_line: usize,
+    },
+    RemovedStockReleased {
+        allocations: Vec<Allocation>,
+        backordered: Vec<Units>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -64,6 +98,7 @@ pub struct Movement {
     #[serde(default)]
     pub backordered: i64,
     pub ticket: Option<u64>,
+    pub edit: Option<u64>,
 }
 
 #[derive(Deserialize)]

@@ -29,12 +29,22 @@ pub enum InvoiceEvent {
         /// The day by which it is to be paid, if it was issued unpaid.
         #[serde(skip_serializing_if = "Option::is_none")]
         due_on: Option<NaiveDate>,
+        /// Present on a further invoice, which is for the lines that this edit added.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        edit: Option<u32>,
+        /// On the first invoice, the edits that came before it. It has their lines too.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        with_edits: Vec<u32>,
+        /// On the first invoice, the units that were removed before it, and are not on it.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        without: Vec<Units>,
     },
     #[non_exhaustive]
     CreditNoteIssued {
         credit_note: Number,
         amount: Amount,
         payout: u32,
+        /// Zero if it is for units that were removed, which may be netted against added ones.
         refund_id: u32,
         lines: Vec<RefundedUnits>,
         /// Absent if release 0.1.0 issued it, as are `seller` and `taxes`.
@@ -46,6 +56,9 @@ pub enum InvoiceEvent {
         shipping: Option<RefundedShipping>,
         #[serde(default, skip_serializing_if = "Taxes::is_empty")]
         taxes: Taxes,
+        /// The edit that removed its units.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        edit: Option<u32>,
     },
 }
 

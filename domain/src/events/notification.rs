@@ -37,4 +37,7 @@ pub enum Occasion {
     Confirmed,
     Lapsed,
     Backordered,
+    Edited { edit: u32 },
+    Unavailable { amendment: u32 },
+    Returned { return_id: u32 },
 }

@@ -45,6 +45,9 @@ pub enum PaymentEvent {
         /// Whether `PaymentDeferred` had already let it be shipped.
         #[serde(default, skip_serializing_if = "Not::not")]
         deferred: bool,
+        /// Whether `PaymentAdjusted` had come before it.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        adjusted: bool,
     },
     PaymentFailed(Cancellation),
     #[non_exhaustive]
@@ -96,6 +99,9 @@ pub enum PaymentEvent {
         attempt: u32,
         amount: Amount,
         currency: String,
+        /// Whether another card has been given for what the hold does not cover, and is tried next.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        card_follows: bool,
     },
     /// The held money can no longer be taken.
     #[non_exhaustive]
@@ -116,7 +122,15 @@ pub enum PaymentEvent {
     DebtIncurred {
         amount: Amount,
         due_at: Timestamp,
+        /// Whether `PaymentAdjusted` had come before it.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        adjusted: bool,
     },
+    /// The order is worth more or less, because of a `ShipmentAmended`.
+    PaymentAdjusted(Arc<Adjustment>),
+    /// What an adjustment left due has been paid, or has come off the order again.
+    #[non_exhaustive]
+    BalanceCleared {},
     /// A refund's `offset` comes off the debt. It calls for a credit note, and no money moves.
     #[non_exhaustive]
     DebtCredited {
@@ -151,6 +165,9 @@ pub enum PaymentEvent {
         /// What it credits beyond `amount`, by lowering what the buyer had still to pay.
         #[serde(default, skip_serializing_if = "is_zero")]
         offset: Amount,
+        /// The return whose units it refunds.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        return_id: Option<u32>,
     },
     PaymentRefunded(Payout),
     /// The gateway refused. The money stays owed until it is settled or waived.
@@ -255,6 +272,38 @@ pub enum RefundCause {
     Unwanted,
     NotShipped,
     Requested,
+    /// What was removed from the order is worth more than what was added. Its credit note was
+    /// issued with the adjustment.
+    Removed,
+}
+
+/// What an amendment does to the order's money. The added and the removed are netted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Adjustment {
+    pub amendment: u32,
+    pub edit: Option<u32>,
+    /// What the added lines come to, in all and by rate.
+    pub added: Amount,
+    pub added_taxes: Taxes,
+    /// What comes off for the removed units, in all and by rate. It is less than their worth if
+    /// earlier refunds have left less.
+    pub credited: Amount,
+    pub credited_taxes: Taxes,
+    /// The removed units, at their worth.
+    pub lines: Vec<RefundedUnits>,
+    /// The fee, if no parcel has left and none will.
+    pub shipping: Option<RefundedShipping>,
+    /// Whether the order had been invoiced, so that this calls for documents of its own.
+    pub invoiced: bool,
+    /// If it calls for a credit note, it is counted among the order's payouts.
+    pub payout: Option<u32>,
+    /// All that the buyer has paid or has yet to pay, refunds aside.
+    pub payable: Amount,
+    /// What the buyer has yet to pay, beyond any hold.
+    pub due: Amount,
+    /// Present if the order is on account, so that it ships whatever is due.
+    pub due_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -268,6 +317,12 @@ pub struct RefundedUnits {
     /// The part that is credited at other rates, because earlier refunds had used up the line's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at_other_rates: Option<Taxed>,
+}
+
+impl RefundedUnits {
+    pub(crate) fn units(&self) -> Units {
+        Units::new(self.line, self.quantity)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

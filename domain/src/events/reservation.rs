@@ -1,7 +1,7 @@
 //! What the inventory service records about an order.
 
 pub(crate) use self::ReservationEvent::*;
-use crate::events::order::Cancellation;
+use crate::events::order::{Cancellation, Obstacle};
 use crate::prelude::*;
 
 stream!(Reservation, "reservation", ReservationEvent);
@@ -43,6 +43,18 @@ pub enum ReservationEvent {
     BackorderFilled { allocations: Vec<Allocation> },
     #[non_exhaustive]
     StockRerouted { from: Location, to: Location, lines: Vec<Units> },
+    /// An edit's lines are held or promised. `StockAllocated`, later in this commit, says where.
+    #[non_exhaustive]
+    EditStockReserved { edit: u32, first_line: u32, backordered: Vec<Backorder> },
+    #[non_exhaustive]
+    EditStockRejected { edit: u32, short: Vec<Shortage> },
+    /// The edit cannot be applied, and nothing is held or promised from `first_line` on.
+    #[non_exhaustive]
+    EditStockReleased { edit: u32, first_line: u32, cause: Obstacle },
+    /// The units that an amendment removed are no longer held or promised. A long list takes
+    /// several of these.
+    #[non_exhaustive]
+    RemovedStockReleased { amendment: u32, allocations: Vec<Allocation>, backordered: Vec<Units> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -51,6 +63,9 @@ pub struct Backorder {
     pub line: u32,
     pub sku: String,
     pub quantity: i64,
+    /// The edit that added the line. It has a place of its own in the SKU's queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! What the shipping service records.
 
 pub(crate) use self::ShipmentEvent::*;
+use crate::events::order::Obstacle;
 use crate::prelude::*;
 
 stream!(Shipment, "shipment", ShipmentEvent);
@@ -43,7 +44,64 @@ pub enum ShipmentEvent {
         /// Where the units that are restocked go. Absent if all go to `main`.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         allocations: Vec<Allocation>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        /// Whether these units are to be refunded.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        refund: bool,
     },
+    /// From here an edit can no longer fail, and the other services follow.
+    ShipmentAmended(Amendment),
+    #[non_exhaustive]
+    ShipmentEditRefused {
+        edit: u32,
+        cause: Obstacle,
+    },
+    /// Lines that need no parcel, such as downloads, may now be given to the buyer.
+    #[non_exhaustive]
+    LinesFulfilled {
+        lines: Vec<Units>,
+        /// Whether this leaves nothing outstanding.
+        last: bool,
+    },
+    /// It lasts until `PickingAbandoned`, the next parcel, or `ShipmentFailed`.
+    #[non_exhaustive]
+    PickingStarted {},
+    #[non_exhaustive]
+    PickingAbandoned {},
+    /// `ShipmentDelivered` can still follow, if it turns up.
+    #[non_exhaustive]
+    ParcelLost {
+        parcel: u32,
+        reason: Option<String>,
+    },
+    #[non_exhaustive]
+    ReturnRequested {
+        return_request: u32,
+        lines: Vec<Units>,
+        reason: Option<String>,
+    },
+    /// The requested units that have not come back are no longer expected.
+    #[non_exhaustive]
+    ReturnRequestsClosed {},
+}
+
+/// A change to what is to be shipped: an edit, or units that the warehouse cannot ship.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Amendment {
+    /// Counts the order's amendments from 1.
+    #[serde(rename = "amendment")]
+    pub number: u32,
+    /// Absent if the warehouse reported the units as missing.
+    pub edit: Option<u32>,
+    pub removed: Vec<Units>,
+    pub added: Vec<Units>,
+    pub reason: Option<String>,
+    /// Whether it may leave money due, so that nothing can leave until the payment has answered.
+    pub may_cost_more: bool,
+    /// Whether it leaves nothing outstanding. `ShipmentCancelled` then follows in this commit.
+    pub last: bool,
 }
 
 /// The units that will never be dispatched.
@@ -51,7 +109,7 @@ pub enum ShipmentEvent {
 pub struct Stop {
     pub reason: Option<String>,
     pub lines: Vec<Units>,
-    /// Whether some of the order had already been dispatched.
+    /// Whether some of the order had already been dispatched, or fulfilled with no parcel.
     pub part_left: bool,
 }
 

@@ -60,6 +60,9 @@ pub struct Movement {
     /// A place in the SKU's queue of backorders, from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ticket: Option<u64>,
+    /// For a backorder, the edit that added it to its order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<u32>,
     /// When it happened, if it was recorded later: a late count, or a parcel or a return that waited
     /// for inventory to catch up.
     #[serde(skip_serializing_if = "Option::is_none")]

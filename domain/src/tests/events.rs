@@ -74,7 +74,7 @@ pub fn charge_requested() -> TestEvent {
 }
 
 pub fn paid() -> TestEvent {
-    payment(PaymentEvent::PaymentSucceeded { amount: TOTAL, deferred: false })
+    payment(PaymentEvent::PaymentSucceeded { amount: TOTAL, deferred: false, adjusted: false })
 }
 
 pub fn dispatched(parcel: u32, lines: &[(u32, i64)], last: bool) -> TestEvent {

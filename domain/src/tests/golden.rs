@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::after_sale::{download, lose, request_return};
 use super::cards::{answer, challenge, hold, paying, retry};
+use super::edits::{adding, removing, swapping};
 use super::shop::*;
 use super::stock::{expect, move_units, paid_order, reroute, three_locations, waiting};
 use super::tenders::{dispute, on_account, refund_failed};
@@ -32,13 +34,15 @@ fn story() -> Shop {
         serde_json::from_value(json!({"name": "N", "phone": "1", "address": {"city": "Leeds"}}));
     shop.run(&orders(), "1", order::Command::ChangeContact(contact.unwrap())).unwrap();
     shop.ship("1", dispatch(&[(1, 1)])).unwrap();
-    shop.ship("1", Ship::Fail(shipping::Fail { reason: "flood".into() })).unwrap();
+    shop.ship("1", Ship::Fail(shipping::Fail { reason: "flood".into(), lines: None })).unwrap();
     shop.ship("1", Ship::Deliver(shipping::Deliver { parcel: None })).unwrap();
     shop.ship(
         "1",
         Ship::Return(shipping::Return {
             lines: vec![Returned { line: 1, quantity: 1, restock: true }],
             location: None,
+            reason: None,
+            refund: false,
         }),
     )
     .unwrap();
@@ -108,6 +112,20 @@ fn later_story() -> Shop {
     shop.place("7", paid_order(json!([waiting("C", 1)]))).unwrap();
     shop.cancel("7").unwrap();
     shop.keep("C", receive(50, "main")).unwrap();
+
+    shop.place_and_charge("8");
+    shop.edit("8", swapping(700)).unwrap();
+    shop.pay("8", confirm(200, "bank")).unwrap();
+    shop.edit("8", adding("A", 50, 1)).unwrap();
+    shop.ship("8", Ship::Accept).unwrap();
+    shop.ship("8", Ship::Unaccept).unwrap();
+    shop.send(&orders(), "8", edit(removing(&[(1, 1)]))).unwrap();
+    for command in [dispatch(&[]), lose(1), request_return(&[(1, 1)]), Ship::CloseReturnRequests] {
+        shop.ship("8", command).unwrap();
+    }
+    let mut exchange = paid_order(json!([download()]));
+    exchange["replaces"] = "8".into();
+    shop.place("9", exchange).unwrap();
     shop
 }
 

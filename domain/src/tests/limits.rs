@@ -43,6 +43,8 @@ fn take_back(lines: &[(u32, i64)]) -> shipping::Command {
     shipping::Command::Return(shipping::Return {
         lines: lines.iter().map(back).collect(),
         location: None,
+        reason: None,
+        refund: false,
     })
 }
 

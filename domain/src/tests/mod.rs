@@ -1,7 +1,9 @@
 //! Tests of the services together. Each service's own are beside it.
 
+mod after_sale;
 mod boundaries;
 mod cards;
+mod edits;
 pub mod events;
 mod golden;
 mod limits;

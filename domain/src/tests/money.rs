@@ -88,7 +88,8 @@ fn units_that_will_not_be_dispatched_are_refunded_up_to_what_remains_paid() {
     shop.place_and_charge("1");
     assert_eq!(shop.pay("1", refund(1895)), Err(Refusal::CancelInstead));
     shop.pay("1", refund(1000)).unwrap();
-    shop.ship("1", shipping::Command::Fail(shipping::Fail { reason: "flood".into() })).unwrap();
+    shop.ship("1", shipping::Command::Fail(shipping::Fail { reason: "flood".into(), lines: None }))
+        .unwrap();
     assert_eq!(shop.values("RefundRequested", "/amount"), [1000, 895]);
     assert_eq!(shop.values("OrderCancelled", "/reason"), ["shipment_failed"]);
 }

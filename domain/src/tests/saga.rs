@@ -88,13 +88,20 @@ fn only_dispatched_units_come_back_and_only_some_are_restocked() {
         Ship::Return(shipping::Return {
             lines: vec![back(1, 1, true), back(1, 1, false)],
             location: None,
+            reason: None,
+            refund: false,
         }),
     )
     .unwrap();
     assert_eq!(shop.stock("A"), (8, 0));
     let refusal = shop.ship(
         "1",
-        Ship::Return(shipping::Return { lines: vec![back(1, 2, true)], location: None }),
+        Ship::Return(shipping::Return {
+            lines: vec![back(1, 2, true)],
+            location: None,
+            reason: None,
+            refund: false,
+        }),
     );
     assert_eq!(refusal, Err(shipping::Refusal::UnitsNotReturnable { line: 1, remaining: 1 }));
 }

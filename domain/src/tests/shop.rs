@@ -163,6 +163,10 @@ impl Shop {
         self.run(&orders(), id, order::Command::Cancel(order::Cancel { reason: None }))
     }
 
+    pub fn edit(&mut self, id: &str, request: Value) -> Result<order::Answer, order::Refusal> {
+        self.run(&order::service(&self.rules), id, edit(request))
+    }
+
     pub fn place_and_charge(&mut self, id: &str) {
         self.place(id, json!({})).unwrap();
         self.pay(id, charged(done("ch"))).unwrap();
@@ -197,6 +201,16 @@ pub fn placement(changes: Value) -> order::Placement {
     });
     order.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     serde_json::from_value(order).unwrap()
+}
+
+pub fn edit(request: Value) -> order::Command {
+    order::Command::Edit(serde_json::from_value(request).unwrap())
+}
+
+/// With no lines, everything.
+pub fn fail(lines: &[(u32, i64)]) -> shipping::Command {
+    let lines = (!lines.is_empty()).then(|| units(lines));
+    shipping::Command::Fail(shipping::Fail { reason: "flood".into(), lines })
 }
 
 pub fn receive(quantity: i64, location: &str) -> inventory::Command {

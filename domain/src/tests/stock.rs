@@ -48,7 +48,12 @@ fn dispatch_from(location: &str) -> shipping::Command {
 
 fn take_back(quantity: i64, location: Option<&str>) -> shipping::Command {
     let lines = vec![Returned { line: 1, quantity, restock: true }];
-    shipping::Command::Return(shipping::Return { lines, location: location.map(Into::into) })
+    shipping::Command::Return(shipping::Return {
+        lines,
+        location: location.map(Into::into),
+        reason: None,
+        refund: false,
+    })
 }
 
 fn shop(stock: &[(&str, i64, &str)]) -> Shop {

@@ -50,8 +50,10 @@ impl Fold for TooLate {
     fn fold(&mut self, event: &ShipmentEvent) {
         match event {
             ShipmentDispatched { .. } | ShipmentCancelled(_) | ShipmentFailed(_) => self.0 = true,
-            ShipmentRequested { .. } | ShipmentDelivered { .. } => {}
-            CancellationRefused {} | ReturnReceived { .. } => {}
+            PickingStarted {} | PickingAbandoned {} | LinesFulfilled { .. } => {}
+            ShipmentRequested { .. } | ShipmentDelivered { .. } | ParcelLost { .. } => {}
+            CancellationRefused {} | ShipmentAmended(_) | ShipmentEditRefused { .. } => {}
+            ReturnReceived { .. } | ReturnRequested { .. } | ReturnRequestsClosed {} => {}
         }
     }
 }
@@ -63,6 +65,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         OrderCancelled(_) => Some(Command::Drop),
         OrderCreated(_) | CancellationRequested { .. } => None,
         OrderConfirmed {} | OrderPaid {} | OrderShipped {} | OrderDelivered {} => None,
+        EditRequested(_) | OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
     }))
 }
 

@@ -1,11 +1,11 @@
-//! An order's invoice and credit notes, as JSON or as a page to print.
+//! An order's invoices and credit notes, as JSON or as a page to print.
 
 mod document;
 mod page;
 
 use actix_web::http::header::{self, CacheControl, CacheDirective, ContentType};
 use actix_web::{HttpRequest, HttpResponse};
-use ciranda_domain::events::order::{Order, OrderEvent};
+use ciranda_domain::events::order::Order;
 use ciranda_kernel::{Aggregate, Position};
 use ciranda_web::{Caller, Problem, Reply, accepts};
 use schemars::JsonSchema;
@@ -29,12 +29,15 @@ pub struct Params {
 pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Params>) -> Reply {
     api.await_log(params.min_position, params.timeout).await?;
     let events = api.own_events(&id).await?;
-    // An added service may have recorded something about the id before the order was placed.
-    let created = events.iter().find(|event| event.stream.is_in(Order::CATEGORY));
-    let created = created.ok_or_else(no_such_order)?.read::<Order>().map_err(unreadable)?;
-    let Some(OrderEvent::OrderCreated(terms)) = created else { return Err(no_such_order()) };
+    let mut order = Order::default();
+    for event in &events {
+        event.read::<Order>().map_err(unreadable)?.into_iter().for_each(|it| order.evolve(it));
+    }
+    let (terms, lines) =
+        order.terms.as_ref().zip(order.with_added_lines()).ok_or_else(no_such_order)?;
     let absent = |why: &str| Problem::not_found("invoice_not_found", why);
-    let invoice = Document::of(&id, terms, &events, &api.settings.seller).map_err(unreadable)?;
+    let invoice =
+        Document::of(&id, (&order, terms), &events, &api.settings.seller).map_err(unreadable)?;
     let mut invoice = invoice.ok_or_else(|| absent("the order has no invoice yet"))?;
 
     let mut private = Default::default();
@@ -47,7 +50,7 @@ pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Pa
         invoice.billing = private.billing().cloned();
         return Ok(answer.json(invoice));
     }
-    let mut sheets = page::sheets(&invoice, terms);
+    let mut sheets = page::sheets(&invoice, &lines);
     sheets.retain(|sheet| params.document.as_ref().is_none_or(|wanted| sheet.number == *wanted));
     if sheets.is_empty() {
         return Err(absent("the order has no document of this number"));

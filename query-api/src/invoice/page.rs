@@ -13,7 +13,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use serde::Serialize;
 
-use super::document::{CreditNote, Document, Issued};
+use super::document::{Bill, CreditNote, Document, InvoiceLine, Issued};
 
 /// One document, which starts on a page of its own.
 #[derive(Serialize)]
@@ -21,8 +21,8 @@ pub struct Sheet<'a> {
     /// With its series: `INV-1`.
     pub number: String,
     issued: &'a Issued,
-    /// For a credit note, its invoice's number and date.
-    credits: Option<(String, NaiveDate)>,
+    /// For a credit note, the number and the date of each invoice that it credits.
+    credits: Vec<(String, NaiveDate)>,
     due_on: Option<NaiveDate>,
     rows: Vec<Row<'a>>,
 }
@@ -42,29 +42,47 @@ struct Row<'a> {
     is_adjusted: bool,
 }
 
-pub fn sheets<'a>(invoice: &'a Document, terms: &'a Terms) -> Vec<Sheet<'a>> {
-    let lines = terms.numbered_lines().map(|(number, line)| {
-        let sum = Taxed::new(line.total(), line.tax).at(line.tax_rate);
-        Row::of(number, line, line.quantity, sum, &terms.currency)
+/// `terms` has every line that a credit note may name.
+pub fn sheets<'a>(document: &'a Document, terms: &'a Terms) -> Vec<Sheet<'a>> {
+    let bills = Vec::from_iter([&document.first].into_iter().chain(&document.further_invoices));
+    let invoices = bills.iter().map(|bill| Sheet {
+        number: in_full(&bill.issued.number),
+        issued: &bill.issued,
+        credits: Vec::new(),
+        due_on: bill.due_on,
+        rows: invoiced_rows(bill, terms),
     });
-    let shipping = Some(terms.shipping()).filter(|fee| fee.amount > 0);
-    let shipping = shipping.map(|fee| Row::labelled("Shipping", fee.at(terms.shipping_tax_rate)));
-    let (issued, rows) = (&invoice.issued, lines.chain(shipping).collect());
-    let notes = invoice.credit_notes.iter().map(|note| Sheet {
+    let notes = document.credit_notes.iter().map(|note| Sheet {
         number: in_full(&note.issued.number),
         issued: &note.issued,
-        credits: Some((in_full(&issued.number), issued.issued_on)),
+        credits: credited_invoices(note, &bills),
         due_on: None,
         rows: credited_rows(note, terms),
     });
-    let first = Sheet {
-        number: in_full(&issued.number),
-        issued,
-        credits: None,
-        due_on: invoice.due_on,
-        rows,
+    invoices.chain(notes).collect()
+}
+
+fn invoiced_rows<'a>(bill: &'a Bill, terms: &Terms) -> Vec<Row<'a>> {
+    let lines = bill.lines.iter().map(|InvoiceLine { line, invoiced, .. }| {
+        Row::of(*line, invoiced, invoiced.quantity, invoiced.taxed(), &terms.currency)
+    });
+    let shipping = Some(terms.shipping()).filter(|fee| fee.amount > 0 && bill.edit.is_none());
+    let shipping = shipping.map(|fee| Row::labelled("Shipping", fee.at(terms.shipping_tax_rate)));
+    lines.chain(shipping).collect()
+}
+
+/// The invoices that have what it names. If it names nothing, it credits all that came before it.
+fn credited_invoices(note: &CreditNote, bills: &[&Bill]) -> Vec<(String, NaiveDate)> {
+    let has_line = |bill: &Bill, line| bill.lines.binary_search_by_key(&line, |it| it.line).is_ok();
+    let is_credited = |bill: &&&Bill| {
+        (note.lines.is_empty() && note.shipping.is_none())
+            || (note.shipping.is_some() && bill.edit.is_none())
+            || note.lines.iter().any(|units| has_line(bill, units.line))
     };
-    [first].into_iter().chain(notes).collect()
+    let mut credited = Vec::from_iter(bills.iter().take(note.invoices_before).filter(is_credited));
+    // A line that was added for nothing is on no invoice.
+    credited.extend(bills.first().filter(|_| credited.is_empty()));
+    credited.iter().map(|bill| (in_full(&bill.issued.number), bill.issued.issued_on)).collect()
 }
 
 fn credited_rows<'a>(note: &CreditNote, terms: &'a Terms) -> Vec<Row<'a>> {

@@ -67,6 +67,7 @@ fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
         PaymentAbandoned { .. } | PaymentDeadlinePassed { .. } | PaymentAuthorised { .. } => None,
         ChargeDeclined { .. } | ChargeVoided { .. } | HoldLapsed { .. } => None,
         PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
+        PaymentAdjusted(_) | BalanceCleared { .. } => None,
         RefundFailed { .. } => Some(Work::Returns),
         PaymentRefunded(_) | RefundReversed { .. } => None,
         RefundWaived { .. } | RefundReinstated { .. } => None,

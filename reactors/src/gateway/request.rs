@@ -185,10 +185,10 @@ impl<'a> Request<'a> {
             Some(given) if !is_cancelling || card.was_deferred => Ok(Need::Call(Purpose::Charge {
                 card: given.clone(),
                 holds: payment.is_some_and(|it| it.capture == Capture::OnDispatch)
-                    && !card.was_deferred,
+                    && !card.is_accepted(),
                 has_buyer: payment.is_some_and(|it| it.interactive)
                     || attempt > 1
-                    || card.was_deferred,
+                    || card.is_accepted(),
             })),
             // The payment service has yet to hear of the cancellation. No token is erased while its
             // attempt is open, unless the order was cancelled before that began.

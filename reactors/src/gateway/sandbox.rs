@@ -62,6 +62,9 @@ impl Gateway for Sandbox {
             Step::Adopt if is("pi_requires_capture") => held(reference),
             Step::Adopt if is("pi_requires_action") => GatewayAnswer::Challenged { reference },
             Step::Capture(_) if is(LAPSING_REFERENCE) => refused("hold_expired"),
+            Step::Capture(amount) if amount != charge.amount => {
+                GatewayAnswer::DoneFor { reference, amount }
+            }
             Step::Adopt | Step::Capture(_) => GatewayAnswer::Done { reference },
             Step::Look => GatewayAnswer::Challenged { reference },
             Step::Void => refused("canceled"),

@@ -3,13 +3,14 @@
 use ciranda_domain::calendar::TimeZone;
 use ciranda_domain::events::order::{self, OrderEvent, Reason};
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
-use ciranda_domain::events::private::Contact;
-use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
+use ciranda_domain::events::reservation::{Backorder, Reservation, ReservationEvent};
 use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
 use ciranda_domain::money::display;
 use ciranda_domain::terms::{self, Capture, Terms, Units};
 use ciranda_kernel::{Event, Unreadable};
 use serde::Serialize;
+
+use super::due::Due;
 
 #[derive(Default, Serialize)]
 pub(super) struct Facts {
@@ -25,6 +26,13 @@ pub(super) struct Facts {
     /// The units that are not in stock yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     backordered: Option<Vec<Line>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edit: Option<Change>,
+    /// The units that the warehouse cannot ship.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unavailable: Option<Vec<Line>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    returned: Option<Return>,
 }
 
 #[derive(Default, Serialize)]
@@ -49,7 +57,7 @@ struct Line {
     /// Failing a name, the SKU.
     name: String,
     quantity: i64,
-    /// Empty in a parcel or a backorder.
+    /// Only in the order, in a refund, and for what an edit adds.
     amount: String,
 }
 
@@ -74,25 +82,35 @@ struct Refund {
     lines: Vec<Line>,
 }
 
+#[derive(Default, Serialize)]
+struct Change {
+    removed: Vec<Line>,
+    added: Vec<Line>,
+    /// Empty if nothing is.
+    due: String,
+}
+
+#[derive(Default, Serialize)]
+struct Return {
+    lines: Vec<Line>,
+    /// Whether the warehouse asked for them to be refunded.
+    refund: bool,
+}
+
 impl Facts {
-    pub fn new(
-        shop: Option<&str>,
-        id: &str,
-        terms: &Terms,
-        contact: &Contact,
-        zone: &TimeZone,
-    ) -> Self {
+    pub fn new(shop: Option<&str>, id: &str, due: &Due, zone: &TimeZone) -> Self {
+        let &Due { ref terms, ref contact, ref lines, total, .. } = due;
         let money = |amount| display(amount, &terms.currency);
-        let line = |line: &terms::Line| Line::of(line, line.quantity, money(line.total()));
+        let lines = lines.iter().map(|it| Line::of(it, it.quantity, money(it.total())));
         let address = contact.address.iter().flat_map(|address| address.fields());
         let (shipping, due_at) = (terms.shipping().amount, terms.payment.due_at);
         let order = Order {
             id: id.into(),
             date: zone.day_of(terms.ordered_at).to_string(),
-            lines: terms.lines.iter().map(line).collect(),
+            lines: lines.collect(),
             shipping_fee: if shipping > 0 { money(shipping) } else { "".into() },
-            total: money(terms.total),
-            to_pay: money(terms.total - terms.paid_in_advance()),
+            total: money(total),
+            to_pay: money((total - terms.paid_in_advance()).max(0)),
             due_date: due_at.map(|time| zone.day_of(time).to_string()).unwrap_or_default(),
             pays_later: due_at.is_some() || terms.payment.capture == Capture::OnDispatch,
         };
@@ -105,43 +123,68 @@ impl Facts {
 
     /// Adds what the event that occasions the mail tells.
     pub fn about(mut self, event: &Event, terms: &Terms) -> Result<Self, Unreadable> {
-        let line =
-            |line, quantity, amount| Some(Line::of(terms.line(line).ok()?, quantity, amount));
-        if let Some(ShipmentEvent::ShipmentDispatched {
-            parcel,
-            carrier,
-            tracking,
-            lines,
-            last,
-            ..
-        }) = event.read::<Shipment>()?
-        {
-            let packed = |units: &Units| line(units.line, units.quantity, String::new());
-            self.parcel = Some(Parcel {
-                number: *parcel,
-                carrier: one_line(carrier.as_deref()),
-                tracking: one_line(tracking.as_deref()),
-                lines: lines.iter().filter_map(packed).collect(),
-                last: *last,
-            });
+        let money = |amount| display(amount, &terms.currency);
+        match event.read::<Shipment>()? {
+            Some(ShipmentEvent::ShipmentDispatched {
+                parcel,
+                carrier,
+                tracking,
+                lines,
+                last,
+                ..
+            }) => {
+                self.parcel = Some(Parcel {
+                    number: *parcel,
+                    carrier: one_line(carrier.as_deref()),
+                    tracking: one_line(tracking.as_deref()),
+                    lines: Line::list(lines.iter().copied(), terms),
+                    last: *last,
+                })
+            }
+            Some(ShipmentEvent::ShipmentAmended(amendment)) => {
+                self.unavailable = Some(Line::list(amendment.removed.iter().copied(), terms))
+            }
+            Some(ShipmentEvent::ReturnReceived { lines, refund, .. }) => {
+                let lines = Line::list(lines.iter().map(|back| back.units()), terms);
+                self.returned = Some(Return { lines, refund: *refund });
+            }
+            _ => {}
         }
         if let Some(PaymentEvent::PaymentRefunded(payout)) = event.read::<Payment>()? {
-            let money = |amount| display(amount, &terms.currency);
-            let lines =
-                payout.lines.iter().filter_map(|l| line(l.line, l.quantity, money(l.amount)));
+            let lines = (payout.lines.iter()).filter_map(|it| {
+                Some(Line::of(terms.line(it.line).ok()?, it.quantity, money(it.amount)))
+            });
             self.refund = Some(Refund { amount: money(payout.amount), lines: lines.collect() });
         }
         if let Some(ReservationEvent::StockBackordered { lines, .. }) =
             event.read::<Reservation>()?
         {
-            let lines =
-                lines.iter().filter_map(|owed| line(owed.line, owed.quantity, String::new()));
-            self.backordered = Some(lines.collect());
+            self.list_backordered(lines.iter(), terms);
         }
-        if let Some(OrderEvent::OrderCancelled(cancellation)) = event.read::<order::Order>()? {
-            self.reason = Some(cancellation.reason);
+        match event.read::<order::Order>()? {
+            Some(OrderEvent::OrderCancelled(cancellation)) => {
+                self.reason = Some(cancellation.reason)
+            }
+            Some(OrderEvent::OrderEdited { edit, due, .. }) => {
+                let added = edit.add.iter().map(|it| Line::of(it, it.quantity, money(it.total())));
+                self.edit = Some(Change {
+                    removed: Line::list(edit.remove.iter().copied(), terms),
+                    added: added.collect(),
+                    due: if *due > 0 { money(*due) } else { String::new() },
+                });
+            }
+            _ => {}
         }
         Ok(self)
+    }
+
+    pub fn list_backordered<'a>(
+        &mut self,
+        lines: impl Iterator<Item = &'a Backorder>,
+        terms: &Terms,
+    ) {
+        self.backordered =
+            Some(Line::list(lines.map(|it| Units::new(it.line, it.quantity)), terms));
     }
 
     /// Orders to try an occasion's templates on: with every fact and with none, for each reason.
@@ -153,6 +196,7 @@ impl Facts {
         cases.map(move |(reason, sample)| {
             let (text, full) = (|| sample.to_owned(), !sample.is_empty());
             let lines = || vec![Line { sku: text(), name: text(), quantity: 1, amount: text() }];
+            let some = || if full { lines() } else { Vec::new() };
             let (id, total) = ("1".to_owned(), display(100, "GBP"));
             Self {
                 shop: text(),
@@ -164,12 +208,17 @@ impl Facts {
                     lines: lines(),
                     last: full,
                 }),
-                backordered: (occasion == "backordered").then(lines),
-                reason: (occasion == "cancelled").then_some(reason),
-                refund: (occasion == "refunded").then(|| Refund {
-                    amount: total.clone(),
-                    lines: if full { lines() } else { Vec::new() },
+                backordered: matches!(occasion, "backordered" | "edited").then(lines),
+                edit: (occasion == "edited").then(|| Change {
+                    removed: some(),
+                    added: some(),
+                    due: text(),
                 }),
+                unavailable: (occasion == "unavailable").then(lines),
+                returned: (occasion == "returned").then(|| Return { lines: lines(), refund: full }),
+                reason: (occasion == "cancelled").then_some(reason),
+                refund: (occasion == "refunded")
+                    .then(|| Refund { amount: total.clone(), lines: some() }),
                 order: Order {
                     id,
                     date: text(),
@@ -189,6 +238,12 @@ impl Line {
     fn of(line: &terms::Line, quantity: i64, amount: String) -> Self {
         let name = one_line(line.name.as_deref().or(line.sku.as_deref()));
         Self { sku: one_line(line.sku.as_deref()), name, quantity, amount }
+    }
+
+    fn list(units: impl Iterator<Item = Units>, terms: &Terms) -> Vec<Self> {
+        let line =
+            |it: Units| Some(Self::of(terms.line(it.line).ok()?, it.quantity, String::new()));
+        units.filter_map(line).collect()
     }
 }
 

@@ -11,8 +11,10 @@ mod tests;
 use std::path::Path;
 
 use ciranda_domain::calendar::TimeZone;
+use ciranda_domain::events::notification::Occasion;
+use ciranda_domain::events::reservation::{Backorder, Reservation, ReservationEvent};
 use ciranda_domain::services::notification::{Command, NotificationService, occasion};
-use ciranda_kernel::{Recorded, Service, Unreadable};
+use ciranda_kernel::{Fold, Recorded, Service, Unreadable};
 use ciranda_runtime::{Effect, EffectContext, Failure};
 use lettre::message::header::{HeaderName, HeaderValue};
 use lettre::message::{Mailbox, MultiPart};
@@ -83,6 +85,20 @@ fn with_ascii_domain(address: Address) -> Option<Address> {
     Address::new(address.user(), idna::domain_to_ascii(address.domain()).ok()?).ok()
 }
 
+/// The units that the order's edits have backordered.
+#[derive(Clone, Default)]
+struct Promised(Vec<Backorder>);
+
+impl Fold for Promised {
+    type Of = Reservation;
+
+    fn fold(&mut self, event: &ReservationEvent) {
+        if let ReservationEvent::EditStockReserved { backordered, .. } = event {
+            self.0.extend_from_slice(backordered);
+        }
+    }
+}
+
 impl Effect for Mailer {
     const NAME: &str = SUBSCRIBER;
     const IS_MESSAGE: bool = true;
@@ -101,13 +117,15 @@ impl Effect for Mailer {
         event: &Recorded,
         context: &EffectContext<'_>,
     ) -> Result<Option<Command>, Failure> {
-        let Some(Due { occasion, to, contact, terms }) = Due::of(event, context).await? else {
-            return Ok(None);
-        };
-        let facts =
-            Facts::new(self.from.name.as_deref(), event.key(), &terms, &contact, &self.time_zone);
-        let content = self.templates.render(occasion.into(), &facts.about(event, &terms)?)?;
-        self.send(event, &to, content).await?;
+        let Some(due) = Due::of(event, context).await? else { return Ok(None) };
+        let (&Due { occasion, ref to, ref terms, .. }, id) = (&due, event.key());
+        let mut facts = Facts::new(self.from.name.as_deref(), id, &due, &self.time_zone);
+        if let Occasion::Edited { edit } = occasion {
+            let promised = context.load::<Promised>(id).await?;
+            facts.list_backordered(promised.0.iter().filter(|it| it.edit == Some(edit)), terms);
+        }
+        let content = self.templates.render(occasion.into(), &facts.about(event, terms)?)?;
+        self.send(event, to, content).await?;
         Ok(Some(Command::MarkSent(occasion)))
     }
 }

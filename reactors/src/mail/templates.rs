@@ -11,14 +11,17 @@ use minijinja::{Environment, Error, UndefinedBehavior, Value};
 use super::facts::Facts;
 use crate::BadSetting;
 
-const OCCASIONS: [&str; 8] = [
+const OCCASIONS: [&str; 11] = [
     "created",
     "backordered",
     "confirmed",
     "paid",
     "lapsed",
+    "edited",
+    "unavailable",
     "dispatched",
     "cancelled",
+    "returned",
     "refunded",
 ];
 

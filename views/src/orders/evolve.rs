@@ -8,12 +8,12 @@ use ciranda_domain::events::order::{Order, OrderEvent};
 use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
 use ciranda_domain::events::screening::{Screening, ScreeningEvent};
-use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
+use ciranda_domain::events::shipment::Shipment;
 use ciranda_domain::terms::{Line, Method, Terms};
 use ciranda_kernel::{Aggregate, Recorded, Timestamp, Unreadable};
 
 use super::payment::PaymentView;
-use super::view::{LineView, OrderView, Parcel, Status, Wait};
+use super::view::{EditState, LineView, OrderView, Status, Wait};
 
 impl OrderView {
     pub(super) fn is_changed_by(event: &Recorded) -> bool {
@@ -77,7 +77,13 @@ impl OrderView {
             metadata: terms.metadata.clone(),
             payment: PaymentView::new(terms),
             allocations: Vec::new(),
+            edits: Vec::new(),
+            picking_since: None,
             parcels: Vec::new(),
+            return_requests: Vec::new(),
+            replaces: terms.replaces.clone(),
+            replaced_by: None,
+            replacements: Vec::new(),
             invoice: None,
             cancellation: None,
             ordered_at: terms.ordered_at,
@@ -89,7 +95,7 @@ impl OrderView {
 
     pub(super) fn apply(&mut self, recorded: &Recorded) -> Result<(), Unreadable> {
         let next = if let Some(event) = recorded.read::<Order>()? {
-            self.on_order(event)
+            self.on_order(event, recorded.recorded_at)
         } else if let Some(event) = recorded.read::<Reservation>()? {
             self.on_reservation(event)
         } else if let Some(event) = recorded.read::<Screening>()? {
@@ -105,34 +111,13 @@ impl OrderView {
             self.on_shipment(event, recorded.recorded_at)
         } else {
             if let Some(InvoiceEvent::InvoiceIssued { invoice, .. }) = recorded.read::<Invoice>()? {
-                self.invoice = Some(invoice.clone());
+                self.invoice.get_or_insert_with(|| invoice.clone());
             }
             None
         };
         let is_cancelled = self.status == Status::Cancelled;
         self.payment.due = if is_cancelled { 0 } else { self.payment.missing(self.total) };
-        let is_due = self.payment.due > 0;
-        let waiting_for = match self.status {
-            // Services answer at their own pace, so a late step must not move the wait backwards.
-            Status::Pending | Status::Confirmed | Status::Paid | Status::PartiallyShipped => {
-                match self.waiting_for.max(next) {
-                    Some(Wait::Payment | Wait::Buyer) => Some(self.wait_for_money()),
-                    // Its hold has lapsed, and nothing leaves until it is paid.
-                    Some(Wait::Restock | Wait::Warehouse)
-                        if is_due && self.payment.method == Method::Card =>
-                    {
-                        Some(self.wait_for_money())
-                    }
-                    Some(Wait::Restock | Wait::Warehouse) => {
-                        Some(if self.is_backordered() { Wait::Restock } else { Wait::Warehouse })
-                    }
-                    wait => wait,
-                }
-            }
-            _ if self.payment.refund_due > 0 => Some(Wait::Refund),
-            Status::Shipped => Some(Wait::Carrier),
-            Status::Delivered | Status::Cancelled => is_due.then(|| self.wait_for_money()),
-        };
+        let waiting_for = self.wait(next);
         if waiting_for != self.waiting_for {
             self.waiting_for = waiting_for;
             self.waiting_since = waiting_for.map(|_| recorded.recorded_at);
@@ -141,9 +126,43 @@ impl OrderView {
         Ok(())
     }
 
+    fn wait(&self, next: Option<Wait>) -> Option<Wait> {
+        let PaymentView { due, due_at, method, refund_due, .. } = self.payment;
+        let is_on_account = method == Method::External && due_at.is_some();
+        match self.status {
+            // Services answer at their own pace, so a late step must not move the wait backwards.
+            Status::Pending | Status::Confirmed | Status::Paid | Status::PartiallyShipped => {
+                match self.waiting_for.max(next)? {
+                    // Clients dispatch orders that wait for `warehouse`, so that wait starts only
+                    // once shipping has taken the order on.
+                    Wait::Payment | Wait::Buyer if self.status == Status::Pending => {
+                        Some(self.wait_for_money())
+                    }
+                    Wait::Payment | Wait::Buyer | Wait::Restock | Wait::Warehouse => {
+                        Some(match (due > 0 && !is_on_account, self.is_backordered()) {
+                            // A hold has lapsed, or an edit has added to the order.
+                            (true, _) => self.wait_for_money(),
+                            (false, true) => Wait::Restock,
+                            (false, false) => Wait::Warehouse,
+                        })
+                    }
+                    wait @ (Wait::Stock | Wait::Screening | Wait::Review) => Some(wait),
+                    wait @ (Wait::Carrier | Wait::Return) => Some(wait),
+                    wait @ (Wait::Cancellation | Wait::Refund) => Some(wait),
+                }
+            }
+            _ if self.awaits_return() => Some(Wait::Return),
+            _ if refund_due > 0 => Some(Wait::Refund),
+            Status::Shipped if self.awaits_carrier() => Some(Wait::Carrier),
+            Status::Shipped | Status::Delivered | Status::Cancelled => {
+                (due > 0).then(|| self.wait_for_money())
+            }
+        }
+    }
+
     // Each of these returns what the order waits for next, if the event says.
 
-    fn on_order(&mut self, event: &OrderEvent) -> Option<Wait> {
+    fn on_order(&mut self, event: &OrderEvent, at: Timestamp) -> Option<Wait> {
         match event {
             OrderEvent::OrderCreated(_) => {}
             OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
@@ -156,6 +175,16 @@ impl OrderView {
             OrderEvent::OrderDelivered { .. } => self.status = Status::Delivered,
             OrderEvent::OrderCancelled(cause) => {
                 (self.status, self.cancellation) = (Status::Cancelled, Some(cause.clone()));
+            }
+            OrderEvent::EditRequested(edit) => self.request_edit(edit, at),
+            OrderEvent::OrderEdited { .. } => self.on_edit(|edit| edit.state = EditState::Applied),
+            OrderEvent::EditRefused { reason, detail, .. } => self.on_edit(|edit| {
+                (edit.state, edit.detail) = (EditState::Refused, detail.clone());
+                edit.reason = Some(<&str>::from(reason).into());
+            }),
+            OrderEvent::OrderReplaced { by, .. } => {
+                self.replaced_by = Some(by.clone());
+                self.replacements.push(by.clone());
             }
             _ => {}
         }
@@ -177,17 +206,21 @@ impl OrderView {
             | ReservationEvent::StockAllocated { .. }
             | ReservationEvent::StockBackordered { .. }
             | ReservationEvent::BackorderFilled { .. }
-            | ReservationEvent::StockRerouted { .. } => None,
+            | ReservationEvent::StockRerouted { .. }
+            | ReservationEvent::EditStockReserved { .. }
+            | ReservationEvent::EditStockRejected { .. }
+            | ReservationEvent::EditStockReleased { .. }
+            | ReservationEvent::RemovedStockReleased { .. } => None,
             _ => None,
         }
     }
 
     fn on_payment(&mut self, event: &PaymentEvent) -> Option<Wait> {
         self.payment.apply(event);
-        // Clients dispatch orders that wait for `warehouse`, so that wait starts only once shipping
-        // would accept a dispatch. It would for a confirmed order whose missing money has come.
-        if let PaymentEvent::PaymentSucceeded { .. } = event {
-            return (self.status >= Status::Confirmed).then_some(Wait::Warehouse);
+        if let PaymentEvent::RefundRequested { lines, .. } = event {
+            for units in lines {
+                self.on_line(units.line, |line| line.refunded += units.quantity);
+            }
         }
         matches!(event, PaymentEvent::PaymentFailed(_)).then_some(Wait::Cancellation)
     }
@@ -198,66 +231,10 @@ impl OrderView {
         let needs_a_card = last_error.is_some() && self.status == Status::Pending;
         if *challenged || needs_a_card { Wait::Buyer } else { Wait::Payment }
     }
-
-    fn on_shipment(&mut self, event: &ShipmentEvent, at: Timestamp) -> Option<Wait> {
-        match event.clone() {
-            ShipmentEvent::ShipmentRequested { .. } => return Some(Wait::Warehouse),
-            ShipmentEvent::ShipmentCancelled(_) | ShipmentEvent::ShipmentFailed(_) => {
-                return Some(Wait::Cancellation);
-            }
-            ShipmentEvent::ShipmentDispatched {
-                parcel,
-                carrier,
-                tracking,
-                lines,
-                last,
-                allocations,
-                ..
-            } => {
-                lines.iter().for_each(|units| {
-                    self.on_line(units.line, |line| line.shipped += units.quantity)
-                });
-                let locations = self.send(&lines, &allocations);
-                self.parcels.push(Parcel {
-                    parcel,
-                    carrier,
-                    tracking,
-                    lines,
-                    locations,
-                    dispatched_at: at,
-                    delivered_at: None,
-                });
-                if last {
-                    return Some(Wait::Carrier);
-                }
-                self.status = self.status.max(Status::PartiallyShipped);
-            }
-            ShipmentEvent::ShipmentDelivered { parcel, .. } => {
-                let arrived = self.parcels.iter_mut().filter(|sent| sent.parcel == parcel);
-                arrived.for_each(|parcel| parcel.delivered_at = Some(at));
-            }
-            ShipmentEvent::ReturnReceived { lines, .. } => {
-                lines.iter().for_each(|back| {
-                    self.on_line(back.line, |line| line.returned += back.quantity)
-                });
-            }
-            ShipmentEvent::CancellationRefused { .. } => {}
-            _ => {}
-        }
-        None
-    }
-
-    pub(super) fn on_line(&mut self, number: u32, change: impl FnOnce(&mut LineView)) {
-        if let Some(line) =
-            (number as usize).checked_sub(1).and_then(|index| self.lines.get_mut(index))
-        {
-            change(line);
-        }
-    }
 }
 
 impl LineView {
-    fn new(line: u32, ordered: &Line) -> Self {
+    pub(super) fn new(line: u32, ordered: &Line) -> Self {
         Self {
             line,
             sku: ordered.sku.clone(),
@@ -269,7 +246,11 @@ impl LineView {
             tax: ordered.tax,
             tax_rate: ordered.tax_rate,
             total: ordered.total(),
+            ships: ordered.ships,
             shipped: 0,
+            removed: 0,
+            refunded: 0,
+            return_requested: 0,
             returned: 0,
             backordered: 0,
             metadata: ordered.metadata.clone(),

@@ -1,6 +1,8 @@
 //! Folding orders. Each event changes only its order's document. The lists are updated once for
 //! each order, at the flush, however many steps it has taken since the last one.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use ciranda_domain::location::Location;
 use ciranda_domain::money::Amount;
@@ -56,7 +58,7 @@ impl Projection for Orders {
     }
 
     fn version(&self) -> u32 {
-        4
+        5
     }
 
     async fn fold(
@@ -127,6 +129,8 @@ pub(crate) struct Stage {
     pub waiting_for: Option<Wait>,
     pub payment: Balances,
     parcels: usize,
+    /// Both only grow, so the SKUs are the same for as long as these are.
+    lines_and_removals: (usize, i64),
     is_backordered: bool,
 }
 
@@ -169,6 +173,7 @@ impl Stage {
                 capture_before,
             },
             parcels: order.parcels.len(),
+            lines_and_removals: (order.lines.len(), order.lines.iter().map(|it| it.removed).sum()),
             is_backordered: order.is_backordered(),
         }
     }
@@ -198,19 +203,32 @@ fn update_lists(number: u64, stored: Option<&Stored>, after: &OrderView, out: &m
     if before.is_none() {
         joined.push(List::All);
         joined.extend(after.customer_id.as_deref().map(List::Customer));
-        joined.extend(after.lines.iter().filter_map(|line| line.sku.as_deref()).map(List::Sku));
+    }
+    let stage = Stage::of(after);
+    if before.is_none_or(|before| before.lines_and_removals != stage.lines_and_removals) {
+        joined.extend(skus(after, true).map(List::Sku));
+        // A SKU is unlisted only if no other line has it, since a flush may change each entry once.
+        let mut removed = BTreeSet::from_iter(skus(after, false));
+        skus(after, true).for_each(|sku| _ = removed.remove(sku));
+        removed.into_iter().for_each(|sku| out.index(&List::Sku(sku).entry(number), None));
     }
     let new_parcels = after.parcels.iter().skip(before.map_or(0, |before| before.parcels));
     joined.extend(new_parcels.filter_map(|parcel| parcel.tracking.as_deref()).map(List::Tracking));
 
     let was_in = before.map(Stage::lists).unwrap_or_default();
-    for (was, is) in was_in.into_iter().zip(Stage::of(after).lists()) {
+    for (was, is) in was_in.into_iter().zip(stage.lists()) {
         if was != is {
             was.into_iter().for_each(|list| out.index(&list.entry(number), None));
             joined.extend(is);
         }
     }
     joined.into_iter().for_each(|list| out.index(&list.entry(number), Some(&after.id)));
+}
+
+/// Of the lines that still have units, or else of those that have none.
+fn skus(order: &OrderView, has_units: bool) -> impl Iterator<Item = &str> {
+    let lines = order.lines.iter().filter(move |it| (it.removed < it.quantity) == has_units);
+    lines.filter_map(|line| line.sku.as_deref())
 }
 
 /// The lists of the locations that are among `these` and not among `those`, which are sorted.

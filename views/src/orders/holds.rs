@@ -17,14 +17,15 @@ impl OrderView {
     pub(super) fn follow_holds(&mut self, event: &ReservationEvent) {
         match event {
             ReservationEvent::StockReserved { location, in_parts: false, .. } => {
-                let stocked = self.lines.iter().filter(|line| line.sku.is_some());
+                let stocked = self.lines.iter().filter(|line| line.ships && line.sku.is_some());
                 self.allocations =
                     stocked.map(|line| Units::new(line.line, line.quantity).at(location)).collect();
             }
             ReservationEvent::StockAllocated { allocations, .. } => {
                 self.change_holds(|held| held.extend(allocations.iter().cloned()));
             }
-            ReservationEvent::StockBackordered { lines, .. } => {
+            ReservationEvent::StockBackordered { lines, .. }
+            | ReservationEvent::EditStockReserved { backordered: lines, .. } => {
                 for owed in lines {
                     self.on_line(owed.line, |line| line.backordered += owed.quantity);
                 }
@@ -42,10 +43,21 @@ impl OrderView {
                 self.allocations.clear();
                 self.lines.iter_mut().for_each(|line| line.backordered = 0);
             }
+            ReservationEvent::EditStockReleased { first_line, .. } => {
+                self.allocations.retain(|part| part.line < *first_line);
+                self.on_edit(|edit| edit.add.iter_mut().for_each(|line| line.backordered = 0));
+            }
+            ReservationEvent::RemovedStockReleased { allocations, backordered, .. } => {
+                for units in backordered {
+                    self.on_line(units.line, |line| line.backordered -= units.quantity);
+                }
+                self.change_holds(|held| held.remove(allocations.iter().cloned()));
+            }
             // A parcel's units leave the view with the dispatch, before inventory has booked them.
             ReservationEvent::StockDispatched { .. } => {}
             ReservationEvent::StockReserved { .. }
             | ReservationEvent::StockRejected { .. }
+            | ReservationEvent::EditStockRejected { .. }
             | ReservationEvent::StockReturned { .. } => {}
             _ => {}
         }
@@ -53,9 +65,8 @@ impl OrderView {
 
     /// Takes a parcel's units off the holds, and returns the locations that they left from.
     pub(super) fn send(&mut self, lines: &[Units], listed: &[Allocation]) -> Vec<Location> {
-        let line_of = |units: &Units| self.lines.get((units.line as usize).checked_sub(1)?);
         let stocked =
-            lines.iter().filter(|units| line_of(units).is_some_and(|it| it.sku.is_some()));
+            lines.iter().filter(|units| self.line(units.line).is_some_and(|it| it.sku.is_some()));
         let parts = Allocation::read(listed, stocked.copied());
         let locations: BTreeSet<_> = parts.iter().map(|part| part.location.clone()).collect();
         self.change_holds(|held| held.remove(parts));

@@ -4,9 +4,11 @@
 //! has some property, keyed by that number, so every list is in the order that the API answers in.
 
 mod block;
+mod edits;
 mod evolve;
 mod fold;
 mod holds;
+mod parcels;
 mod payment;
 mod search;
 #[cfg(test)]
@@ -21,7 +23,9 @@ use ciranda_kernel::Timestamp;
 pub(crate) use self::fold::{Orders, PendingOrders};
 pub use self::payment::{PaymentView, Receipt, RefundView};
 pub use self::search::{Filter, Found, Overdue};
-pub use self::view::{LineView, OrderView, Parcel, Status, Wait};
+pub use self::view::{
+    EditState, EditView, LineView, OrderView, Parcel, ReturnRequest, Status, Wait,
+};
 pub use self::walk::Sort;
 use crate::folded::Document;
 use crate::set::{key, parse};

@@ -30,7 +30,10 @@ pub struct PaymentView {
     /// Taken off what was due, for goods that were invoiced and not sent.
     #[serde(default)]
     pub credited: Amount,
-    /// Held on the card now.
+    /// Once units have been added or removed: all that the buyer has paid or has yet to pay,
+    /// refunds aside.
+    pub payable: Option<Amount>,
+    /// Held on the card now, or being captured.
     #[serde(default)]
     pub authorised: Amount,
     /// When that hold lapses.
@@ -87,6 +90,7 @@ impl PaymentView {
             due_at: None,
             prepaid,
             credited: 0,
+            payable: None,
             authorised: 0,
             capture_before: None,
             charged_back: 0,
@@ -100,7 +104,8 @@ impl PaymentView {
 
     /// What is missing of an order's total.
     pub(super) fn missing(&self, total: Amount) -> Amount {
-        (total - self.credited - self.paid.max(self.prepaid) - self.authorised).max(0)
+        let payable = self.payable.unwrap_or(total - self.credited);
+        (payable - self.paid.max(self.prepaid) - self.authorised).max(0)
     }
 
     /// The tender of a receipt with these fields.
@@ -140,7 +145,15 @@ impl PaymentView {
                 self.receipts.push(Receipt { amount, tender, reference });
             }
             DebtIncurred { due_at, .. } => self.due_at = Some(due_at),
-            DebtCredited { amount, .. } => self.credited += amount,
+            DebtCredited { amount, .. } => {
+                self.credited += amount;
+                self.payable = self.payable.map(|payable| payable - amount);
+            }
+            PaymentAdjusted(ref adjustment) => {
+                self.payable = Some(adjustment.payable);
+                self.due_at = self.due_at.or(adjustment.due_at);
+            }
+            CaptureRequested { amount, .. } => self.authorised = amount,
 
             RefundRequested { refund_id, method, amount, ref parts, .. } => {
                 self.refund_due += amount;
@@ -184,7 +197,7 @@ impl PaymentView {
 
             PaymentSucceeded { .. } => self.last_error = None,
             PaymentFailed(_) | PaymentAbandoned { .. } | PaymentDeadlinePassed { .. } => {}
-            CaptureRequested { .. } | PaymentDeferred { .. } => {}
+            PaymentDeferred { .. } | BalanceCleared { .. } => {}
             _ => {}
         }
     }

@@ -22,17 +22,19 @@ use super::payment::PaymentView;
     "customer_id": "17850", "currency": "GBP", "shipping_fee": 395, "total": 1925,
     "lines": [{
         "line": 1, "sku": "85123A", "name": "Heart T-light holder", "quantity": 6, "unit_price": 255,
-        "discount": 0, "order_discount": 0, "tax": 0, "tax_rate": null, "total": 1530, "shipped": 0, "returned": 0, "backordered": 0, "metadata": {}
+        "discount": 0, "order_discount": 0, "tax": 0, "tax_rate": null, "total": 1530, "ships": true,
+        "shipped": 0, "removed": 0, "refunded": 0, "return_requested": 0, "returned": 0, "backordered": 0, "metadata": {}
     }],
     "prices_include_tax": false, "discount": 0, "shipping_tax": 0, "shipping_tax_rate": null,
     "taxes": [{"rate": null, "net": 1925, "tax": 0}], "delivery": null, "invoice_note": null, "metadata": {},
     "payment": {
         "method": "card", "paid": 1925, "refunded": 0, "refund_due": 0,
-        "due": 0, "due_at": null, "prepaid": 0, "credited": 0, "authorised": 0, "capture_before": null, "charged_back": 0,
+        "due": 0, "due_at": null, "prepaid": 0, "credited": 0, "payable": null, "authorised": 0, "capture_before": null, "charged_back": 0,
         "attempts": 1, "challenged": false, "last_error": null, "refunds": [],
         "receipts": [{"amount": 1925, "tender": "card", "reference": "pi_3Q0x"}]
     },
     "allocations": [{"line": 1, "location": "main", "quantity": 6}],
+    "edits": [], "picking_since": null, "return_requests": [], "replaces": null, "replaced_by": null, "replacements": [],
     "parcels": [], "invoice": {"series": "INV", "number": 1}, "cancellation": null, "position": 51,
     "ordered_at": "2010-12-01T08:26:00Z", "created_at": "2010-12-01T08:26:01Z", "updated_at": "2010-12-01T08:26:02Z"
 }]))]
@@ -55,6 +57,7 @@ pub struct OrderView {
     #[serde(default)]
     pub shipping_tax: Amount,
     pub shipping_tax_rate: Option<Rate>,
+    /// Only an applied edit changes it, and `taxes` with it.
     pub total: Amount,
     #[serde(default)]
     pub taxes: Taxes,
@@ -66,7 +69,20 @@ pub struct OrderView {
     /// Where the units that have not left yet are held.
     #[serde(default)]
     pub allocations: Vec<Allocation>,
+    #[serde(default)]
+    pub edits: Vec<EditView>,
+    /// Present while the warehouse is picking it.
+    pub picking_since: Option<Timestamp>,
     pub parcels: Vec<Parcel>,
+    #[serde(default)]
+    pub return_requests: Vec<ReturnRequest>,
+    /// The order that this one sends again, or is an exchange for.
+    pub replaces: Option<String>,
+    /// The last of `replacements`, which are the orders that replace this one.
+    pub replaced_by: Option<String>,
+    #[serde(default)]
+    pub replacements: Vec<String>,
+    /// The first, if edits have added more.
     pub invoice: Option<Number>,
     /// Why the order, or the part of it that had not been dispatched, will not be sent.
     pub cancellation: Option<Cancellation>,
@@ -130,6 +146,7 @@ pub enum Wait {
     Restock,
     Warehouse,
     Carrier,
+    Return,
     Cancellation,
     Refund,
 }
@@ -149,13 +166,64 @@ pub struct LineView {
     pub tax: Amount,
     pub tax_rate: Option<Rate>,
     pub total: Amount,
+    /// False if it needs no parcel. It then counts as `shipped` once it is fulfilled.
+    #[serde(default = "yes")]
+    pub ships: bool,
     pub shipped: i64,
+    /// By an edit, or because the warehouse could not ship them.
+    #[serde(default)]
+    pub removed: i64,
+    /// The units that a refund has named, which no removed one is.
+    #[serde(default)]
+    pub refunded: i64,
+    /// Asked to be returned, and not back yet.
+    #[serde(default)]
+    pub return_requested: i64,
     pub returned: i64,
     /// Promised, and not held yet.
     #[serde(default)]
     pub backordered: i64,
     #[serde(default)]
     pub metadata: Metadata,
+}
+
+fn yes() -> bool {
+    true
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OrderEdit")]
+pub struct EditView {
+    pub edit: u32,
+    pub state: EditState,
+    /// The one that was sent. If it is refused, why: `out_of_stock`, `already_dispatched`,
+    /// `already_removed` or `order_ended`.
+    pub reason: Option<String>,
+    /// What was out of stock.
+    pub detail: Option<String>,
+    pub remove: Vec<Units>,
+    /// The lines that it asks for. They move to the order's `lines` when it is applied.
+    pub add: Vec<LineView>,
+    /// The numbers of the lines that it has added.
+    pub added: Vec<u32>,
+    pub requested_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EditState {
+    Requested,
+    Applied,
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OrderReturnRequest")]
+pub struct ReturnRequest {
+    pub return_request: u32,
+    pub lines: Vec<Units>,
+    pub reason: Option<String>,
+    pub requested_at: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -169,4 +237,5 @@ pub struct Parcel {
     pub locations: Vec<Location>,
     pub dispatched_at: Timestamp,
     pub delivered_at: Option<Timestamp>,
+    pub lost_at: Option<Timestamp>,
 }

@@ -74,6 +74,7 @@ impl Fold for OrderEnded {
         match event {
             OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => self.0 = true,
             OrderCreated(_) | CancellationRequested { .. } | OrderConfirmed {} | OrderPaid {} => {}
+            EditRequested(_) | OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => {}
         }
     }
 }
@@ -100,6 +101,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         | StockReturned { .. } => None,
         StockAllocated { .. } | StockBackordered { .. } => None,
         BackorderFilled { .. } | StockRerouted { .. } => None,
+        EditStockReserved { .. } | EditStockRejected { .. } => None,
+        EditStockReleased { .. } | RemovedStockReleased { .. } => None,
     }))
 }
 

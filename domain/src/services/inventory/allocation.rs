@@ -96,7 +96,12 @@ fn draw(demands: &[&Demand], supply: Supply, preference: &Preference, plan: &mut
             best_last.pop_if(|(_, here)| *here == 0);
         }
         if missing > 0 {
-            plan.backordered.push(Backorder { line, sku: sku.into(), quantity: missing });
+            plan.backordered.push(Backorder {
+                line,
+                sku: sku.into(),
+                quantity: missing,
+                edit: None,
+            });
         }
     }
 }

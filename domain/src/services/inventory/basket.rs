@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::allocation::{Demand, Plan, Supply, allocate};
 use super::bodies::{Refusal, Reroute, Shelf};
 use super::ledger::{post, post_all, units};
-use super::queue;
+use super::queue::{self, Holder};
 use super::state::{Balance, State};
-use crate::events::order::{Cancellation, terms_of};
+use crate::events::order::{Cancellation, terms_with};
 use crate::events::reservation::*;
 use crate::events::stock::*;
 use crate::holds::Sent;
@@ -21,10 +21,10 @@ const SHORTAGES_LISTED_MAX: usize = 1_000;
 const REROUTES: List = List { entries: "reroutes", instead: "move the stock, or cancel the order" };
 
 pub(super) struct Basket<'a, 'b> {
-    id: &'a str,
-    state: Arc<State>,
-    locations: &'a Locations,
-    streams: &'a mut Streams<'b>,
+    pub id: &'a str,
+    pub state: Arc<State>,
+    pub locations: &'a Locations,
+    pub streams: &'a mut Streams<'b>,
 }
 
 impl<'a, 'b> Basket<'a, 'b> {
@@ -36,39 +36,70 @@ impl<'a, 'b> Basket<'a, 'b> {
         if self.state.answered || self.state.released {
             return;
         }
-        let demands: Vec<_> = (terms.stocked_lines())
-            .map(|(line, sku, it)| Demand {
-                line,
-                sku,
-                quantity: it.quantity,
-                may_wait: it.backorder,
-            })
-            .collect();
-        let items = items(demands.iter().map(|demand| (demand.sku, demand.quantity)));
-        let mut supply = |sku| on_sale(&self.streams.load::<Balance>(sku).levels);
-        let supplies = items.iter().map(|item| (&*item.sku, supply(&item.sku))).collect();
-        match allocate(&demands, supplies, &self.locations.preferring(&terms.locations)) {
-            Ok(plan) => self.hold(terms, items, plan),
-            Err(mut short) => {
-                short.truncate(SHORTAGES_LISTED_MAX);
-                self.append(StockRejected { short });
-            }
+        match self.take(terms.numbered_lines(), &terms.locations, None) {
+            Ok(plan) => self.record_basket(terms, plan),
+            Err(short) => self.append(StockRejected { short }),
         }
     }
 
-    fn hold(&mut self, terms: &Terms, basket: Vec<Item>, Plan { held, backordered }: Plan) {
-        post_all(self.streams, UnitsHeld, with_skus(terms, &held));
-        for Item { sku, quantity } in items(backordered.iter().map(|it| (&*it.sku, it.quantity))) {
-            queue::join(self.streams, &sku, self.id, quantity);
+    /// Holds or promises every one of these lines in its SKU's ledger, or none of them.
+    pub fn take<'l>(
+        &mut self,
+        lines: impl Iterator<Item = (u32, &'l Line)>,
+        preferred: &[Location],
+        edit: Option<u32>,
+    ) -> Result<Plan, Vec<Shortage>> {
+        let demand = |(line, it): (u32, &'l Line)| {
+            let (quantity, may_wait) = (it.quantity, it.backorder);
+            Some(Demand { line, sku: it.stocked_sku()?, quantity, may_wait })
+        };
+        let demands: Vec<_> = lines.filter_map(demand).collect();
+        let mut supplies = BTreeMap::new();
+        for &Demand { sku, .. } in &demands {
+            let supply = || on_sale(&self.streams.load::<Balance>(sku).levels);
+            supplies.entry(sku).or_insert_with(supply);
         }
+        let mut plan = allocate(&demands, supplies, &self.locations.preferring(preferred))
+            .map_err(|short| Vec::from_iter(short.into_iter().take(SHORTAGES_LISTED_MAX)))?;
+        let sku_of =
+            |line| Some(demands[demands.binary_search_by_key(&line, |it| it.line).ok()?].sku);
+        let held = plan.held.iter().filter_map(|part| Some((sku_of(part.line)?, part)));
+        post_all(self.streams, UnitsHeld, held);
+        plan.backordered.iter_mut().for_each(|owed| owed.edit = edit);
+        for Item { sku, quantity } in
+            items(plan.backordered.iter().map(|it| (&*it.sku, it.quantity)))
+        {
+            queue::join(self.streams, &sku, Holder { order: self.id.into(), edit }, quantity);
+        }
+        Ok(plan)
+    }
+
+    /// The reverse of [`Self::take`]. The caller then records it, and sets the freed units aside.
+    pub fn give_back(&mut self, terms: &Terms, held: &[Allocation], promised: &[Backorder]) {
+        let mut totals = BTreeMap::<_, i64>::new();
+        for owed in promised {
+            *totals.entry((&owed.sku, owed.edit)).or_default() += owed.quantity;
+        }
+        for ((sku, edit), quantity) in totals {
+            post(self.streams, sku, BackorderCancelled, Movement { edit, ..units(quantity) });
+        }
+        post_all(self.streams, UnitsReleased, with_skus(terms, held));
+    }
+
+    pub fn record_allocations(&mut self, held: &[Allocation]) {
+        for some in held.chunks(ALLOCATIONS_IN_EVENT_MAX) {
+            self.append(StockAllocated { allocations: some.into() });
+        }
+    }
+
+    fn record_basket(&mut self, terms: &Terms, Plan { held, backordered }: Plan) {
+        let basket = items(terms.stocked_lines().map(|(_, sku, it)| (sku, it.quantity)));
         let location = held.first().map(|part| part.location.clone()).unwrap_or_default();
         if backordered.is_empty() && held.iter().all(|part| part.location == location) {
             return self.append(StockReserved { items: basket, location, in_parts: false });
         }
         self.append(StockReserved { items: basket, location: Location::default(), in_parts: true });
-        for some in held.chunks(ALLOCATIONS_IN_EVENT_MAX) {
-            self.append(StockAllocated { allocations: some.into() });
-        }
+        self.record_allocations(&held);
         if !backordered.is_empty() {
             self.append(StockBackordered { lines: backordered });
         }
@@ -83,12 +114,10 @@ impl<'a, 'b> Basket<'a, 'b> {
         // An order's events are handled in turn, so every parcel before its stop has been booked.
         let sent = if part_left { self.streams.load::<Sent>(self.id) } else { Arc::default() };
         let held = state.holds.remaining(&terms, &sent);
-        let owed = || state.holds.backordered().map(|owed| (&*owed.sku, owed.quantity));
-        for Item { sku, quantity } in items(owed()) {
-            post(self.streams, &sku, BackorderCancelled, units(quantity));
-        }
-        post_all(self.streams, UnitsReleased, with_skus(&terms, &held));
-        let items = items(quantities(&terms, &held).chain(owed()));
+        let promised = Vec::from_iter(state.holds.backordered().cloned());
+        self.give_back(&terms, &held, &promised);
+        let owed = promised.iter().map(|owed| (&*owed.sku, owed.quantity));
+        let items = items(quantities(&terms, &held).chain(owed));
         self.append(StockReleased { cause: cause.clone(), items, part_left });
         self.set_aside(&terms, &held);
         Ok(())
@@ -127,8 +156,7 @@ impl<'a, 'b> Basket<'a, 'b> {
         let terms = self.terms()?;
         self.locations.require("from", [from])?;
         self.locations.require("to", [to])?;
-        // The commit names the shipment's version, so a dispatch comes wholly before it or after.
-        let mut held = self.state.holds.remaining(&terms, &self.streams.load(self.id));
+        let mut held = self.held(&terms);
         held.retain(|part| part.location == *from);
         if held.is_empty() {
             return Err(Refusal::NothingHeld(from.clone()));
@@ -147,6 +175,12 @@ impl<'a, 'b> Basket<'a, 'b> {
         Ok(())
     }
 
+    /// What is still in the warehouse. The commit names the shipment's version, so a dispatch comes
+    /// wholly before this decision or after it.
+    pub fn held(&mut self, terms: &Terms) -> Vec<Allocation> {
+        self.state.holds.remaining(terms, &self.streams.load(self.id))
+    }
+
     /// Posts units that shipping saw leave or come back at this time.
     fn book(
         &mut self,
@@ -159,15 +193,16 @@ impl<'a, 'b> Basket<'a, 'b> {
         post_all(self.streams, |it| kind(Movement { as_of, ..it }), with_skus(terms, parts));
     }
 
-    fn set_aside(&mut self, terms: &Terms, freed: &[Allocation]) {
+    pub fn set_aside(&mut self, terms: &Terms, freed: &[Allocation]) {
         with_skus(terms, freed).for_each(|(sku, _)| queue::set_aside(self.streams, sku));
     }
 
-    fn terms(&mut self) -> Result<Arc<Terms>, Refusal> {
-        terms_of(self.id, self.streams).ok_or(Refusal::OrderNotFound)
+    pub fn terms(&mut self) -> Result<Arc<Terms>, Refusal> {
+        terms_with(self.id, self.state.edits.iter().copied(), self.streams)
+            .ok_or(Refusal::OrderNotFound)
     }
 
-    fn append(&mut self, event: ReservationEvent) {
+    pub fn append(&mut self, event: ReservationEvent) {
         self.streams.append::<State>(self.id, event);
     }
 }

@@ -3,6 +3,7 @@
 mod allocation;
 mod basket;
 mod bodies;
+mod edits;
 mod ledger;
 mod queue;
 mod shelves;
@@ -32,6 +33,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     if let Some(event) = event.read::<Order>()? {
         return Ok(match event {
             OrderCreated(terms) => Some(Command::Reserve(terms.clone())),
+            EditRequested(edit) => Some(Command::ReserveEdit(edit.clone())),
+            OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
             // Shipping decides whether a request to cancel comes in time.
             CancellationRequested { .. } => None,
             OrderConfirmed {}
@@ -62,6 +65,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
             PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
             RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
+            PaymentAdjusted(_) | BalanceCleared {} => None,
             PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         });
     }
@@ -78,11 +82,17 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             let parts = Allocation::read(allocations, lines.iter().copied());
             Some(Command::Dispatch { parcel: *parcel, parts, at })
         }
-        ReturnReceived { return_id, lines, allocations } => {
+        ReturnReceived { return_id, lines, allocations, .. } => {
             let parts = Allocation::read(allocations, Returned::restocked(lines));
             Some(Command::Restock { return_id: *return_id, parts, at })
         }
+        ShipmentAmended(Amendment { number, removed, .. }) => {
+            Some(Command::ReleaseRemoved { amendment: *number, removed: removed.clone() })
+        }
+        &ShipmentEditRefused { edit, cause } => Some(Command::ReleaseEdit { edit, cause }),
         ShipmentRequested { .. } | ShipmentDelivered { .. } | CancellationRefused {} => None,
+        LinesFulfilled { .. } | PickingStarted {} | PickingAbandoned {} => None,
+        ParcelLost { .. } | ReturnRequested { .. } | ReturnRequestsClosed {} => None,
     }))
 }
 
@@ -126,9 +136,19 @@ pub enum Command {
         at: Timestamp,
     },
     Reroute(Reroute),
+    ReserveEdit(Arc<Edit>),
+    ReleaseEdit {
+        edit: u32,
+        cause: Obstacle,
+    },
+    ReleaseRemoved {
+        amendment: u32,
+        removed: Vec<Units>,
+    },
 }
 
-// Decide is in `shelves.rs` for a SKU, and in `basket.rs` for an order, which `allocation.rs` places.
+// Decide is in `shelves.rs` for a SKU, and in `basket.rs` and `edits.rs` for an order, which
+// `allocation.rs` places.
 
 // The service
 
@@ -194,6 +214,11 @@ impl Service for InventoryService {
                 basket(streams).restock(*return_id, parts, *at)?
             }
             Command::Reroute(reroute) => basket(streams).reroute(reroute)?,
+            Command::ReserveEdit(edit) => basket(streams).reserve_edit(edit)?,
+            Command::ReleaseEdit { edit, cause } => basket(streams).release_edit(*edit, *cause)?,
+            Command::ReleaseRemoved { amendment, removed } => {
+                basket(streams).release_removed(*amendment, removed)?
+            }
         }
         Ok(Answer::default())
     }

@@ -2,6 +2,7 @@
 //!
 //! The queue is kept in short streams, a page of tickets in each, so no decision loads more than
 //! its two ends. An order that is cancelled keeps its ticket, and is passed over in its turn.
+//! An edit takes a ticket of its own, so what it adds waits behind the orders that came before it.
 
 use ciranda_kernel::SmolStr;
 
@@ -20,19 +21,27 @@ const STEP_TICKETS: u64 = 32;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema, IntoStaticStr, VariantNames)]
 pub(super) enum PageEvent {
-    OrderQueued { order: SmolStr },
+    OrderQueued(Holder),
+}
+
+/// Whose a ticket is.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Holder {
+    pub order: SmolStr,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<u32>,
 }
 
 /// The orders that took one run of tickets. No other service or consumer sees these streams.
 #[derive(Clone, Default)]
-pub(super) struct Page(Vec<SmolStr>);
+pub(super) struct Page(Vec<Holder>);
 
 impl Aggregate for Page {
     const CATEGORY: &str = "_queue";
     type Event = PageEvent;
 
-    fn evolve(&mut self, PageEvent::OrderQueued { order }: &PageEvent) {
-        self.0.push(order.clone());
+    fn evolve(&mut self, PageEvent::OrderQueued(holder): &PageEvent) {
+        self.0.push(holder.clone());
     }
 }
 
@@ -42,10 +51,11 @@ impl Page {
     }
 }
 
-pub(super) fn join(streams: &mut Streams, sku: &str, order: &str, quantity: i64) {
+pub(super) fn join(streams: &mut Streams, sku: &str, holder: Holder, quantity: i64) {
     let ticket = streams.load::<Balance>(sku).next_ticket;
-    post(streams, sku, UnitsBackordered, Movement { ticket: Some(ticket), ..units(quantity) });
-    streams.append::<Page>(&Page::id(sku, ticket), PageEvent::OrderQueued { order: order.into() });
+    let joined = Movement { ticket: Some(ticket), edit: holder.edit, ..units(quantity) };
+    post(streams, sku, UnitsBackordered, joined);
+    streams.append::<Page>(&Page::id(sku, ticket), PageEvent::OrderQueued(holder));
 }
 
 /// For a SKU of which this decision may have freed units. They belong to the queue from this commit
@@ -71,12 +81,14 @@ pub(super) fn serve(streams: &mut Streams, sku: &str, version: u64, locations: &
         }
         // Who has a ticket, and that an order has stopped waiting, stay true once they are so.
         let holder = |page: &Page| page.0.get((ticket % PAGE_TICKETS) as usize).cloned();
-        // A stream that has not been read yet looks empty, so only an answered order can have left.
-        let has_left = |state: &State| (state.answered && !state.waits_for(sku)).then_some(());
-        if let Some(order) = streams.fact(&Page::id(sku, ticket), holder)
-            && streams.fact(&order, has_left).is_none()
-        {
-            streams.for_order(&order, |streams| fill(streams, sku, &order, ticket, locations));
+        let Some(holder) = streams.fact(&Page::id(sku, ticket), holder) else { continue };
+        // The order's stream may be out of date, so it can have left only if it shows that it joined.
+        let has_left = |state: &State| {
+            let has_joined = state.answered && state.last_edit >= holder.edit.unwrap_or(0);
+            (has_joined && state.owed(sku, holder.edit).next().is_none()).then_some(())
+        };
+        if streams.fact(&holder.order, has_left).is_none() {
+            streams.for_order(&holder.order, |it| fill(it, sku, &holder, ticket, locations));
         }
     }
     if end < next_ticket {
@@ -93,12 +105,12 @@ fn go_on_from(ticket: u64, streams: &mut Streams, sku: &str) {
     }
 }
 
-fn fill(streams: &mut Streams, sku: &str, order: &str, ticket: u64, locations: &Locations) {
+fn fill(streams: &mut Streams, sku: &str, holder: &Holder, ticket: u64, locations: &Locations) {
+    let &Holder { ref order, edit } = holder;
     let (state, balance) = (streams.load::<State>(order), streams.load::<Balance>(sku));
-    let owed = state.holds.backordered().filter(|owed| owed.sku == sku);
     let demand =
         |it: &Backorder| Demand { line: it.line, sku, quantity: it.quantity, may_wait: true };
-    let demands: Vec<_> = owed.map(demand).collect();
+    let demands: Vec<_> = state.owed(sku, edit).map(demand).collect();
     if demands.is_empty() {
         return;
     }
@@ -112,7 +124,7 @@ fn fill(streams: &mut Streams, sku: &str, order: &str, ticket: u64, locations: &
     let terms = (supply.at.len() > 1).then(|| terms_of(order, streams)).flatten();
     let preference = locations.preferring(terms.as_ref().map_or(&[], |it| &it.locations));
     let plan = allocate(&demands, [(sku, supply)].into(), &preference).unwrap_or_default();
-    let held = |movement| UnitsHeld(Movement { ticket: Some(ticket), ..movement });
+    let held = |movement| UnitsHeld(Movement { ticket: Some(ticket), edit, ..movement });
     post_all(streams, held, plan.held.iter().map(|part| (sku, part)));
     for some in plan.held.chunks(ALLOCATIONS_IN_EVENT_MAX) {
         streams.append::<State>(order, BackorderFilled { allocations: some.into() });

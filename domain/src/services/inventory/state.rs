@@ -21,6 +21,11 @@ pub(super) struct State {
     pub returns: BTreeSet<u32>,
     pub reroutes: usize,
     pub lines_in_reroutes: usize,
+    pub last_edit: u32,
+    /// Those whose lines it has reserved, and not released again.
+    pub edits: Vec<u32>,
+    /// The last one that removed any units of a SKU.
+    pub last_amendment: u32,
 }
 
 impl Aggregate for State {
@@ -38,14 +43,24 @@ impl Aggregate for State {
                 self.reroutes += 1;
                 self.lines_in_reroutes += lines.len();
             }
+            EditStockReserved { edit, .. } => {
+                self.last_edit = *edit;
+                self.edits.push(*edit);
+            }
+            EditStockRejected { edit, .. } | EditStockReleased { edit, .. } => {
+                self.last_edit = *edit;
+                self.edits.pop_if(|last| last == edit);
+            }
+            RemovedStockReleased { amendment, .. } => self.last_amendment = *amendment,
             StockAllocated { .. } | StockBackordered { .. } | BackorderFilled { .. } => {}
         }
     }
 }
 
 impl State {
-    pub fn waits_for(&self, sku: &str) -> bool {
-        self.holds.backordered().any(|owed| owed.sku == sku)
+    /// What it waits for of a SKU, on the lines that this edit added, or else on its first lines.
+    pub fn owed(&self, sku: &str, edit: Option<u32>) -> impl Iterator<Item = &Backorder> {
+        self.holds.backordered().filter(move |owed| owed.sku == sku && owed.edit == edit)
     }
 }
 

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use crate::prelude::*;
+use crate::tally::Tally;
 use crate::tax::Taxes;
 
 // Events. It writes `invoice`, and reads the others.
@@ -23,7 +24,8 @@ enum NumberingEvent {
 
 #[derive(Clone, Default)]
 struct State {
-    issued: bool,
+    /// The first invoice is `None`, and each further one is its edit.
+    invoices: BTreeSet<Option<u32>>,
     credited_payouts: BTreeSet<u32>,
 }
 
@@ -33,10 +35,22 @@ impl Aggregate for State {
 
     fn evolve(&mut self, event: &InvoiceEvent) {
         match event {
-            InvoiceIssued { .. } => self.issued = true,
-            CreditNoteIssued { payout, .. } => {
-                self.credited_payouts.insert(*payout);
-            }
+            InvoiceIssued { edit, .. } => drop(self.invoices.insert(*edit)),
+            CreditNoteIssued { payout, .. } => drop(self.credited_payouts.insert(*payout)),
+        }
+    }
+}
+
+/// The adjustments that came before the order was invoiced. The first invoice takes them in.
+#[derive(Clone, Default)]
+struct EarlyAdjustments(Vec<Arc<Adjustment>>);
+
+impl Fold for EarlyAdjustments {
+    type Of = Payment;
+
+    fn fold(&mut self, event: &PaymentEvent) {
+        if let PaymentAdjusted(adjustment) = event {
+            self.0.extend((!adjustment.invoiced).then(|| adjustment.clone()));
         }
     }
 }
@@ -59,8 +73,11 @@ impl Aggregate for Numbering {
 
 fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     Ok(event.read::<Payment>()?.and_then(|event| match event {
-        PaymentSucceeded { .. } => Some(Command::Issue { due_at: None }),
-        &DebtIncurred { due_at, .. } => Some(Command::Issue { due_at: Some(due_at) }),
+        &PaymentSucceeded { adjusted, .. } => Some(Command::Issue { due_at: None, adjusted }),
+        &DebtIncurred { due_at, adjusted, .. } => {
+            Some(Command::Issue { due_at: Some(due_at), adjusted })
+        }
+        PaymentAdjusted(it) => it.invoiced.then(|| Command::Adjust(it.clone())),
         &PaymentRefunded(Payout {
             invoiced: true,
             payout,
@@ -72,8 +89,16 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             ..
         })
         | &DebtCredited { payout, refund_id, amount, ref lines, shipping, ref taxes } => {
-            let (lines, taxes) = (lines.clone(), taxes.clone());
-            Some(Command::Credit(Credit { payout, refund_id, amount, lines, shipping, taxes }))
+            let (lines, taxes, edit) = (lines.clone(), taxes.clone(), None);
+            Some(Command::Credit(Credit {
+                payout,
+                refund_id,
+                amount,
+                lines,
+                shipping,
+                taxes,
+                edit,
+            }))
         }
         PaymentRefunded(Payout { invoiced: false, .. }) => None,
         PaymentRequested { .. }
@@ -84,7 +109,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => None,
         VoidRequested { .. } | ChargeVoided { .. } | PaymentDeadlinePassed {} => None,
         PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => None,
-        PaymentDeferred { .. } => None,
+        PaymentDeferred { .. } | BalanceCleared {} => None,
         RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
         PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
     }))
@@ -96,7 +121,10 @@ pub enum Command {
     /// With the time by which it is to be paid, if it has not been.
     Issue {
         due_at: Option<Timestamp>,
+        adjusted: bool,
     },
+    /// A further invoice for what was added, and a credit note for what was removed.
+    Adjust(Arc<Adjustment>),
     Credit(Credit),
 }
 
@@ -109,6 +137,7 @@ pub struct Credit {
     lines: Vec<RefundedUnits>,
     shipping: Option<RefundedShipping>,
     taxes: Taxes,
+    edit: Option<u32>,
 }
 
 // Refusals
@@ -125,26 +154,89 @@ pub enum Refusal {
 struct Known<'a> {
     state: &'a State,
     terms: &'a Terms,
-    next: Number,
+    early: &'a EarlyAdjustments,
     now: Timestamp,
-    rules: &'a Rules,
 }
 
-fn decide(known: Known, command: &Command) -> Option<InvoiceEvent> {
-    let Known { state, terms, next, now, rules } = known;
-    let (issued_on, seller) = (Some(rules.time_zone.day_of(now)), Some(rules.seller.clone()));
-    match command {
-        Command::Issue { .. } if state.issued => None,
-        Command::Issue { due_at } => {
-            let (amount, taxes) = (terms.total, terms.taxes());
-            let due_on = due_at.map(|time| rules.time_zone.day_of(time));
-            Some(InvoiceIssued { invoice: next, amount, issued_on, seller, taxes, due_on })
+/// A document that has no number, date or seller yet.
+enum Draft {
+    Invoice(Bill),
+    CreditNote(Credit),
+}
+
+#[derive(Default)]
+struct Bill {
+    amount: Amount,
+    taxes: Taxes,
+    due_at: Option<Timestamp>,
+    edit: Option<u32>,
+    with_edits: Vec<u32>,
+    without: Vec<Units>,
+}
+
+fn decide(Known { state, terms, early, now }: Known, command: &Command) -> Vec<Draft> {
+    let (bill, credit) = match command {
+        Command::Issue { due_at, .. } => {
+            let bill = Bill { due_at: *due_at, ..first_invoice(terms, early) };
+            // Sending an order again for nothing is no sale.
+            (Some(bill).filter(|bill| bill.amount > 0 || terms.replaces.is_none()), None)
         }
-        Command::Credit(credit) if state.credited_payouts.contains(&credit.payout) => None,
-        Command::Credit(credit) => {
-            let Credit { payout, refund_id, amount, lines, shipping, taxes } = credit.clone();
-            Some(CreditNoteIssued {
-                credit_note: next,
+        Command::Adjust(adjustment) => (further_invoice(adjustment, now), removal(adjustment)),
+        Command::Credit(credit) => (None, Some(credit.clone())),
+    };
+    let bill = bill.filter(|bill| !state.invoices.contains(&bill.edit));
+    let credit = credit.filter(|credit| !state.credited_payouts.contains(&credit.payout));
+    bill.map(Draft::Invoice).into_iter().chain(credit.map(Draft::CreditNote)).collect()
+}
+
+fn first_invoice(terms: &Terms, EarlyAdjustments(early): &EarlyAdjustments) -> Bill {
+    let mut bill = Bill { amount: terms.total, taxes: terms.taxes(), ..Bill::default() };
+    for adjustment in early {
+        bill.amount += adjustment.added - adjustment.credited;
+        bill.taxes += &adjustment.added_taxes;
+        bill.taxes -= &adjustment.credited_taxes;
+        bill.with_edits.extend(adjustment.edit);
+    }
+    let removed = early.iter().flat_map(|it| &it.lines).map(RefundedUnits::units);
+    Bill { without: Tally::from_iter(removed).units().collect(), ..bill }
+}
+
+fn further_invoice(adjustment: &Adjustment, now: Timestamp) -> Option<Bill> {
+    let &Adjustment { added: amount, edit, due, due_at, .. } = adjustment;
+    let (taxes, due_at) =
+        (adjustment.added_taxes.clone(), (due > 0).then(|| due_at.unwrap_or(now)));
+    (amount > 0).then(|| Bill { amount, taxes, due_at, edit, ..Bill::default() })
+}
+
+fn removal(adjustment: &Adjustment) -> Option<Credit> {
+    let &Adjustment { payout, credited: amount, shipping, edit, .. } = adjustment;
+    let (mut lines, taxes) = (adjustment.lines.clone(), adjustment.credited_taxes.clone());
+    // If earlier refunds have cut it short, its lines would not add up to it.
+    if lines.iter().map(|line| line.amount).sum::<Amount>() > amount {
+        lines.clear();
+    }
+    Some(Credit { payout: payout?, refund_id: 0, amount, lines, shipping, taxes, edit })
+}
+
+fn issue(draft: Draft, number: Number, now: Timestamp, rules: &Rules) -> InvoiceEvent {
+    let (issued_on, seller) = (Some(rules.time_zone.day_of(now)), Some(rules.seller.clone()));
+    match draft {
+        Draft::Invoice(Bill { amount, taxes, due_at, edit, with_edits, without }) => {
+            InvoiceIssued {
+                invoice: number,
+                amount,
+                issued_on,
+                seller,
+                taxes,
+                due_on: due_at.map(|time| rules.time_zone.day_of(time)),
+                edit,
+                with_edits,
+                without,
+            }
+        }
+        Draft::CreditNote(Credit { payout, refund_id, amount, lines, shipping, taxes, edit }) => {
+            CreditNoteIssued {
+                credit_note: number,
                 amount,
                 payout,
                 refund_id,
@@ -153,7 +245,8 @@ fn decide(known: Known, command: &Command) -> Option<InvoiceEvent> {
                 seller,
                 shipping,
                 taxes,
-            })
+                edit,
+            }
         }
     }
 }
@@ -186,16 +279,18 @@ impl Service for InvoiceService {
     fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<(), Refusal> {
         let state = &*streams.load::<State>(id);
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
-        let series = match command {
-            Command::Issue { .. } => &self.0.invoice_series,
-            Command::Credit(_) => &self.0.credit_note_series,
-        };
-        let number = streams.load::<Numbering>(series).0 + 1;
-        let next = Number { series: series.clone(), number };
-        let known = Known { state, terms, next, now: streams.now(), rules: &self.0 };
-        if let Some(event) = decide(known, command) {
+        let is_adjusted = matches!(command, Command::Issue { adjusted: true, .. });
+        let early = &*is_adjusted.then(|| streams.load(id)).unwrap_or_default();
+        let now = streams.now();
+        for draft in decide(Known { state, terms, early, now }, command) {
+            let series = match draft {
+                Draft::Invoice(_) => &self.0.invoice_series,
+                Draft::CreditNote(_) => &self.0.credit_note_series,
+            };
+            let number = streams.load::<Numbering>(series).0 + 1;
             streams.append::<Numbering>(series, NumberingEvent::NumberTaken { number });
-            streams.append::<State>(id, event);
+            let number = Number { series: series.clone(), number };
+            streams.append::<State>(id, issue(draft, number, now, &self.0));
         }
         Ok(())
     }

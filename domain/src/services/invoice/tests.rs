@@ -36,6 +36,9 @@ fn a_paid_order_gets_the_next_invoice_number_with_the_shops_date_and_name() {
         seller: Some(in_brazil().seller),
         taxes: unrated(TOTAL, 150),
         due_on: None,
+        edit: None,
+        with_edits: vec![],
+        without: vec![],
     };
     given(service(&in_brazil()), [placed(), taken("INV", 41)])
         .when_told(paid())
@@ -54,6 +57,7 @@ fn a_refund_gets_a_credit_note_in_a_series_of_its_own() {
         seller: Some(in_brazil().seller),
         shipping: None,
         taxes: unrated(500, 39),
+        edit: None,
     };
     given(service(&in_brazil()), [placed(), taken("INV", 41)])
         .when_told(paid_back(true))

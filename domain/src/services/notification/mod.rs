@@ -37,7 +37,15 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
     if let Some(event) = event.read::<Shipment>()? {
         return Ok(match *event {
             ShipmentDispatched { parcel, .. } => Some(Occasion::Dispatched { parcel }),
-            ShipmentRequested { .. } | ShipmentDelivered { .. } | ReturnReceived { .. } => None,
+            ReturnReceived { return_id, .. } => Some(Occasion::Returned { return_id }),
+            ShipmentAmended(Amendment { number: amendment, edit, .. }) => {
+                edit.is_none().then_some(Occasion::Unavailable { amendment })
+            }
+            ShipmentRequested { .. } | ShipmentDelivered { .. } | ShipmentEditRefused { .. } => {
+                None
+            }
+            LinesFulfilled { .. } | PickingStarted {} | PickingAbandoned {} => None,
+            ParcelLost { .. } | ReturnRequested { .. } | ReturnRequestsClosed {} => None,
             ShipmentCancelled(_) | ShipmentFailed(_) | CancellationRefused {} => None,
         });
     }
@@ -47,6 +55,8 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
             StockReserved { .. } | StockRejected { .. } | StockReleased { .. } => None,
             StockAllocated { .. } | BackorderFilled { .. } | StockRerouted { .. } => None,
             StockDispatched { .. } | StockReturned { .. } => None,
+            EditStockReserved { .. } | EditStockRejected { .. } => None,
+            EditStockReleased { .. } | RemovedStockReleased { .. } => None,
         });
     }
     if let Some(event) = event.read::<Payment>()? {
@@ -63,6 +73,7 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
             PaymentAuthorised { .. } | CaptureRequested { .. } => None,
             PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
             RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => None,
+            PaymentAdjusted(_) | BalanceCleared {} => None,
             PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         });
     }
@@ -71,6 +82,8 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
         OrderConfirmed {} => Some(Occasion::Confirmed),
         OrderPaid {} => Some(Occasion::Paid),
         OrderCancelled(_) => Some(Occasion::Cancelled),
+        OrderEdited { edit, .. } => Some(Occasion::Edited { edit: edit.number }),
+        EditRequested(_) | EditRefused { .. } | OrderReplaced { .. } => None,
         CancellationRequested { .. } | OrderShipped {} | OrderDelivered {} => None,
     }))
 }

@@ -1,11 +1,16 @@
 //! The order service takes orders, and records the milestones that a buyer cares about.
 
+mod edits;
+mod erasure;
 mod payment_choice;
 mod placement;
+mod refusal;
 mod state;
 
+pub use self::edits::EditRequest;
 pub use self::payment_choice::PaymentChoice;
 pub use self::placement::Placement;
+pub use self::refusal::Refusal;
 use self::state::{Known, Personal, Stage, State};
 use crate::prelude::*;
 
@@ -28,15 +33,24 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         return Ok(match event {
             ShipmentRequested { unpaid: false } => Some(Command::MarkPaid),
             ShipmentRequested { unpaid: true } => Some(Command::FollowPayment),
-            ShipmentDispatched { last, .. } => last.then_some(Command::MarkShipped),
+            ShipmentDispatched { last, .. } | LinesFulfilled { last, .. } => {
+                last.then_some(Command::MarkShipped)
+            }
             ShipmentDelivered { .. } => Some(Command::MarkDelivered),
             // The order ends only once inventory has released its stock.
             ShipmentCancelled(_) | ShipmentFailed(_) => None,
-            CancellationRefused {} | ReturnReceived { .. } => None,
+            // An edit ends only once the payment is adjusted, or inventory has released its lines.
+            ShipmentAmended(_) | ShipmentEditRefused { .. } => None,
+            CancellationRefused {} | PickingStarted {} | PickingAbandoned {} => None,
+            ParcelLost { .. } | ReturnReceived { .. } => None,
+            ReturnRequested { .. } | ReturnRequestsClosed {} => None,
         });
     }
     if let Some(PaymentSucceeded { deferred: true, .. }) = event.read::<Payment>()? {
         return Ok(Some(Command::FollowPayment));
+    }
+    if let Some(PaymentAdjusted(adjustment)) = event.read::<Payment>()? {
+        return Ok(adjustment.edit.map(|_| Command::MarkEdited(adjustment.clone())));
     }
     Ok(event.read::<Reservation>()?.and_then(|event| match event {
         StockRejected { short } => {
@@ -45,6 +59,14 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         }
         StockReleased { part_left: true, .. } => Some(Command::MarkShipped),
         StockReleased { cause, .. } => Some(Command::MarkCancelled(cause.clone())),
+        &EditStockRejected { edit, ref short } => {
+            let (reason, detail) = (Obstacle::OutOfStock, Some(describe(short)));
+            Some(Command::RefuseEdit { edit, reason, detail })
+        }
+        &EditStockReleased { edit, cause, .. } => {
+            Some(Command::RefuseEdit { edit, reason: cause, detail: None })
+        }
+        EditStockReserved { .. } | RemovedStockReleased { .. } => None,
         StockReserved { .. } | StockDispatched { .. } | StockReturned { .. } => None,
         StockAllocated { .. } | StockBackordered { .. } => None,
         BackorderFilled { .. } | StockRerouted { .. } => None,
@@ -69,6 +91,14 @@ pub enum Command {
     Cancel(Cancel),
     ChangeContact(Box<Contact>),
     EraseContact(Erase),
+    /// The request must be within its limits.
+    Edit(EditRequest),
+    MarkEdited(Arc<Adjustment>),
+    RefuseEdit {
+        edit: u32,
+        reason: Obstacle,
+        detail: Option<String>,
+    },
     MarkPaid,
     /// For an order that may be shipped unpaid: marks it confirmed, and paid once it is.
     FollowPayment,
@@ -99,58 +129,49 @@ pub struct Erase {
 
 impl Body for Erase {}
 
-#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "OrderAnswer")]
 pub struct Answer {
     /// The order that was placed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// The edit that was requested, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<u32>,
+    /// After an erasure, the replacements that took the order's contact and still need it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub still_open: Vec<String>,
 }
 
-// Refusals
+// Refusals are in `refusal.rs`.
 
-#[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Refusal {
-    #[error("there is no such order")]
-    OrderNotFound,
-    #[error("another order already has this id")]
-    OrderIdTaken,
-    #[error("everything has already left the warehouse")]
-    TooLateToCancel,
-    #[error("the contact cannot change once a parcel has left")]
-    AlreadyDispatched,
-    #[error("the order's personal data has been erased")]
-    ContactErased,
-    #[error("personal data is kept until the order is shipped, delivered or cancelled")]
-    OrderStillOpen,
-    #[error("the gateway has not yet said whether it took the payment")]
-    ChargeOutcomeUnknown,
-    #[error(transparent)]
-    UnknownLocation(#[from] UnknownLocation),
-    #[error(transparent)]
-    OrderLimitReached(#[from] ListFull),
-}
+// Decide. An edit is in `edits.rs`, and an erasure in `erasure.rs`.
 
 const CONTACT_CHANGES: List =
     List { entries: "changes of contact", instead: "cancel it and place another" };
-
-// Decide
+const REPLACEMENTS: List = List { entries: "replacements", instead: "leave `replaces` out" };
 
 /// An event, and the stream that it is for.
 #[expect(clippy::large_enum_variant, reason = "a change lives only until it is appended")]
 enum Change {
     Order(OrderEvent),
     Private(PrivateEvent),
+    /// For the order with this id, which the new one replaces.
+    Replaced(String, OrderEvent),
 }
 
 fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
     let Known { order, personal, parcels, charge, invoiced, .. } = known;
-    let is_open = matches!(order.stage, Stage::Pending | Stage::Accepted);
+    let terms = match (&order.terms, command) {
+        (Some(terms), _) => terms,
+        (None, Command::Place(placement)) => return place(known, placement),
+        (None, _) => return Err(Refusal::OrderNotFound),
+    };
+    let is_open = order.is_open();
     let delivered = parcels.have_all_arrived().then_some(Change::Order(OrderDelivered {}));
     Ok(match command {
-        Command::Place(placement) => place(known, placement)?,
-        _ if order.terms.is_none() => return Err(Refusal::OrderNotFound),
+        Command::Place(placement) if is_repeat(placement, terms, &personal.now) => vec![],
+        Command::Place(_) => return Err(Refusal::OrderIdTaken),
 
         Command::Cancel(_) if order.cancellation_requested || order.stage == Stage::Cancelled => {
             vec![]
@@ -158,6 +179,7 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
         Command::Cancel(_) if !is_open || parcels.all_dispatched => {
             return Err(Refusal::TooLateToCancel);
         }
+        Command::Cancel(_) if parcels.is_being_picked => return Err(Refusal::BeingPicked),
         // This only asks. Shipping decides, because a parcel may be dispatched at this very moment.
         Command::Cancel(Cancel { reason }) => {
             vec![Change::Order(CancellationRequested { reason: reason.clone() })]
@@ -168,27 +190,26 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
             return Err(Refusal::AlreadyDispatched);
         }
         Command::ChangeContact(contact) if personal.now.contact.as_ref() == Some(contact) => vec![],
+        Command::ChangeContact(_) if parcels.is_being_picked => return Err(Refusal::BeingPicked),
         Command::ChangeContact(contact) => {
             CONTACT_CHANGES.require_room(personal.changes, 0)?;
             let contact = Some(Contact::clone(contact));
             vec![Change::Private(ContactChanged { contact, after_invoice: invoiced.0 })]
         }
 
-        Command::EraseContact(Erase { keep_billing })
-            if personal.now.erased && (*keep_billing || personal.now.buyer.is_none()) =>
-        {
-            vec![]
+        // It may reach other orders too, so `erasure.rs` decides it.
+        Command::EraseContact(_) => vec![],
+
+        Command::Edit(sent) => {
+            vec![Change::Order(EditRequested(Arc::new(edits::request(known, terms, sent)?)))]
         }
-        Command::EraseContact(_) if is_open => return Err(Refusal::OrderStillOpen),
-        // The card's token is needed to ask the gateway about the charge again.
-        Command::EraseContact(_) if charge.is_unanswered() => {
-            return Err(Refusal::ChargeOutcomeUnknown);
+        Command::MarkEdited(adjustment) => {
+            Vec::from_iter(edits::applied(order, adjustment).map(Change::Order))
         }
-        Command::EraseContact(Erase { keep_billing }) => {
-            let is_needed = *keep_billing && !charge.came_to_nothing();
-            vec![Change::Private(ContactErased {
-                kept: personal.now.buyer.clone().filter(|_| is_needed),
-            })]
+        &Command::RefuseEdit { edit, reason, ref detail } => {
+            let is_open = order.open_edit.as_ref().is_some_and(|open| open.number == edit);
+            let refused = || Change::Order(EditRefused { edit, reason, detail: detail.clone() });
+            Vec::from_iter(is_open.then(refused))
         }
 
         Command::MarkPaid if order.stage == Stage::Pending => vec![Change::Order(OrderPaid {})],
@@ -213,29 +234,33 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
     })
 }
 
-fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
-    let contact = placement.contact.clone();
+fn is_repeat(placement: &Placement, first: &Terms, held: &Private) -> bool {
     let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
-    let billing = placement.billing.as_ref().filter(|billing| !billing.is_blank());
-    if let Some(first) = &known.order.terms {
-        let held = &known.personal.now;
-        let card = token.map(|token| GivenCard { attempt: 1, token, customer, return_url });
-        let is_same_payer = held.erased || (held.first_card == card && held.billing() == billing);
-        let is_repeat = is_same_payer && placement.terms(first.ordered_at) == **first;
-        return if is_repeat { Ok(vec![]) } else { Err(Refusal::OrderIdTaken) };
-    }
+    let card = token.map(|token| GivenCard { attempt: 1, token, customer, return_url });
+    let is_same_payer =
+        held.erased || (held.first_card == card && held.billing() == placement.given_billing());
+    is_same_payer && placement.terms(first.ordered_at) == *first
+}
+
+fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
     known.locations.require("locations", placement.locations.iter().flatten())?;
-    let is_personal = contact.is_some() || token.is_some() || billing.is_some();
-    let billing = billing.cloned().map(Box::new);
-    let recorded = is_personal.then_some(Change::Private(ContactRecorded {
-        contact,
-        token,
-        billing,
-        customer,
-        return_url,
-    }));
-    let created = Change::Order(OrderCreated(Arc::new(placement.terms(known.now))));
-    Ok(recorded.into_iter().chain([created]).collect())
+    let (mut contact, mut changes) = (placement.contact.clone(), Vec::new());
+    if let Some((id, (earlier, personal))) = placement.replaces.clone().zip(known.replaced.as_ref())
+    {
+        earlier.terms.as_ref().ok_or(Refusal::NothingToReplace)?;
+        REPLACEMENTS.require_room(earlier.replacements, 0)?;
+        let took_contact = contact.is_none() && personal.now.contact.is_some();
+        contact = contact.or_else(|| personal.now.contact.clone());
+        changes.push(Change::Replaced(id, OrderReplaced { by: known.id.into(), took_contact }));
+    }
+    let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
+    let billing = placement.given_billing().cloned().map(Box::new);
+    if contact.is_some() || token.is_some() || billing.is_some() {
+        let recorded = ContactRecorded { contact, token, billing, customer, return_url };
+        changes.push(Change::Private(recorded));
+    }
+    changes.push(Change::Order(OrderCreated(Arc::new(placement.terms(known.now)))));
+    Ok(changes)
 }
 
 // The service
@@ -260,6 +285,8 @@ impl Service for OrderService {
             CommandRoute::post("/v1/orders/{id}/cancel", Command::Cancel)
                 .allow(&[Scope::Storefront])
                 .named("cancelOrder", "Ask for what has not been dispatched to be cancelled"),
+            CommandRoute::post("/v1/orders/{id}/edit", Command::Edit)
+                .named("editOrder", "Ask for units to be removed, and lines to be added"),
             CommandRoute::post("/v1/orders/{id}/contact", |new| {
                 Command::ChangeContact(Box::new(new))
             })
@@ -280,46 +307,56 @@ impl Service for OrderService {
         command: &Command,
         streams: &mut Streams,
     ) -> Result<Answer, Refusal> {
-        let (personal, parcels, charge, invoiced) = Default::default();
+        let (personal, parcels, charge, invoiced, replaced) = Default::default();
         let (now, locations, order) = (streams.now(), &self.locations, streams.load(id));
-        let mut known = Known { now, locations, order, personal, parcels, charge, invoiced };
+        let mut known =
+            Known { id, now, locations, order, personal, parcels, charge, invoiced, replaced };
+        let mut answer = Answer::default();
         // Each stream that is loaded costs a read, so a command loads only those that it depends on.
         match command {
+            Command::Place(placement) if known.order.terms.is_none() => {
+                known.replaced =
+                    placement.replaces.as_ref().map(|it| (streams.load(it), streams.load(it)))
+            }
             _ if known.order.terms.is_none() => {}
             Command::Place(_) => {
                 known.personal = streams.load(id);
                 streams.point_to::<State>(id, 1);
             }
-            Command::Cancel(_) | Command::MarkShipped | Command::MarkDelivered => {
-                known.parcels = streams.load(id)
-            }
+            Command::Cancel(_)
+            | Command::Edit(_)
+            | Command::MarkShipped
+            | Command::MarkDelivered => known.parcels = streams.load(id),
             Command::ChangeContact(_) => {
                 (known.personal, known.parcels) = (streams.load(id), streams.load(id));
                 known.invoiced = streams.load(id);
             }
-            Command::EraseContact(_) => {
-                (known.personal, known.charge) = (streams.load(id), streams.load(id))
+            Command::EraseContact(Erase { keep_billing }) => {
+                answer.still_open = erasure::erase(id, *keep_billing, streams)?
             }
             Command::FollowPayment => {
                 (known.parcels, known.charge) = (streams.load(id), streams.load(id))
             }
             Command::MarkPaid | Command::MarkCancelled(_) => {}
+            Command::MarkEdited(_) | Command::RefuseEdit { .. } => {}
         }
         for change in decide(&known, command)? {
-            if let Change::Private(ContactErased { .. }) = change {
-                streams.erase_private(id);
+            if let Change::Order(EditRequested(edit)) = &change {
+                answer.edit = Some(edit.number);
             }
             match change {
                 Change::Order(event) => drop(streams.append::<State>(id, event)),
                 Change::Private(event) => drop(streams.append::<Personal>(id, event)),
+                Change::Replaced(earlier, event) => {
+                    streams.for_order(&earlier, |streams| streams.append::<State>(&earlier, event));
+                }
             }
         }
-        Ok(Answer { id: matches!(command, Command::Place(_)).then(|| id.into()) })
+        Ok(Answer { id: matches!(command, Command::Place(_)).then(|| id.into()), ..answer })
     }
 
     fn explain(refusal: &Refusal) -> Explanation {
-        let Refusal::UnknownLocation(unknown) = refusal else { return Explanation::None };
-        Explanation::Field(unknown.field)
+        refusal.explanation()
     }
 }
 

@@ -68,11 +68,15 @@ pub struct Placement {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = LOCATIONS_MAX))]
     pub locations: Option<Vec<Location>>,
+    /// The order that this one sends again, or is an exchange for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
 }
 
 impl Body for Placement {
     fn check(&self, checks: &mut Checks) {
         checks.id("id", self.id.as_deref());
+        checks.id("replaces", self.replaces.as_deref());
         checks.label("customer_id", self.customer_id.as_deref());
         let is_currency = money::decimals(&self.currency).is_some();
         checks.require(is_currency, "currency", "must be an ISO 4217 code, such as GBP");
@@ -112,6 +116,10 @@ impl Placement {
         self.prices().total().try_into().unwrap_or(Amount::MAX)
     }
 
+    pub(super) fn given_billing(&self) -> Option<&Billing> {
+        self.billing.as_ref().filter(|billing| !billing.is_blank())
+    }
+
     pub(crate) fn terms(&self, now: Timestamp) -> Terms {
         let payment = &self.payment;
         let (lines, shipping) = (self.prices().priced_lines(), self.prices().shipping());
@@ -137,6 +145,7 @@ impl Placement {
             payment_reference: payment.intent.clone().or_else(|| payment.reference.clone()),
             payment_tender: payment.tender.clone(),
             locations: self.locations.clone().unwrap_or_default(),
+            replaces: self.replaces.clone(),
         }
     }
 

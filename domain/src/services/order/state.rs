@@ -6,9 +6,11 @@ use crate::events::payment::*;
 use crate::events::private::*;
 use crate::events::shipment::*;
 use crate::prelude::*;
+use crate::tally::Tally;
 
 /// All that a decision depends on.
 pub(super) struct Known<'a> {
+    pub id: &'a str,
     pub now: Timestamp,
     pub locations: &'a Locations,
     pub order: Arc<State>,
@@ -16,6 +18,8 @@ pub(super) struct Known<'a> {
     pub parcels: Arc<Parcels>,
     pub charge: Arc<Charge>,
     pub invoiced: Arc<Invoiced>,
+    /// The order that a new one says it replaces.
+    pub replaced: Option<(Arc<State>, Arc<Personal>)>,
 }
 
 #[derive(Clone, Default)]
@@ -24,6 +28,14 @@ pub(super) struct State {
     pub stage: Stage,
     pub cancellation_requested: bool,
     pub is_paid: bool,
+    /// How many have been requested, and the one that has no outcome yet.
+    pub edits: u32,
+    pub open_edit: Option<Arc<Edit>>,
+    pub applied_edits: Vec<Arc<Edit>>,
+    pub total: Amount,
+    pub replacements: usize,
+    /// The replacements that were given its contact.
+    pub contact_copied_to: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +55,17 @@ impl Aggregate for State {
 
     fn evolve(&mut self, event: &OrderEvent) {
         match event {
-            OrderCreated(terms) => self.terms = Some(terms.clone()),
+            OrderCreated(terms) => (self.terms, self.total) = (Some(terms.clone()), terms.total),
+            EditRequested(edit) => (self.edits, self.open_edit) = (edit.number, Some(edit.clone())),
+            OrderEdited { total, .. } => {
+                self.applied_edits.extend(self.open_edit.take());
+                self.total = *total;
+            }
+            EditRefused { .. } => self.open_edit = None,
+            OrderReplaced { by, took_contact } => {
+                self.replacements += 1;
+                self.contact_copied_to.extend(took_contact.then(|| by.clone()));
+            }
             CancellationRequested { .. } => self.cancellation_requested = true,
             OrderConfirmed {} => self.stage = Stage::Accepted,
             OrderPaid {} => (self.stage, self.is_paid) = (self.stage.max(Stage::Accepted), true),
@@ -51,6 +73,12 @@ impl Aggregate for State {
             OrderDelivered {} => self.stage = Stage::Delivered,
             OrderCancelled(_) => self.stage = Stage::Cancelled,
         }
+    }
+}
+
+impl State {
+    pub fn is_open(&self) -> bool {
+        matches!(self.stage, Stage::Pending | Stage::Accepted)
     }
 }
 
@@ -75,6 +103,10 @@ pub(super) struct Parcels {
     pub are_requested: bool,
     pub dispatched: u32,
     pub all_dispatched: bool,
+    pub is_stopped: bool,
+    pub is_being_picked: bool,
+    /// The units that have left, or have been removed.
+    pub gone: Tally,
     delivered: u32,
 }
 
@@ -83,20 +115,33 @@ impl Fold for Parcels {
 
     fn fold(&mut self, event: &ShipmentEvent) {
         match *event {
-            ShipmentDispatched { parcel, last, .. } => {
-                (self.dispatched, self.all_dispatched) = (parcel, last)
+            ShipmentDispatched { parcel, last, ref lines, .. } => {
+                (self.dispatched, self.all_dispatched, self.is_being_picked) =
+                    (parcel, last, false);
+                self.gone.extend(lines.iter().copied());
             }
+            LinesFulfilled { last, ref lines } => {
+                self.all_dispatched = last;
+                self.gone.extend(lines.iter().copied());
+            }
+            ShipmentAmended(ref amendment) => self.gone.extend(amendment.removed.iter().copied()),
+            PickingStarted {} => self.is_being_picked = true,
+            PickingAbandoned {} => self.is_being_picked = false,
             ShipmentDelivered { .. } => self.delivered += 1,
             ShipmentRequested { .. } => self.are_requested = true,
-            ShipmentCancelled(_) | ShipmentFailed(_) => {}
-            CancellationRefused {} | ReturnReceived { .. } => {}
+            ShipmentCancelled(_) | ShipmentFailed(_) => {
+                (self.is_stopped, self.is_being_picked) = (true, false)
+            }
+            CancellationRefused {} | ShipmentEditRefused { .. } | ParcelLost { .. } => {}
+            ReturnReceived { .. } | ReturnRequested { .. } | ReturnRequestsClosed {} => {}
         }
     }
 }
 
 impl Parcels {
+    /// It holds too for an order that needed no parcel.
     pub fn have_all_arrived(&self) -> bool {
-        self.dispatched > 0 && self.delivered == self.dispatched
+        self.delivered == self.dispatched
     }
 }
 
@@ -119,8 +164,9 @@ impl Fold for Charge {
                 self.is_by_card = *method == Method::Card;
                 self.unanswered = self.is_by_card.then_some(1);
             }
-            // The card that replaces a challenge is tried only later, and its token is needed then.
+            // A card that follows a challenge or a hold is tried only later, and its token is needed then.
             ChargeRequested { attempt, .. }
+            | CaptureRequested { attempt, card_follows: true, .. }
             | VoidRequested { attempt, cause: VoidCause::Replaced } => {
                 self.unanswered = Some(*attempt)
             }
@@ -129,14 +175,16 @@ impl Fold for Charge {
                 self.unanswered.take_if(|open| Some(*open) == answered);
             }
             ChargeChallenged { .. } | PaymentAuthorised { .. } => self.unanswered = None,
-            ChargeDeclined { .. } | ChargeVoided { .. } => self.unanswered = None,
+            ChargeDeclined { .. } | ChargeVoided { .. } | HoldLapsed { .. } => {
+                self.unanswered = None
+            }
             PaymentFailed(_) => (self.unanswered, self.has_ended) = (None, true),
             PaymentAbandoned {} => self.has_ended = true,
             PaymentSucceeded { .. } => self.has_succeeded = true,
             DebtIncurred { .. } => self.has_debt = true,
             RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => {}
             VoidRequested { .. } | PaymentDeadlinePassed {} => {}
-            CaptureRequested { .. } | HoldLapsed { .. } => {}
+            CaptureRequested { .. } | PaymentAdjusted(_) | BalanceCleared {} => {}
             PaymentDeferred { .. } | DebtCredited { .. } => {}
             RefundReversed { .. } | RefundWaived { .. } | RefundReinstated { .. } => {}
             PaymentChargedBack { .. } | ChargebackReversed { .. } => {}

@@ -25,7 +25,7 @@ impl Decision<'_> {
         if !self.takes_another_card() {
             return Err(Refusal::NothingToRetry);
         }
-        if open.is_some_and(|(_, phase)| phase != Phase::Challenged) {
+        if open.is_some_and(|(_, phase)| !matches!(phase, Phase::Challenged | Phase::Held)) {
             return Err(Refusal::AttemptInProgress);
         }
         let attempt = self.state.card.attempts().len() as u32 + 1;
@@ -44,6 +44,8 @@ impl Decision<'_> {
             return_url: retry.return_url.clone().or_else(|| first?.return_url.clone()),
         });
         match open {
+            // An edit has left more due than is held. The hold is captured first, which ends it.
+            Some((_, Phase::Held)) => self.request_capture(true),
             // The buyer can still answer the challenge in another tab, so it is cancelled first.
             Some((attempt, _)) => {
                 self.record(VoidRequested { attempt, cause: VoidCause::Replaced })
@@ -77,7 +79,10 @@ impl Decision<'_> {
     /// Answers may be late or repeated, so one counts only if it moves its attempt forwards.
     pub fn charged(&mut self, attempt: u32, answer: &GatewayAnswer) {
         use GatewayAnswer::*;
-        let Some(&Attempt { amount, phase, .. }) = self.state.card.attempt(attempt) else { return };
+        let Some(&Attempt { amount, phase, card_follows, .. }) = self.state.card.attempt(attempt)
+        else {
+            return;
+        };
         if self.is_unadopted(attempt) {
             if let Refused { detail } = answer {
                 return self.refuse_intent(phase, detail);
@@ -110,6 +115,10 @@ impl Decision<'_> {
             (Refused { detail }, _) => self.close(attempt, phase, detail),
             (Challenged { .. } | Held { .. } | AlreadyReturned { .. }, _) => {}
         }
+        let has_just_ended = phase == Phase::Capturing && self.open_attempt().is_none();
+        if has_just_ended && card_follows && self.takes_another_card() {
+            self.begin_attempt();
+        }
     }
 
     /// The attempt was not wanted any more, and the gateway has not made it and will not.
@@ -125,10 +134,15 @@ impl Decision<'_> {
     }
 
     pub fn capture(&mut self) {
-        let held = self.state.card.open().filter(|open| open.phase == Phase::Held);
+        self.request_capture(false);
+    }
+
+    fn request_capture(&mut self, card_follows: bool) {
+        let card = &self.state.card;
+        let held = card.open().filter(|open| open.phase == Phase::Held && !card.is_unwanted);
         if let Some(&Attempt { number: attempt, amount, .. }) = held {
             let (amount, currency) = (amount.min(self.missing()), self.terms.currency.clone());
-            self.record(CaptureRequested { attempt, amount, currency });
+            self.record(CaptureRequested { attempt, amount, currency, card_follows });
         }
     }
 
@@ -173,8 +187,8 @@ impl Decision<'_> {
     fn takes_another_card(&self) -> bool {
         match self.state.stage {
             Stage::Awaited => self.state.card.was_requested && !self.state.is_past_deadline,
-            Stage::Deferred => !self.has_hold(),
-            Stage::Unscreened | Stage::Succeeded | Stage::Ended => false,
+            Stage::Deferred | Stage::Succeeded => self.due() > 0,
+            Stage::Unscreened | Stage::Ended => false,
         }
     }
 
@@ -182,7 +196,7 @@ impl Decision<'_> {
     fn is_only_attempt(&self) -> bool {
         let card = &self.state.card;
         let is_first = card.was_requested && card.attempts().len() == 1;
-        is_first && !self.terms.payment.interactive && !card.was_deferred
+        is_first && !self.terms.payment.interactive && !card.is_accepted()
     }
 
     fn take(&mut self, attempt: u32, amount: Amount, reference: &str) {

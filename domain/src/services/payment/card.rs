@@ -10,10 +10,14 @@ pub struct Card {
     attempts: Vec<Attempt>,
     /// Whether `PaymentRequested` began the first attempt.
     pub(super) was_requested: bool,
-    /// Whether the payment has succeeded or ended, so that no more money is wanted.
+    /// Whether the last attempt's money is not wanted, because the payment has succeeded or ended.
+    /// A later edit does not make that attempt wanted again, since it may be being withdrawn.
     pub is_unwanted: bool,
     /// Whether the order has been allowed to ship unpaid.
     pub was_deferred: bool,
+    has_succeeded: bool,
+    /// Whether the last adjustment left money due, which has not come since.
+    pub(super) has_balance: bool,
 }
 
 #[derive(Clone)]
@@ -24,6 +28,10 @@ pub struct Attempt {
     /// The gateway's name for it, once that is known.
     pub reference: Option<String>,
     pub phase: Phase,
+    /// Less than `amount` once only part of a hold is being captured.
+    takes: Amount,
+    /// Whether another card is to be tried once its capture has an outcome.
+    pub(super) card_follows: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,14 +56,22 @@ impl Fold for Card {
                 self.was_requested = true;
                 self.begin(amount);
             }
-            &ChargeRequested { amount, .. } => self.begin(amount),
+            &ChargeRequested { amount, .. } => {
+                self.is_unwanted &= !self.has_balance;
+                self.begin(amount);
+            }
             ChargeChallenged { attempt, reference } => {
                 self.advance(*attempt, Phase::Challenged, Some(reference))
             }
             PaymentAuthorised { attempt, reference, .. } => {
                 self.advance(*attempt, Phase::Held, Some(reference))
             }
-            &CaptureRequested { attempt, .. } => self.advance(attempt, Phase::Capturing, None),
+            &CaptureRequested { attempt, amount, card_follows, .. } => {
+                self.advance(attempt, Phase::Capturing, None);
+                if let Some(held) = self.attempts.last_mut() {
+                    (held.takes, held.card_follows) = (amount, card_follows);
+                }
+            }
             &VoidRequested { attempt, cause } => self.advance(attempt, Phase::Voiding(cause), None),
             &ChargeDeclined { attempt, .. }
             | &ChargeVoided { attempt }
@@ -72,7 +88,13 @@ impl Fold for Card {
                 }
             }
             // An attempt stays open: the gateway may yet say that it took the money.
-            PaymentAbandoned {} | PaymentSucceeded { .. } => self.is_unwanted = true,
+            PaymentAbandoned {} => self.is_unwanted = true,
+            PaymentSucceeded { .. } => (self.is_unwanted, self.has_succeeded) = (true, true),
+            PaymentAdjusted(adjustment) => {
+                self.was_deferred |= adjustment.due_at.is_some();
+                self.set_balance(adjustment.due > 0);
+            }
+            BalanceCleared {} => self.set_balance(false),
             PaymentDeferred { .. } => self.was_deferred = true,
             PaymentRequested { .. } | PaymentDeadlinePassed {} => {}
             DebtIncurred { .. } | DebtCredited { .. } => {}
@@ -97,6 +119,17 @@ impl Card {
         self.attempts.last().filter(|last| !matches!(last.phase, Phase::Taken | Phase::Closed))
     }
 
+    /// Whether the order has gone ahead, so that any further card pays for what is due.
+    pub fn is_accepted(&self) -> bool {
+        self.was_deferred || self.has_succeeded
+    }
+
+    /// What a hold can still take.
+    pub(super) fn held(&self) -> Amount {
+        let hold = self.open().filter(|open| matches!(open.phase, Phase::Held | Phase::Capturing));
+        hold.filter(|_| !self.is_unwanted).map_or(0, |hold| hold.takes)
+    }
+
     /// The gateway's name for the challenge that the buyer has yet to answer.
     pub fn challenge(&self) -> Option<&str> {
         self.open().filter(|open| open.phase == Phase::Challenged)?.reference.as_deref()
@@ -118,7 +151,13 @@ impl Card {
 
     fn begin(&mut self, amount: Amount) {
         let number = self.attempts.len() as u32 + 1;
-        self.attempts.push(Attempt { number, amount, reference: None, phase: Phase::Calling });
+        let (reference, phase, takes, card_follows) = (None, Phase::Calling, amount, false);
+        self.attempts.push(Attempt { number, amount, reference, phase, takes, card_follows });
+    }
+
+    fn set_balance(&mut self, is_due: bool) {
+        self.has_balance = is_due;
+        self.is_unwanted |= self.has_succeeded && !is_due;
     }
 
     fn advance(&mut self, number: u32, phase: Phase, reference: Option<&String>) {

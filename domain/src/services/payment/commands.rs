@@ -12,6 +12,8 @@ pub enum Command {
     },
     /// The order will not go ahead, or (with a stop) these units of it will not.
     Abandon(Option<Stop>),
+    /// The shipment has been amended, or has had a return that is to be refunded.
+    FollowShipment,
     Expire,
     /// Takes the money of a hold, if there is one.
     Capture,
@@ -67,7 +69,7 @@ pub enum GatewayAnswer {
     Done {
         reference: String,
     },
-    /// A charge took another amount than was asked, as when part of a hold is captured by hand.
+    /// A charge took another amount than was asked, as when only part of a hold is captured.
     DoneFor {
         reference: String,
         amount: Amount,
@@ -110,7 +112,7 @@ pub enum Refusal {
     NoSuchLine(u32),
     #[error("the order has no refund {0}")]
     NoSuchRefund(u32),
-    #[error("this is only for an order that is paid externally")]
+    #[error("this is only for an order that is paid externally, or has money due")]
     NotExternal,
     #[error("the order is paid or confirmed already")]
     TooLateToDecline,

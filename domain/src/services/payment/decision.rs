@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::known::Known;
-use super::state::State;
+use super::state::{Refund, State};
 use crate::events::intent::IntentEvent;
 use crate::events::payment::*;
 use crate::events::private::GivenCard;
@@ -35,13 +35,26 @@ impl<'a> Decision<'a> {
         self.events.push(event);
     }
 
-    /// The order's total, less what has been taken off its debt.
-    pub fn payable(&self) -> Amount {
-        self.terms.total - self.state.refunds.iter().map(|refund| refund.offset).sum::<Amount>()
+    /// The order's total, with what has been added to it and less what has been removed.
+    pub fn worth(&self) -> Amount {
+        self.terms.total + self.state.adjusted_by
     }
 
-    /// What has yet to arrive. It is below zero if too much has.
+    /// The order's worth, less what has been taken off its debt.
+    pub fn payable(&self) -> Amount {
+        self.worth() - self.state.refunds.iter().map(|refund| refund.offset).sum::<Amount>()
+    }
+
+    /// What has yet to arrive. It is below zero if too much has, until that is given back.
     pub fn missing(&self) -> Amount {
-        self.payable() - self.state.received
+        let is_excess =
+            |it: &&Refund| matches!(it.cause, RefundCause::Surplus | RefundCause::Removed);
+        let excess: Amount = self.state.refunds.iter().filter(is_excess).map(|it| it.amount).sum();
+        self.payable() - (self.state.received - excess)
+    }
+
+    /// What is missing, and no hold on a card stands for.
+    pub fn due(&self) -> Amount {
+        (self.missing() - self.state.card.held()).max(0)
     }
 }

@@ -6,14 +6,15 @@ use super::commands::Refusal;
 use super::decision::Decision;
 use super::state::Stage;
 use crate::events::payment::*;
+use crate::prelude::*;
 
 impl Decision<'_> {
     pub fn follow_shipment(&mut self) -> Result<(), Refusal> {
         let dispatched = self.known.dispatched;
-        if self.state.stage == Stage::Deferred && dispatched.has_begun {
+        if self.state.stage == Stage::Deferred && dispatched.has_begun() {
             self.capture();
             if !self.has_hold() && !self.state.has_debt {
-                self.record(DebtIncurred { amount: self.missing(), due_at: self.known.now });
+                self.incur_debt(self.known.now);
             }
         }
         let Some(stop) = &dispatched.stop else { return Ok(()) };
@@ -30,5 +31,10 @@ impl Decision<'_> {
             Stage::Unscreened | Stage::Awaited | Stage::Ended => {}
         }
         Ok(())
+    }
+
+    pub fn incur_debt(&mut self, due_at: Timestamp) {
+        let (amount, adjusted) = (self.missing(), self.state.amendments > 0);
+        self.record(DebtIncurred { amount, due_at, adjusted });
     }
 }

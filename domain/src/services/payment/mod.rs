@@ -1,5 +1,6 @@
 //! The payment service takes money once, says when goods may be shipped, and gives back what is due.
 
+mod adjustments;
 mod adoption;
 mod attempts;
 mod bodies;
@@ -23,7 +24,7 @@ pub use self::bodies::{
 pub use self::card::{Attempt, Card, Phase};
 pub use self::commands::{Answer, Command, GatewayAnswer, Refusal, Report};
 use self::decision::Decision;
-use self::known::Known;
+use self::known::{Dispatched, Known};
 use self::state::{Stage, State};
 use crate::prelude::*;
 
@@ -58,6 +59,8 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             | StockReturned { .. } => None,
             StockAllocated { .. } | StockBackordered { .. } => None,
             BackorderFilled { .. } | StockRerouted { .. } => None,
+            EditStockReserved { .. } | EditStockRejected { .. } => None,
+            EditStockReleased { .. } | RemovedStockReleased { .. } => None,
         });
     }
     if let Some(event) = event.read::<Shipment>()? {
@@ -66,8 +69,13 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
                 Some(Command::Abandon(Some(stop.clone())))
             }
             ShipmentDispatched { parcel, .. } => (*parcel == 1).then_some(Command::Capture),
-            ShipmentRequested { .. } | ShipmentDelivered { .. } => None,
-            CancellationRefused {} | ReturnReceived { .. } => None,
+            LinesFulfilled { last, .. } => last.then_some(Command::Capture),
+            ShipmentAmended(_) => Some(Command::FollowShipment),
+            ReturnReceived { refund, .. } => refund.then_some(Command::FollowShipment),
+            ShipmentRequested { .. } | ShipmentDelivered { .. } | ParcelLost { .. } => None,
+            CancellationRefused {} | ShipmentEditRefused { .. } => None,
+            PickingStarted {} | PickingAbandoned {} => None,
+            ReturnRequested { .. } | ReturnRequestsClosed {} => None,
         });
     }
     Ok(event.read::<Screening>()?.and_then(|event| match event {
@@ -87,7 +95,11 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
     if !matches!(command, Command::NameIntent) {
         decision.receive_advance();
     }
+    // The shipment may be ahead of the event that this command answers. What it says comes first.
+    decision.adjust()?;
+    decision.refund_returns()?;
     match command {
+        Command::FollowShipment => {}
         Command::NameIntent => decision.name_intent(),
         // Kept within reach of now, since the clock may have been wrong when the order was cleared.
         Command::Request { cleared_at } => {
@@ -116,15 +128,17 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
     }
 
     // Whatever the command has changed, take every step that now follows.
-    if answer.repeat {
+    if answer.repeat && decision.events.is_empty() {
         return Ok((decision, answer));
     }
     decision.succeed_if_paid();
     if known.state.stage == Stage::Deferred {
         decision.follow_shipment()?;
     }
+    decision.refund_returns()?;
+    decision.clear_balance();
     decision.follow_attempt();
-    decision.refund_excess();
+    decision.refund_excess(RefundCause::Surplus);
     decision.balance_waivers();
     Ok((decision, answer))
 }
@@ -223,11 +237,17 @@ impl Service for PaymentService {
         streams: &mut Streams,
     ) -> Result<Answer, Refusal> {
         let state = &*streams.load::<State>(id);
-        let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         // Each stream that is loaded costs a read, so a command loads only those that it depends on.
-        let needs_shipment =
-            state.stage == Stage::Deferred || matches!(command, Command::Refund(_));
-        let dispatched = needs_shipment.then(|| streams.load(id));
+        let needs_shipment = state.stage == Stage::Deferred
+            || matches!(
+                command,
+                Command::Refund(_) | Command::FollowShipment | Command::Abandon(Some(_))
+            );
+        let dispatched = needs_shipment.then(|| streams.load::<Dispatched>(id)).unwrap_or_default();
+        let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
+        let unseen = dispatched.amendments.iter().skip(state.amendments as usize);
+        let edits = state.edits.iter().copied().chain(unseen.filter_map(|it| it.edit));
+        let lines = &*terms_with(id, edits, streams).ok_or(Refusal::OrderNotFound)?;
         let private = matches!(command, Command::Retry(_)).then(|| streams.load::<Private>(id));
         let adoption = terms.intent().map(|intent| streams.load::<Adoption>(intent));
         let known = Known {
@@ -235,7 +255,8 @@ impl Service for PaymentService {
             rules: &self.0,
             state,
             terms,
-            dispatched: &dispatched.unwrap_or_default(),
+            lines,
+            dispatched: &dispatched,
             private: &private.unwrap_or_default(),
             id,
             adoption: &adoption.unwrap_or_default(),

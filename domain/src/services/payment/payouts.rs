@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::bodies::Settlement;
 use super::commands::{GatewayAnswer, Refusal};
 use super::decision::Decision;
+use super::refunds::Motive;
 use super::state::{Part, PartId, Refund, Settled, Stage};
 use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
@@ -56,8 +57,9 @@ impl Decision<'_> {
             let parts = vec![source.part(Method::External, rest)];
             let taxes = credit::by_amount(&self.uncredited(), rest);
             let breakdown = Breakdown { taxes, ..Breakdown::default() };
-            let reason = Some("refunded at the gateway".into());
-            let refund_id = self.owe(parts, 0, RefundCause::Requested, breakdown, reason);
+            let motive =
+                Motive::new(RefundCause::Requested, Some("refunded at the gateway".into()));
+            let refund_id = self.owe(parts, 0, breakdown, motive);
             self.pay_out((refund_id, 0), rest, reference, false);
         }
     }

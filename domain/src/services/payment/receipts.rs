@@ -25,8 +25,9 @@ impl Decision<'_> {
             let tender = tender.as_deref().unwrap_or(terms.payment.method.into());
             self.receive(*amount, reference.as_deref(), Some(tender));
         }
-        if terms.payment.paid && self.missing() > 0 {
-            self.receive(self.missing(), terms.payment_reference.as_deref(), None);
+        let rest = terms.total - self.state.received;
+        if terms.payment.paid && rest > 0 {
+            self.receive(rest, terms.payment_reference.as_deref(), None);
         }
     }
 
@@ -40,7 +41,7 @@ impl Decision<'_> {
         }
         if let Some(due_at) = tender.due_at {
             self.record(PaymentDeferred { amount });
-            return self.record(DebtIncurred { amount, due_at });
+            return self.incur_debt(due_at);
         }
         let waits_for_someone = tender.method == Method::External
             || tender.interactive
@@ -61,15 +62,16 @@ impl Decision<'_> {
             let is_repeat = *first == amount && tender.as_ref().is_none_or(|it| it == first_tender);
             return if is_repeat { Ok(true) } else { Err(Refusal::ReferenceReused(*first)) };
         }
-        // A card order whose hold has lapsed may be paid in any way.
-        let has_lapsed = self.state.stage == Stage::Deferred && !self.has_hold();
-        if self.terms.payment.method != Method::External && !has_lapsed {
+        // What a lapsed hold or an edit leaves due on a card order may be paid in any way.
+        let is_due =
+            matches!(self.state.stage, Stage::Deferred | Stage::Succeeded) && self.due() > 0;
+        if self.terms.payment.method != Method::External && !is_due {
             return Err(Refusal::NotExternal);
         }
         if self.state.received + amount > RECEIVED_MAX {
             return Err(Refusal::TooLarge);
         }
-        let completes_the_payment = (1..=amount).contains(&self.missing());
+        let completes_the_payment = (1..=amount).contains(&self.due());
         if !completes_the_payment {
             RECEIPTS.require_room(self.state.receipts.len(), 0)?;
         }
@@ -112,7 +114,9 @@ impl Decision<'_> {
     pub fn succeed_if_paid(&mut self) {
         match self.state.stage {
             // The whole debt has been credited, so nothing was paid and nothing will be.
-            Stage::Deferred if self.payable() == 0 => self.abandon(),
+            Stage::Deferred if self.payable() == 0 && self.known.dispatched.is_final => {
+                self.abandon()
+            }
             Stage::Awaited | Stage::Deferred if self.missing() <= 0 => self.succeed(),
             Stage::Unscreened | Stage::Awaited | Stage::Deferred => {}
             Stage::Succeeded | Stage::Ended => {}
@@ -121,7 +125,8 @@ impl Decision<'_> {
 
     fn succeed(&mut self) {
         let deferred = self.state.stage == Stage::Deferred;
-        self.record(PaymentSucceeded { amount: self.payable(), deferred });
+        let (amount, adjusted) = (self.payable(), self.state.amendments > 0);
+        self.record(PaymentSucceeded { amount, deferred, adjusted });
     }
 
     fn receive(&mut self, amount: Amount, reference: Option<&str>, tender: Option<&str>) {

@@ -3,6 +3,7 @@
 use super::bodies;
 use super::commands::Refusal;
 use super::decision::Decision;
+use super::known::RefundableReturn;
 use super::state::{Refund, Stage};
 use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
@@ -20,24 +21,35 @@ impl RefundCause {
     }
 }
 
+/// Why money goes back.
+pub(super) struct Motive {
+    cause: RefundCause,
+    reason: Option<String>,
+    return_id: Option<u32>,
+}
+
+impl Motive {
+    pub fn new(cause: RefundCause, reason: Option<String>) -> Self {
+        Self { cause, reason, return_id: None }
+    }
+}
+
 impl Decision<'_> {
-    /// The part of the order's total that no refund has credited.
+    /// The part of the order's worth that no refund has credited.
     pub fn uncredited_amount(&self) -> Amount {
         let invoiced = self.state.refunds.iter().filter(|refund| refund.cause.is_invoiced());
-        self.terms.total - invoiced.map(|refund| refund.amount + refund.offset).sum::<Amount>()
+        self.worth() - invoiced.map(|refund| refund.amount + refund.offset).sum::<Amount>()
     }
 
-    /// Gives back a surplus, and all that was paid for an order that has ended.
-    pub fn refund_excess(&mut self) {
+    /// Gives back what is beyond the order's worth, or all that was paid if the order has ended.
+    pub fn refund_excess(&mut self, cause: RefundCause) {
         let (excess, cause) = match self.state.stage {
             Stage::Unscreened | Stage::Awaited | Stage::Deferred => return,
-            Stage::Succeeded => {
-                (self.state.unallotted() - self.uncredited_amount(), RefundCause::Surplus)
-            }
+            Stage::Succeeded => (-self.missing(), cause),
             Stage::Ended => (self.state.unallotted(), RefundCause::Unwanted),
         };
         if excess > 0 {
-            self.owe(self.split(excess), 0, cause, Breakdown::default(), None);
+            self.owe(self.split(excess), 0, Breakdown::default(), Motive::new(cause, None));
         }
     }
 
@@ -46,9 +58,8 @@ impl Decision<'_> {
         &mut self,
         mut parts: Vec<RefundPart>,
         offset: Amount,
-        cause: RefundCause,
         Breakdown { lines, shipping, taxes }: Breakdown,
-        reason: Option<String>,
+        Motive { cause, reason, return_id }: Motive,
     ) -> u32 {
         let (refund_id, amount) =
             (self.state.refunds.len() as u32 + 1, parts.iter().map(|part| part.amount).sum());
@@ -71,17 +82,14 @@ impl Decision<'_> {
             taxes,
             parts,
             offset,
+            return_id,
         });
         refund_id
     }
 
     pub fn refund(&mut self, request: &bodies::Refund) -> Result<u32, Refusal> {
         let dispatched = self.known.dispatched;
-        // Goods that have left can come off a debt, as when a parcel is refused at the door.
-        let lowers_debt = self.state.stage == Stage::Deferred
-            && self.state.has_debt
-            && dispatched.has_begun
-            && request.amount.is_none();
+        let lowers_debt = self.can_lower_debt() && request.amount.is_none();
         if self.state.stage != Stage::Succeeded && !lowers_debt {
             return Err(Refusal::NotPaid);
         }
@@ -90,7 +98,7 @@ impl Decision<'_> {
         if let Some((line, remaining)) =
             asked.first_excess(|line| dispatched.units.of(line) - refunded.of(line))
         {
-            self.terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
+            self.known.lines.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
             return Err(Refusal::UnitsNotRefundable { line, remaining });
         }
         let (of_lines, lines) = self.value(asked.units())?;
@@ -101,7 +109,7 @@ impl Decision<'_> {
             return Err(Refusal::ShippingNotRefundable);
         }
         let amount = request.amount.unwrap_or(of_lines + fee);
-        let refundable = self.uncredited_amount().min(self.state.kept() + self.missing().max(0));
+        let refundable = self.refundable();
         if amount > refundable {
             return Err(Refusal::RefundExceedsPaid(refundable));
         }
@@ -118,40 +126,70 @@ impl Decision<'_> {
             Some(_) => {
                 Breakdown { taxes: credit::by_amount(&left, amount), ..Breakdown::default() }
             }
-            None => credit::itemised(self.terms, left, amount, lines),
+            None => credit::itemised(self.known.lines, left, amount, lines),
         };
-        Ok(self.credit(amount, RefundCause::Requested, breakdown, request.reason.clone()))
+        Ok(self.credit(
+            amount,
+            breakdown,
+            Motive::new(RefundCause::Requested, request.reason.clone()),
+        ))
+    }
+
+    /// The goods are back, so this cannot refuse. It refunds what it can, which may be nothing, and
+    /// waits only while a capture has no outcome.
+    pub fn refund_returns(&mut self) -> Result<(), Refusal> {
+        let dispatched = self.known.dispatched;
+        for RefundableReturn { return_id, units, reason } in &dispatched.returns_to_refund {
+            let can_refund = self.state.stage == Stage::Succeeded || self.can_lower_debt();
+            if *return_id <= self.state.last_return || !can_refund {
+                continue;
+            }
+            let refunded = self.units_refunded_on_request();
+            let unrefunded = units.units().map(|Units { line, quantity }| {
+                Units::new(line, quantity.min(dispatched.units.of(line) - refunded.of(line)))
+            });
+            let (worth, lines) = self.value(unrefunded.filter(|units| units.quantity > 0))?;
+            let amount = worth.min(self.refundable());
+            let breakdown = credit::itemised(self.known.lines, self.uncredited(), amount, lines);
+            let (cause, reason) = (RefundCause::Requested, reason.clone());
+            self.credit(amount, breakdown, Motive { cause, reason, return_id: Some(*return_id) });
+        }
+        Ok(())
     }
 
     pub fn refund_unshipped(&mut self, stop: &Stop) -> Result<(), Refusal> {
         let done = self.state.refunds.iter().any(|refund| refund.cause == RefundCause::NotShipped);
-        if done || self.uncredited_amount() == 0 {
+        // An edit that removes all that is left has had its units and the fee credited already.
+        if done || stop.lines.is_empty() || self.uncredited_amount() == 0 {
             return Ok(());
         }
         let (goods, lines) = self.value(stop.lines.iter().copied())?;
-        let fee = if stop.part_left { 0 } else { self.refundable_shipping() };
-        let amount = (goods + fee).min(self.uncredited_amount());
-        let breakdown = credit::itemised(self.terms, self.uncredited(), amount, lines);
-        self.credit(amount, RefundCause::NotShipped, breakdown, stop.reason.clone());
+        let amount = (goods + self.unused_shipping()).min(self.uncredited_amount());
+        let breakdown = credit::itemised(self.known.lines, self.uncredited(), amount, lines);
+        self.credit(amount, breakdown, Motive::new(RefundCause::NotShipped, stop.reason.clone()));
         Ok(())
     }
 
     /// Takes an amount off the invoice. What the buyer has yet to pay comes off first, and only the
     /// rest is money. Returns the refund's id.
-    fn credit(
-        &mut self,
-        amount: Amount,
-        cause: RefundCause,
-        breakdown: Breakdown,
-        reason: Option<String>,
-    ) -> u32 {
+    fn credit(&mut self, amount: Amount, breakdown: Breakdown, motive: Motive) -> u32 {
         let offset = amount.min(self.missing().max(0));
-        let refund_id = self.owe(self.split(amount - offset), offset, cause, breakdown, reason);
+        let refund_id = self.owe(self.split(amount - offset), offset, breakdown, motive);
         self.credit_debt(refund_id);
         refund_id
     }
 
-    /// What the invoice has left at each rate, once every refund is taken off.
+    /// Goods that have left can come off a debt, as when a parcel is refused at the door.
+    fn can_lower_debt(&self) -> bool {
+        let has_left = !self.known.dispatched.units.is_empty();
+        self.state.stage == Stage::Deferred && self.state.has_debt && has_left
+    }
+
+    fn refundable(&self) -> Amount {
+        self.uncredited_amount().min(self.state.kept() + self.missing().max(0))
+    }
+
+    /// What the invoices have left at each rate, once every refund is taken off.
     pub fn uncredited(&self) -> Taxes {
         let mut left = self.terms.taxes();
         for (amount, lines) in &self.state.untaxed_payouts {
@@ -163,9 +201,12 @@ impl Decision<'_> {
 
     /// The shipping fee with its tax, unless that has been refunded.
     fn refundable_shipping(&self) -> Amount {
-        let is_refunded =
-            self.state.refunds.iter().any(|refund| refund.breakdown.shipping.is_some());
-        if is_refunded { 0 } else { self.terms.shipping().amount }
+        if self.state.is_shipping_refunded { 0 } else { self.terms.shipping().amount }
+    }
+
+    /// The same, for an order that sends nothing more. The fee is used once a parcel has left.
+    pub fn unused_shipping(&self) -> Amount {
+        if self.known.dispatched.has_parcel { 0 } else { self.refundable_shipping() }
     }
 
     fn refunds_on_request(&self) -> impl Iterator<Item = &Refund> {
@@ -174,16 +215,16 @@ impl Decision<'_> {
 
     fn units_refunded_on_request(&self) -> Tally {
         let lines = self.refunds_on_request().flat_map(|refund| &refund.breakdown.lines);
-        lines.map(|l| Units { line: l.line, quantity: l.quantity }).collect()
+        lines.map(RefundedUnits::units).collect()
     }
 
-    fn value(
+    pub fn value(
         &self,
         units: impl Iterator<Item = Units>,
     ) -> Result<(Amount, Vec<RefundedUnits>), Refusal> {
         let value = |units: Units| {
             let ordered =
-                self.terms.find_line(units.line).ok_or(Refusal::NoSuchLine(units.line))?;
+                self.known.lines.find_line(units.line).ok_or(Refusal::NoSuchLine(units.line))?;
             Ok(credit::value(ordered, self.state.refunded_units.of(units.line), units))
         };
         let lines = units.map(value).collect::<Result<Vec<_>, Refusal>>()?;

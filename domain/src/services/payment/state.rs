@@ -25,7 +25,16 @@ pub(super) struct State {
     pub sources: Vec<Source>,
     /// By id, less one.
     pub refunds: Vec<Refund>,
+    /// The units that have been refunded or removed, which says what the next one is worth.
     pub refunded_units: Tally,
+    /// The last return that has been refunded.
+    pub last_return: u32,
+    /// How many it has been adjusted for, and which edits were among them.
+    pub amendments: u32,
+    pub edits: Vec<u32>,
+    /// What they added, less what they took off.
+    pub adjusted_by: Amount,
+    pub is_shipping_refunded: bool,
     pub payouts: u32,
     /// By reference.
     pub settlements: BTreeMap<String, Settled>,
@@ -33,7 +42,8 @@ pub(super) struct State {
     pub gateway_payouts: BTreeMap<String, GatewayPayout>,
     /// By reference.
     pub chargebacks: BTreeMap<String, Chargeback>,
-    /// All the net and tax that refunds have been given, whether or not they are paid out yet.
+    /// All the net and tax that refunds have been given, whether or not they are paid out yet, and
+    /// that was removed from the order. What edits added counts as negative.
     pub credited: Taxes,
     /// The amounts and lines of the invoiced payouts that release 0.1.0 stored, with no tax.
     pub untaxed_payouts: Vec<(Amount, Vec<RefundedUnits>)>,
@@ -143,15 +153,22 @@ impl Aggregate for State {
                 shipping,
                 ref taxes,
                 ref parts,
+                return_id,
                 ..
             } => {
-                let units = lines.iter().map(|l| Units { line: l.line, quantity: l.quantity });
-                self.refunded_units.extend(units);
-                self.credited += taxes;
+                self.take_off(lines, shipping, taxes);
+                self.last_return = return_id.unwrap_or(self.last_return);
                 let breakdown = Breakdown { lines: lines.clone(), shipping, taxes: taxes.clone() };
                 let parts = RefundPart::of(method, amount, parts);
                 let parts = parts.iter().map(|part| self.allot(part)).collect();
                 self.refunds.push(Refund { amount, offset, cause, breakdown, parts });
+            }
+            PaymentAdjusted(it) => {
+                self.take_off(&it.lines, it.shipping, &it.credited_taxes);
+                self.credited -= &it.added_taxes;
+                self.adjusted_by += it.added - it.credited;
+                (self.amendments, self.payouts) = (it.amendment, it.payout.unwrap_or(self.payouts));
+                self.edits.extend(it.edit);
             }
             PaymentRefunded(payout) => self.pay_out(payout),
             DebtCredited { payout, refund_id, taxes, .. } => {
@@ -186,7 +203,7 @@ impl Aggregate for State {
             }
             // These change only the card's attempts.
             ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => {}
-            VoidRequested { .. } | ChargeVoided { .. } => {}
+            VoidRequested { .. } | ChargeVoided { .. } | BalanceCleared {} => {}
             PaymentAuthorised { .. } | CaptureRequested { .. } | HoldLapsed { .. } => {}
         }
     }
@@ -252,6 +269,12 @@ impl State {
                 charged_back: 0,
             }),
         }
+    }
+
+    fn take_off(&mut self, lines: &[RefundedUnits], fee: Option<RefundedShipping>, taxes: &Taxes) {
+        self.refunded_units.extend(lines.iter().map(RefundedUnits::units));
+        self.is_shipping_refunded |= fee.is_some();
+        self.credited += taxes;
     }
 
     fn allot(&mut self, part: &RefundPart) -> Part {

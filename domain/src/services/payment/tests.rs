@@ -57,6 +57,7 @@ fn owed(
         taxes,
         parts: vec![],
         offset: 0,
+        return_id: None,
     })
 }
 
@@ -106,7 +107,8 @@ fn a_buyer_who_pays_too_much_is_owed_the_difference() {
 fn goods_that_will_not_be_sent_are_refunded_with_their_tax() {
     let lines =
         vec![RefundedUnits { line: 1, quantity: 2, amount: 666, tax: 100, at_other_rates: None }];
-    given(service(&rules()), paid_by_card()).when_told(stopped(&[(1, 2)])).then([owed(
+    let part_sent = paid_by_card().into_iter().chain([dispatched(1, &[(1, 1), (2, 1)], false)]);
+    given(service(&rules()), part_sent).when_told(stopped(&[(1, 2)])).then([owed(
         Method::Card,
         666,
         RefundCause::NotShipped,
@@ -143,6 +145,7 @@ fn old_refund(refund_id: u32, amount: i64, lines: Vec<RefundedUnits>) -> TestEve
         taxes,
         parts: vec![],
         offset: 0,
+        return_id: None,
     })
 }
 

@@ -37,11 +37,43 @@ impl Body for Deliver {}
 #[schemars(transform = limits::<Self>, extend("examples" = [{"reason": "the last one was broken"}]))]
 pub struct Fail {
     pub reason: String,
+    /// Only these units are missing, and the rest still ships. All that is outstanding, if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<Units>>,
 }
 
 impl Body for Fail {
     fn check(&self, checks: &mut Checks) {
         checks.text("reason", Some(&self.reason));
+        checks.list("lines", self.lines.as_deref(), LINES_MAX);
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"parcel": 1, "reason": "no scan for three weeks"}]))]
+pub struct Lose {
+    /// Every parcel that is on its way, if absent.
+    pub parcel: Option<u32>,
+    pub reason: Option<String>,
+}
+
+impl Body for Lose {
+    fn check(&self, checks: &mut Checks) {
+        checks.text("reason", self.reason.as_deref());
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = limits::<Self>, extend("examples" = [{"lines": [{"line": 1, "quantity": 2}], "reason": "too small"}]))]
+pub struct ReturnRequest {
+    pub lines: Vec<Units>,
+    pub reason: Option<String>,
+}
+
+impl Body for ReturnRequest {
+    fn check(&self, checks: &mut Checks) {
+        checks.list("lines", Some(&self.lines), LINES_MAX);
+        checks.text("reason", self.reason.as_deref());
     }
 }
 
@@ -52,10 +84,16 @@ pub struct Return {
     /// Where the units are restocked. Where they left from, if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Refunds these units, as far as they have not been refunded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refund: bool,
 }
 
 impl Body for Return {
     fn check(&self, checks: &mut Checks) {
+        checks.text("reason", self.reason.as_deref());
         checks.list("lines", Some(&self.lines), LINES_MAX);
         checks.label("location", self.location.as_ref().map(Location::as_str));
     }
@@ -67,6 +105,9 @@ pub struct Answer {
     /// The parcel that was dispatched, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parcel: Option<u32>,
+    /// The return that was requested, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub return_request: Option<u32>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
@@ -76,7 +117,7 @@ pub enum Refusal {
     OrderNotFound,
     #[error("the order has no line {0}")]
     NoSuchLine(u32),
-    #[error("the order has not been paid")]
+    #[error("the order has not been paid in full")]
     NotPaid,
     #[error("nothing is outstanding")]
     NothingOutstanding,
@@ -92,6 +133,14 @@ pub enum Refusal {
     UnknownLocation(#[from] UnknownLocation),
     #[error("no such parcel has left")]
     ParcelNotDispatched,
+    #[error("the parcel has been delivered")]
+    ParcelDelivered,
+    #[error("the order is being edited; try again in a moment")]
+    EditInProgress,
+    #[error("the order is being cancelled")]
+    BeingCancelled,
+    #[error("only {remaining} units of line {line} are not in a return request already")]
+    ReturnAlreadyRequested { line: u32, remaining: i64 },
     #[error("only {remaining} units of line {line} have left and not come back")]
     UnitsNotReturnable { line: u32, remaining: i64 },
     #[error(transparent)]

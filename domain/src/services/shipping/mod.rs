@@ -1,99 +1,25 @@
-//! The shipping service sends parcels, and alone decides whether an order can still be stopped.
+//! The shipping service sends parcels, and alone decides whether an order can still be changed.
 
+mod amendments;
 mod bodies;
-mod hold;
+mod cover;
 mod packing;
-
-use std::collections::BTreeSet;
+mod parcels;
+mod returns;
+mod state;
 
 pub use self::bodies::*;
-use self::hold::Hold;
-use crate::holds::{Holds, Sent};
+use self::state::{Known, Stage, State};
 use crate::prelude::*;
-use crate::tally::Tally;
 
 // Events. It writes `shipment`, and reads the others.
 
 use crate::events::order::*;
 use crate::events::payment::*;
+use crate::events::reservation::*;
 use crate::events::shipment::*;
 
-// State. What it needs to know of a held card is in `hold.rs`.
-
-#[derive(Clone, Default)]
-struct State {
-    stage: Stage,
-    cancellation_refused: bool,
-    dispatched: Tally,
-    sent: Sent,
-    returned: Tally,
-    parcels: u32,
-    in_transit: BTreeSet<u32>,
-    returns: u32,
-    lines_in_parcels: usize,
-    lines_in_returns: usize,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
-    #[default]
-    Unpaid,
-    Outstanding,
-    AllDispatched,
-    Cancelled,
-    Failed,
-}
-
-impl Aggregate for State {
-    const CATEGORY: &str = Shipment::CATEGORY;
-    type Event = ShipmentEvent;
-
-    fn evolve(&mut self, event: &ShipmentEvent) {
-        self.sent.fold(event);
-        match event {
-            ShipmentRequested { .. } => self.stage = Stage::Outstanding,
-            ShipmentDispatched { parcel, lines, last, .. } => {
-                self.parcels = *parcel;
-                self.lines_in_parcels += lines.len();
-                self.in_transit.insert(*parcel);
-                self.dispatched.extend(lines.iter().copied());
-                if *last {
-                    self.stage = Stage::AllDispatched;
-                }
-            }
-            ShipmentDelivered { parcel } => {
-                self.in_transit.remove(parcel);
-            }
-            ShipmentCancelled(_) => self.stage = Stage::Cancelled,
-            ShipmentFailed(_) => self.stage = Stage::Failed,
-            CancellationRefused {} => self.cancellation_refused = true,
-            ReturnReceived { return_id, lines, .. } => {
-                self.returns = *return_id;
-                self.lines_in_returns += lines.len();
-                self.returned.extend(lines.iter().map(Returned::units));
-            }
-        }
-    }
-}
-
-impl State {
-    fn outstanding(&self, terms: &Terms) -> Tally {
-        let lines = terms
-            .numbered_lines()
-            .map(|(line, ordered)| Units::new(line, ordered.quantity - self.dispatched.of(line)));
-        lines.filter(|units| units.quantity > 0).collect()
-    }
-
-    fn require_outstanding(&self) -> Result<(), Refusal> {
-        match self.stage {
-            Stage::Outstanding => Ok(()),
-            Stage::Unpaid => Err(Refusal::NotPaid),
-            Stage::AllDispatched | Stage::Cancelled | Stage::Failed => {
-                Err(Refusal::NothingOutstanding)
-            }
-        }
-    }
-}
+// State is in `state.rs`, and what it knows of the order's money in `cover.rs`.
 
 // Reactions
 
@@ -107,11 +33,18 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             | OrderShipped {}
             | OrderDelivered {}
             | OrderCancelled(_) => None,
+            // An edit comes here only once inventory holds its lines.
+            EditRequested(_) => None,
+            OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
         });
+    }
+    if let Some(&EditStockReserved { edit, .. }) = event.read::<Reservation>()? {
+        return Ok(Some(Command::Apply { edit }));
     }
     Ok(event.read::<Payment>()?.and_then(|event| match event {
         PaymentSucceeded { .. } => Some(Command::Request { unpaid: false }),
         PaymentDeferred { .. } => Some(Command::Request { unpaid: true }),
+        PaymentAdjusted(_) | BalanceCleared {} => Some(Command::Fulfil),
         PaymentRequested { .. }
         | PaymentReceived { .. }
         | PaymentFailed(_)
@@ -129,102 +62,53 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
 // Commands. Their bodies, and the refusals, are in `bodies.rs`.
 
 pub enum Command {
-    Request { unpaid: bool },
-    Cancel { reason: Option<String> },
+    Request {
+        unpaid: bool,
+    },
+    /// Fulfils the lines that need no parcel, if their money is in.
+    Fulfil,
+    Cancel {
+        reason: Option<String>,
+    },
+    Apply {
+        edit: u32,
+    },
+    Accept,
+    Unaccept,
     Dispatch(Dispatch),
     Deliver(Deliver),
+    Lose(Lose),
     Fail(Fail),
+    RequestReturn(ReturnRequest),
+    CloseReturnRequests,
     Return(Return),
 }
 
-// Decide. `packing.rs` says which locations a parcel or a return is about.
-
-const PARCELS: List = List { entries: "parcels", instead: "dispatch all that is left at once" };
-const RETURNS: List =
-    List { entries: "returns", instead: "only a return of all that the buyer has is accepted" };
-
-/// All that a decision depends on.
-struct Known<'a> {
-    state: &'a State,
-    terms: &'a Terms,
-    locations: &'a Locations,
-    /// Loaded only for a dispatch.
-    holds: Option<Arc<Holds>>,
-    /// Whether the money is in, or a hold on the card still stands for it.
-    is_covered: bool,
-}
+// Decide. Each file beside this one has the steps for one subject.
 
 fn decide(known: &Known, command: &Command) -> Result<Vec<ShipmentEvent>, Refusal> {
-    let &Known { state, terms, locations, ref holds, is_covered } = known;
-    let stop = |reason| Stop {
-        reason,
-        lines: state.outstanding(terms).units().collect(),
-        part_left: state.parcels > 0,
-    };
+    let state = known.state;
     Ok(match command {
         // A cancellation that came first voids the request.
         &Command::Request { unpaid } if state.stage == Stage::Unpaid => {
-            vec![ShipmentRequested { unpaid }]
+            [ShipmentRequested { unpaid }].into_iter().chain(known.fulfil()).collect()
         }
-        Command::Cancel { reason } if matches!(state.stage, Stage::Unpaid | Stage::Outstanding) => {
-            vec![ShipmentCancelled(stop(reason.clone()))]
+        Command::Request { .. } | Command::Fulfil if state.stage == Stage::Outstanding => {
+            Vec::from_iter(known.fulfil())
         }
-        Command::Cancel { .. }
-            if state.stage == Stage::AllDispatched && !state.cancellation_refused =>
-        {
-            vec![CancellationRefused {}]
-        }
-        Command::Request { .. } | Command::Cancel { .. } => vec![],
-        Command::Dispatch(dispatch @ Dispatch { carrier, tracking, location, .. }) => {
-            locations.require("location", location)?;
-            state.require_outstanding()?;
-            if !is_covered {
-                return Err(Refusal::NotPaid);
-            }
-            let outstanding = state.outstanding(terms);
-            let held = holds.iter().flat_map(|holds| holds.remaining(terms, &state.sent)).collect();
-            let (packed, taken) = packing::pack(dispatch, terms, &outstanding, held, locations)?;
-            let last = packed == outstanding;
-            if !last {
-                PARCELS.require_room(state.parcels as usize, state.lines_in_parcels)?;
-            }
-            vec![ShipmentDispatched {
-                parcel: state.parcels + 1,
-                carrier: carrier.clone(),
-                tracking: tracking.clone(),
-                lines: packed.units().collect(),
-                last,
-                allocations: Allocation::listed(taken),
-            }]
-        }
-        Command::Deliver(Deliver { parcel }) => {
-            if !(1..=state.parcels).contains(&parcel.unwrap_or(1)) {
-                return Err(Refusal::ParcelNotDispatched);
-            }
-            let arrived =
-                state.in_transit.iter().filter(|&&p| parcel.is_none_or(|named| named == p));
-            arrived.map(|&parcel| ShipmentDelivered { parcel }).collect()
-        }
-        Command::Fail(_) if state.stage == Stage::Failed => vec![],
-        Command::Fail(Fail { reason }) => {
-            state.require_outstanding()?;
-            vec![ShipmentFailed(stop(Some(reason.clone())))]
-        }
-        Command::Return(body @ Return { lines, location }) => {
-            locations.require("location", location)?;
-            let back: Tally = lines.iter().map(Returned::units).collect();
-            let with_buyer = |line| state.dispatched.of(line) - state.returned.of(line);
-            if let Some((line, remaining)) = back.first_excess(with_buyer) {
-                terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
-                return Err(Refusal::UnitsNotReturnable { line, remaining });
-            }
-            if state.dispatched.units().any(|sent| back.of(sent.line) < with_buyer(sent.line)) {
-                RETURNS.require_room(state.returns as usize, state.lines_in_returns)?;
-            }
-            let restocked = packing::restock(body, terms, &state.sent, &state.returned, locations);
-            let (return_id, allocations) = (state.returns + 1, Allocation::listed(restocked));
-            vec![ReturnReceived { return_id, lines: lines.clone(), allocations }]
-        }
+        Command::Request { .. } | Command::Fulfil => vec![],
+        Command::Cancel { reason } => Vec::from_iter(known.cancel(reason)),
+        Command::Apply { .. } => known.edit.iter().flat_map(|edit| known.apply(edit)).collect(),
+        Command::Accept => known.accept()?,
+        Command::Unaccept => Vec::from_iter(state.is_being_picked.then_some(PickingAbandoned {})),
+        Command::Dispatch(dispatch) => vec![known.dispatch(dispatch)?],
+        Command::Deliver(delivery) => known.deliver(delivery)?,
+        Command::Lose(loss) => known.lose(loss)?,
+        Command::Fail(failure) => Vec::from_iter(known.fail(failure)?),
+        Command::RequestReturn(request) => vec![known.request_return(request)?],
+        Command::CloseReturnRequests if state.expected_back.is_empty() => vec![],
+        Command::CloseReturnRequests => vec![ReturnRequestsClosed {}],
+        Command::Return(goods) => vec![known.receive_return(goods)?],
     })
 }
 
@@ -245,19 +129,34 @@ impl Service for ShippingService {
     type Refusal = Refusal;
 
     fn declare() -> Declaration<Self> {
-        let routes = [
+        let for_warehouses = [
+            CommandRoute::post("/v1/shipments/{id}/accept", |Empty {}| Command::Accept)
+                .named("acceptShipment", "Record that picking has begun"),
+            CommandRoute::post("/v1/shipments/{id}/unaccept", |Empty {}| Command::Unaccept)
+                .named("unacceptShipment", "Record that picking has been given up"),
             CommandRoute::post("/v1/shipments/{id}/dispatch", Command::Dispatch)
                 .named("dispatchParcel", "Record that a parcel has been dispatched"),
             CommandRoute::post("/v1/shipments/{id}/deliver", Command::Deliver)
                 .named("deliverParcel", "Record that a parcel has arrived"),
+            CommandRoute::post("/v1/shipments/{id}/lose", Command::Lose)
+                .named("loseParcel", "Record that a parcel will not arrive"),
             CommandRoute::post("/v1/shipments/{id}/fail", Command::Fail)
-                .named("failShipment", "Record that what is outstanding cannot be shipped"),
+                .named("failShipment", "Record that outstanding units cannot be shipped"),
             CommandRoute::post("/v1/shipments/{id}/return", Command::Return)
                 .named("receiveReturn", "Record that units have come back"),
         ];
+        let for_storefronts = [
+            CommandRoute::post("/v1/orders/{id}/return-requests", Command::RequestReturn)
+                .named("requestReturn", "Say that the buyer is sending units back"),
+            CommandRoute::post("/v1/orders/{id}/return-requests/close", |Empty {}| {
+                Command::CloseReturnRequests
+            })
+            .named("closeReturnRequests", "Stop waiting for the units that were to come back"),
+        ];
         Declaration::default()
             .order_stream::<State>()
-            .routes(routes.map(|route| route.allow(&[Scope::Warehouse])))
+            .routes(for_warehouses.map(|route| route.allow(&[Scope::Warehouse])))
+            .routes(for_storefronts.map(|route| route.allow(&[Scope::Storefront])))
     }
 
     fn react(&self, event: &Recorded) -> Result<Option<Command>, Unreadable> {
@@ -271,23 +170,34 @@ impl Service for ShippingService {
         streams: &mut Streams,
     ) -> Result<Answer, Refusal> {
         let state = streams.load::<State>(id);
-        let terms = terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
+        let terms = terms_with(id, state.edits.iter().copied(), streams);
+        let terms = terms.ok_or(Refusal::OrderNotFound)?;
         // The commit names the versions of the payment and the reservation, so a lapse or a reroute
         // comes wholly before a dispatch or after.
-        let is_dispatch = matches!(command, Command::Dispatch(_));
-        let is_held = terms.payment.capture == Capture::OnDispatch;
-        let hold = (is_held && is_dispatch).then(|| streams.load::<Hold>(id));
+        let packs = matches!(command, Command::Dispatch(_) | Command::Accept);
+        let fulfils = matches!(command, Command::Request { .. } | Command::Fulfil)
+            && terms.lines.iter().any(|line| !line.ships);
+        let may_lack_money = terms.payment.due_at.is_none()
+            && (terms.payment.capture == Capture::OnDispatch || state.costly_amendment > 0);
+        let requests = matches!(command, Command::Accept).then(|| *streams.load(id));
+        let edit = if let Command::Apply { edit } = *command { Some(edit) } else { None };
         let known = Known {
+            now: streams.now(),
             state: &state,
             terms: &terms,
             locations: &self.locations,
-            holds: is_dispatch.then(|| streams.load(id)),
-            is_covered: hold.is_none_or(|hold| hold.covers(streams.now())),
+            holds: packs.then(|| streams.load(id)),
+            cover: (may_lack_money && (packs || fulfils)).then(|| streams.load(id)),
+            requests: requests.unwrap_or_default(),
+            edit: edit.and_then(|edit| edit_of(id, edit, streams)),
         };
         let mut answer = Answer::default();
         for event in decide(&known, command)? {
             if let ShipmentDispatched { parcel, .. } = event {
                 answer.parcel = Some(parcel);
+            }
+            if let ReturnRequested { return_request, .. } = event {
+                answer.return_request = Some(return_request);
             }
             streams.append::<State>(id, event);
         }

@@ -1,8 +1,7 @@
 //! Which locations a parcel leaves from, and which a return goes back to.
 
-use std::collections::BTreeMap;
-
 use super::bodies::{Dispatch, Refusal, Return};
+use crate::allocations::take;
 use crate::events::shipment::Returned;
 use crate::holds::Sent;
 use crate::prelude::*;
@@ -17,6 +16,10 @@ pub(super) fn pack(
     locations: &Locations,
 ) -> Result<(Tally, Vec<Allocation>), Refusal> {
     held.retain(|part| location.as_ref().is_none_or(|named| *named == part.location));
+    let preference = locations.preferring(&terms.locations);
+    held.sort_by_key(|part| (part.line, preference.rank(&part.location)));
+    // During an edit inventory holds more: lines that are not added yet, or units just removed.
+    let held = take(&held, &Tally::default(), outstanding);
     let at_hand: Tally = held.iter().map(Allocation::units).collect();
     let can_go = |line| terms.sku_of(line).map_or(i64::MAX, |_| at_hand.of(line));
     let packed = match (lines, location) {
@@ -27,23 +30,30 @@ pub(super) fn pack(
         (None, Some(named)) => return Err(Refusal::NothingHeld(named.clone())),
         (None, None) => return Err(Refusal::Backordered),
     };
-    if let Some((line, remaining)) = packed.first_excess(|line| outstanding.of(line)) {
-        terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
-        return Err(Refusal::UnitsNotOutstanding { line, remaining });
-    }
+    require_outstanding_units(&packed, outstanding, terms)?;
     if let Some((line, held)) = packed.first_excess(can_go) {
         return Err(Refusal::UnitsNotHeld { line, held });
     }
-    let preference = locations.preferring(&terms.locations);
-    held.sort_by_key(|part| (part.line, preference.rank(&part.location)));
     let taken = take(&held, &Tally::default(), &packed);
     Ok((packed, taken))
+}
+
+pub(super) fn require_outstanding_units(
+    units: &Tally,
+    outstanding: &Tally,
+    terms: &Terms,
+) -> Result<(), Refusal> {
+    let Some((line, remaining)) = units.first_excess(|line| outstanding.of(line)) else {
+        return Ok(());
+    };
+    terms.find_line(line).ok_or(Refusal::NoSuchLine(line))?;
+    Err(Refusal::UnitsNotOutstanding { line, remaining })
 }
 
 /// Where a return's units are restocked. Units are taken to come back in the order that they left,
 /// and within one return those that are restocked first.
 pub(super) fn restock(
-    Return { lines, location }: &Return,
+    Return { lines, location, .. }: &Return,
     terms: &Terms,
     sent: &Sent,
     returned_before: &Tally,
@@ -57,17 +67,4 @@ pub(super) fn restock(
         part.location = location.as_ref().or(origin).unwrap_or(locations.first()).clone();
     }
     parts
-}
-
-/// The `wanted` units of each line, from the first of `parts` on, after `skipped` units of it.
-fn take(parts: &[Allocation], skipped: &Tally, wanted: &Tally) -> Vec<Allocation> {
-    let mut passed = BTreeMap::<u32, i64>::new();
-    let overlap = |part: &Allocation| {
-        let (start, first) = (passed.entry(part.line).or_default(), skipped.of(part.line));
-        let end = (*start + part.quantity).min(first + wanted.of(part.line));
-        let quantity = end - first.max(*start);
-        *start += part.quantity;
-        (quantity > 0).then(|| Allocation { quantity, ..part.clone() })
-    };
-    parts.iter().filter_map(overlap).collect()
 }

@@ -40,7 +40,7 @@ fn nothing_is_dispatched_before_it_is_paid_for() {
 fn the_parcel_that_completes_an_order_is_its_last() {
     given(service(&rules()), paid_order_and([dispatched(1, &[(1, 1)], false)]))
         .when(ID, Command::Dispatch(Dispatch::default()))
-        .answers(Answer { parcel: Some(2) })
+        .answers(Answer { parcel: Some(2), return_request: None })
         .then([dispatched(2, &[(1, 2), (2, 1)], true)]);
 }
 
@@ -69,6 +69,6 @@ fn a_cancellation_comes_too_late_once_everything_is_dispatched() {
 fn only_what_the_buyer_has_can_come_back() {
     let lines = vec![Returned { line: 2, quantity: 1, restock: true }];
     given(service(&rules()), paid_order_and([dispatched(1, &[(1, 3)], false)]))
-        .when(ID, Command::Return(Return { lines, location: None }))
+        .when(ID, Command::Return(Return { lines, location: None, reason: None, refund: false }))
         .then_refused(Refusal::UnitsNotReturnable { line: 2, remaining: 0 });
 }

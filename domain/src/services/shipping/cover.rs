@@ -1,24 +1,34 @@
-//! What shipping knows of the payment of an order whose card is only held.
+//! What shipping knows of the payment of an order whose card is only held, or that has been edited.
 
 use crate::events::payment::*;
 use crate::prelude::*;
 
-/// Until when a hold on the card stands for the order's money.
+/// Whether there is money, or a hold on the card, for all of the order.
 #[derive(Clone, Default)]
-pub(super) struct Hold {
+pub(super) struct Cover {
     is_paid: bool,
-    lasts_until: Option<Timestamp>,
+    hold_lasts_until: Option<Timestamp>,
+    has_balance: bool,
+    /// The last one that the payment has been adjusted for.
+    pub amendment: u32,
 }
 
-impl Fold for Hold {
+impl Fold for Cover {
     type Of = Payment;
 
     fn fold(&mut self, event: &PaymentEvent) {
         match event {
-            PaymentAuthorised { capture_before, .. } => self.lasts_until = Some(*capture_before),
+            PaymentAuthorised { capture_before, .. } => {
+                self.hold_lasts_until = Some(*capture_before)
+            }
             // A capture ends the hold too. If it took enough, `PaymentSucceeded` is in its commit.
-            HoldLapsed { .. } | PaymentReceived { .. } => self.lasts_until = None,
+            HoldLapsed { .. } | PaymentReceived { tender: None, .. } => {
+                self.hold_lasts_until = None
+            }
             PaymentSucceeded { .. } => self.is_paid = true,
+            PaymentAdjusted(it) => (self.amendment, self.has_balance) = (it.amendment, it.due > 0),
+            BalanceCleared {} => self.has_balance = false,
+            PaymentReceived { .. } => {}
             PaymentRequested { .. } | PaymentFailed(_) | PaymentAbandoned {} => {}
             RefundRequested { .. } | PaymentRefunded(_) | RefundFailed { .. } => {}
             ChargeRequested { .. } | ChargeChallenged { .. } | ChargeDeclined { .. } => {}
@@ -31,8 +41,8 @@ impl Fold for Hold {
     }
 }
 
-impl Hold {
+impl Cover {
     pub fn covers(&self, now: Timestamp) -> bool {
-        self.is_paid || self.lasts_until > Some(now)
+        !self.has_balance && (self.is_paid || self.hold_lasts_until > Some(now))
     }
 }
