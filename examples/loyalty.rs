@@ -114,6 +114,10 @@ impl Service for Loyalty {
             Some(PaymentEvent::PaymentRefunded(refund)) if refund.invoiced => {
                 Some(Command::Revoke { amount: refund.amount, payout: refund.payout })
             }
+            // An edit has made the order cheaper. Its refund is not `invoiced`, so this counts once.
+            Some(PaymentEvent::PaymentAdjusted(it)) if it.credited > it.added => {
+                it.payout.map(|payout| Command::Revoke { amount: it.credited - it.added, payout })
+            }
             _ => None,
         })
     }

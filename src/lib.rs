@@ -49,13 +49,13 @@ pub use crate::program::Program;
 pub mod shop {
     pub use ciranda_domain::allocations::Allocation;
     pub use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
-    pub use ciranda_domain::events::order::{Cancellation, Order, OrderEvent, Reason};
+    pub use ciranda_domain::events::order::{Cancellation, Edit, Obstacle, Order, OrderEvent, Reason};
     pub use ciranda_domain::events::payment::{
-        Payment, PaymentEvent, Payout, RefundCause, RefundedShipping, RefundedUnits,
+        Adjustment, Payment, PaymentEvent, Payout, RefundCause, RefundedShipping, RefundedUnits,
     };
     pub use ciranda_domain::events::reservation::{Reservation, ReservationEvent};
     pub use ciranda_domain::events::screening::{Screening, ScreeningEvent};
-    pub use ciranda_domain::events::shipment::{Shipment, ShipmentEvent};
+    pub use ciranda_domain::events::shipment::{Amendment, Shipment, ShipmentEvent};
     pub use ciranda_domain::events::stock::{Stock, StockEvent};
     pub use ciranda_domain::exported::{Refusal, terms};
     pub use ciranda_domain::location::Location;

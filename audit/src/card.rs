@@ -139,7 +139,9 @@ impl Order {
         // The storefront sets its own intent's amount, and only part of a hold may be captured.
         let is_adopted = attempt == 1 && self.terms.intent().is_some();
         card.has_used_intent |= is_adopted;
-        let fits = amount == asked || is_adopted || (was_held && amount < asked);
+        // A log that has lost events may hear of that capture without having heard of the hold.
+        let is_partial = (was_held || self.terms.is_held()) && amount < asked;
+        let fits = amount == asked || is_adopted || is_partial;
         found.require(
             fits,
             Rule::Money,

@@ -31,8 +31,9 @@ export function actionsFor(order) {
   ];
 }
 
-const outstanding = (/** @type {Line} */ line) => line.quantity - line.shipped - (line.backordered ?? 0);
-const returnable = (/** @type {Line} */ line) => line.shipped - line.returned;
+const outstanding = (/** @type {Line} */ line) =>
+  line.quantity - line.shipped - (line.removed ?? 0) - (line.backordered ?? 0);
+const returnable = (/** @type {Line} */ line) => (line.ships === false ? 0 : line.shipped - line.returned);
 const refundable = (/** @type {Order} */ { payment }) =>
   payment.paid - payment.refunded - payment.refund_due - payment.charged_back;
 

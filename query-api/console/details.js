@@ -59,9 +59,9 @@ function linesCard({ lines, currency, prices_include_tax, shipping_fee, shipping
   /** @param {string} title @param {"unit_price" | "discount" | "tax"} name */
   const amount = (title, name) => lines.some((line) => line[name]) &&
     { title, numeric: true, minor: true, cell: (/** @type {Line} */ line) => money(line[name], currency) };
-  const moved = (/** @type {Line} */ { shipped, returned }) =>
-    [shipped > 0 && `${number(shipped)} shipped`, returned > 0 && `${number(returned)} returned`]
-      .map((text) => text && h("small", {}, text));
+  const moved = (/** @type {Line} */ { removed = 0, shipped, returned }) =>
+    Object.entries({ removed, shipped, returned })
+      .map(([word, units]) => units > 0 && h("small", {}, `${number(units)} ${word}`));
   const item = (/** @type {Line} */ line) =>
     [lineName(line), line.sku && h("small", {}, h("a", { href: link("stock", { sku: line.sku }) }, line.sku))];
   return card("Lines", null,
@@ -83,11 +83,11 @@ function linesCard({ lines, currency, prices_include_tax, shipping_fee, shipping
 /** @param {Order} order */
 function parcels(order) {
   if (!order.parcels.length) return empty("Nothing has left the warehouse.");
-  return h("ul", { class: "rows" }, order.parcels.map(({ parcel, carrier, tracking, dispatched_at, delivered_at }) =>
+  return h("ul", { class: "rows" }, order.parcels.map(({ parcel, carrier, tracking, dispatched_at, delivered_at, lost_at }) =>
     h("li", {}, h("div", { class: "grows" },
       h("b", {}, `Parcel ${parcel}`), " ", [carrier, tracking].filter(Boolean).join(" · "),
       h("small", {}, `Left ${minute(dispatched_at)}`),
-      h("small", {}, delivered_at ? `Arrived ${minute(delivered_at)}` : "On its way")))));
+      h("small", {}, delivered_at ? `Arrived ${minute(delivered_at)}` : lost_at ? `Lost ${minute(lost_at)}` : "On its way")))));
 }
 
 /** Personal data is read only when someone asks for it. @param {string} id */

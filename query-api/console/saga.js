@@ -27,16 +27,18 @@ export const AWAITED = {
   restock: "inventory",
   warehouse: "shipping",
   carrier: "shipping",
+  return: "shipping",
   cancellation: "order",
   refund: "payment",
 };
 
 const FAILURES = [
   "StockRejected", "FraudRejected", "PaymentFailed", "ShipmentFailed", "RefundFailed", "CancellationRefused",
-  "ChargeDeclined", "HoldLapsed", "RefundReversed", "PaymentChargedBack",
+  "ChargeDeclined", "HoldLapsed", "RefundReversed", "PaymentChargedBack", "EditStockRejected", "ShipmentEditRefused", "ParcelLost",
 ];
 const COMPENSATIONS = [
   "StockReleased", "PaymentAbandoned", "ShipmentCancelled", "OrderCancelled", "VoidRequested", "ChargeVoided", "DebtCredited",
+  "EditStockReleased", "EditRefused",
 ];
 
 /** @type {Record<string, string>} */
@@ -98,6 +100,7 @@ function detailOf({ type, data }, currency) {
     case "PaymentFailed":
       return phrase(data.reason);
     case "StockRejected":
+    case "EditStockRejected":
       return `Short of ${data.short.map((/** @type {{sku: string}} */ { sku }) => sku).join(", ")}`;
     case "StockReleased":
       return data.items.length ? `${units(data.items)} back on sale` : "Nothing was held";
@@ -108,6 +111,15 @@ function detailOf({ type, data }, currency) {
       return `${units(data.lines)} from ${data.from} to ${data.to}`;
     case "ShipmentDispatched":
       return `Parcel ${data.parcel}, ${units(data.lines)}`;
+    case "EditRequested":
+      return `${units(data.remove)} off, ${units(data.add)} on`;
+    case "OrderEdited":
+      return `Now ${money(data.total, currency)}`;
+    case "EditRefused":
+      return phrase(data.reason);
+    case "OrderReplaced":
+      return `By order ${data.by}`;
+    case "ParcelLost":
     case "ShipmentDelivered":
       return `Parcel ${data.parcel}`;
     case "InvoiceIssued":

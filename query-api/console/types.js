@@ -47,6 +47,8 @@
  * @property {number} shipped
  * @property {number} returned
  * @property {number} [backordered]
+ * @property {number} [removed]
+ * @property {boolean} [ships]
  */
 
 /**
@@ -56,6 +58,7 @@
  * @property {string | null} tracking
  * @property {string} dispatched_at
  * @property {string | null} delivered_at
+ * @property {string | null} [lost_at]
  */
 
 /**

@@ -225,7 +225,9 @@ impl Action {
         let is_rerouted =
             reroute.is_some() && has("StockReserved") && !has("OrderShipped") && dice.one_in(4);
         let deliver = Deliver(dice.pick(&[None, None, Some(1), Some(2)]));
-        let (refund, contact) = (RefundAmount(amount), ChangeContact(dice.number(1..=2)));
+        // A replacement may start with a contact that the earlier order was changed to.
+        let contact = dice.number(if placement.replaces.is_some() { 4..=5 } else { 1..=2 });
+        let (refund, contact) = (RefundAmount(amount), ChangeContact(contact));
         let retry = Retry(card(dice));
         let tender = dice.pick(&["external", "external", GIFT_CARD]);
         let chargeback = ChargeBack(amount / dice.pick(&[1, 4]) + 1, dice.number(1..=2), tender);

@@ -318,10 +318,11 @@ impl Scenario {
 
     async fn end_wait(&self, order: &OrderView) {
         let (id, Some(wait)) = (&order.id, order.waiting_for) else { return };
+        let reference = || self.shop.dice.number(9..=1 << 60);
         let action = match wait {
             Wait::Review => Action::Review(true),
             Wait::Buyer if order.status == Status::Pending => Action::Retry(GOOD_CARD),
-            Wait::Buyer | Wait::Payment => Action::Confirm(order.payment.due, 0),
+            Wait::Buyer | Wait::Payment => Action::Confirm(order.payment.due, reference()),
             Wait::Warehouse => Action::Dispatch(None, None),
             // One receipt for each SKU serves them all.
             Wait::Restock => return,
@@ -338,7 +339,7 @@ impl Scenario {
                 Action::Return(awaited.map(back).collect(), None, self.shop.dice.one_in(2))
             }
             Wait::Refund => {
-                Action::Settle(order.payment.refund_due, self.shop.dice.number(9..=1 << 60), None)
+                Action::Settle(order.payment.refund_due, reference(), None)
             }
             // These wait on a service, and every service has finished.
             Wait::Stock | Wait::Screening | Wait::Cancellation => return,

@@ -3,6 +3,7 @@
 // clippy exempts test functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod after_sale;
 mod api;
 mod audit;
 mod backup;
@@ -15,6 +16,7 @@ mod damage;
 mod disk;
 mod doctor;
 mod doubles;
+mod edits;
 mod effects;
 mod extending;
 mod import;

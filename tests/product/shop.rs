@@ -429,3 +429,15 @@ pub fn paying(mut order: Value, fields: Value) -> Value {
 pub fn pick<const N: usize>(object: &Value, fields: [&str; N]) -> Value {
     fields.iter().map(|field| object[field].clone()).collect()
 }
+
+/// The ids of the orders that a search finds.
+pub async fn ids(shop: &Api, query: &str) -> Value {
+    shop.all(&format!("orders?{query}")).await.iter().map(|order| order["id"].clone()).collect()
+}
+
+/// Checks that there is no dead letter, that a replay gives the same views, and that the audit agrees.
+pub async fn ends_well(shop: Shop) {
+    assert_eq!(shop.all("dead-letters").await, [] as [Value; 0]);
+    shop.cli(&["replay", "--verify"]).await.success();
+    shop.site.run(&["audit"]).await.success();
+}

@@ -22,10 +22,6 @@ fn backorder(id: &str, sku: &str, quantity: i64) -> Value {
     order
 }
 
-async fn ids(shop: &Api, query: &str) -> Value {
-    shop.all(&format!("orders?{query}")).await.iter().map(|order| order["id"].clone()).collect()
-}
-
 /// Each location that has any, as `[name, on hand, reserved]`, once the shop is idle.
 async fn shelves(shop: &Api, sku: &str) -> Value {
     shop.idle().await;
@@ -39,12 +35,6 @@ async fn shelves(shop: &Api, sku: &str) -> Value {
 async fn last_moved(shop: &Api, sku: &str) -> Value {
     shop.idle().await;
     shop.read(&format!("stock/{sku}/movements?limit=1")).await["items"][0]["recorded_at"].clone()
-}
-
-async fn ends_well(shop: Shop) {
-    assert_eq!(shop.all("dead-letters").await, [] as [Value; 0]);
-    shop.cli(&["replay", "--verify"]).await.success();
-    shop.site.run(&["audit"]).await.success();
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ pub fn command(rng: &mut Rng, prefix: &str, orders: usize) -> (String, Value) {
     let id = format!("{prefix}{}", rng.usize(..orders));
     let sku = SKUS[rng.usize(..SKUS.len())];
     let one_unit = json!([{"line": 1, "quantity": 1}]);
-    match rng.u8(..16) {
+    match rng.u8(..18) {
         0..=3 => ("orders".into(), order(&id, sku, rng.i64(1..4))),
         4 => ("orders".into(), by_card(order(&id, sku, 1), DECLINED)),
         5 => ("orders".into(), external(order(&id, sku, 2), rng.bool())),
@@ -30,6 +30,8 @@ pub fn command(rng: &mut Rng, prefix: &str, orders: usize) -> (String, Value) {
             format!("shipments/{id}/return"),
             json!({"lines": [{"line": 1, "quantity": 1, "restock": true}]}),
         ),
+        15 => (format!("orders/{id}/edit"), json!({"remove": one_unit})),
+        16 => (format!("orders/{id}/edit"), json!({"add": order("", sku, 1)["lines"]})),
         _ => (format!("payments/{id}/refund"), json!({"lines": one_unit})),
     }
 }

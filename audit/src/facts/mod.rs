@@ -204,6 +204,7 @@ pub struct Tender {
     method: String,
     #[serde(default)]
     interactive: bool,
+    capture: Option<String>,
     due_at: Option<IgnoredAny>,
 }
 
@@ -273,6 +274,10 @@ impl Terms {
 
     pub fn is_card(&self) -> bool {
         self.payment.method == "card"
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.payment.capture.as_deref() == Some("on_dispatch")
     }
 
     pub fn is_on_account(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A sound log, broken in one way at a time.
 
 mod broken;
+mod edits;
 mod locations;
 
 use std::collections::BTreeMap;

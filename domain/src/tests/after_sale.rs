@@ -93,6 +93,19 @@ fn a_returns_refund_waits_for_the_capture_or_comes_off_the_debt() {
 }
 
 #[test]
+fn a_return_that_waited_for_a_failed_capture_can_end_the_debt() {
+    let mut shop = Shop::new();
+    let mut order = paying(json!({"capture": "on_dispatch"}));
+    (order["lines"], order["shipping_fee"]) = (json!([download_and_goods()[1]]), 0.into());
+    shop.place("1", order).unwrap();
+    shop.pay("1", charged(hold())).unwrap();
+    shop.ship("1", dispatch(&[])).unwrap();
+    shop.ship("1", return_for_a_refund(1, 1)).unwrap();
+    shop.send(&payments(), "1", charged(refused())).unwrap();
+    assert_eq!(shop.payment_after(5), ["DebtIncurred", "RefundRequested", "DebtCredited", "PaymentAbandoned"]);
+}
+
+#[test]
 fn a_free_replacement_takes_the_contact_and_has_no_invoice() {
     let mut shop = paid();
     let again = |earlier, price| {

@@ -27,6 +27,7 @@ async fn the_whole_saga(cluster: Cluster) {
     saga::a_flash_sale_sells_exactly_the_stock(&[&one, &other]).await;
     stock::buyers_race_while_units_are_moved(&[&one, &other]).await;
     stock::a_long_queue_is_served_oldest_first(&one, &other).await;
+    crate::edits::edits_race_dispatches_and_cancellations(&one, &other).await;
     tokio::join!(one.stop(), other.stop());
     cluster.site.run(&["audit"]).await.success();
 }

@@ -174,7 +174,11 @@ impl Books {
                 advance(self.intent(id), "requires_", "canceled")
             }
             ("POST", ["payment_intents", id, "capture"]) => {
-                advance(self.intent(id), "requires_capture", "succeeded")
+                let (intent, form): (_, Form) = (self.intent(id), serde_urlencoded::from_str(&request.body).unwrap());
+                if intent["status"] == "requires_capture" {
+                    intent["amount_received"] = form["amount_to_capture"].parse::<i64>().unwrap().into();
+                }
+                advance(intent, "requires_capture", "succeeded")
             }
             ("POST", [kind @ ("payment_intents" | "refunds")]) => return self.call(kind, request),
             _ => error(404, "invalid_request_error", Value::Null),
@@ -317,7 +321,7 @@ fn moved<'a>(all: &'a [Value], order: Option<&'a str>) -> impl Iterator<Item = i
     all.iter()
         .filter(move |o| o["status"] == "succeeded")
         .filter(move |o| order.is_none_or(|order| o["metadata"]["order_id"] == order))
-        .map(|object| object["amount"].as_i64().unwrap())
+        .map(|object| object.get("amount_received").unwrap_or(&object["amount"]).as_i64().unwrap())
 }
 
 fn error(status: u16, kind: &str, code: Value) -> Response {

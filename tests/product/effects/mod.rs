@@ -5,6 +5,7 @@ mod checkout;
 mod clock;
 mod contacts;
 mod disputes;
+mod edits;
 mod gateway;
 mod invoices;
 mod loss;

@@ -153,6 +153,8 @@ impl Decision<'_> {
             let breakdown = credit::itemised(self.known.lines, self.uncredited(), amount, lines);
             let (cause, reason) = (RefundCause::Requested, reason.clone());
             self.credit(amount, breakdown, Motive { cause, reason, return_id: Some(*return_id) });
+            // It may have been the last of a debt.
+            self.succeed_if_paid();
         }
         Ok(())
     }
