@@ -5,7 +5,7 @@ use ciranda_log::{Record, Store, StoreError, TIME_FALLS};
 use ciranda_runtime::health::PROBE;
 use ciranda_runtime::loss::RESTORED;
 use ciranda_runtime::operations::FROZEN;
-use ciranda_runtime::{LEASES, SNAPSHOTS, progress};
+use ciranda_runtime::{LEASES, SNAPSHOTS, dead_letter, progress};
 
 use crate::file::{Entry, LineWriter, SavedRecord};
 use crate::{BackupError, Counts, require_whole};
@@ -15,7 +15,8 @@ const FROZEN_SETS_MAX: usize = 100_000;
 const STABLE_READ_TRIES: usize = 100;
 
 /// Records that can be made again, or that describe this store's views or broker.
-const EXCLUDED: [&str; 10] = [
+const EXCLUDED: [&str; 11] = [
+    dead_letter::REVISIONS,
     SNAPSHOTS,
     LEASES,
     TIME_FALLS,

@@ -12,6 +12,9 @@ use crate::retry::{POLLS, RETRIES, Retry};
 /// Starts the keys of dead letters, and of requests about them. The letter's id follows.
 pub const LETTERS: &str = "dead-letter/";
 pub const REQUESTS: &str = "dead-letter-request/";
+/// Starts the key of a record that stands for one state of a letter. The letter's id, a slash and a
+/// UUID follow, so unlike the letter's own key and version it never comes again.
+pub const REVISIONS: &str = "letter-revision/";
 /// A letter is stored under one of these at a time.
 pub(crate) const KEY_PREFIXES: [&str; 3] = [RETRIES, POLLS, LETTERS];
 

@@ -1,5 +1,7 @@
 //! Events that have failed, in the store: putting them there, trying them again, and giving up.
 
+use std::collections::BTreeMap;
+
 use ciranda_kernel::{Data, Event, Origin, Recorded, SmolStr, StreamName};
 use ciranda_log::{AppendError, Commit, Put, Record};
 use tokio::time::Instant;
@@ -8,7 +10,8 @@ use super::held::Hold;
 use super::lane::{Change, Lanes, joined_key, owner};
 use super::{Failure, Interrupted};
 use crate::dead_letter::{
-    self, Action, DeadLetter, LETTERS, NOTICE_CATEGORY, Parked, REQUESTS, Request,
+    self, Action, DeadLetter, KEY_PREFIXES, LETTERS, NOTICE_CATEGORY, Parked, REQUESTS, REVISIONS,
+    Request,
 };
 use crate::retry::{POLLS, RETRIES, Retry};
 
@@ -179,9 +182,10 @@ impl Lanes<'_> {
     async fn write(
         &self,
         key: &str,
-        puts: Vec<Put>,
+        mut puts: Vec<Put>,
         dead: Option<&DeadLetter>,
     ) -> Result<(), Interrupted> {
+        puts.extend(self.revise(key, &puts).await);
         let events = dead.map(|letter| self.notice(letter)).into_iter().collect();
         let commit = Commit { events, puts, fence: self.fence.cloned(), ..self.runtime.commit() };
         let append = || async {
@@ -194,6 +198,36 @@ impl Lanes<'_> {
             self.retry_outages(key, append).await?;
         }
         Ok(())
+    }
+
+    /// Replaces the revision of each letter that these puts change. A deleted record's version starts
+    /// again, so without this a late copy of the write could delete the order's next letter.
+    async fn revise(&self, key: &str, puts: &[Put]) -> Vec<Put> {
+        let mut letters = BTreeMap::<_, (bool, bool)>::new();
+        for put in puts {
+            let Some(id) = KEY_PREFIXES.iter().find_map(|it| put.key.strip_prefix(it)) else {
+                continue;
+            };
+            let (existed, remains) = letters.entry(id).or_default();
+            *existed |= put.expected > Some(0);
+            *remains |= put.value.is_some();
+        }
+        let mut revisions = Vec::new();
+        for (id, (existed, remains)) in letters {
+            let prefix = format!("{REVISIONS}{id}/");
+            if existed {
+                let old = self
+                    .retry_outages(key, || self.runtime.reader().records(&prefix, None, 1))
+                    .await;
+                revisions
+                    .extend(old.into_iter().map(|it| Put::delete(it.key).expecting(it.version)));
+            }
+            if remains {
+                revisions
+                    .push(Put::json(format!("{prefix}{}", self.runtime.world().new_id()), &()));
+            }
+        }
+        revisions
     }
 
     fn notice(&self, letter: &DeadLetter) -> Event {
@@ -238,7 +272,7 @@ fn asked(requests: &[Record], letter: &DeadLetter) -> Result<Option<Action>, Int
 }
 
 /// Writes the letter under `key_prefix`, and deletes it under the others. Each put expects a
-/// version, so a write that arrives late is refused, and the letter is never under two.
+/// version, so the letter is never under two.
 fn rewrite(old: Option<&Record>, key_prefix: &str, letter: &DeadLetter) -> Vec<Put> {
     let change = |each: &str| {
         let key = format!("{each}{}", letter.id());
@@ -246,5 +280,5 @@ fn rewrite(old: Option<&Record>, key_prefix: &str, letter: &DeadLetter) -> Vec<P
         if each == key_prefix { Put::json(key, letter) } else { Put::delete(key) }
             .expecting(version)
     };
-    dead_letter::KEY_PREFIXES.map(change).into()
+    KEY_PREFIXES.map(change).into()
 }

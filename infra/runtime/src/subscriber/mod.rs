@@ -226,7 +226,9 @@ impl Runtime {
 
     /// Forgets a subscriber that has been switched off, so that nothing waits for it.
     pub async fn retire(&self, name: &str) -> Result<(), AppendError> {
-        for prefix in [RETRIES, POLLS].map(|family| dead_letter::prefix(family, Some(name))) {
+        for prefix in [RETRIES, POLLS, dead_letter::REVISIONS]
+            .map(|family| dead_letter::prefix(family, Some(name)))
+        {
             loop {
                 let records = self.reader().records(&prefix, None, FORGOTTEN_AT_ONCE).await?;
                 if records.is_empty() {

@@ -182,3 +182,36 @@ async fn a_poll_goes_on_across_a_restart_and_is_neither_a_retry_nor_trouble() {
     sleep(HOUR / 30).await;
     assert_eq!((rig.handled(), rig.retries().await.len()), (vec![1], 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_late_copy_of_the_write_that_ended_a_retry_does_not_end_the_orders_next() {
+    let (log, meter) = (new_log(), failing(1, Failure::Pending("processing".into())));
+    let (runtime, link) = process(&log).await;
+    let sent = Arc::new(Mutex::new(Vec::new()));
+    let seen = sent.clone();
+    *link.sabotage.lock() = Box::new(move |commit| {
+        seen.lock().push(commit.clone());
+        None
+    });
+    let rig = Rig::on((runtime, link), meter.clone(), |s| s).await;
+    // The retry's first attempt passes, so it is deleted at the version that the next one starts with.
+    let fail_once = async |change| {
+        meter.failing.lock().insert(change, Failure::Pending("processing".into()));
+        rig.append(&[("a", change)]).await;
+        while rig.retries().await.is_empty() {
+            sleep(Duration::from_millis(1)).await;
+        }
+        meter.failing.lock().clear();
+    };
+    fail_once(1).await;
+    rig.settle().await;
+    let is_ending = |put: &ciranda_log::Put| put.value.is_none() && put.expected == Some(1);
+    let ending = sent.lock().iter().rfind(|commit| commit.puts.iter().any(is_ending)).cloned();
+
+    fail_once(2).await;
+    let late = log.append(Arc::new(vec![ending.unwrap()])).await.unwrap();
+    rig.settle().await;
+    assert_eq!((rig.handled(), late.outcomes[0].is_err()), (vec![1, 2], true));
+    let revisions = rig.runtime.reader().records(crate::dead_letter::REVISIONS, None, 9).await;
+    assert!(revisions.unwrap().is_empty());
+}
