@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ..bench import Bench
 from ..report import Figure
-from . import books, endurance, imports, large, speed, stock, sweeps
+from . import books, edits, endurance, imports, large, speed, stock, sweeps
 
 Row = Callable[[Bench], Iterable[Figure]]
 
@@ -24,6 +24,7 @@ ROWS: dict[str, Row] = {
     "hot-sku": large.hot_sku,
     "backorders": stock.backorders,
     "locations": stock.locations,
+    "edits": edits.edits,
     "tax-report": books.tax_report,
     "import": imports.four_months,
     "import-scaling": imports.ten_times,
