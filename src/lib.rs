@@ -49,7 +49,9 @@ pub use crate::program::Program;
 pub mod shop {
     pub use ciranda_domain::allocations::Allocation;
     pub use ciranda_domain::events::invoice::{Invoice, InvoiceEvent};
-    pub use ciranda_domain::events::order::{Cancellation, Edit, Obstacle, Order, OrderEvent, Reason};
+    pub use ciranda_domain::events::order::{
+        Cancellation, Edit, Obstacle, Order, OrderEvent, Reason,
+    };
     pub use ciranda_domain::events::payment::{
         Adjustment, Payment, PaymentEvent, Payout, RefundCause, RefundedShipping, RefundedUnits,
     };

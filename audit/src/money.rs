@@ -112,7 +112,9 @@ impl Order {
                 found.require(is_open && self.may_ship(), Rule::Dispatch, message);
             }
             DebtIncurred { amount } => {
-                let has_cause = self.terms.is_on_account() || self.shipment.has_any_left();
+                let has_cause = self.terms.is_on_account()
+                    || self.shipment.has_any_left()
+                    || self.card.charged > 0;
                 let holds = has_cause && !money.has_debt && missing == amount.into();
                 let message = format_args!("it has a debt of {amount} without cause");
                 found.require(holds && money.deferred, Rule::Money, message);

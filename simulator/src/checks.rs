@@ -174,7 +174,10 @@ impl<'a> Inspector<'a> {
         // Erasing the contact drops the mails that had not been sent by then. A replacement has none
         // if the earlier order's had been erased.
         let mut private = history.iter().filter(|event| event.stream.is_private());
-        let had_contact = private.clone().take(1).any(|first| first.kind == "ContactRecorded" && first.data.as_str().contains('@'));
+        let had_contact = private
+            .clone()
+            .take(1)
+            .any(|first| first.kind == "ContactRecorded" && first.data.as_str().contains('@'));
         let lacks_contact = !had_contact || private.any(|event| event.kind == "ContactErased");
         shop.require(unmailed == 0 || (lacks_contact && unmailed > 0), || {
             format!("order {id} is short of {unmailed} mails")

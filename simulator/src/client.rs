@@ -119,6 +119,7 @@ impl Client {
 
     async fn place_and_follow(&self, id: &str, placement: &Placement) {
         let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
+        shop.state.lock().orders_on_account.extend(placement.payment.due_at.map(|_| id.into()));
         let placed = self.send(id, Action::Place(Box::new(placement.clone()))).await;
         shop.require(placed, || format!("order {id} was refused"));
         let mut actions = dice.number(0..=9);

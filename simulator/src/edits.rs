@@ -48,7 +48,9 @@ impl Expected {
         let (mut lines, shipping) = expected_prices(order);
         let (mut asked, mut amendments, mut invoices) = (Vec::new(), Vec::new(), Vec::new());
         let (mut removed, mut edited_out) = (BTreeMap::new(), BTreeMap::new());
+        let (mut has_fee, mut has_parcel) = (true, false);
         for event in history {
+            has_parcel |= event.kind == "ShipmentDispatched";
             if event.kind == "EditRequested" {
                 let request = shop.state.lock().edits.get(&event.origin.actor).cloned();
                 asked.push(request.ok_or("the log has an edit that no client sent")?);
@@ -60,11 +62,13 @@ impl Expected {
                 Some(PaymentEvent::PaymentSucceeded { .. } | PaymentEvent::DebtIncurred { .. })
                     if invoices.is_empty() =>
                 {
-                    invoices.push(by_rate(less(&lines, &removed).chain([shipping])));
+                    invoices
+                        .push(by_rate(less(&lines, &removed).chain(has_fee.then_some(shipping))));
                 }
                 Some(PaymentEvent::PaymentAdjusted(adjustment)) => {
                     let amendment = amendments[adjustment.amendment as usize - 1];
                     count(&mut removed, &amendment.removed);
+                    has_fee &= has_parcel || !amendment.last;
                     let Some(edit) = amendment.edit.map(|it| &asked[it as usize - 1]) else {
                         continue;
                     };

@@ -171,7 +171,9 @@ impl Gateway for Process {
     async fn wait_for_turn(&self, call: &Call<'_>) {
         self.shop.dice.pause(0..=30).await;
         let has = |kind| self.shop.has_seen(call.order_id, kind);
-        if !call.is_refund && has("CancellationRequested") && !has("PaymentDeferred") {
+        let ships_unpaid = has("PaymentDeferred")
+            || self.shop.state.lock().orders_on_account.contains(call.order_id);
+        if !call.is_refund && has("CancellationRequested") && !ships_unpaid {
             self.unwanted.lock().insert(call.key.clone());
         }
     }

@@ -36,7 +36,8 @@ fn recollect<'a>(history: &[&'a Recorded]) -> Outcome<Recollection<'a>> {
         }
         match event.read::<Payment>()? {
             Some(RefundRequested { amount, parts, .. }) => {
-                log.refunds_asked.push(parts.first().map_or(*amount, |part| part.amount))
+                log.refunds_asked.extend(parts.is_empty().then_some(amount));
+                log.refunds_asked.extend(parts.iter().map(|part| part.amount));
             }
             Some(PaymentRefunded(payout)) if payout.settled => log.has_settlements = true,
             Some(PaymentRefunded(payout)) => log.refunded += payout.amount,

@@ -338,9 +338,7 @@ impl Scenario {
                 };
                 Action::Return(awaited.map(back).collect(), None, self.shop.dice.one_in(2))
             }
-            Wait::Refund => {
-                Action::Settle(order.payment.refund_due, reference(), None)
-            }
+            Wait::Refund => Action::Settle(order.payment.refund_due, reference(), None),
             // These wait on a service, and every service has finished.
             Wait::Stock | Wait::Screening | Wait::Cancellation => return,
         };

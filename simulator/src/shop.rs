@@ -59,6 +59,7 @@ pub struct State {
     pub seen: BTreeMap<SmolStr, BTreeSet<SmolStr>>,
     /// By the actor that sent each, whether or not it was ever answered.
     pub edits: BTreeMap<SmolStr, EditRequest>,
+    pub orders_on_account: BTreeSet<String>,
     /// How far each set that a query can name had come at the last write.
     pub set_positions: BTreeMap<String, Position>,
 }
@@ -86,6 +87,7 @@ impl Shop {
                 ended: BTreeSet::new(),
                 seen: BTreeMap::new(),
                 edits: BTreeMap::new(),
+                orders_on_account: BTreeSet::new(),
                 set_positions: BTreeMap::new(),
             }),
             opened,

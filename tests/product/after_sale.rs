@@ -9,7 +9,10 @@ async fn dispatched() -> Shop {
     let shop = Shop::start(&[]).await;
     shop.receive("mug", 10).await;
     let mut order = with(order("1", "mug", 2), json!({"contact": {"name": "A. Buyer"}}));
-    order["lines"].as_array_mut().unwrap().push(json!({"name": "Postage", "quantity": 1, "unit_price": 90}));
+    order["lines"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "Postage", "quantity": 1, "unit_price": 90}));
     shop.send("orders", order).await;
     shop.until("1", "paid").await;
     shop.send("shipments/1/dispatch", json!({})).await;
@@ -44,11 +47,16 @@ async fn a_lost_parcel_is_sent_again_for_nothing() {
     shop.send("shipments/1/lose", json!({"parcel": 1, "reason": "no scan"})).await;
     assert_eq!(stage(&shop, "1").await, json!(["shipped", null]));
     let lines = json!([{"sku": "mug", "quantity": 2, "unit_price": 0}]);
-    let again = |earlier| with(external(order("2", "", 1), true), json!({"lines": lines, "replaces": earlier}));
+    let again = |earlier| {
+        with(external(order("2", "", 1), true), json!({"lines": lines, "replaces": earlier}))
+    };
     assert_eq!(shop.post("orders", again("0")).await.is(422)["errors"][0]["field"], "replaces");
     shop.send("orders", again("1")).await;
 
-    assert_eq!(pick(&shop.settled("2").await, ["status", "replaces", "invoice"]), json!(["paid", "1", null]));
+    assert_eq!(
+        pick(&shop.settled("2").await, ["status", "replaces", "invoice"]),
+        json!(["paid", "1", null])
+    );
     let first = shop.read("orders/1").await;
     assert!(first["replaced_by"] == "2" && first["parcels"][0]["lost_at"].is_string());
     assert_eq!(shop.read("orders/2/contact").await["name"], "A. Buyer");
@@ -87,6 +95,9 @@ async fn a_download_needs_no_stock_and_no_parcel() {
     assert_eq!(stage(&shop, "mixed").await, json!(["paid", "warehouse"]));
     assert_eq!(shop.read("orders/mixed").await["lines"][1]["shipped"], 1);
     shop.send("shipments/mixed/dispatch", json!({})).await;
-    assert_eq!(shop.until("mixed", "shipped").await["parcels"][0]["lines"], json!([{"line": 1, "quantity": 1}]));
+    assert_eq!(
+        shop.until("mixed", "shipped").await["parcels"][0]["lines"],
+        json!([{"line": 1, "quantity": 1}])
+    );
     ends_well(shop).await;
 }

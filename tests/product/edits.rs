@@ -14,7 +14,8 @@ fn lamps_and_book(id: &str) -> Value {
         {"sku": "lamp", "quantity": 2, "unit_price": 1210, "tax_rate": "21"},
         {"sku": "book", "quantity": 1, "unit_price": 1090, "tax_rate": "9"},
     ]);
-    let prices = json!({"prices_include_tax": true, "shipping_fee": 605, "shipping_tax_rate": "21"});
+    let prices =
+        json!({"prices_include_tax": true, "shipping_fee": 605, "shipping_tax_rate": "21"});
     with(with(order(id, "", 1), prices), json!({"lines": lines}))
 }
 
@@ -50,11 +51,19 @@ async fn a_dearer_swap_shows_everywhere_and_waits_for_its_money() {
     let view = shop.settled("1").await;
     assert_eq!(pick(&view, ["status", "waiting_for", "total"]), json!(["paid", "payment", 5445]));
     assert_eq!(view["taxes"], json!([{"rate": "21", "net": 4500, "tax": 945}]));
-    assert_eq!(pick(&view["edits"][0], ["edit", "state", "reason", "added"]), json!([1, "applied", "has it already", [3]]));
-    assert_eq!([each(&view["lines"], "quantity"), each(&view["lines"], "removed")], [json!([2, 1, 1]), json!([0, 1, 0])]);
+    assert_eq!(
+        pick(&view["edits"][0], ["edit", "state", "reason", "added"]),
+        json!([1, "applied", "has it already", [3]])
+    );
+    assert_eq!(
+        [each(&view["lines"], "quantity"), each(&view["lines"], "removed")],
+        [json!([2, 1, 1]), json!([0, 1, 0])]
+    );
     assert_eq!(pick(&view["payment"], ["due", "refunded"]), json!([1330, 0]));
     assert_eq!(shop.read(&format!("orders/1?at={}", before["position"])).await, before);
-    for (query, found) in [("sku=vase", json!(["1"])), ("sku=book", json!([])), ("unpaid=true", json!(["1"]))] {
+    for (query, found) in
+        [("sku=vase", json!(["1"])), ("sku=book", json!([])), ("unpaid=true", json!(["1"]))]
+    {
         assert_eq!(ids(&shop, query).await, found, "{query}");
     }
     assert_eq!((shop.stock("book").await, shop.stock("vase").await), ((10, 0), (10, 1)));
@@ -68,20 +77,27 @@ async fn a_dearer_swap_shows_everywhere_and_waits_for_its_money() {
     let printed = page(&shop, "1").await;
     assert!(printed.contains("Invoice INV-2") && printed.matches("Credits invoice").count() == 1);
     let report = shop.all("reports/tax").await;
-    assert_eq!(Value::from_iter(report.iter().map(|row| pick(row, ["rate", "tax"]))), json!([["9", 0], ["21", 945]]));
+    assert_eq!(
+        Value::from_iter(report.iter().map(|row| pick(row, ["rate", "tax"]))),
+        json!([["9", 0], ["21", 945]])
+    );
 
     shop.post("shipments/1/dispatch", json!({})).await.refused(409, "not_paid");
     shop.send("payments/1/retry", json!({"token": APPROVED})).await;
     assert_eq!(shop.settled("1").await["waiting_for"], "warehouse");
     shop.send("shipments/1/dispatch", json!({})).await;
-    assert_eq!(each(&shop.until("1", "shipped").await["parcels"][0]["lines"], "line"), json!([1, 3]));
+    assert_eq!(
+        each(&shop.until("1", "shipped").await["parcels"][0]["lines"], "line"),
+        json!([1, 3])
+    );
     ends_well(shop).await;
 }
 
 #[tokio::test]
 async fn a_held_order_with_a_discount_and_a_gift_card_has_one_invoice_for_what_is_left() {
     let shop = stocked().await;
-    let payment = json!({"capture": "on_dispatch", "prepaid": [{"amount": 500, "tender": "gift_card"}]});
+    let payment =
+        json!({"capture": "on_dispatch", "prepaid": [{"amount": 500, "tender": "gift_card"}]});
     shop.send("orders", paying(with(lamps_and_book("1"), json!({"discount": 351})), payment)).await;
     shop.until("1", "confirmed").await;
     let lamp = json!({"sku": "lamp", "quantity": 1, "unit_price": 121, "tax_rate": "21"});
@@ -95,7 +111,10 @@ async fn a_held_order_with_a_discount_and_a_gift_card_has_one_invoice_for_what_i
     assert_eq!(each(&payment["receipts"], "amount"), json!([500, 1207]));
     assert_eq!(pick(&payment, ["due", "authorised", "refunds"]), json!([0, 0, []]));
     let invoice = shop.read("orders/1/invoice").await;
-    assert_eq!(pick(&invoice, ["total", "discount", "further_invoices", "credit_notes"]), json!([1707, 109, [], []]));
+    assert_eq!(
+        pick(&invoice, ["total", "discount", "further_invoices", "credit_notes"]),
+        json!([1707, 109, [], []])
+    );
     assert_eq!(each(&invoice["lines"], "total"), json!([981, 121]));
     ends_well(shop).await;
 }
@@ -108,7 +127,12 @@ async fn a_refused_edit_changes_nothing_and_a_bad_one_records_nothing() {
     let head = shop.idle().await["head"].take();
     let removing = |line, quantity| json!({"remove": [{"line": line, "quantity": quantity}]});
     let overtaxed = json!({"add": [{"quantity": 1, "unit_price": 5, "tax": 6}]});
-    for (body, field) in [(json!({}), "remove"), (removing(3, 1), "remove"), (removing(1, 0), "remove[0].quantity"), (overtaxed, "add")] {
+    for (body, field) in [
+        (json!({}), "remove"),
+        (removing(3, 1), "remove"),
+        (removing(1, 0), "remove[0].quantity"),
+        (overtaxed, "add"),
+    ] {
         assert_eq!(shop.post("orders/1/edit", body).await.is(422)["errors"][0]["field"], field);
     }
     shop.post("orders/1/edit", removing(1, 3)).await.refused(409, "units_not_outstanding");
@@ -120,7 +144,8 @@ async fn a_refused_edit_changes_nothing_and_a_bad_one_records_nothing() {
     let after = shop.settled("1").await;
     let why = json!(["refused", "out_of_stock", "vase: 11 wanted, 10 available"]);
     assert_eq!(pick(&after["edits"][0], ["state", "reason", "detail"]), why);
-    let unchanged = |view| pick(view, ["lines", "total", "taxes", "payment", "allocations", "waiting_since"]);
+    let unchanged =
+        |view| pick(view, ["lines", "total", "taxes", "payment", "allocations", "waiting_since"]);
     assert_eq!(unchanged(&after), unchanged(&before));
     ends_well(shop).await;
 }
@@ -131,15 +156,24 @@ async fn while_an_order_is_picked_only_the_warehouse_can_change_it() {
     shop.send("orders", lamps_and_book("1")).await;
     shop.until("1", "paid").await;
     shop.send("shipments/1/accept", json!({})).await;
-    for (route, body) in [("cancel", json!({})), ("edit", book_for_a_vase(1)), ("contact", json!({"name": "N"}))] {
+    for (route, body) in
+        [("cancel", json!({})), ("edit", book_for_a_vase(1)), ("contact", json!({"name": "N"}))]
+    {
         shop.post(&format!("orders/1/{route}"), body).await.refused(409, "being_picked");
     }
     assert!(shop.settled("1").await["picking_since"].is_string());
-    shop.send("shipments/1/fail", json!({"reason": "broken", "lines": [{"line": 1, "quantity": 1}]})).await;
+    shop.send(
+        "shipments/1/fail",
+        json!({"reason": "broken", "lines": [{"line": 1, "quantity": 1}]}),
+    )
+    .await;
     shop.send("shipments/1/dispatch", json!({})).await;
 
     let view = shop.settled("1").await;
-    assert_eq!(pick(&view, ["status", "total", "picking_since", "cancellation"]), json!(["shipped", 4115, null, null]));
+    assert_eq!(
+        pick(&view, ["status", "total", "picking_since", "cancellation"]),
+        json!(["shipped", 4115, null, null])
+    );
     assert_eq!(pick(&view["lines"][0], ["shipped", "removed"]), json!([1, 1]));
     assert_eq!(pick(&view["payment"], ["refunded", "due"]), json!([1210, 0]));
     assert_eq!(shop.stock("lamp").await, (9, 0));
@@ -163,7 +197,11 @@ pub async fn edits_race_dispatches_and_cancellations(shop: &Api, other: &Api) {
         let id = format!("swap-{n}");
         shop.send("orders", order(&id, "small", 2)).await;
         shop.until(&id, "paid").await;
-        let rival = if n.is_multiple_of(2) { format!("shipments/{id}/dispatch") } else { format!("orders/{id}/cancel") };
+        let rival = if n.is_multiple_of(2) {
+            format!("shipments/{id}/dispatch")
+        } else {
+            format!("orders/{id}/cancel")
+        };
         // Some rivals first do a read or two, so that they meet the edit at each of its steps.
         let rival = async {
             for _ in 0..n / 2 % 10 {
@@ -183,7 +221,8 @@ pub async fn edits_race_dispatches_and_cancellations(shop: &Api, other: &Api) {
     let mut documents = BTreeMap::<_, i64>::new();
     for entry in shop.all("invoices").await {
         let sign = if entry["kind"] == "invoice" { 1 } else { -1 };
-        *documents.entry(entry["order_id"].to_string()).or_default() += sign * entry["total"].as_i64().unwrap();
+        *documents.entry(entry["order_id"].to_string()).or_default() +=
+            sign * entry["total"].as_i64().unwrap();
     }
     let mut swapped = 0;
     for n in 0..200_usize {
@@ -197,11 +236,21 @@ pub async fn edits_race_dispatches_and_cancellations(shop: &Api, other: &Api) {
             (false, false) => ("cancelled", json!([0]), 0),
         };
         swapped += i64::from(kept == 450);
-        assert_eq!((&view["status"], each(&view["lines"], "shipped")), (&json!(status), shipped), "{view}");
+        assert_eq!(
+            (&view["status"], each(&view["lines"], "shipped")),
+            (&json!(status), shipped),
+            "{view}"
+        );
         assert_eq!(view["total"], if is_edited { 450 } else { 500 });
         let money = pick(&view["payment"], ["paid", "refunded", "refund_due", "due"]);
-        assert_eq!((money, documents[&view["id"].to_string()]), (json!([500, 500 - kept, 0, 0]), kept));
+        assert_eq!(
+            (money, documents[&view["id"].to_string()]),
+            (json!([500, 500 - kept, 0, 0]), kept)
+        );
     }
     println!("{swapped} of 100 edits came before their dispatch");
-    assert_eq!((shop.stock("small").await, shop.stock("large").await), ((200 + swapped, 0), (200 - swapped, 0)));
+    assert_eq!(
+        (shop.stock("small").await, shop.stock("large").await),
+        ((200 + swapped, 0), (200 - swapped, 0))
+    );
 }

@@ -7,7 +7,8 @@ const AMENDED: &str = "shipment-1 ShipmentAmended";
 const ADJUSTED: &str = "payment-1 PaymentAdjusted";
 const FURTHER_INVOICE: &str = r#"invoice-1 InvoiceIssued {"edit""#;
 const RETURNS_REFUND: &str = r#"payment-1 RefundRequested {"refund_id":2"#;
-const A_PARCEL: &str = r#"shipment-1 ShipmentDispatched {"parcel":1,"lines":[{"line":1,"quantity":1}]}"#;
+const A_PARCEL: &str =
+    r#"shipment-1 ShipmentDispatched {"parcel":1,"lines":[{"line":1,"quantity":1}]}"#;
 
 fn sound() -> Log {
     log(include_str!("edits.txt"))

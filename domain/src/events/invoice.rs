@@ -38,6 +38,9 @@ pub enum InvoiceEvent {
         /// On the first invoice, the units that were removed before it, and are not on it.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         without: Vec<Units>,
+        /// Likewise the shipping fee, if all that needed a parcel was removed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        without_shipping: bool,
     },
     #[non_exhaustive]
     CreditNoteIssued {

@@ -117,7 +117,8 @@ pub enum PaymentEvent {
     PaymentDeferred {
         amount: Amount,
     },
-    /// The order is invoiced unpaid: it is on account, or its hold lapsed after a parcel had left.
+    /// The order is invoiced unpaid: it is on account, its hold lapsed after a parcel had left, or
+    /// a capture has paid only part of it.
     #[non_exhaustive]
     DebtIncurred {
         amount: Amount,

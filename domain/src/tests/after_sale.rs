@@ -102,7 +102,10 @@ fn a_return_that_waited_for_a_failed_capture_can_end_the_debt() {
     shop.ship("1", dispatch(&[])).unwrap();
     shop.ship("1", return_for_a_refund(1, 1)).unwrap();
     shop.send(&payments(), "1", charged(refused())).unwrap();
-    assert_eq!(shop.payment_after(5), ["DebtIncurred", "RefundRequested", "DebtCredited", "PaymentAbandoned"]);
+    assert_eq!(
+        shop.payment_after(5),
+        ["DebtIncurred", "RefundRequested", "DebtCredited", "PaymentAbandoned"]
+    );
 }
 
 #[test]

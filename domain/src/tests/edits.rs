@@ -180,6 +180,22 @@ fn what_a_hold_does_not_cover_is_due_and_a_second_card_follows_its_capture() {
 }
 
 #[test]
+fn a_refund_at_the_gateway_counts_while_an_edit_has_left_money_due() {
+    let mut shop = held();
+    shop.edit("1", adding("B", 1, 500)).unwrap();
+    shop.pay("1", payment::Command::Capture).unwrap();
+    let unasked = Report::UnaskedRefund { charge: "ch".into(), reference: "re".into(), amount: 95 };
+    let reports = vec![Report::Charge { attempt: 1, answer: done("ch") }, unasked];
+    shop.pay("1", payment::Command::Record(reports)).unwrap();
+    assert_eq!(
+        (shop.amounts("InvoiceIssued"), shop.amounts("CreditNoteIssued")),
+        (vec![2395], vec![95])
+    );
+    shop.pay("1", confirm(500, "bank")).unwrap();
+    shop.ship("1", dispatch(&[])).unwrap();
+}
+
+#[test]
 fn a_capture_of_part_of_a_hold_cannot_cover_a_later_edit() {
     let mut shop = held();
     shop.edit("1", removing(&[(2, 1)])).unwrap();

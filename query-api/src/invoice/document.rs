@@ -51,6 +51,8 @@ pub(super) struct Bill {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edit: Option<u32>,
     pub lines: Vec<InvoiceLine>,
+    #[serde(skip)]
+    pub has_shipping: bool,
 }
 
 /// What an invoice and a credit note both have.
@@ -135,6 +137,7 @@ impl Document {
                     edit,
                     with_edits,
                     without,
+                    without_shipping,
                     ..
                 } => {
                     let taxes = if issued_on.is_none() { terms.taxes() } else { taxes };
@@ -149,7 +152,9 @@ impl Document {
                             credit::remaining(all, without).map(InvoiceLine::of).collect()
                         }
                     };
-                    bills.push(Bill { issued: issued(amount, seller, taxes), due_on, edit, lines });
+                    let (issued, has_shipping) =
+                        (issued(amount, seller, taxes), edit.is_none() && !without_shipping);
+                    bills.push(Bill { issued, due_on, edit, lines, has_shipping });
                 }
                 InvoiceEvent::CreditNoteIssued {
                     amount,
@@ -185,8 +190,8 @@ impl Document {
             currency: terms.currency.clone(),
             prices_include_tax: terms.prices_include_tax,
             discount: first.lines.iter().map(|line| line.invoiced.order_discount).sum(),
-            shipping_fee: terms.shipping_fee,
-            shipping_tax: terms.shipping_tax,
+            shipping_fee: if first.has_shipping { terms.shipping_fee } else { 0 },
+            shipping_tax: if first.has_shipping { terms.shipping_tax } else { 0 },
             shipping_tax_rate: terms.shipping_tax_rate,
             invoice_note: terms.invoice_note.clone(),
             first,

@@ -66,7 +66,7 @@ fn invoiced_rows<'a>(bill: &'a Bill, terms: &Terms) -> Vec<Row<'a>> {
     let lines = bill.lines.iter().map(|InvoiceLine { line, invoiced, .. }| {
         Row::of(*line, invoiced, invoiced.quantity, invoiced.taxed(), &terms.currency)
     });
-    let shipping = Some(terms.shipping()).filter(|fee| fee.amount > 0 && bill.edit.is_none());
+    let shipping = Some(terms.shipping()).filter(|fee| fee.amount > 0 && bill.has_shipping);
     let shipping = shipping.map(|fee| Row::labelled("Shipping", fee.at(terms.shipping_tax_rate)));
     lines.chain(shipping).collect()
 }
@@ -76,7 +76,7 @@ fn credited_invoices(note: &CreditNote, bills: &[&Bill]) -> Vec<(String, NaiveDa
     let has_line = |bill: &Bill, line| bill.lines.binary_search_by_key(&line, |it| it.line).is_ok();
     let is_credited = |bill: &&&Bill| {
         (note.lines.is_empty() && note.shipping.is_none())
-            || (note.shipping.is_some() && bill.edit.is_none())
+            || (note.shipping.is_some() && bill.has_shipping)
             || note.lines.iter().any(|units| has_line(bill, units.line))
     };
     let mut credited = Vec::from_iter(bills.iter().take(note.invoices_before).filter(is_credited));

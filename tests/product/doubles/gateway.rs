@@ -174,9 +174,11 @@ impl Books {
                 advance(self.intent(id), "requires_", "canceled")
             }
             ("POST", ["payment_intents", id, "capture"]) => {
-                let (intent, form): (_, Form) = (self.intent(id), serde_urlencoded::from_str(&request.body).unwrap());
+                let (intent, form): (_, Form) =
+                    (self.intent(id), serde_urlencoded::from_bytes(&request.body).unwrap());
                 if intent["status"] == "requires_capture" {
-                    intent["amount_received"] = form["amount_to_capture"].parse::<i64>().unwrap().into();
+                    intent["amount_received"] =
+                        form["amount_to_capture"].parse::<i64>().unwrap().into();
                 }
                 advance(intent, "requires_capture", "succeeded")
             }

@@ -42,11 +42,18 @@ async fn an_edits_money_goes_back_over_both_charges_and_its_buyer_is_told(live: 
         let [mail] = &Vec::from_iter(mails.iter().filter(|it| it.subject == subject))[..] else {
             panic!("{subject}: {:?}", mailbox.subjects_to(&email("swap")))
         };
-        assert!(words.iter().all(|it| mail.text.contains(it) && mail.html.contains(it)), "{}", mail.text);
+        assert!(
+            words.iter().all(|it| mail.text.contains(it) && mail.html.contains(it)),
+            "{}",
+            mail.text
+        );
         assert!(!mail.html.contains("<Kite>"));
     }
     let edited = receiver.hooks().into_iter().find(|hook| hook.event["type"] == "OrderEdited");
-    assert_eq!(pick(&edited.unwrap().event["data"], ["edit", "total", "due"]), json!([1, 1650, 650]));
+    assert_eq!(
+        pick(&edited.unwrap().event["data"], ["edit", "total", "due"]),
+        json!([1, 1650, 650])
+    );
 }
 
 async fn a_hold_is_captured_for_what_an_edit_has_left(live: &mut Live) {
@@ -55,7 +62,10 @@ async fn a_hold_is_captured_for_what_an_edit_has_left(live: &mut Live) {
     live.send("orders/less/edit", json!({"remove": units(1, 1)["lines"]})).await;
     live.idle().await;
     live.send("shipments/less/dispatch", json!({})).await;
-    assert_eq!(pick(&live.settled("less").await["payment"], ["paid", "refunded", "due"]), json!([750, 0, 0]));
+    assert_eq!(
+        pick(&live.settled("less").await["payment"], ["paid", "refunded", "due"]),
+        json!([750, 0, 0])
+    );
     assert_eq!(live.outside.gateway.books().charges("less"), [750]);
     let mails = live.outside.mailbox.mails();
     assert!(mails.iter().any(|mail| mail.text.contains("of 7.50 GBP, is now paid in full")));

@@ -172,6 +172,7 @@ struct Bill {
     edit: Option<u32>,
     with_edits: Vec<u32>,
     without: Vec<Units>,
+    without_shipping: bool,
 }
 
 fn decide(Known { state, terms, early, now }: Known, command: &Command) -> Vec<Draft> {
@@ -196,6 +197,7 @@ fn first_invoice(terms: &Terms, EarlyAdjustments(early): &EarlyAdjustments) -> B
         bill.taxes += &adjustment.added_taxes;
         bill.taxes -= &adjustment.credited_taxes;
         bill.with_edits.extend(adjustment.edit);
+        bill.without_shipping |= adjustment.shipping.is_some();
     }
     let removed = early.iter().flat_map(|it| &it.lines).map(RefundedUnits::units);
     Bill { without: Tally::from_iter(removed).units().collect(), ..bill }
@@ -221,19 +223,26 @@ fn removal(adjustment: &Adjustment) -> Option<Credit> {
 fn issue(draft: Draft, number: Number, now: Timestamp, rules: &Rules) -> InvoiceEvent {
     let (issued_on, seller) = (Some(rules.time_zone.day_of(now)), Some(rules.seller.clone()));
     match draft {
-        Draft::Invoice(Bill { amount, taxes, due_at, edit, with_edits, without }) => {
-            InvoiceIssued {
-                invoice: number,
-                amount,
-                issued_on,
-                seller,
-                taxes,
-                due_on: due_at.map(|time| rules.time_zone.day_of(time)),
-                edit,
-                with_edits,
-                without,
-            }
-        }
+        Draft::Invoice(Bill {
+            amount,
+            taxes,
+            due_at,
+            edit,
+            with_edits,
+            without,
+            without_shipping,
+        }) => InvoiceIssued {
+            invoice: number,
+            amount,
+            issued_on,
+            seller,
+            taxes,
+            due_on: due_at.map(|time| rules.time_zone.day_of(time)),
+            edit,
+            with_edits,
+            without,
+            without_shipping,
+        },
         Draft::CreditNote(Credit { payout, refund_id, amount, lines, shipping, taxes, edit }) => {
             CreditNoteIssued {
                 credit_note: number,

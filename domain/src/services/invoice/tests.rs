@@ -39,6 +39,7 @@ fn a_paid_order_gets_the_next_invoice_number_with_the_shops_date_and_name() {
         edit: None,
         with_edits: vec![],
         without: vec![],
+        without_shipping: false,
     };
     given(service(&in_brazil()), [placed(), taken("INV", 41)])
         .when_told(paid())

@@ -42,7 +42,7 @@ impl Decision<'_> {
         // Earlier refunds may have left less than the units are worth. The added lines count
         // towards what is left, so a swap at one price never moves money.
         let credited = (goods + fee).min(self.uncredited_amount() + added);
-        let invoiced = self.state.stage == Stage::Succeeded || self.state.has_debt;
+        let invoiced = self.is_invoiced();
         let Breakdown { lines, shipping, taxes } = if invoiced {
             let mut left = self.uncredited();
             left += &added_taxes;

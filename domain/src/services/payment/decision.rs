@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::known::Known;
-use super::state::{Refund, State};
+use super::state::{Refund, Stage, State};
 use crate::events::intent::IntentEvent;
 use crate::events::payment::*;
 use crate::events::private::GivenCard;
@@ -33,6 +33,12 @@ impl<'a> Decision<'a> {
     pub fn record(&mut self, event: PaymentEvent) {
         self.state.evolve(&event);
         self.events.push(event);
+    }
+
+    /// Whether it has been invoiced, and goes on.
+    pub fn is_invoiced(&self) -> bool {
+        let State { stage, has_debt, .. } = self.state;
+        stage == Stage::Succeeded || (stage == Stage::Deferred && has_debt)
     }
 
     /// The order's total, with what has been added to it and less what has been removed.

@@ -13,10 +13,8 @@ impl Decision<'_> {
         let dispatched = self.known.dispatched;
         if self.state.stage == Stage::Deferred && dispatched.has_begun() {
             self.capture();
-            if !self.has_hold() && !self.state.has_debt {
-                self.incur_debt(self.known.now);
-            }
         }
+        self.invoice_what_no_hold_covers();
         let Some(stop) = &dispatched.stop else { return Ok(()) };
         match self.state.stage {
             Stage::Succeeded => self.refund_unshipped(stop)?,
@@ -31,6 +29,16 @@ impl Decision<'_> {
             Stage::Unscreened | Stage::Awaited | Stage::Ended => {}
         }
         Ok(())
+    }
+
+    /// Once goods have left or part of the money has been captured, the sale has been made.
+    pub fn invoice_what_no_hold_covers(&mut self) {
+        let dispatched = self.known.dispatched;
+        let is_captured = self.state.card.first_charge().is_some() && dispatched.stop.is_none();
+        let is_unbilled = self.state.stage == Stage::Deferred && !self.state.has_debt;
+        if is_unbilled && !self.has_hold() && (dispatched.has_begun() || is_captured) {
+            self.incur_debt(self.known.now);
+        }
     }
 
     pub fn incur_debt(&mut self, due_at: Timestamp) {

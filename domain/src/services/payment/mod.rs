@@ -149,6 +149,7 @@ fn take_in(decision: &mut Decision, report: &Report) {
             decision.charged(*attempt, answer);
             // A later report may be about a refund of this very money.
             decision.succeed_if_paid();
+            decision.invoice_what_no_hold_covers();
         }
         Report::Withdrawn { attempt } => decision.withdraw(*attempt),
         Report::Refund { refund_id, part, answer } => {

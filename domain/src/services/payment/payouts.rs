@@ -6,7 +6,7 @@ use super::bodies::Settlement;
 use super::commands::{GatewayAnswer, Refusal};
 use super::decision::Decision;
 use super::refunds::Motive;
-use super::state::{Part, PartId, Refund, Settled, Stage};
+use super::state::{Part, PartId, Refund, Settled};
 use crate::credit::{self, Breakdown};
 use crate::events::payment::*;
 use crate::prelude::*;
@@ -53,7 +53,7 @@ impl Decision<'_> {
         }
         let source = &self.state.sources[source];
         let rest = left.min(source.received - source.allotted).min(self.uncredited_amount());
-        if rest > 0 && self.state.stage == Stage::Succeeded {
+        if rest > 0 && self.is_invoiced() {
             let parts = vec![source.part(Method::External, rest)];
             let taxes = credit::by_amount(&self.uncredited(), rest);
             let breakdown = Breakdown { taxes, ..Breakdown::default() };
