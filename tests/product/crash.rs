@@ -93,9 +93,12 @@ async fn nothing_acknowledged_is_lost_or_doubled_and_every_order_moves_on() {
     {
         let order = &orders[&command.body["id"]];
         let external = order["payment"]["method"] == "external";
+        let edits = order["edits"].as_array().unwrap();
+        let has_grown = edits.iter().any(|edit| edit["added"][0].is_number());
         let waits_for_the_outside = match order["waiting_for"].as_str() {
             None | Some("warehouse" | "carrier") => true,
-            Some("payment" | "refund") => external,
+            Some("payment") => external || (has_grown && order["payment"]["due"] != 0),
+            Some("refund") => external,
             Some(_) => false,
         };
         assert!(waits_for_the_outside, "stuck: {order}");
