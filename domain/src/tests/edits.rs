@@ -75,8 +75,8 @@ fn a_swap_at_one_price_moves_no_money_even_after_most_has_been_refunded() {
 #[test]
 fn nothing_leaves_until_what_an_edit_adds_is_paid_for_or_removed() {
     let ways: [fn(&mut Shop); 3] = [
-        |shop| drop(shop.pay("1", confirm(200, "bank")).unwrap()),
-        |shop| drop(shop.edit("1", removing(&[(1, 1)])).unwrap()),
+        |shop| _ = shop.pay("1", confirm(200, "bank")).unwrap(),
+        |shop| _ = shop.edit("1", removing(&[(1, 1)])).unwrap(),
         |shop| {
             for command in [retry(), answer(2, refused()), retry(), answer(3, done("ch_3"))] {
                 shop.pay("1", command).unwrap();

@@ -289,7 +289,7 @@ impl Service for InvoiceService {
         let state = &*streams.load::<State>(id);
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         let is_adjusted = matches!(command, Command::Issue { adjusted: true, .. });
-        let early = &*is_adjusted.then(|| streams.load(id)).unwrap_or_default();
+        let early = &*if is_adjusted { streams.load(id) } else { Default::default() };
         let now = streams.now();
         for draft in decide(Known { state, terms, early, now }, command) {
             let series = match draft {

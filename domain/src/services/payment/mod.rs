@@ -244,7 +244,8 @@ impl Service for PaymentService {
                 command,
                 Command::Refund(_) | Command::FollowShipment | Command::Abandon(Some(_))
             );
-        let dispatched = needs_shipment.then(|| streams.load::<Dispatched>(id)).unwrap_or_default();
+        let dispatched =
+            if needs_shipment { streams.load::<Dispatched>(id) } else { Default::default() };
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         let unseen = dispatched.amendments.iter().skip(state.amendments as usize);
         let edits = state.edits.iter().copied().chain(unseen.filter_map(|it| it.edit));
