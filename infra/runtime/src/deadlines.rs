@@ -51,6 +51,16 @@ struct Deadline {
     stands_in_for: Option<Box<Deadline>>,
 }
 
+impl Deadline {
+    /// The same length from the date that the log had reached, once the clock is back at that date.
+    /// A stand-in belongs to the old time, so the new one can be given its own.
+    fn moved_forward(&self, now: Timestamp) -> Option<Self> {
+        let date = self.fell_from.filter(|date| *date <= now)?;
+        let due = date + (self.due - self.set_at?);
+        Some(Self { due, set_at: Some(date), fell_from: None, has_stand_in: false, ..self.clone() })
+    }
+}
+
 pub(crate) fn subscriber(service: &str) -> String {
     format!("{service}-deadlines")
 }
@@ -225,11 +235,7 @@ impl<S: Service> Deadlines<S> {
         if let Some(original) = original.filter(|o| o.set_at <= Some(self.runtime.world().now())) {
             return vec![remove, Self::index(original)];
         }
-        if let (Some(set_at), Some(date)) = (deadline.set_at, deadline.fell_from)
-            && date <= self.runtime.world().now()
-        {
-            let due = date + (deadline.due - set_at);
-            let moved = Deadline { due, set_at: Some(date), fell_from: None, ..deadline };
+        if let Some(moved) = deadline.moved_forward(self.runtime.world().now()) {
             return vec![remove, Self::index(&moved)];
         }
         let origin = Origin {
@@ -251,5 +257,29 @@ impl<S: Service> Deadlines<S> {
                 vec![remove, Self::index(&Deadline { due, ..deadline })]
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deadline_that_is_moved_forward_keeps_its_length_and_can_get_another_stand_in() {
+        let day = |n| Timestamp::default() + TimeDelta::days(n);
+        let deadline = Deadline {
+            kind: "review".into(),
+            due: day(3),
+            order_id: "1".into(),
+            set_by: Uuid::nil(),
+            traceparent: None,
+            set_at: Some(day(1)),
+            fell_from: Some(day(90)),
+            has_stand_in: true,
+            stands_in_for: None,
+        };
+        assert!(deadline.moved_forward(day(89)).is_none());
+        let moved = deadline.moved_forward(day(90)).unwrap();
+        assert_eq!((moved.due, moved.has_stand_in), (day(92), false));
     }
 }
