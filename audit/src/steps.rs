@@ -87,7 +87,9 @@ fn owed(
         && !order.paid
         && !(money.deferred && order.cancelled);
     let unanswered = order.cancellation_requested && !shipment.stopped && !shipment.refused_to_stop;
-    let all_sent = any_dispatched && (order.is_fully_dispatched() || stock.released);
+    // An order whose shipment was stopped ends only once its stock is released.
+    let all_sent =
+        any_dispatched && (stock.released || (order.is_fully_dispatched() && !shipment.stopped));
     let all_arrived = order.shipped && shipment.in_transit.is_empty();
 
     [

@@ -199,7 +199,9 @@ impl Scenario {
             let may_wait = letter.events.len() == 1 || self.shop.has_seen(order, "DeadLettered");
             let first = letter.first_event().map(|id| id.to_string());
             let is_a_call = letter.service == "payment-gateway";
-            !(is_a_call && may_wait && first.is_some_and(|key| pending.contains(&key)))
+            // A refund in several parts makes a call for each, and all their keys start with its id.
+            let is_pending = |id: String| pending.iter().any(|key| key.starts_with(&id));
+            !(is_a_call && may_wait && first.is_some_and(is_pending))
         });
         Ok(letters)
     }

@@ -28,6 +28,19 @@ async fn it_is_clean() {
     assert!(report.is_clean(), "{:#?}", report.faults);
 }
 
+#[tokio::test]
+async fn an_order_whose_rest_is_removed_is_not_due_to_end_before_its_stock_is_released() {
+    let rest = r#"{"amendment":1,"removed":[{"line":1,"quantity":2}],"added":[]}"#;
+    let log = ending_before("order-1 EditRequested").then(A_PARCEL);
+    let log =
+        log.then(&format!("{AMENDED} {rest}")).then(r#"shipment-1 ShipmentFailed {"lines":[]}"#);
+    let report = format!("{:?}", log.audit().await.faults);
+    assert!(
+        report.contains("release its stock") && !report.contains("mark it shipped"),
+        "{report}"
+    );
+}
+
 #[rustfmt::skip]
 #[tokio::test]
 async fn an_edit_that_is_not_whole() {
