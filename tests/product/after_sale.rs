@@ -42,6 +42,19 @@ async fn the_wait_for_the_carrier_ends_once_all_the_goods_have_come_back() {
 }
 
 #[tokio::test]
+async fn a_lost_parcel_that_comes_back_does_not_end_the_wait_for_another() {
+    let shop = Shop::start(&[]).await;
+    shop.receive("mug", 2).await;
+    shop.send("orders", order("1", "mug", 2)).await;
+    shop.until("1", "paid").await;
+    shop.send("shipments/1/dispatch", json!({"lines": [{"line": 1, "quantity": 1}]})).await;
+    shop.send("shipments/1/lose", json!({"parcel": 1})).await;
+    shop.send("shipments/1/return", back(1, false)).await;
+    shop.send("shipments/1/dispatch", json!({})).await;
+    assert_eq!(stage(&shop, "1").await, json!(["shipped", "carrier"]));
+}
+
+#[tokio::test]
 async fn a_lost_parcel_is_sent_again_for_nothing() {
     let shop = dispatched().await;
     shop.send("shipments/1/lose", json!({"parcel": 1, "reason": "no scan"})).await;

@@ -93,14 +93,15 @@ pub struct Amendment {
     /// Counts the order's amendments from 1.
     #[serde(rename = "amendment")]
     pub number: u32,
-    /// Absent if the warehouse reported the units as missing.
+    /// Absent if the warehouse reported the units as missing, or the shipment is being stopped.
     pub edit: Option<u32>,
     pub removed: Vec<Units>,
     pub added: Vec<Units>,
     pub reason: Option<String>,
     /// Whether it may leave money due, so that nothing can leave until the payment has answered.
     pub may_cost_more: bool,
-    /// Whether it leaves nothing outstanding. `ShipmentCancelled` then follows in this commit.
+    /// Whether it leaves nothing outstanding. `ShipmentCancelled` or `ShipmentFailed` then follows in
+    /// this commit.
     pub last: bool,
 }
 

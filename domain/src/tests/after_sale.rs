@@ -160,6 +160,20 @@ fn a_cancellation_keeps_the_price_of_a_download_and_gives_back_the_shipping() {
 }
 
 #[test]
+fn a_hold_is_captured_only_for_the_downloads_of_an_order_that_is_stopped() {
+    let stops: [fn(&mut Shop); 2] =
+        [|shop| _ = shop.cancel("1").unwrap(), |shop| _ = shop.ship("1", fail(&[])).unwrap()];
+    for stop in stops {
+        let (mut shop, mut order) = (Shop::new(), paying(json!({"capture": "on_dispatch"})));
+        order["lines"] = download_and_goods();
+        shop.place("1", order).unwrap();
+        shop.pay("1", charged(hold())).unwrap();
+        stop(&mut shop);
+        assert_eq!(shop.amounts("CaptureRequested"), [700]);
+    }
+}
+
+#[test]
 fn a_download_that_an_edit_adds_is_fulfilled_once_it_is_paid_for() {
     let mut shop = paid();
     shop.edit("1", json!({"add": [download()]})).unwrap();

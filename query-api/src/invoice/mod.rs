@@ -38,7 +38,7 @@ pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Pa
     let absent = |why: &str| Problem::not_found("invoice_not_found", why);
     let invoice =
         Document::of(&id, (&order, terms), &events, &api.settings.seller).map_err(unreadable)?;
-    let mut invoice = invoice.ok_or_else(|| absent("the order has no invoice yet"))?;
+    let mut invoice = invoice.ok_or_else(|| absent("the order has no invoice"))?;
 
     let mut private = Default::default();
     if Caller::of(&request)?.holds_any(CONTACTS) {

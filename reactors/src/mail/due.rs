@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use ciranda_domain::credit;
 use ciranda_domain::events::notification::{Notification, NotificationEvent, Occasion};
-use ciranda_domain::events::order::{Order, OrderEvent};
+use ciranda_domain::events::order::Order;
+use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::events::private::{Contact, Private};
 use ciranda_domain::money::Amount;
 use ciranda_domain::services::notification::occasion;
-use ciranda_domain::terms::{Line, Terms};
+use ciranda_domain::terms::{Line, Terms, Units};
 use ciranda_kernel::{Aggregate, Fold, Recorded, StreamName};
 use ciranda_runtime::{EffectContext, Failure};
 
@@ -18,8 +19,9 @@ pub struct Due {
     pub contact: Contact,
     /// With the lines that edits have added, and the total as it was placed.
     pub terms: Arc<Terms>,
-    /// The order as edits had left it when the event happened.
+    /// What edits and the warehouse had left of the order when the event happened.
     pub lines: Vec<Line>,
+    pub shipping: Amount,
     pub total: Amount,
 }
 
@@ -45,25 +47,34 @@ impl Due {
             return Ok(None);
         };
         let Some(to) = contact.email.clone() else { return Ok(None) };
-        let (mut order, mut edits, mut edited_total) = (Order::default(), Vec::new(), None);
-        let stream = [StreamName::new(Order::CATEGORY, id)];
-        for recorded in context.runtime.reader().read_merged(&stream).await? {
-            let Some(change) = recorded.read::<Order>()? else { continue };
-            order.evolve(change);
-            if let OrderEvent::OrderEdited { edit, total, .. } = change
+        let (mut order, mut adjustments) = (Order::default(), Vec::new());
+        let streams = [Order::CATEGORY, Payment::CATEGORY].map(|it| StreamName::new(it, id));
+        for recorded in context.runtime.reader().read_merged(&streams).await? {
+            if let Some(change) = recorded.read::<Order>()? {
+                order.evolve(change);
+            }
+            if let Some(PaymentEvent::PaymentAdjusted(adjustment)) = recorded.read::<Payment>()?
                 && recorded.position <= event.position
             {
-                edits.push(edit.clone());
-                edited_total = Some(*total);
+                adjustments.push(adjustment.clone());
             }
         }
         let Some(placed) = order.terms.as_ref().filter(|it| it.notify) else { return Ok(None) };
         let Some(terms) = order.with_added_lines() else { return Ok(None) };
-        let removed = edits.iter().flat_map(|edit| &edit.remove).copied();
-        let lines = placed.lines.iter().chain(edits.iter().flat_map(|edit| &edit.add));
-        let lines = credit::remaining(lines, removed).map(|(_, line)| line).collect();
-        let total = edited_total.unwrap_or(placed.total);
+        let edits = adjustments.iter().filter_map(|it| order.edit(it.edit?));
+        let lines = placed.lines.iter().chain(edits.flat_map(|edit| &edit.add));
+        let removed = adjustments.iter().flat_map(|it| &it.lines);
+        let lines =
+            credit::remaining(lines, removed.clone().map(|it| Units::new(it.line, it.quantity)))
+                .map(|(_, line)| line)
+                .collect();
+        let has_shipping = adjustments.iter().all(|it| it.shipping.is_none());
+        let shipping = if has_shipping { placed.shipping().amount } else { 0 };
+        let total = placed.total - placed.shipping().amount
+            + shipping
+            + adjustments.iter().map(|it| it.added).sum::<Amount>()
+            - removed.map(|it| it.amount).sum::<Amount>();
         let is_sent = context.load::<Sent>(id).await?.0.contains(&occasion);
-        Ok((!is_sent).then_some(Self { occasion, to, contact, terms, lines, total }))
+        Ok((!is_sent).then_some(Self { occasion, to, contact, terms, lines, shipping, total }))
     }
 }

@@ -49,6 +49,9 @@ struct Order {
     due_date: String,
     /// Whether it may be shipped before it is paid: on account, or by a card that is only held.
     pays_later: bool,
+    is_free: bool,
+    /// Whether any of it needs a parcel.
+    ships: bool,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -99,11 +102,12 @@ struct Return {
 
 impl Facts {
     pub fn new(shop: Option<&str>, id: &str, due: &Due, zone: &TimeZone) -> Self {
-        let &Due { ref terms, ref contact, ref lines, total, .. } = due;
+        let &Due { ref terms, ref contact, ref lines, shipping, total, .. } = due;
+        let ships = lines.iter().any(|line| line.ships);
         let money = |amount| display(amount, &terms.currency);
         let lines = lines.iter().map(|it| Line::of(it, it.quantity, money(it.total())));
         let address = contact.address.iter().flat_map(|address| address.fields());
-        let (shipping, due_at) = (terms.shipping().amount, terms.payment.due_at);
+        let due_at = terms.payment.due_at;
         let order = Order {
             id: id.into(),
             date: zone.day_of(terms.ordered_at).to_string(),
@@ -113,6 +117,8 @@ impl Facts {
             to_pay: money((total - terms.paid_in_advance()).max(0)),
             due_date: due_at.map(|time| zone.day_of(time).to_string()).unwrap_or_default(),
             pays_later: due_at.is_some() || terms.payment.capture == Capture::OnDispatch,
+            is_free: total == 0,
+            ships,
         };
         let buyer = Buyer {
             name: one_line(contact.name.as_deref()),
@@ -228,6 +234,8 @@ impl Facts {
                     total,
                     due_date: text(),
                     pays_later: full,
+                    is_free: !full && reason == Requested,
+                    ships: full,
                 },
             }
         })

@@ -6,7 +6,7 @@ use super::*;
 
 on_sqlite![
     an_edits_money_goes_back_over_both_charges_and_its_buyer_is_told,
-    a_hold_is_captured_for_what_an_edit_has_left,
+    a_hold_is_captured_for_what_an_edit_and_the_warehouse_have_left,
 ];
 
 on_kafka![an_edits_money_goes_back_over_both_charges_and_its_buyer_is_told];
@@ -56,18 +56,20 @@ async fn an_edits_money_goes_back_over_both_charges_and_its_buyer_is_told(live: 
     );
 }
 
-async fn a_hold_is_captured_for_what_an_edit_has_left(live: &mut Live) {
+async fn a_hold_is_captured_for_what_an_edit_and_the_warehouse_have_left(live: &mut Live) {
     live.send("orders", paid_with("less", json!({"capture": "on_dispatch"}))).await;
     live.until("less", "confirmed").await;
     live.send("orders/less/edit", json!({"remove": units(1, 1)["lines"]})).await;
     live.idle().await;
+    live.send("shipments/less/fail", with(units(1, 1), json!({"reason": "broken"}))).await;
+    live.idle().await;
     live.send("shipments/less/dispatch", json!({})).await;
     assert_eq!(
         pick(&live.settled("less").await["payment"], ["paid", "refunded", "due"]),
-        json!([750, 0, 0])
+        json!([500, 0, 0])
     );
-    assert_eq!(live.outside.gateway.books().charges("less"), [750]);
+    assert_eq!(live.outside.gateway.books().charges("less"), [500]);
     let mails = live.outside.mailbox.mails();
-    assert!(mails.iter().any(|mail| mail.text.contains("of 7.50 GBP, is now paid in full")));
+    assert!(mails.iter().any(|mail| mail.text.contains("of 5.00 GBP, is now paid in full")));
     live.ends_well().await;
 }

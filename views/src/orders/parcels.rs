@@ -3,8 +3,6 @@
 // The events' enums are open to later types. This lint fails until a new one is named here.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-use std::collections::BTreeMap;
-
 use ciranda_domain::events::shipment::ShipmentEvent;
 use ciranda_domain::terms::Units;
 use ciranda_kernel::Timestamp;
@@ -73,16 +71,11 @@ impl OrderView {
     }
 
     /// Whether a parcel may still arrive. One that is lost will not, and nor will one whose goods have
-    /// all come back. A return names no parcel, so that takes every unit of those lines that is not lost.
+    /// all come back. A return names no parcel, so that takes every unit of those lines.
     pub(super) fn awaits_carrier(&self) -> bool {
-        let mut lost = BTreeMap::<_, i64>::new();
-        let undelivered = || self.parcels.iter().filter(|parcel| parcel.delivered_at.is_none());
-        for units in undelivered().filter(|it| it.lost_at.is_some()).flat_map(|it| &it.lines) {
-            *lost.entry(units.line).or_default() += units.quantity;
-        }
-        let is_away =
-            |line: &LineView| line.shipped > line.returned + lost.get(&line.line).unwrap_or(&0);
-        undelivered().filter(|parcel| parcel.lost_at.is_none()).any(|parcel| {
+        let is_away = |line: &LineView| line.shipped > line.returned;
+        let is_on_its_way = |it: &&Parcel| it.delivered_at.is_none() && it.lost_at.is_none();
+        self.parcels.iter().filter(is_on_its_way).any(|parcel| {
             let lines = || parcel.lines.iter().filter_map(|units| self.line(units.line));
             // Postage or a fee goes with a parcel, and nobody sends it back.
             let has_goods = lines().any(|line| line.sku.is_some());

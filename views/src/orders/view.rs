@@ -173,7 +173,7 @@ pub struct LineView {
     /// By an edit, or because the warehouse could not ship them.
     #[serde(default)]
     pub removed: i64,
-    /// The units that a refund has named, which no removed one is.
+    /// The units that refunds have named. Removed units are not among them.
     #[serde(default)]
     pub refunded: i64,
     /// Asked to be returned, and not back yet.

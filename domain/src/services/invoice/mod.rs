@@ -206,7 +206,7 @@ fn first_invoice(terms: &Terms, EarlyAdjustments(early): &EarlyAdjustments) -> B
 fn further_invoice(adjustment: &Adjustment, now: Timestamp) -> Option<Bill> {
     let &Adjustment { added: amount, edit, due, due_at, .. } = adjustment;
     let (taxes, due_at) =
-        (adjustment.added_taxes.clone(), (due > 0).then(|| due_at.unwrap_or(now)));
+        (adjustment.added_taxes.clone(), (due > 0).then(|| due_at.unwrap_or(now).max(now)));
     (amount > 0).then(|| Bill { amount, taxes, due_at, edit, ..Bill::default() })
 }
 

@@ -38,8 +38,8 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
         return Ok(match *event {
             ShipmentDispatched { parcel, .. } => Some(Occasion::Dispatched { parcel }),
             ReturnReceived { return_id, .. } => Some(Occasion::Returned { return_id }),
-            ShipmentAmended(Amendment { number: amendment, edit, .. }) => {
-                edit.is_none().then_some(Occasion::Unavailable { amendment })
+            ShipmentAmended(Amendment { number: amendment, edit, last, .. }) => {
+                (edit.is_none() && !last).then_some(Occasion::Unavailable { amendment })
             }
             ShipmentRequested { .. } | ShipmentDelivered { .. } | ShipmentEditRefused { .. } => {
                 None

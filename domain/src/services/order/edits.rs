@@ -48,7 +48,11 @@ impl Body for EditRequest {
         }
         for (index, line) in add.iter().enumerate().filter(|(_, line)| line.is_covered()) {
             let field = format!("add[{index}].discount");
-            checks.require(line.value() >= 0, &field, "is more than the line's price");
+            checks.require(
+                line.discount <= 0 || line.value() >= 0,
+                &field,
+                "is more than the line's price",
+            );
         }
         checks.text("reason", reason.as_deref());
     }

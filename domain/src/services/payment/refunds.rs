@@ -161,7 +161,7 @@ impl Decision<'_> {
 
     pub fn refund_unshipped(&mut self, stop: &Stop) -> Result<(), Refusal> {
         let done = self.state.refunds.iter().any(|refund| refund.cause == RefundCause::NotShipped);
-        // An edit that removes all that is left has had its units and the fee credited already.
+        // An amendment that removes all that is left has had its units and the fee credited already.
         if done || stop.lines.is_empty() || self.uncredited_amount() == 0 {
             return Ok(());
         }

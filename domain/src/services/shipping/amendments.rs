@@ -14,31 +14,47 @@ const AMENDMENTS: List =
     List { entries: "edits and failures", instead: "fail all that is outstanding at once" };
 
 impl Known<'_> {
-    pub fn cancel(&self, reason: &Option<String>) -> Option<ShipmentEvent> {
+    pub fn cancel(&self, reason: &Option<String>) -> Vec<ShipmentEvent> {
         match self.state.stage {
             Stage::Unpaid | Stage::Outstanding => {
-                Some(ShipmentCancelled(self.stop(&self.outstanding(), reason.clone())))
+                self.stop_the_rest(ShipmentCancelled, reason.clone())
             }
             Stage::AllDispatched if !self.state.cancellation_refused => {
-                Some(CancellationRefused {})
+                vec![CancellationRefused {}]
             }
-            Stage::AllDispatched | Stage::Cancelled | Stage::Failed => None,
+            Stage::AllDispatched | Stage::Cancelled | Stage::Failed => vec![],
         }
     }
 
-    pub fn fail(&self, Fail { reason, lines }: &Fail) -> Result<Option<ShipmentEvent>, Refusal> {
+    pub fn fail(&self, Fail { reason, lines }: &Fail) -> Result<Vec<ShipmentEvent>, Refusal> {
         if self.state.stage == Stage::Failed {
-            return Ok(None);
+            return Ok(vec![]);
         }
         self.require_outstanding()?;
         let (outstanding, reason) = (self.outstanding(), Some(reason.clone()));
         let missing = lines.as_ref().map(|lines| Tally::from_iter(lines.iter().copied()));
         let Some(missing) = missing.filter(|missing| *missing != outstanding) else {
-            return Ok(Some(ShipmentFailed(self.stop(&outstanding, reason))));
+            return Ok(self.stop_the_rest(ShipmentFailed, reason));
         };
         require_outstanding_units(&missing, &outstanding, self.terms)?;
         AMENDMENTS.require_room(self.state.amendments as usize, self.state.lines_in_amendments)?;
-        Ok(Some(ShipmentAmended(self.removal(&missing, reason))))
+        Ok(vec![ShipmentAmended(self.removal(&missing, reason))])
+    }
+
+    /// If only downloads have left, a hold is yet to be captured for them. The rest is then removed
+    /// first, so that its money is never taken.
+    fn stop_the_rest(
+        &self,
+        stopped: fn(Stop) -> ShipmentEvent,
+        reason: Option<String>,
+    ) -> Vec<ShipmentEvent> {
+        let (state, rest) = (self.state, self.outstanding());
+        let is_held = self.terms.payment.capture == Capture::OnDispatch;
+        if !is_held || state.parcels > 0 || state.fulfilled.is_empty() {
+            return vec![stopped(self.stop(&rest, reason))];
+        }
+        let removal = Amendment { last: true, ..self.removal(&rest, reason.clone()) };
+        vec![ShipmentAmended(removal), stopped(self.stop(&Tally::default(), reason))]
     }
 
     /// Inventory holds the added lines by now, so nothing can fail after this step.
@@ -80,9 +96,15 @@ impl Known<'_> {
     }
 
     fn removal(&self, removed: &Tally, reason: Option<String>) -> Amendment {
-        let (number, removed) = (self.state.amendments + 1, removed.units().collect());
-        let (edit, added, may_cost_more, last) = Default::default();
-        Amendment { number, edit, removed, added, reason, may_cost_more, last }
+        Amendment {
+            number: self.state.amendments + 1,
+            edit: None,
+            removed: removed.units().collect(),
+            added: Vec::new(),
+            reason,
+            may_cost_more: false,
+            last: false,
+        }
     }
 
     /// The payment values these units, and its rounding may make that a little more.

@@ -141,7 +141,7 @@ pub enum Refusal {
     BeingCancelled,
     #[error("only {remaining} units of line {line} are not in a return request already")]
     ReturnAlreadyRequested { line: u32, remaining: i64 },
-    #[error("only {remaining} units of line {line} have left and not come back")]
+    #[error("only {remaining} units of line {line} have left in a parcel and not come back")]
     UnitsNotReturnable { line: u32, remaining: i64 },
     #[error(transparent)]
     OrderLimitReached(#[from] ListFull),

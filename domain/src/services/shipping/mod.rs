@@ -97,14 +97,14 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<ShipmentEvent>, Refusa
             Vec::from_iter(known.fulfil())
         }
         Command::Request { .. } | Command::Fulfil => vec![],
-        Command::Cancel { reason } => Vec::from_iter(known.cancel(reason)),
+        Command::Cancel { reason } => known.cancel(reason),
         Command::Apply { .. } => known.edit.iter().flat_map(|edit| known.apply(edit)).collect(),
         Command::Accept => known.accept()?,
         Command::Unaccept => Vec::from_iter(state.is_being_picked.then_some(PickingAbandoned {})),
         Command::Dispatch(dispatch) => vec![known.dispatch(dispatch)?],
         Command::Deliver(delivery) => known.deliver(delivery)?,
         Command::Lose(loss) => known.lose(loss)?,
-        Command::Fail(failure) => Vec::from_iter(known.fail(failure)?),
+        Command::Fail(failure) => known.fail(failure)?,
         Command::RequestReturn(request) => vec![known.request_return(request)?],
         Command::CloseReturnRequests if state.expected_back.is_empty() => vec![],
         Command::CloseReturnRequests => vec![ReturnRequestsClosed {}],

@@ -32,7 +32,7 @@ pub(super) struct State {
     pub is_being_picked: bool,
     pub pickings: usize,
     pub dispatched: Tally,
-    fulfilled: Tally,
+    pub fulfilled: Tally,
     pub removed: Tally,
     pub sent: Sent,
     pub parcels: u32,
