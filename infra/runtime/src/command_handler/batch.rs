@@ -39,7 +39,7 @@ impl<S: Service> Batch<S> {
         checked: &Checked,
     ) -> (Self, Commit) {
         let last_known = |stream: &StreamName| match checked.get(stream) {
-            Some(fresh) => fresh.clone().ok(),
+            Some(fresh) => fresh.state.clone().ok(),
             None => runtime.0.aggregates.last_known(stream),
         };
         let mut commit = runtime.commit();
@@ -145,7 +145,7 @@ fn decide_one<S: Service>(
     }));
     let Decision { consulted, events, .. } = streams.decision();
     if let Some(unreadable) =
-        consulted.iter().find_map(|stream| checked.get(stream)?.as_ref().err())
+        consulted.iter().find_map(|stream| checked.get(stream)?.state.as_ref().err())
     {
         return Err(CommandError::Broken(unreadable.to_string()));
     }

@@ -162,7 +162,13 @@ impl<S: Service> CommandHandler<S> {
 }
 
 /// The streams that have been read since the current batch's commands arrived.
-type Checked = HashMap<StreamName, Result<Loaded, Unreadable>>;
+type Checked = HashMap<StreamName, Reading>;
+
+struct Reading {
+    /// The round of deciding in which it was read.
+    round: u32,
+    state: Result<Loaded, Unreadable>,
+}
 
 struct CommitLoop<S> {
     runtime: Runtime,
@@ -192,10 +198,15 @@ impl<S: Service> CommitLoop<S> {
         self.read_first_batches = self.read_first_batches.saturating_sub(1);
         for round in 0..ROUNDS_MAX {
             let (batch, commit) = Batch::decide(self, jobs, &checked);
-            let unchecked = batch
-                .relied_on(self.read_first_batches > 0)
-                .filter(|(s, _)| !checked.contains_key(s));
-            if self.check(&unchecked.collect::<Vec<_>>(), &mut checked).await? {
+            let mut unchecked = Vec::from_iter(batch.relied_on(self.read_first_batches > 0));
+            // Streams that were read in different rounds may contradict each other. An append would
+            // notice, but without one they must all be read again together.
+            let mut rounds = unchecked.iter().map(|(name, _)| Some(checked.get(*name)?.round));
+            let first = rounds.next();
+            if !commit.is_empty() || rounds.all(|other| Some(other) == first) {
+                unchecked.retain(|(name, _)| !checked.contains_key(*name));
+            }
+            if self.check(&unchecked, round, &mut checked).await? {
                 continue;
             }
             let fence = commit.fence.clone();
@@ -220,7 +231,7 @@ impl<S: Service> CommitLoop<S> {
                         contention.pause(self.runtime.world()).await;
                     }
                     self.read_first_batches = READ_FIRST_BATCHES;
-                    self.check(&batch.relied_on(true).collect::<Vec<_>>(), &mut checked).await?;
+                    self.check(&Vec::from_iter(batch.relied_on(true)), round, &mut checked).await?;
                 }
             }
         }
@@ -231,6 +242,7 @@ impl<S: Service> CommitLoop<S> {
     async fn check(
         &self,
         known: &[(&StreamName, &Loaded)],
+        round: u32,
         checked: &mut Checked,
     ) -> Result<bool, StoreError> {
         if known.is_empty() {
@@ -245,7 +257,7 @@ impl<S: Service> CommitLoop<S> {
             if let Some(fresh) = fresh.as_ref().ok().filter(|fresh| fresh.version > known.version) {
                 self.runtime.0.aggregates.remember((*stream).clone(), fresh.clone());
             }
-            checked.insert((*stream).clone(), fresh);
+            checked.insert((*stream).clone(), Reading { round, state: fresh });
         }
         Ok(moved_on)
     }

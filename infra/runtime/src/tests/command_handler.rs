@@ -1,5 +1,6 @@
 use ciranda_kernel::{Data, Event, Upcaster};
 use ciranda_log::Put;
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -33,6 +34,45 @@ async fn a_refusal_is_never_made_from_a_stale_cache() {
     here.submit("t", 1, about("o")).await.unwrap();
     there.submit("t", 9, about("o")).await.unwrap();
     assert_eq!(here.submit("t", -10, about("o")).await.unwrap().answer, 0);
+}
+
+/// Answers with the levels of two tanks, and looks at the second only once the first has water. At
+/// that moment, another process lands its commit.
+struct Gauge(MemoryStore, Mutex<Option<Commit>>);
+
+impl Service for Gauge {
+    const NAME: &str = "gauge";
+    type Command = ();
+    type Answer = (i64, i64);
+    type Refusal = Dry;
+
+    fn decide(&self, _: &str, _: &(), streams: &mut Streams<'_>) -> Result<(i64, i64), Dry> {
+        let first = Some(streams.load::<Tank>("first").0).filter(|level| *level > 0).ok_or(Dry)?;
+        if let Some(commit) = self.1.lock().take() {
+            self.0.append(Arc::new(vec![commit])).now_or_never().unwrap().unwrap();
+        }
+        Ok((first, streams.load::<Tank>("second").0))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_appends_nothing_never_mixes_streams_from_two_moments() {
+    let log = new_log();
+    let (here, there) = (process(&log).await.0, process(&log).await.0);
+    there.command_handler(Tanks).submit("first", 5, about("o")).await.unwrap();
+    let change = |stream: &str, version, by| Event {
+        id: Uuid::new_v4(),
+        stream: stream.into(),
+        version,
+        kind: "Changed".into(),
+        schema_version: 1,
+        origin: Origin::default(),
+        data: Data::new(json!({"by": by}).to_string()),
+    };
+    let events = vec![change("tank-first", 2, -2), change("tank-second", 1, 2)];
+    let gauge = Gauge(log.clone(), Some(Commit { events, ..there.commit() }).into());
+    let levels = here.command_handler(gauge).submit("", (), about("o")).await.unwrap();
+    assert_eq!(levels.answer, (3, 2));
 }
 
 #[tokio::test(start_paused = true)]
