@@ -17,6 +17,8 @@ use crate::placement::{GIFT_CARD, card, contact};
 use crate::shop::Shop;
 use crate::stock;
 
+const NO_ORDER: &str = "there is no such order";
+
 #[derive(Clone, strum::IntoStaticStr)]
 pub enum Action {
     Receive(inventory::Receive),
@@ -115,7 +117,8 @@ impl Action {
             ($service:ty, $command:expr) => {{
                 match node.handlers.of::<$service>().submit(id, $command, context).await {
                     Ok(done) => Ok(Some((json!(done.answer), done.position))),
-                    Err(CommandError::Refused(_)) => Ok(None),
+                    // A client names only orders that it has placed, so that refusal would be wrong.
+                    Err(CommandError::Refused(why)) if why.to_string() != NO_ORDER => Ok(None),
                     Err(error) => Err(error.into()),
                 }
             }};

@@ -43,6 +43,22 @@ impl Unreliable {
         Ok(())
     }
 
+    /// Dead letters are retried until they pass, which would hide one that no injected fault caused.
+    async fn handle_for_real(
+        &self,
+        event: &Recorded,
+        attempt: &Attempt<'_>,
+    ) -> Result<(), Failure> {
+        let outcome = self.handler.handle(event, attempt).await;
+        if let Err(Failure::Permanent(why)) = &outcome {
+            self.shop.violation(format_args!(
+                "{} gave up on event {}: {why}",
+                self.name, event.position
+            ));
+        }
+        outcome
+    }
+
     fn note_handled(&self, event: &Recorded) {
         let mut deliveries = self.shop.deliveries.lock();
         let handled = deliveries.entry((self.name.clone(), event.key().into())).or_default();
@@ -68,10 +84,10 @@ impl Handler for Unreliable {
         if !fails_afterwards {
             self.perhaps_fail()?;
         }
-        self.handler.handle(event, attempt).await?;
+        self.handle_for_real(event, attempt).await?;
         self.note_handled(event);
         if dice.strikes(Fault::Redelivery) {
-            self.handler.handle(event, attempt).await?;
+            self.handle_for_real(event, attempt).await?;
         }
         if fails_afterwards { self.perhaps_fail() } else { Ok(()) }
     }
