@@ -9,7 +9,8 @@ use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    accept_loss, audit, backup, dead_letters, doctor, history, import, replay, simulate, status,
+    accept_loss, audit, backtest, backup, dead_letters, doctor, history, import, replay, simulate,
+    status,
 };
 use crate::settings::Settings;
 use crate::{Program, config, demo, serve};
@@ -58,6 +59,12 @@ enum Command {
     /// List, retry or discard events that a service could not handle
     #[command(after_help = examples(&["dead-letters", "dead-letters retry --service webhooks"]))]
     DeadLetters(dead_letters::Args),
+    /// Try fraud rules on past orders, and see how those that they stop ended
+    #[command(after_help = examples(&[
+        "backtest --review-over GBP:50000 --from 2026-01-01 --to 2026-03-31",
+        "backtest --review-velocity 5/1h --json",
+    ]))]
+    Backtest(backtest::Args),
     /// Back up a shop, running or not, to one file
     #[command(after_help = examples(&["export --data shop backup.jsonl"]))]
     Export(backup::Args),
@@ -114,10 +121,11 @@ pub fn run(program: Program) -> Result<ExitCode> {
             Command::Status(args) => status::run(args).await,
             Command::Replay(args) => replay::run(args).await,
             Command::DeadLetters(args) => dead_letters::run(args).await,
+            Command::Backtest(args) => backtest::run(args).await,
             Command::Export(args) => backup::export(args).await,
             Command::Restore(args) => backup::restore(args).await,
             Command::Audit(args) => audit::run(args).await,
-            Command::Doctor(args) => doctor::run(*args).await,
+            Command::Doctor(args) => doctor::run(*args, &program.model.catalog).await,
             Command::AcceptLoss(settings) => accept_loss::run(*settings, program).await,
             Command::Simulate(args) => simulate::run(args, program.model).await,
             Command::Completions { shell } => {

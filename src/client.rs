@@ -76,16 +76,34 @@ impl Client {
 
     /// Every item of a list, page after page.
     pub async fn list(&self, path: &str) -> Result<Vec<Value>> {
-        let (mut items, mut after) = (Vec::new(), None);
+        let mut items = Vec::new();
+        self.for_each(path, &[], async |item| {
+            items.push(item);
+            Ok(())
+        })
+        .await?;
+        Ok(items)
+    }
+
+    /// Visits every item of a list, and holds only a page at a time.
+    pub async fn for_each(
+        &self,
+        path: &str,
+        filters: &[(&str, Option<String>)],
+        mut visit: impl AsyncFnMut(Value) -> Result<()>,
+    ) -> Result<()> {
+        let mut after = None;
         loop {
-            let request = self
-                .request(Method::GET, path)
-                .query(&[("limit", Some("1000".into())), ("after", after)]);
-            let mut page = self.send(request).await?;
-            items
-                .append(page["items"].as_array_mut().context("the server's answer is not a list")?);
+            let paging = [("limit", Some("1000".into())), ("after", after)];
+            let mut page =
+                self.send(self.request(Method::GET, path).query(filters).query(&paging)).await?;
+            let items =
+                page["items"].as_array_mut().context("the server's answer is not a list")?;
+            for item in std::mem::take(items) {
+                visit(item).await?;
+            }
             if page["next"].is_null() {
-                return Ok(items);
+                return Ok(());
             }
             after = Some(crate::output::cell(&page["next"]));
         }

@@ -12,6 +12,8 @@ use toml::{Table, Value};
 type Defaults = BTreeMap<String, Vec<String>>;
 
 const PREFIX: &str = "CIRANDA_";
+/// The one setting that only the file has. Its tables reach a hidden flag, as TOML.
+const WEBHOOKS: &str = "webhooks";
 
 pub fn parse(mut command: Command) -> Result<ArgMatches> {
     let lenient = without_empty_variables(command.clone()).ignore_errors(true);
@@ -54,18 +56,23 @@ fn check_variables(command: &Command) -> Result<()> {
             || name.contains("_PORT_")
             || value.as_encoded_bytes().starts_with(b"tcp://");
         if name.starts_with(PREFIX) && !name.starts_with("CIRANDA_TEST_") && !is_a_link {
-            require_known(&name, &known)?;
+            require_setting(&name, &known)?;
         }
     }
     Ok(())
 }
 
-fn require_known(name: &str, known: &[&str]) -> Result<()> {
+fn require_setting(name: &str, known: &[&str]) -> Result<()> {
+    require_known(name, known, "setting", "`ciranda serve --help`")
+}
+
+/// Refuses a name that is not among the `known` of its kind, and suggests the nearest.
+pub fn require_known(name: &str, known: &[&str], kind: &str, list: &str) -> Result<()> {
     let nearest = known.iter().map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
     match nearest {
         Some((0, _)) => Ok(()),
-        Some((..=3, near)) => bail!("there is no setting called `{name}`; did you mean `{near}`?"),
-        _ => bail!("there is no setting called `{name}`; `ciranda serve --help` lists them"),
+        Some((..=3, near)) => bail!("there is no {kind} called `{name}`; did you mean `{near}`?"),
+        _ => bail!("there is no {kind} called `{name}`; {list} lists them"),
     }
 }
 
@@ -86,7 +93,14 @@ fn read(path: &Path, command: &Command) -> Result<Defaults> {
     let known: Vec<_> = settings(command).into_iter().filter_map(Arg::get_long).collect();
     for (key, value) in table {
         let name = key.replace('_', "-");
-        require_known(&name, &known)?;
+        if name == WEBHOOKS {
+            let tables = value
+                .as_array()
+                .and_then(|all| all.iter().map(|it| Some(it.as_table()?.to_string())).collect());
+            defaults.insert(name, tables.context("start each endpoint with `[[webhooks]]`")?);
+            continue;
+        }
+        require_setting(&name, &known)?;
         let values = if let Value::Array(values) = value { values } else { vec![value] };
         let texts = values.into_iter().map(|value| match value {
             Value::String(text) => Ok(text),
@@ -108,7 +122,8 @@ fn settings(command: &Command) -> Vec<&Arg> {
 fn with_defaults(command: Command, defaults: &Defaults) -> Command {
     command
         .mut_args(|arg| {
-            match arg.get_env().and(arg.get_long()).and_then(|name| defaults.get(name)) {
+            let is_setting = arg.get_env().is_some() || arg.get_id() == WEBHOOKS;
+            match arg.get_long().filter(|_| is_setting).and_then(|name| defaults.get(name)) {
                 Some(values) => arg.default_values(values).hide_default_value(true),
                 None => arg,
             }

@@ -10,6 +10,7 @@ use actix_web::dev::ServerHandle;
 use actix_web::web::Data;
 use actix_web::{App, HttpServer};
 use anyhow::{Context, Result, ensure};
+use ciranda_actions::ActionsApi;
 use ciranda_command_api::CommandApi;
 use ciranda_log::Reader;
 use ciranda_query_api::QueryApi;
@@ -41,8 +42,8 @@ pub struct HttpSettings {
     #[arg(long, env = "CIRANDA_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDRESS", value_parser = address)]
     listen: SocketAddr,
 
-    /// Who may call the API, with the scopes storefront, warehouse, read or admin. Prefer the
-    /// variable or the file, which other users cannot see
+    /// Who may call the API, with the scopes storefront, warehouse, support, payments, fraud, read
+    /// or admin. Prefer the variable or the file, which other users cannot see
     #[arg(
         long,
         env = "CIRANDA_API_KEYS",
@@ -65,6 +66,7 @@ pub struct Apis {
     pub command_api: Option<Data<CommandApi>>,
     pub query_api: Option<Data<QueryApi>>,
     pub gateway_api: Data<GatewayApi>,
+    pub actions_api: Data<ActionsApi>,
     pub commands: Vec<Route>,
     pub queries: Vec<Route>,
     pub reader: Reader,
@@ -100,7 +102,8 @@ impl HttpSettings {
 }
 
 pub fn start(listener: Listener, apis: Apis, topic_prefix: &str) -> Result<ServerHandle> {
-    let Apis { command_api, query_api, gateway_api, commands, queries, reader, views } = apis;
+    let Apis { command_api, query_api, gateway_api, actions_api, commands, queries, reader, views } =
+        apis;
     let tables = [
         (query_api.is_some(), queries),
         (command_api.is_some(), commands),
@@ -117,15 +120,19 @@ pub fn start(listener: Listener, apis: Apis, topic_prefix: &str) -> Result<Serve
         Data::new(Process { reader, views, queries: query_api, metrics, openapi, asyncapi });
 
     let app = move || {
-        App::new().app_data(process.clone()).app_data(gateway_api.clone()).configure(|config| {
-            if let Some(api) = &process.queries {
-                config.app_data(api.clone());
-            }
-            if let Some(api) = &command_api {
-                config.app_data(api.clone());
-            }
-            router.configure(config);
-        })
+        App::new()
+            .app_data(process.clone())
+            .app_data(gateway_api.clone())
+            .app_data(actions_api.clone())
+            .configure(|config| {
+                if let Some(api) = &process.queries {
+                    config.app_data(api.clone());
+                }
+                if let Some(api) = &command_api {
+                    config.app_data(api.clone());
+                }
+                router.configure(config);
+            })
     };
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
     let for_each_thread =

@@ -50,8 +50,8 @@ impl Default for Program {
     fn default() -> Self {
         let (mut commands, mut queries) =
             (ciranda_command_api::routes(), ciranda_query_api::routes());
-        commands.push(crate::gateway::routes::command());
-        queries.push(crate::gateway::routes::query());
+        commands.extend([crate::gateway::routes::command(), ciranda_actions::preview_route()]);
+        queries.extend([crate::gateway::routes::query(), ciranda_actions::offers_route()]);
         ciranda_domain::services::register(&Rules::default(), &mut Routes(&mut commands));
         Self { model: Model::default(), services: Services::default(), commands, queries }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use actix_web::web::Data;
 use anyhow::{Result, bail, ensure};
+use ciranda_actions::ActionsApi;
 use ciranda_command_api::CommandApi;
 use ciranda_domain::rules::Rules;
 use ciranda_domain::services::invoice::InvoiceService;
@@ -17,9 +18,11 @@ use ciranda_projector::Definition;
 use ciranda_query_api::QueryApi;
 use ciranda_runtime::{RealWorld, Runtime};
 use ciranda_views::Views;
+use ciranda_web::Route;
 use tokio_util::sync::CancellationToken;
 
 use crate::Program;
+use crate::customer_orders::InViews;
 use crate::feed::Feed;
 use crate::gateway::routes::GatewayApi;
 use crate::http::{self, Apis};
@@ -83,7 +86,7 @@ impl Shop {
         if let Some(name) = settings.retire.iter().find(is_its_own) {
             bail!("`{name}` is part of this program, so it cannot be retired");
         }
-        let messengers = Messengers::check(settings)?;
+        let messengers = Messengers::check(settings, &model.catalog)?;
         let listener = settings.http.bind()?;
 
         let Stores { log: store, reader, writer, views } =
@@ -119,14 +122,24 @@ impl Shop {
         let closing = CancellationToken::new();
         let payments = handlers.of::<PaymentService>().clone();
         let gateway_api = Data::new(GatewayApi { gateway, payments, webhook_secret });
-        let command_api =
-            takes_commands.then(|| CommandApi::new(&runtime, handlers, rules.clone()));
+        let actions_api = ActionsApi::new(reader.clone(), &rules);
+        let command_api = takes_commands.then(|| {
+            let location = (settings.views.clone(), settings.log.clone());
+            let orders = InViews { reader: reader.clone(), open: views.clone(), location };
+            CommandApi::new(&runtime, handlers, rules.clone(), Box::new(orders))
+        });
         let query_api = views.clone().filter(|_| answers).map(|views| {
             let settings = ciranda_query_api::Settings {
                 subscribers,
                 projector: ciranda_projector::NAME,
                 seller: rules.seller,
                 time_zone: rules.time_zone,
+                locations: rules.locations,
+                permissions: queries
+                    .iter()
+                    .chain(&commands)
+                    .filter_map(Route::permission)
+                    .collect(),
                 stopping: closing.clone(),
             };
             QueryApi::new(reader.clone(), views, settings)
@@ -136,6 +149,7 @@ impl Shop {
             command_api,
             query_api,
             gateway_api,
+            actions_api,
             commands,
             queries,
             reader,

@@ -7,15 +7,14 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use ciranda_domain::calendar::TimeZone;
 use ciranda_domain::location::Locations;
-use ciranda_domain::money::{self, Amount};
-use ciranda_domain::rules::{Rules, Seller, Velocity};
-use ciranda_domain::services::fraud::ORDERS_REMEMBERED_MAX;
+use ciranda_domain::rules::{Rules, Seller};
 use ciranda_domain::services::inventory::InventoryService;
 use ciranda_input::is_label;
 use ciranda_kernel::Service;
 use clap::Args;
 
 use crate::feed::KafkaSettings;
+use crate::fraud::FraudSettings;
 use crate::gateway::GatewaySettings;
 use crate::http::HttpSettings;
 use crate::logging::LogSettings;
@@ -90,17 +89,8 @@ pub struct ShopSettings {
     #[arg(long, env = "CIRANDA_REVIEW_DEADLINE", default_value = "72h", value_name = "TIME", value_parser = duration)]
     review_deadline: Duration,
 
-    /// Hold orders whose total is over this, in minor units: GBP:50000 is £500
-    #[arg(long, env = "CIRANDA_REVIEW_OVER", value_delimiter = ',', value_name = "CURRENCY:AMOUNT,…", value_parser = threshold)]
-    review_over: Vec<(String, Amount)>,
-
-    /// Hold an order that makes more than this many from one customer in this time: 5/1h
-    #[arg(long, env = "CIRANDA_REVIEW_VELOCITY", value_name = "ORDERS/TIME", value_parser = velocity)]
-    review_velocity: Option<Velocity>,
-
-    /// Reject these customers' orders
-    #[arg(long, env = "CIRANDA_BLOCKED_CUSTOMERS", value_delimiter = ',', value_name = "ID,…")]
-    blocked_customers: Vec<String>,
+    #[command(flatten)]
+    fraud: FraudSettings,
 
     /// The series that invoices are numbered in
     #[arg(long, env = "CIRANDA_INVOICE_SERIES", default_value = "INV", value_name = "NAME")]
@@ -160,9 +150,6 @@ impl ShopSettings {
         let names: Vec<_> = self.locations.iter().map(|name| name.trim()).collect();
         Ok(Rules {
             locations: Locations::new(&names).map_err(|error| anyhow!("--locations: {error}"))?,
-            review_over: self.review_over.iter().cloned().collect(),
-            velocity: self.review_velocity,
-            blocked_customers: self.blocked_customers.iter().map(|id| id.trim().into()).collect(),
             review_deadline: self.review_deadline,
             payment_deadline: self.payment_deadline,
             gateway: None,
@@ -174,6 +161,7 @@ impl ShopSettings {
                 address: given(&self.seller_address).map(Into::into),
                 tax_id: given(&self.seller_tax_id).map(Into::into),
             }),
+            ..self.fraud.rules()
         })
     }
 }
@@ -192,24 +180,4 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let duration =
         humantime::parse_duration(text).ok().filter(|duration| *duration <= DURATION_MAX);
     duration.ok_or_else(|| "write a length of time up to 100 years, such as 90s, 30m or 72h".into())
-}
-
-fn threshold(text: &str) -> Result<(String, Amount), String> {
-    let parsed = text.trim().split_once(':').and_then(|(currency, amount)| {
-        let (currency, amount) =
-            (currency.to_uppercase(), amount.parse().ok().filter(|amount| *amount >= 0)?);
-        money::decimals(&currency).map(|_| (currency, amount))
-    });
-    parsed.ok_or_else(|| {
-        "write a currency and a whole number of its minor unit: GBP:50000 is £500".into()
-    })
-}
-
-fn velocity(text: &str) -> Result<Velocity, String> {
-    let (orders, window) =
-        text.split_once('/').ok_or("write a number of orders and a time, such as 5/1h")?;
-    let orders = orders.parse().ok().filter(|orders| (1..=ORDERS_REMEMBERED_MAX).contains(orders));
-    let orders =
-        orders.ok_or(format!("the number of orders must be from 1 to {ORDERS_REMEMBERED_MAX}"))?;
-    Ok(Velocity { orders, window: duration(window)? })
 }

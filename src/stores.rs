@@ -9,7 +9,7 @@ use ciranda_log::{DataFolder, FolderError, Reader, SqliteStore, Store, Writer};
 use ciranda_views::{SledViews, SqliteViews, ViewStore};
 use clap::Args;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Storage")]
 pub struct LogLocation {
     /// The folder that holds whatever is not on a server
@@ -27,7 +27,7 @@ pub struct LogLocation {
     log: String,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Storage")]
 pub struct ViewsLocation {
     /// Where the views are: sqlite, sled or postgres://…

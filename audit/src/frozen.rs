@@ -1,7 +1,7 @@
 //! Each frozen set's digest, taken again from the log as it is now.
 
 use ciranda_log::{Digest, Reader, StoreError};
-use ciranda_runtime::operations::{FROZEN, Frozen, Rebuild};
+use ciranda_runtime::rebuilds::{FROZEN, Frozen, Rebuild};
 
 use crate::report::{Report, Rule};
 

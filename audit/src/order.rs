@@ -39,6 +39,15 @@ pub struct Order {
     pub shipment: Shipment,
     pub edits: Edits,
     pub unmailed: BTreeSet<Occasion>,
+    /// The last change to its private stream, until a public event tells of it. Earlier releases
+    /// told of none.
+    unannounced: Option<PrivateChange>,
+}
+
+#[derive(PartialEq)]
+enum PrivateChange {
+    Contact,
+    Erasure,
 }
 
 impl Order {
@@ -95,6 +104,11 @@ impl Order {
                 return Ok(());
             }
             _ => {
+                match &*event.kind {
+                    "ContactChanged" => self.unannounced = Some(PrivateChange::Contact),
+                    "ContactErased" => self.unannounced = Some(PrivateChange::Erasure),
+                    _ => {}
+                }
                 let is_late = event.kind == "ContactChanged" && self.shipment.is_being_picked;
                 found.require(!is_late, Rule::Dispatch, "its contact changed during picking");
                 return Ok(());
@@ -126,6 +140,18 @@ impl Order {
             OrderFact::OrderEdited { edit, total } => self.end_edit(edit, Some(total), found),
             OrderFact::EditRefused { edit } => self.end_edit(edit, None, found),
             OrderFact::OrderReplaced {} => {}
+            OrderFact::OrderContactChanged {} => {
+                let is_so = self.unannounced.take() == Some(PrivateChange::Contact);
+                found.require(
+                    is_so,
+                    Rule::History,
+                    "a change of contact was announced, and not made",
+                );
+            }
+            OrderFact::OrderContactErased {} => {
+                let is_so = self.unannounced.take() == Some(PrivateChange::Erasure);
+                found.require(is_so, Rule::Erasure, "an erasure was announced, and not made");
+            }
             OrderFact::OrderConfirmed {} => {
                 let due = self.money.deferred && !self.confirmed && !self.paid;
                 found.require(due, Rule::History, "it was marked confirmed without cause");

@@ -6,9 +6,12 @@ use std::future::{Ready, ready};
 use actix_web::http::StatusCode;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, ResponseError, dev};
 use ciranda_domain::events::order::Order;
+use ciranda_domain::revision;
 use ciranda_input::{BadInput, Body, Checks, parse_json};
 use ciranda_kernel::{Accepted, EventRef, Explanation, Origin, Service, SmolStr};
-use ciranda_runtime::{CommandError, CommandHandler, Context, Done, Idempotency, Runtime, trace};
+use ciranda_runtime::{
+    CommandError, CommandHandler, Context, Done, Expected, Idempotency, Runtime, trace,
+};
 use ciranda_web::{Caller, Describe, MemoryPermit, Operation, Parameter, Problem};
 use schemars::SchemaGenerator;
 use serde::Serialize;
@@ -21,6 +24,13 @@ const IDEMPOTENCY_KEY: Parameter = Parameter {
     example: "checkout-536365",
 };
 
+/// For the routes that are about an order.
+pub const EXPECTED_REVISION: Parameter = Parameter {
+    name: "Expected-Revision",
+    description: "The `revision` of the order's actions. 409 `order_changed` if it has another now.",
+    example: "9",
+};
+
 /// A command's request, parsed and within its limits.
 pub struct Call<B> {
     pub body: B,
@@ -31,8 +41,10 @@ pub struct Call<B> {
 pub struct Target {
     /// From the path, or empty.
     pub id: String,
-    route: &'static str,
-    context: Context,
+    pub caller: Caller,
+    /// From its header, until the route says which order it is about.
+    revision: Option<u64>,
+    pub context: Context,
     _memory: MemoryPermit,
 }
 
@@ -58,8 +70,9 @@ impl<B> Call<B> {
         let origin = Origin { actor: caller.name().into(), traceparent, ..Origin::default() };
         let idempotency =
             key.map(|key| idempotency(key.as_bytes(), &caller, &id, &as_parsed)).transpose()?;
-        let context = Context { origin, idempotency, fence: None };
-        Ok(Self { body, to: Target { id, route: caller.route, context, _memory } })
+        let (context, revision) =
+            (Context { origin, idempotency, ..Context::default() }, revision(request)?);
+        Ok(Self { body, to: Target { id, caller, revision, context, _memory } })
     }
 }
 
@@ -75,6 +88,14 @@ fn traceparent(request: &HttpRequest) -> Option<SmolStr> {
     let headers = request.headers();
     let states = headers.get_all(trace::STATE_HEADER).filter_map(|state| state.to_str().ok());
     trace::accept(headers.get(trace::HEADER)?.to_str().ok()?, states)
+}
+
+fn revision(request: &HttpRequest) -> Result<Option<u64>, Problem> {
+    let Some(value) = request.headers().get("expected-revision") else { return Ok(None) };
+    let number = value.to_str().ok().and_then(|text| text.parse().ok());
+    number
+        .map(Some)
+        .ok_or_else(|| Problem::invalid_field(EXPECTED_REVISION.name, "must be a whole number"))
 }
 
 fn idempotency(key: &[u8], caller: &Caller, id: &str, body: &[u8]) -> Result<Idempotency, Problem> {
@@ -95,6 +116,24 @@ impl Target {
         self
     }
 
+    /// Has the command refused if this order is no longer at the revision that its sender named.
+    pub fn expecting(mut self, order_id: &str) -> Self {
+        let expected = |revision| Expected { id: order_id.into(), revision, read: revision::of };
+        self.context.expected = self.revision.take().map(expected).map(Box::new);
+        self
+    }
+
+    /// A sender who names a revision counts on its being checked.
+    pub fn require_no_revision(&self) -> Result<(), Problem> {
+        match self.revision {
+            Some(_) => Err(Problem::invalid_field(
+                EXPECTED_REVISION.name,
+                "is only for a command about an existing order",
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// For a path whose `parameter` is not an order's id.
     pub fn about_label(self, parameter: &str) -> Result<Self, Problem> {
         let faults = Checks::run(|checks| checks.label(parameter, Some(&self.id)));
@@ -107,6 +146,7 @@ impl Target {
         command: S::Command,
         code: fn(&S::Refusal) -> &'static str,
     ) -> Result<Done<S::Answer>, Problem> {
+        self.require_no_revision()?;
         let link = self.join_order_trace(commands.runtime()).await;
         let origin = self.context.origin.clone();
         let offer = async {
@@ -118,7 +158,7 @@ impl Target {
         let status_of = |outcome: &Result<_, Problem>| {
             outcome.as_ref().map_or_else(Problem::status_code, |_| StatusCode::ACCEPTED).as_u16()
         };
-        trace::request(self.route, &origin, link.as_deref(), offer, status_of).await
+        trace::request(self.caller.route, &origin, link.as_deref(), offer, status_of).await
     }
 
     /// One order is one trace, the one that placed it. Returns the caller's own, to link to.
@@ -129,16 +169,17 @@ impl Target {
     }
 }
 
-fn problem_of<S: Service>(
+pub fn problem_of<S: Service>(
     error: CommandError<S::Refusal>,
     code: fn(&S::Refusal) -> &'static str,
 ) -> Problem {
     match error {
-        CommandError::Refused(refusal) => match S::explain(&refusal) {
-            Explanation::None => refused(code(&refusal), refusal),
-            Explanation::Field(field) => Problem::invalid_field(field, refusal),
-            Explanation::Figures(figures) => refused(code(&refusal), refusal).with_figures(figures),
-        },
+        CommandError::Refused(refusal) => refusal_problem::<S>(refusal, code),
+        CommandError::Stale => Problem::new(
+            StatusCode::CONFLICT,
+            "order_changed",
+            "the order has changed since the revision that was expected; read it again",
+        ),
         CommandError::KeyReused => {
             Problem::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency_key_reused", error)
         }
@@ -148,6 +189,18 @@ fn problem_of<S: Service>(
             Problem::unavailable("log_unavailable", error)
         }
         CommandError::Broken(_) => Problem::broken("internal", error),
+    }
+}
+
+/// How a service's refusal is answered.
+pub fn refusal_problem<S: Service>(
+    refusal: S::Refusal,
+    code: fn(&S::Refusal) -> &'static str,
+) -> Problem {
+    match S::explain(&refusal) {
+        Explanation::None => refused(code(&refusal), refusal),
+        Explanation::Field(field) => Problem::invalid_field(field, refusal),
+        Explanation::Figures(figures) => refused(code(&refusal), refusal).with_figures(figures),
     }
 }
 

@@ -8,7 +8,7 @@ use ciranda_kernel::{CommandRoute, RouteParts, Service};
 use ciranda_web::{Describe, Parameter, Reply, Route};
 
 use crate::Api;
-use crate::call::{Call, accepted};
+use crate::call::{Call, EXPECTED_REVISION, accepted};
 
 pub fn routes_of<S: Service>() -> impl Iterator<Item = Route> {
     S::declare().routes.into_iter().map(|CommandRoute(declared)| route(Arc::new(declared)))
@@ -26,6 +26,7 @@ fn route<S: Service>(declared: Arc<RouteParts<S>>) -> Route {
         example,
     });
     Call::<Empty>::describe(&mut route.operation);
+    route.operation.headers.extend(subject.is_none().then_some(EXPECTED_REVISION));
     (route.operation.name, route.operation.body, route.operation.answer) =
         (name, Some(body), Some(answer));
     route
@@ -38,6 +39,11 @@ async fn send<S: Service>(
     parameter: &str,
 ) -> Reply {
     let Call { body: command, to } = Call::parse(&request, &route.parse)?;
-    let to = if route.subject.is_some() { to.about_label(parameter)? } else { to.about_order() };
+    let to = if route.subject.is_some() {
+        to.about_label(parameter)?
+    } else {
+        let id = to.id.clone();
+        to.about_order().expecting(&id)
+    };
     to.submit(api.handlers.of::<S>(), command, route.code).await.map(accepted)
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod count;
+mod customers;
 mod declared;
 pub mod ledger;
 mod operations;
@@ -16,12 +17,17 @@ use ciranda_web::Route;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
+pub use crate::call::refusal_problem;
+pub use crate::customers::CustomerOrders;
 pub use crate::declared::routes_of;
+pub use crate::place::PLACE_SCOPES;
 
 pub struct CommandApi {
     runtime: Runtime,
     handlers: CommandHandlers,
     operations: CommandHandler<Operations>,
+    receipts: CommandHandler<customers::Receipts>,
+    customer_orders: Box<dyn CustomerOrders>,
     admission: AdmissionControl,
     rules: Rules,
     /// When a write last showed that the log takes them.
@@ -31,16 +37,34 @@ pub struct CommandApi {
 type Api = Data<CommandApi>;
 
 impl CommandApi {
-    pub fn new(runtime: &Runtime, handlers: CommandHandlers, rules: Rules) -> Data<Self> {
+    pub fn new(
+        runtime: &Runtime,
+        handlers: CommandHandlers,
+        rules: Rules,
+        customer_orders: Box<dyn CustomerOrders>,
+    ) -> Data<Self> {
         let operations = runtime.command_handler(Operations);
+        let receipts = runtime.command_handler(customers::Receipts);
         let admission = AdmissionControl::new(runtime.reader().clone());
         let (runtime, probed_at) = (runtime.clone(), Mutex::default());
-        Data::new(Self { runtime, handlers, operations, admission, rules, probed_at })
+        Data::new(Self {
+            runtime,
+            handlers,
+            operations,
+            receipts,
+            customer_orders,
+            admission,
+            rules,
+            probed_at,
+        })
     }
 }
 
 /// The routes that no service declares. Like those, they need a [`CommandApi`] among the
 /// application's data.
 pub fn routes() -> Vec<Route> {
-    [place::route(), count::route()].into_iter().chain(operations::routes()).collect()
+    [place::route(), count::route(), customers::route()]
+        .into_iter()
+        .chain(operations::routes())
+        .collect()
 }

@@ -5,8 +5,9 @@ mod bodies;
 use ciranda_input::Empty;
 use ciranda_kernel::Accepted;
 use ciranda_runtime::dead_letter::{self, Action, LETTERS};
-use ciranda_runtime::operations::{Answer, Command, FROZEN, FROZEN_SETS_MAX, Frozen, Replay};
+use ciranda_runtime::operations::{Answer, Command};
 use ciranda_runtime::progress;
+use ciranda_runtime::rebuilds::{FROZEN, FROZEN_SETS_MAX, Frozen, Replay};
 use ciranda_web::{Parameter, Problem, Reply, Route};
 use uuid::Uuid;
 

@@ -6,16 +6,25 @@ use ciranda_kernel::{Accepted, Scope};
 use ciranda_web::{Problem, Reply, Route};
 
 use crate::Api;
-use crate::call::{Call, accepted};
+use crate::call::{Call, EXPECTED_REVISION, accepted};
+
+/// `support` may place only a replacement.
+pub const PLACE_SCOPES: &[Scope] = &[Scope::Storefront, Scope::Support];
 
 pub fn route() -> Route {
-    Route::post("/v1/orders", place)
-        .allow(&[Scope::Storefront])
+    let mut route = Route::post("/v1/orders", place)
+        .allow(PLACE_SCOPES)
         .named("placeOrder", "Place a priced order")
-        .answers::<Accepted<Answer>>()
+        .answers::<Accepted<Answer>>();
+    route.operation.headers.push(EXPECTED_REVISION);
+    route
 }
 
 async fn place(api: Api, Call { body, mut to }: Call<Placement>) -> Reply {
+    match &body.replaces {
+        Some(earlier) => to = to.expecting(earlier),
+        None => to.caller.require("an order that replaces none", &[Scope::Storefront])?,
+    }
     // Otherwise a test token could buy real goods.
     if body.needs_gateway() && api.rules.gateway.is_none() {
         let message = "this shop has no --gateway, so it takes only external payments";

@@ -14,6 +14,7 @@ pub mod location;
 pub mod money;
 mod prelude;
 pub mod pricing;
+pub mod revision;
 pub mod rules;
 pub mod services;
 mod tally;

@@ -98,6 +98,12 @@ impl Locations {
         &self.first
     }
 
+    /// In the shop's order of preference.
+    pub fn iter(&self) -> impl Iterator<Item = &Location> {
+        let by_rank = BTreeMap::from_iter(self.ranks.iter().map(|(name, rank)| (rank, name)));
+        by_rank.into_values()
+    }
+
     pub fn has(&self, name: &Location) -> bool {
         self.ranks.contains_key(name)
     }

@@ -17,6 +17,8 @@ pub struct Rules {
     /// Orders above this total, by currency, are held.
     pub review_over: BTreeMap<String, Amount>,
     pub velocity: Option<Velocity>,
+    /// Every order is held, for a check that is made outside.
+    pub review_all: bool,
     /// Orders from these customers are rejected.
     pub blocked_customers: BTreeSet<String>,
     pub review_deadline: Duration,

@@ -4,7 +4,7 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 use strum::VariantNames;
 
-use crate::{Aggregate, Data, Event, EventRef, Registry, Service, Unreadable};
+use crate::{Aggregate, Data, Event, EventRef, Registry, Service, StreamName, Unreadable};
 
 /// Lifts one type of event from schema version `from` to the next.
 ///
@@ -77,6 +77,12 @@ impl Registry for Catalog {
 }
 
 impl Catalog {
+    /// The streams that make up an order's history, one or more from each service.
+    pub fn streams_of_order(&self, id: &str) -> Vec<StreamName> {
+        let per_order = self.streams.iter().filter(|stream| stream.is_per_order);
+        per_order.map(|stream| StreamName::new(stream.category, id)).collect()
+    }
+
     /// Every type of event, with its category.
     pub fn kinds(&self) -> impl Iterator<Item = (&'static str, &'static str)> + '_ {
         self.streams

@@ -3,7 +3,7 @@
 use ciranda_input::{BadInput, Body, parse_json};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
-use strum::{EnumString, IntoStaticStr};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use crate::{Position, Service};
 
@@ -27,7 +27,7 @@ pub enum Explanation {
 }
 
 /// What an API key may do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum Scope {
@@ -36,6 +36,12 @@ pub enum Scope {
     Read,
     /// May do everything.
     Admin,
+    /// Looks after buyers: their orders, contacts, notes, refunds and returns.
+    Support,
+    /// Records money that moves outside the gateway.
+    Payments,
+    /// Reviews held orders.
+    Fraud,
 }
 
 /// A `POST` that becomes a command. It takes an `Idempotency-Key`, and is answered with 202 and the

@@ -99,6 +99,14 @@ impl<'a> Streams<'a> {
         fact
     }
 
+    /// How many events the stream has. As with [`Self::load`], the commit fails if it has moved on.
+    #[doc(hidden)]
+    pub fn version<A: Aggregate>(&mut self, id: &str) -> u64 {
+        let index = self.touch::<A>(id);
+        self.touched[index].relied_on = true;
+        self.touched[index].after.version
+    }
+
     /// Appends an event, and returns the aggregate as it then stands.
     ///
     /// # Panics

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
+use ciranda_views::emails::DigestKey;
 use ciranda_views::{Folded, Projection, Set, WriteBatch};
 use futures_util::FutureExt;
 use uuid::Uuid;
 
-use crate::Halt;
+use crate::{Halt, contacts};
 
 const PAGE_EVENTS: usize = 1_024;
 /// Folding yields after this many events, so that the read-ahead and other tasks can use the thread.
@@ -36,6 +37,8 @@ pub(crate) struct BatchProjector {
     pub set: Set,
     pub projections: Vec<Arc<dyn Projection>>,
     pub bound: Position,
+    /// Present if the set keeps the e-mail index.
+    pub digest_key: Option<DigestKey>,
 }
 
 impl BatchProjector {
@@ -75,6 +78,9 @@ impl BatchProjector {
                 if chunk.len() == YIELD_EVENTS {
                     tokio::task::yield_now().await;
                 }
+            }
+            if let Some(key) = &self.digest_key {
+                contacts::index(&self.reader, key, &events, &mut batch.folded).await?;
             }
             batch.landmark = events.last().map(|last| (last.position, last.id)).or(batch.landmark);
         }

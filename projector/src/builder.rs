@@ -7,13 +7,14 @@ use std::sync::Arc;
 use ciranda_domain::calendar::TimeZone;
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
+use ciranda_views::emails::{self, DigestKey};
 use ciranda_views::{
     Action, LIVE, Manifest, Projection, Set, SetState, Shape, Signal, ViewError, Views, WriteBatch,
 };
 use uuid::Uuid;
 
 use crate::batch::{Batch, BatchProjector};
-use crate::{Definition, Halt, witness};
+use crate::{Definition, Halt, contacts, witness};
 
 /// A batch this large holds most orders' whole history, so a replay writes most orders only once.
 const BATCH_EVENTS: usize = 163_840;
@@ -26,6 +27,7 @@ pub(crate) struct Builder {
     time_zone: TimeZone,
     manifest: Manifest,
     live_is_stuck: bool,
+    digest_key: Option<DigestKey>,
     /// For each set, the documents cached from its last write, and whatever has been folded since.
     batches: BTreeMap<String, Batch>,
 }
@@ -56,6 +58,7 @@ impl Builder {
             time_zone,
             manifest,
             live_is_stuck: false,
+            digest_key: None,
             batches: BTreeMap::new(),
         };
         builder.write(|_| {}, Action::None, &[]).await?;
@@ -99,7 +102,7 @@ impl Builder {
         if !self.can_advance_live() {
             return Ok(false);
         }
-        let advanced = self.advance(LIVE, self.reader.known_head()).await;
+        let advanced = self.advance(LIVE, self.reader.known_head(), true).await;
         self.live_is_stuck = matches!(advanced, Err(Halt::Stuck(_)));
         advanced
     }
@@ -109,10 +112,19 @@ impl Builder {
     }
 
     /// Writes one more batch to a set, but nothing past `bound`. Says whether there was any.
-    pub async fn advance(&mut self, set: &str, bound: Position) -> Result<bool, Halt> {
+    /// `as_live` says that it is the live set, or will replace it.
+    pub async fn advance(
+        &mut self,
+        set: &str,
+        bound: Position,
+        as_live: bool,
+    ) -> Result<bool, Halt> {
+        if self.digest_key.is_none() && bound > Position::START {
+            self.digest_key = contacts::digest_key(&self.reader).await?;
+        }
         let mut limit = BATCH_EVENTS;
         loop {
-            match self.advance_by(set, bound, limit).await {
+            match self.advance_by(set, bound, as_live, limit).await {
                 // A smaller batch may fit in memory, or may end before the event that fails.
                 Err(Halt::Stuck(_)) if limit > 1 => limit = limit.div_ceil(16),
                 advanced => return advanced,
@@ -155,6 +167,7 @@ impl Builder {
         &mut self,
         name: &str,
         bound: Position,
+        as_live: bool,
         limit: usize,
     ) -> Result<bool, Halt> {
         let Some(state) = self.state(name).filter(|state| state.position < bound) else {
@@ -163,7 +176,9 @@ impl Builder {
         let in_set = self.projections.iter().filter(|p| state.shape.contains_key(p.name()));
         let (reader, set, projections) =
             (self.reader.clone(), self.set(name), in_set.cloned().collect());
-        let projector = BatchProjector { reader, set, projections, bound };
+        let digest_key =
+            self.digest_key.filter(|_| as_live && state.shape.contains_key(emails::KIND));
+        let projector = BatchProjector { reader, set, projections, bound, digest_key };
         let (written, landmark) = (state.position, state.landmark);
         let time_zone = state.time_zone.clone();
 

@@ -6,6 +6,7 @@
 
 mod batch;
 mod builder;
+mod contacts;
 mod rebuilds;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use ciranda_kernel::Position;
 use ciranda_log::{Digest, Put};
-use ciranda_runtime::operations::{FROZEN, Frozen, REPLAYS, Rebuild, RebuildState, Replay};
+use ciranda_runtime::rebuilds::{self, FROZEN, Frozen, REPLAYS, Rebuild, RebuildState, Replay};
 use ciranda_runtime::{Lease, Runtime};
 use ciranda_views::{LIVE, frozen_set};
 use tokio::time::Instant;
@@ -58,6 +58,12 @@ impl<'a> Rebuilds<'a> {
     /// Does a little of whatever rebuild is wanted, and says whether it did anything.
     pub async fn step(&mut self, builder: &mut Builder) -> Result<bool, Halt> {
         if self.polled_at.is_none_or(|at| at.elapsed() >= POLL_EVERY) {
+            if let Some(job) = self.job.as_ref().filter(|job| job.set != LIVE)
+                && !rebuilds::wanted(self.runtime.reader()).await?.contains(&job.report.id)
+            {
+                // The set has been dropped while it was being built.
+                self.job = None;
+            }
             match &self.job {
                 Some(job) => self.save(job, false).await?,
                 None => self.job = self.next_job(builder).await?,
@@ -114,7 +120,7 @@ impl<'a> Rebuilds<'a> {
                 job.report.digest = job.digest.take().map(|digest| digest.hex());
             }
         }
-        let advanced = builder.advance(new_set, bound).await?;
+        let advanced = builder.advance(new_set, bound, job.set == LIVE).await?;
         let position = built(builder);
         (job.report.position, job.report.target) = (position, job.report.target.max(bound));
         if position < job.report.target || job.digest.is_some() {

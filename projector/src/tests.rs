@@ -43,7 +43,7 @@ async fn they_answer_what_they_can_until_they_are_rebuilt() {
     assert!(!builder.is_current(&live) && has("sales") && !has(invoices::KIND));
 
     builder.create("next", live.position, None).await.unwrap();
-    while builder.advance("next", live.position).await.unwrap() {}
+    while builder.advance("next", live.position, true).await.unwrap() {}
     let answers = async |set: &str| {
         let set = builder.set(set);
         let orders = set.orders(&Default::default(), None, 99).await.unwrap().orders.len();
@@ -62,7 +62,7 @@ async fn a_replay_writes_the_same_bytes_however_often_it_flushes() {
     for step in [1, 7, 1_000] {
         builder.create("next", head, None).await.unwrap();
         for bound in (0..head.0).step_by(step).map(Position).chain([head]) {
-            while builder.advance("next", bound).await.unwrap() {}
+            while builder.advance("next", bound, true).await.unwrap() {}
         }
         replays.push(contents(&builder, "next").await);
     }

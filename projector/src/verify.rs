@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ciranda_views::{Keyspace, Scan, Set, ViewError};
+use ciranda_views::{Keyspace, Scan, Set, ViewError, emails};
 
 const STEP_ENTRIES: usize = 512;
 const NAMED_MAX: usize = 10;
@@ -41,7 +41,8 @@ impl Comparison {
                 pairs.entry(key).or_default()[side] = Some(value);
             }
         }
-        for (key, [live, fresh]) in pairs.into_iter().filter(|(_, [live, fresh])| live != fresh) {
+        pairs.retain(|key, [live, fresh]| live != fresh && !emails::owns(key));
+        for (key, [live, fresh]) in pairs {
             self.differences += 1;
             if self.first_differences.len() < NAMED_MAX {
                 let how = live.map_or("was missing", |_| {

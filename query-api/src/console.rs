@@ -1,5 +1,7 @@
 //! The console's files. They tell nothing of the shop, and ask the public API for all they show.
 
+use std::sync::LazyLock;
+
 use actix_web::HttpResponse;
 use actix_web::http::header;
 use actix_web::web::Path;
@@ -8,9 +10,15 @@ use include_dir::{Dir, include_dir};
 
 use crate::Api;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'";
+/// The console shows an invoice in a frame, from a blob, and such a frame inherits this policy.
+static POLICY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "default-src 'none'; script-src 'self'; style-src 'self' {}; img-src 'self'; \
+         connect-src 'self'; frame-src blob:; base-uri 'none'; form-action 'none'; \
+         frame-ancestors 'none'; require-trusted-types-for 'script'",
+        crate::invoice::style_hash()
+    )
+});
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/console");
 
@@ -40,7 +48,7 @@ fn answer(name: &str) -> Reply {
     };
     Ok(HttpResponse::Ok()
         .content_type(media_type)
-        .insert_header((header::CONTENT_SECURITY_POLICY, POLICY))
+        .insert_header((header::CONTENT_SECURITY_POLICY, POLICY.as_str()))
         .insert_header((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         // So that an upgrade never mixes old files with new.
         .insert_header((header::CACHE_CONTROL, "no-cache"))

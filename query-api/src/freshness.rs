@@ -1,7 +1,7 @@
 //! Choosing which moment a query is answered from, and waiting until the views have reached it.
 
-use ciranda_kernel::Position;
-use ciranda_runtime::operations::{FROZEN, Frozen};
+use ciranda_kernel::{Position, Timestamp};
+use ciranda_runtime::rebuilds::{FROZEN, Frozen};
 use ciranda_views::{LIVE, Needs, Set, frozen_set};
 use ciranda_web::Problem;
 use tokio::time::{Instant, timeout_at};
@@ -58,6 +58,16 @@ impl QueryApi {
         let found = self.reader.value(&format!("{FROZEN}{name}")).await?;
         found.ok_or_else(|| {
             Problem::not_found("view_not_found", "there is no frozen set of this name")
+        })
+    }
+
+    /// The moment that a set shows: its `as_of`, or else when its last event was recorded.
+    pub(crate) async fn frozen_at(&self, set: &Frozen) -> Result<Option<Timestamp>, Problem> {
+        Ok(match (set.as_of, set.position.0.checked_sub(1)) {
+            (None, Some(before)) => {
+                self.reader.event_after(Position(before)).await?.map(|last| last.recorded_at)
+            }
+            _ => set.as_of,
         })
     }
 

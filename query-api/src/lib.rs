@@ -1,19 +1,23 @@
 //! Answers each `GET` from the views or from the log. It holds no writer, so it cannot append.
 
 mod console;
+mod customers;
 mod documents;
 mod events;
 mod freshness;
 mod invoice;
 mod live;
+mod me;
 mod metrics;
 mod movements;
 mod operations;
 mod orders;
 mod paging;
 mod params;
+mod personal;
 mod reports;
 mod routes;
+mod search;
 mod status;
 mod stock;
 
@@ -21,15 +25,17 @@ use std::sync::Arc;
 
 use actix_web::web::Data;
 use ciranda_domain::calendar::TimeZone;
+use ciranda_domain::location::Locations;
 use ciranda_domain::rules::Seller;
 use ciranda_kernel::Unreadable;
 use ciranda_log::Reader;
 use ciranda_views::{ViewError, Views};
-use ciranda_web::Problem;
+use ciranda_web::{Problem, Scope};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::params::Moment;
 pub use crate::routes::{routes, view_route};
 pub use crate::status::views_finding;
 
@@ -49,6 +55,9 @@ pub struct Settings {
     /// For the documents that release 0.1.0 issued, which hold none.
     pub seller: Arc<Seller>,
     pub time_zone: TimeZone,
+    pub locations: Locations,
+    /// Each route of both APIs, by its name, with the scopes besides `admin` that may call it.
+    pub permissions: Vec<(&'static str, &'static [Scope])>,
     /// Ends long waits and live feeds, so that they do not hold up a stop.
     pub stopping: CancellationToken,
 }

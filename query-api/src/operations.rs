@@ -3,7 +3,7 @@
 use actix_web::HttpResponse;
 use ciranda_kernel::{Position, Timestamp};
 use ciranda_runtime::dead_letter::{self, Action, LETTERS};
-use ciranda_runtime::operations::{FROZEN, Frozen, Rebuild};
+use ciranda_runtime::rebuilds::{self, FROZEN, Frozen, Rebuild};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_web::{Problem, Reply};
 use schemars::JsonSchema;
@@ -41,21 +41,22 @@ pub struct LetterParams {
 
 pub async fn rebuild(api: Api, Query { id, .. }: Query<NoParams>) -> Reply {
     let absent = || Problem::not_found("rebuild_not_found", "there is no such rebuild");
-    let record = api.reader.record(&Rebuild::key(id.parse().map_err(|_| absent())?)).await?;
-    Ok(HttpResponse::Ok().json(record.ok_or_else(absent)?.parse::<Rebuild>()?))
+    let found = rebuilds::find(&api.reader, id.parse().map_err(|_| absent())?).await?;
+    Ok(HttpResponse::Ok().json(found.ok_or_else(absent)?))
+}
+
+pub async fn rebuilds(api: Api, Query { params, .. }: Query<Paging>) -> Reply {
+    let mut all = rebuilds::all(&api.reader).await?;
+    all.retain(|rebuild| key_of(&params.after).is_none_or(|after| *rebuild.rank() < *after));
+    Ok(HttpResponse::Ok().json(Listing::cut(all, params.limit.0, |last| Cursor(last.rank()))))
 }
 
 pub async fn frozen_sets(api: Api, Query { params, .. }: Query<Paging>) -> Reply {
     let after = key_of(&params.after).map(|name| format!("{FROZEN}{name}"));
     let mut sets = Vec::new();
     for record in api.reader.records(FROZEN, after.as_deref(), params.limit.0 + 1).await? {
-        let Frozen { id, position, as_of } = record.parse()?;
-        let frozen_at = match (as_of, position.0.checked_sub(1)) {
-            (None, Some(before)) => {
-                api.reader.event_after(Position(before)).await?.map(|last| last.recorded_at)
-            }
-            _ => as_of,
-        };
+        let frozen @ Frozen { id, position, .. } = record.parse()?;
+        let frozen_at = api.frozen_at(&frozen).await?;
         let digest = api.reader.value(&Rebuild::key(id)).await?.and_then(|r: Rebuild| r.digest);
         sets.push(FrozenSet {
             name: record.key[FROZEN.len()..].into(),

@@ -2,7 +2,7 @@ use actix_web::HttpResponse;
 use actix_web::http::header::ContentType;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use ciranda_web::{Problem, Reply};
+use ciranda_web::Problem;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -25,13 +25,10 @@ impl<T, C> Listing<T, C> {
     }
 }
 
-impl<C: Serialize> Listing<String, C> {
-    /// Answers with items that are JSON already.
-    pub fn verbatim(self) -> Reply {
-        let items = self.items.into_iter().map(RawValue::from_string).collect::<Result<_, _>>();
-        let items = items.map_err(|error| Problem::broken("views_damaged", error))?;
-        Ok(HttpResponse::Ok().json(Listing { items, next: self.next }))
-    }
+/// Items that are JSON already.
+pub fn raw(items: Vec<String>) -> Result<Vec<Box<RawValue>>, Problem> {
+    let items = items.into_iter().map(RawValue::from_string).collect::<Result<_, _>>();
+    items.map_err(|error| Problem::broken("views_damaged", error))
 }
 
 pub fn verbatim(json: String) -> HttpResponse {

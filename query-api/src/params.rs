@@ -48,6 +48,10 @@ pub struct NoParams {}
 #[schemars(extend("minimum" = 1, "maximum" = 1000))]
 pub struct Limit(pub usize);
 
+impl Limit {
+    pub const MAX: usize = 1_000;
+}
+
 impl Default for Limit {
     fn default() -> Self {
         Self(100)
@@ -58,7 +62,7 @@ impl TryFrom<usize> for Limit {
     type Error = &'static str;
 
     fn try_from(limit: usize) -> Result<Self, Self::Error> {
-        (1..=1_000).contains(&limit).then_some(Self(limit)).ok_or("must be from 1 to 1000")
+        (1..=Self::MAX).contains(&limit).then_some(Self(limit)).ok_or("must be from 1 to 1000")
     }
 }
 
@@ -165,5 +169,22 @@ impl TryFrom<String> for Label {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let holds = ciranda_input::is_label(&text);
         holds.then_some(Self(text)).ok_or("must be 1 to 128 printable characters")
+    }
+}
+
+/// An e-mail address. It has no `Debug`, because it is personal data.
+#[derive(Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(extend("minLength" = 1, "maxLength" = 254))]
+pub struct Email(pub String);
+
+impl TryFrom<String> for Email {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        (1..=254)
+            .contains(&text.chars().count())
+            .then_some(Self(text))
+            .ok_or("must be 1 to 254 characters")
     }
 }

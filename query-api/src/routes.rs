@@ -2,7 +2,7 @@
 
 use ciranda_kernel::Published;
 use ciranda_runtime::dead_letter::Summary;
-use ciranda_runtime::operations::Rebuild;
+use ciranda_runtime::rebuilds::Rebuild;
 use ciranda_views::View;
 use ciranda_views::invoices::{Entry, TaxTotal};
 use ciranda_views::orders::OrderView;
@@ -10,18 +10,24 @@ use ciranda_views::payments::Payments;
 use ciranda_views::sales::Sales;
 use ciranda_views::stock::StockView;
 use ciranda_views::summary::Summary as ShopSummary;
-use ciranda_web::Scope::{self, Read, Storefront, Warehouse};
+use ciranda_web::Scope::{self, Fraud, Read, Storefront, Support, Warehouse};
 use ciranda_web::{Parameter, Route};
+use strum::VariantArray;
 
 use crate::paging::{Cursor, Listing};
 use crate::{
-    console, documents, events, invoice, movements, operations, orders, reports, status, stock,
+    console, customers, documents, events, invoice, me, movements, operations, orders, personal,
+    reports, search, status, stock,
 };
 
 /// Who may see personal data.
-pub const CONTACTS: &[Scope] = &[Warehouse];
+pub const CONTACTS: &[Scope] = &[Warehouse, Support];
+/// Who may search all the orders, and read their histories.
+pub const ORDERS: &[Scope] = &[Warehouse, Support, Scope::Payments, Fraud, Read];
 
 const ORDER: Parameter = Parameter { name: "id", description: "The order.", example: "536365" };
+const CUSTOMER: Parameter =
+    Parameter { name: "id", description: "The customer.", example: "17850" };
 const SKU: Parameter = Parameter { name: "sku", description: "The SKU.", example: "85123A" };
 const STREAM: Parameter =
     Parameter { name: "stream", description: "The stream.", example: "payment-536365" };
@@ -40,9 +46,15 @@ pub fn routes() -> Vec<Route> {
     let console = [
         Route::get("/", console::page),
         Route::get("/console/lanes.json", console::lanes),
-        Route::get("/console/{name}", console::file),
+        Route::get("/console/{name:.+}", console::file),
     ];
-    orders.into_iter().chain(about_stock()).chain(rest).chain(console.map(Route::public)).collect()
+    orders
+        .into_iter()
+        .chain(about_people())
+        .chain(about_stock())
+        .chain(rest)
+        .chain(console.map(Route::public))
+        .collect()
 }
 
 /// Serves the documents of a view that a program has added. The path has one parameter, their id.
@@ -53,43 +65,61 @@ pub fn view_route<V: View>(path: &'static str) -> Route {
         .answers::<serde_json::Value>()
 }
 
-fn about_orders() -> [Route; 5] {
+fn about_orders() -> [Route; 6] {
     [
         Route::get("/v1/orders/{id}", orders::one)
-            .allow(&[Storefront, Warehouse, Read])
+            .allow(Scope::VARIANTS)
             .named("getOrder", "Read an order, wait for its status, or see it as it once was")
             .answers::<OrderView>(),
-        Route::get("/v1/orders", orders::list)
-            .allow(&[Warehouse, Read])
+        Route::get("/v1/orders", search::list)
+            .allow(Scope::VARIANTS)
             .named("listOrders", "Search the orders")
-            .answers::<Listing<OrderView, u64>>(),
+            .answers::<search::Page>(),
         Route::get("/v1/orders/{id}/history", events::history)
-            .allow(&[Warehouse, Read])
+            .allow(ORDERS)
             .named("getHistory", "Read or follow an order's events from every service")
             .answers::<Events>()
             .answers_text("text/event-stream"),
-        Route::get("/v1/orders/{id}/contact", orders::contact)
+        Route::get("/v1/orders/{id}/contact", personal::contact)
             .allow(CONTACTS)
             .named("getContact", "Read an order's personal data")
-            .answers::<orders::Personal>()
+            .answers::<personal::Personal>()
             .may_refuse(410),
+        Route::get("/v1/orders/{id}/notes", personal::notes)
+            .allow(&[Support])
+            .named("listNotes", "Read an order's notes, the oldest first")
+            .answers::<Listing<personal::Note, u64>>(),
         Route::get("/v1/orders/{id}/invoice", invoice::show)
-            .allow(&[Warehouse, Read])
+            .allow(&[Storefront, Warehouse, Support, Read])
             .named("getInvoice", "Read an order's invoice and credit notes")
             .answers::<invoice::Document>()
             .answers_text("text/html"),
     ]
 }
 
+fn about_people() -> [Route; 2] {
+    [
+        Route::get("/v1/me", me::show)
+            .allow(Scope::VARIANTS)
+            .named("getMe", "See the key's name, and what it may call")
+            .answers::<me::Me<'static>>(),
+        Route::get("/v1/customers/{id}/export", customers::export)
+            .about(CUSTOMER)
+            .allow(&[Support])
+            .named("exportCustomer", "Read everything that is held on a customer")
+            .answers::<customers::Export>(),
+    ]
+}
+
 fn about_stock() -> [Route; 3] {
     [
         Route::get("/v1/stock", stock::list)
-            .allow(&[Storefront, Warehouse, Read])
+            .allow(&[Storefront, Warehouse, Support, Read])
             .named("listStock", "List or search the SKUs' stock")
             .answers::<Listing<StockView, Cursor>>(),
         Route::get("/v1/stock/{sku}", stock::one)
             .about(SKU)
-            .allow(&[Storefront, Warehouse, Read])
+            .allow(&[Storefront, Warehouse, Support, Read])
             .named("getStock", "Read a SKU's stock, now or as it once was")
             .answers::<StockView>(),
         Route::get("/v1/stock/{sku}/movements", movements::list)
@@ -129,6 +159,9 @@ fn about_the_shop() -> Vec<Route> {
         Route::get("/v1/reports/summary", documents::summary)
             .named("getSummary", "Count the orders at each stage, and the money owed")
             .answers::<ShopSummary>(),
+        Route::get("/v1/rebuilds", operations::rebuilds)
+            .named("listRebuilds", "List the rebuilds: the running first, and then the newest")
+            .answers::<Listing<Rebuild, Cursor>>(),
         Route::get("/v1/rebuilds/{id}", operations::rebuild)
             .about(REBUILD)
             .named("getRebuild", "See how a rebuild is going")

@@ -31,6 +31,8 @@ pub struct Many {
     prefix: Option<Label>,
     /// Only SKUs of which fewer than this are available.
     available_below: Option<i64>,
+    /// Only SKUs with units that are backordered, or with none.
+    backordered: Option<bool>,
     after: Option<Cursor>,
     #[serde(default)]
     limit: Limit,
@@ -60,8 +62,9 @@ pub async fn one(api: Api, Query { id, params }: Query<One>) -> Reply {
 }
 
 pub async fn list(api: Api, Query { params, .. }: Query<Many>) -> Reply {
-    let Many { prefix, available_below, after, limit, view, min_position, timeout } = params;
-    let filter = Filter { prefix: prefix.map(|label| label.0), available_below };
+    let Many { prefix, available_below, backordered, after, limit, view, min_position, timeout } =
+        params;
+    let filter = Filter { prefix: prefix.map(|label| label.0), available_below, backordered };
     let set = api.set_with(filter.index(), &view, min_position, timeout.deadline()).await?;
     let (items, last) = set.skus(&filter, key_of(&after), limit.0).await.map_err(views_failed)?;
     Ok(HttpResponse::Ok().json(Listing { items, next: last.map(Cursor) }))

@@ -1,7 +1,8 @@
-//! Posts every public event to one URL, signed as Standard Webhooks.
+//! Posts public events to an endpoint, signed as Standard Webhooks.
 
 mod gone;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -27,6 +28,10 @@ const SECRET_BYTES_MIN: usize = 24;
 
 /// Where events go, and what signs them.
 pub struct Receiver {
+    /// Its subscriber's name, under which it has a checkpoint and a backlog of its own.
+    pub subscriber: String,
+    /// The types of event that it is sent, unless it is sent all.
+    types: Option<BTreeSet<String>>,
     url: Url,
     keys: Vec<Hmac<Sha256>>,
     peer: Peer,
@@ -35,17 +40,22 @@ pub struct Receiver {
 impl Receiver {
     /// `secrets` is one `whsec_…`, or several with spaces between while one replaces another.
     pub fn new(url: &str, secrets: &str) -> Result<Self, BadSetting> {
-        let url = web_url(url).ok_or_else(|| {
-            BadSetting("--webhook-url must start with http:// or https://".into())
-        })?;
+        let url = web_url(url)
+            .ok_or_else(|| BadSetting("the URL must start with http:// or https://".into()))?;
         let keys: Option<Vec<_>> = secrets.split_whitespace().map(key).collect();
         let keys = keys.filter(|keys| !keys.is_empty()).ok_or_else(|| {
             BadSetting(format!(
-                "CIRANDA_WEBHOOK_SECRET must be whsec_ and then {SECRET_BYTES_MIN} or more bytes in \
+                "the secret must be whsec_ and then {SECRET_BYTES_MIN} or more bytes in \
                  base64; make one with: echo whsec_$(openssl rand -base64 32)"
             ))
         })?;
-        Ok(Self { url, keys, peer: Peer::new(NAME)? })
+        Ok(Self { subscriber: SUBSCRIBER.into(), types: None, url, keys, peer: Peer::new(NAME)? })
+    }
+
+    /// Makes it one of several endpoints.
+    #[must_use]
+    pub fn named(self, name: &str, types: Option<BTreeSet<String>>) -> Self {
+        Self { subscriber: format!("{SUBSCRIBER}-{name}"), types, ..self }
     }
 
     /// Checks with a `HEAD` that the receiver is there. It posts no event. Many receivers refuse
@@ -58,7 +68,7 @@ impl Receiver {
                 | StatusCode::MOVED_PERMANENTLY
                 | StatusCode::PERMANENT_REDIRECT) => {
                     let answered = self.peer.answered(status);
-                    Err(Failure::Permanent(format!("{answered}; check --webhook-url")))
+                    Err(Failure::Permanent(format!("{answered}; check its URL")))
                 }
                 _ => Ok(()),
             }
@@ -67,8 +77,9 @@ impl Receiver {
     }
 
     pub fn subscription(self, runtime: &Runtime) -> Subscription {
+        let name = self.subscriber.clone();
         let webhooks = Webhooks { runtime: runtime.clone(), receiver: self, gone: Gone::default() };
-        Subscription::new(SUBSCRIBER, Arc::new(webhooks)).at_once(CALLS_AT_ONCE).as_messenger()
+        Subscription::new(&name, Arc::new(webhooks)).at_once(CALLS_AT_ONCE).as_messenger()
     }
 
     fn signature(&self, id: &str, timestamp: i64, body: &[u8]) -> String {
@@ -78,6 +89,11 @@ impl Receiver {
         };
         self.keys.iter().map(sign).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// Whether a subscriber of this name posts webhooks.
+pub fn is_endpoint(subscriber: &str) -> bool {
+    subscriber.strip_prefix(SUBSCRIBER).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
 }
 
 fn key(secret: &str) -> Option<Hmac<Sha256>> {
@@ -94,7 +110,8 @@ struct Webhooks {
 #[async_trait]
 impl Handler for Webhooks {
     fn wants(&self, event: &Recorded) -> Result<bool, Unreadable> {
-        Ok(event.stream.is_public())
+        Ok(event.stream.is_public()
+            && self.receiver.types.as_ref().is_none_or(|types| types.contains(&*event.kind)))
     }
 
     async fn handle(&self, event: &Recorded, _: &Attempt<'_>) -> Result<(), Failure> {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::Node;
 use crate::edits;
-use crate::placement::{GIFT_CARD, card, contact};
+use crate::placement::{GIFT_CARD, SECRET, card, contact};
 use crate::shop::Shop;
 use crate::stock;
 
@@ -29,6 +29,7 @@ pub enum Action {
     Place(Box<Placement>),
     Cancel,
     ChangeContact(i64),
+    Note,
     /// With whether to keep the billing.
     Erase(bool),
     Review(bool),
@@ -82,7 +83,8 @@ impl Action {
             Self::Place(_) => Shared(&["OrderCreated"]),
             Self::Cancel => Shared(&["CancellationRequested", "OrderCancelled"]),
             Self::ChangeContact(_) => Shared(&["ContactChanged"]),
-            Self::Erase(_) => Shared(&["ContactErased"]),
+            Self::Note => Own("NoteAdded"),
+            Self::Erase(_) => Shared(&["OrderContactErased"]),
             Self::Review(true) => Shared(&["FraudCleared"]),
             Self::Review(false) => Shared(&["FraudRejected"]),
             Self::Confirm(..) => Shared(&["PaymentReceived"]),
@@ -119,6 +121,7 @@ impl Action {
                     Ok(done) => Ok(Some((json!(done.answer), done.position))),
                     // A client names only orders that it has placed, so that refusal would be wrong.
                     Err(CommandError::Refused(why)) if why.to_string() != NO_ORDER => Ok(None),
+                    Err(CommandError::Stale) => Ok(None),
                     Err(error) => Err(error.into()),
                 }
             }};
@@ -138,6 +141,7 @@ impl Action {
             Self::Place(placement) => to!(Order, O::Place(placement)),
             Self::Cancel => to!(Order, O::Cancel(order::Cancel::default())),
             Self::ChangeContact(n) => to!(Order, O::ChangeContact(Box::new(contact(n)))),
+            Self::Note => to!(Order, O::AddNote(order::NewNote { text: SECRET.into() })),
             Self::Erase(keep_billing) => to!(Order, O::EraseContact(order::Erase { keep_billing })),
             Self::Review(approve) => {
                 let decision = if approve { Decision::Approve } else { Decision::Reject };
@@ -245,6 +249,7 @@ impl Action {
                 Cancel,
                 Cancel,
                 contact,
+                Note,
                 erase,
                 shipping,
                 Review(true),

@@ -13,11 +13,12 @@ use ciranda_views::orders::{EditState, Filter, OrderView, Parcel, PaymentView, S
 use ciranda_views::{LIVE, Set, Views};
 
 use crate::action::{Action, Effect};
-use crate::client::Sent;
+use crate::client::{Sent, revision_after};
 use crate::counts::Ending;
 use crate::documents;
 use crate::edits;
 use crate::ledger::Ledger;
+use crate::personal;
 use crate::placement::SECRET;
 use crate::reconciliation;
 use crate::scenario::Outcome;
@@ -78,6 +79,7 @@ impl<'a> Inspector<'a> {
         sent.iter().for_each(|sent| self.acknowledgement(sent, history(&sent.id)));
         stock::check_counts(self.shop, self.reader, sent, &events).await?;
         sets::check(self.shop, self.reader, &events, &rules.time_zone).await?;
+        personal::check(self.shop, &self.live, &events).await?;
         documents::check(self.shop, &self.live, sent, &histories).await?;
         for (service, check) in &self.shop.model.invariants {
             check(&events)
@@ -129,6 +131,11 @@ impl<'a> Inspector<'a> {
         // Repeated without a key, this rightly delivers a parcel that has left in between.
         let may_act_again = !keyed && matches!(action, Action::Deliver(None));
         self.shop.require(commits.len() <= 1 || may_act_again, || complain("is in the log twice"));
+        if let Some(first) = own().find(|event| event.kind != "RequestAnswered") {
+            let before = history.iter().copied().take_while(|it| it.position < first.position);
+            let is_as_seen = sent.revision.is_none_or(|seen| seen == revision_after(id, before));
+            self.shop.require(is_as_seen, || complain("was accepted on a stale view"));
+        }
         let found = match action.effect() {
             Effect::Own(kind) => {
                 // A payment may take steps of its own in the same commit, such as another refund.

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use ciranda_domain::revision;
 use ciranda_domain::services::order::Placement;
-use ciranda_kernel::{Origin, Position, SmolStr};
+use ciranda_kernel::{Origin, Position, Recorded, SmolStr};
 use ciranda_log::Store;
-use ciranda_runtime::{Context, Failure, Idempotency};
+use ciranda_runtime::{Context, Expected, Failure, Idempotency};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -35,6 +36,14 @@ pub struct Sent {
     pub keyed: bool,
     /// The log's head when it was first sent.
     pub sent_after: Position,
+    /// The order's revision that it expected, if it named one.
+    pub revision: Option<u64>,
+}
+
+pub fn revision_after<'a>(id: &str, events: impl IntoIterator<Item = &'a Recorded>) -> u64 {
+    let counted = ["order", "reservation", "screening", "payment", "shipment"];
+    let counts = |it: &&Recorded| it.stream.id() == id && counted.contains(&it.stream.category());
+    events.into_iter().filter(counts).count() as u64
 }
 
 impl Client {
@@ -48,10 +57,21 @@ impl Client {
             || matches!(action, Action::Fail(Some(_)) | Action::Lose(None));
         let keyed = needs_key || shop.dice.one_in(4);
         let order_id = (!SKUS.contains(&id)).then(|| id.into());
+        let mut revision = None;
+        if keyed
+            && shop.has_seen(id, "OrderCreated")
+            && !matches!(action, Action::Place(_))
+            && shop.dice.strikes(Fault::StaleView)
+        {
+            revision = Some(revision_after(id, &shop.events().await));
+            shop.dice.pause(0..=100).await;
+        }
+        let expect = |revision| Box::new(Expected { id: id.into(), revision, read: revision::of });
         let context = Context {
             origin: Origin { order_id, actor: actor.clone(), ..Origin::default() },
             idempotency: keyed.then(|| Idempotency::new("client", actor.as_bytes(), &[])),
             fence: None,
+            expected: revision.map(expect),
         };
         if let Action::Edit(request) = &action {
             shop.state.lock().edits.insert(actor.clone(), request.clone());
@@ -71,7 +91,16 @@ impl Client {
             shop.dice.count(Fault::LateMoney);
         }
         let id = id.into();
-        self.sent.lock().push(Sent { actor, id, action, position, tried_once, keyed, sent_after });
+        self.sent.lock().push(Sent {
+            actor,
+            id,
+            action,
+            position,
+            tried_once,
+            keyed,
+            sent_after,
+            revision,
+        });
         position.is_some()
     }
 

@@ -156,6 +156,7 @@ fn rules(shop: &Shop) -> Rules {
     Rules {
         review_over: [("GBP".into(), dice.number(800..=4_000))].into(),
         velocity: dice.one_in(3).then_some(velocity),
+        review_all: dice.one_in(20),
         blocked_customers: [BLOCKED_CUSTOMER.into()].into(),
         review_deadline: deadline(),
         payment_deadline: deadline(),

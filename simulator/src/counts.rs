@@ -37,6 +37,8 @@ pub enum Fault {
     ViewWriteFailed,
     ViewWriteUnacknowledged,
     Rebuild,
+    /// A frozen set is dropped, perhaps before it is built.
+    SetDropped,
     /// Every process is replaced by one that finds the views out of date.
     Upgrade,
     GatewayDown,
@@ -60,6 +62,8 @@ pub enum Fault {
     SharedIntent,
     RacingCommands,
     DuplicateRequest,
+    /// A command names the revision that its sender saw a while before.
+    StaleView,
     LateMoney,
     /// A count is sent some time after the shelf was counted.
     LateCount,

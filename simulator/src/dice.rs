@@ -36,6 +36,8 @@ impl Fault {
             ViewWriteFailed | ViewWriteUnacknowledged | SlowRead => 0.02,
             CleanStop | Blackout | Rebuild | Upgrade => 0.03,
             LongQueue => 0.02,
+            SetDropped => 0.4,
+            StaleView => 0.1,
             ClockAhead | ClockBehind | LogLostTail | GatewayPendingForWeeks => 0.03,
             GatewayDown | GatewayPending | DuplicateRequest | CheckpointRewound => 0.08,
             GatewayReplyLost | RefundRefused | RacingCommands => 0.15,

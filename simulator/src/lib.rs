@@ -19,6 +19,7 @@ mod links;
 mod loss;
 mod model;
 mod outside;
+mod personal;
 mod placement;
 mod process;
 mod reconciliation;

@@ -10,7 +10,8 @@ use ciranda_kernel::Timestamp;
 use ciranda_log::{Commit, Put, Reader, Store};
 use ciranda_reactors::gateway::NoGateway;
 use ciranda_runtime::dead_letter::{DeadLetter, LETTERS};
-use ciranda_runtime::operations::{Command, Frozen, Replay};
+use ciranda_runtime::operations::Command;
+use ciranda_runtime::rebuilds::{FROZEN, Frozen, Replay};
 use ciranda_runtime::retry::RETRIES;
 use ciranda_runtime::{Context, DEADLINES, Idempotency, Services, dead_letter, progress};
 use ciranda_views::orders::{LineView, OrderView, Status, Wait};
@@ -160,12 +161,22 @@ impl Scenario {
         }
         if dice.strikes(Fault::Rebuild) {
             let (id, head) = (dice.id(), self.reader.head().await?);
-            self.operate(if dice.one_in(3) {
-                Command::Freeze { set: Frozen { id, position: head, as_of: None }, others: 0 }
-            } else {
-                Command::Replay { replay: Replay { id, verify: true }, head }
-            })
+            self.operate(
+                &id.to_string(),
+                if dice.one_in(3) {
+                    Command::Freeze { set: Frozen { id, position: head, as_of: None }, others: 0 }
+                } else {
+                    Command::Replay { replay: Replay { id, verify: true }, head }
+                },
+            )
             .await;
+            if self.reader.record(&format!("{FROZEN}{id}")).await?.is_some()
+                && dice.strikes(Fault::SetDropped)
+            {
+                dice.pause(0..=300).await;
+                shop.state.lock().dropped_sets.push(id);
+                self.operate(&id.to_string(), Command::Drop).await;
+            }
         }
         if dice.strikes(Fault::Upgrade) {
             self.cluster.end_all();
@@ -207,12 +218,11 @@ impl Scenario {
     }
 
     /// Sends an operator's command once. The caller checks later whether it took effect.
-    async fn operate(&self, command: Command) {
-        let name = self.shop.dice.id().to_string();
-        let key = Idempotency::new("operator", name.as_bytes(), &[]);
+    async fn operate(&self, name: &str, command: Command) {
+        let key = Idempotency::new("operator", self.shop.dice.id().as_bytes(), &[]);
         let context = Context { idempotency: Some(key), ..Context::default() };
         let submit =
-            |node: Arc<Node>| async move { node.operations.submit(&name, command, context).await };
+            |node: Arc<Node>| async move { node.operations.submit(name, command, context).await };
         self.cluster.visit(submit).await;
     }
 
@@ -228,7 +238,7 @@ impl Scenario {
             }
         }
         if !unasked.is_empty() {
-            self.operate(Command::RetryAll(unasked)).await;
+            self.operate("", Command::RetryAll(unasked)).await;
         }
         Ok(any)
     }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use ciranda_domain::calendar::TimeZone;
 use ciranda_kernel::{Position, Recorded};
 use ciranda_log::{Reader, Store};
-use ciranda_runtime::operations::{FROZEN, Frozen, REBUILDS, Rebuild, RebuildState};
+use ciranda_runtime::rebuilds::{self, FROZEN, Frozen, RebuildState};
 use ciranda_views::{
-    Action, Folded, Keyspace, LIVE, Manifest, MemoryViews, Scan, Set, ViewStore, Views, frozen_set,
+    Action, Folded, Keyspace, LIVE, Manifest, MemoryViews, Scan, Set, ViewStore, Views, emails,
+    frozen_set,
 };
 
 use crate::checks::ALL;
@@ -32,7 +33,11 @@ pub async fn outdate(shop: &Shop) -> Outcome {
 pub fn check_progress(shop: &Shop, Manifest { mut sets, .. }: Manifest) {
     sets.retain(|name, set| name == LIVE || set.rebuild.is_some_and(|id| frozen_set(id) == *name));
     let now: BTreeMap<_, _> = sets.into_iter().map(|(name, set)| (name, set.position)).collect();
-    for (name, before) in std::mem::replace(&mut shop.state.lock().set_positions, now.clone()) {
+    let earlier = std::mem::replace(&mut shop.state.lock().set_positions, now.clone());
+    for (name, before) in earlier {
+        if shop.state.lock().dropped_sets.iter().any(|id| frozen_set(*id) == name) {
+            continue;
+        }
         let now = now.get(&name).copied().unwrap_or(Position::START);
         shop.require(now >= before, || format!("the set {name} went back from {before} to {now}"));
     }
@@ -44,9 +49,15 @@ pub async fn pending_work(shop: &Shop, reader: &Reader) -> Outcome<Option<String
     if let Some((name, _)) = sets.iter().find(|(_, set)| set.shape.contains_key(RETIRED)) {
         return Ok(Some(format!("the set {name} is out of date")));
     }
-    let mut rebuilding = false;
-    let note = |rebuild: Rebuild| rebuilding |= rebuild.state == RebuildState::Running;
-    reader.for_each_value(REBUILDS, note).await?;
+    let wanted = rebuilds::wanted(reader).await?;
+    if sets
+        .iter()
+        .any(|(name, set)| name != LIVE && set.rebuild.is_some_and(|id| !wanted.contains(&id)))
+    {
+        return Ok(Some("a set that was dropped is still there".into()));
+    }
+    let rebuilding =
+        rebuilds::all(reader).await?.iter().any(|it| it.state == RebuildState::Running);
     Ok(rebuilding.then(|| "a rebuild has not finished".into()))
 }
 
@@ -64,18 +75,21 @@ pub async fn check(shop: &Shop, reader: &Reader, events: &[Recorded], zone: &Tim
         let fresh = fold(shop, included.filter(|e| e.stream.is_public()).collect(), zone).await?;
         for keyspace in Keyspace::BOTH {
             let all = Scan::prefixed(keyspace, "", None, ALL);
-            let (found, fresh) = (shop.views.scan(&name, &all).await?, fresh.scan(&all).await?);
+            let (mut found, fresh) = (shop.views.scan(&name, &all).await?, fresh.scan(&all).await?);
+            // No public event gives these, so `personal.rs` checks them.
+            found.retain(|(key, _)| !emails::owns(key));
             shop.require(found == fresh, || {
                 let first = found.iter().zip(&fresh).find(|(found, fresh)| found != fresh);
                 format!("the set {name} differs from a replay: {first:?}")
             });
         }
     }
-    for record in reader.records(REBUILDS, None, ALL).await? {
-        let rebuild: Rebuild = record.parse()?;
+    for rebuild in rebuilds::all(reader).await? {
+        let was_dropped = shop.state.lock().dropped_sets.contains(&rebuild.id);
         // The audit has checked each frozen set's digest.
         let is_checked = rebuild.differences == Some(0) || rebuild.digest.is_some();
-        let clean = rebuild.state == RebuildState::Done && is_checked;
+        let clean = (rebuild.state == RebuildState::Done && is_checked)
+            || (rebuild.state == RebuildState::Cancelled && was_dropped);
         shop.require(clean, || format!("a rebuild ended badly: {rebuild:?}"));
     }
     Ok(())

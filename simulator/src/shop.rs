@@ -62,6 +62,8 @@ pub struct State {
     pub orders_on_account: BTreeSet<String>,
     /// How far each set that a query can name had come at the last write.
     pub set_positions: BTreeMap<String, Position>,
+    /// The rebuilds whose frozen sets an operator has asked to drop.
+    pub dropped_sets: Vec<uuid::Uuid>,
 }
 
 impl Shop {
@@ -85,6 +87,7 @@ impl Shop {
                 log_down_until: opened,
                 unsettled_until: opened,
                 ended: BTreeSet::new(),
+                dropped_sets: Vec::new(),
                 seen: BTreeMap::new(),
                 edits: BTreeMap::new(),
                 orders_on_account: BTreeSet::new(),

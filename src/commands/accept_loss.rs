@@ -12,7 +12,7 @@ use ciranda_kernel::Position;
 use ciranda_log::{Loss, Reader};
 use ciranda_reactors::gateway::Sandbox;
 use ciranda_reactors::{mail, webhooks};
-use ciranda_runtime::{RealWorld, Runtime};
+use ciranda_runtime::{RealWorld, Runtime, progress};
 use ciranda_views::orders::{Filter, OrderView};
 use ciranda_views::stock::StockView;
 use ciranda_views::{LIVE, Set, Views};
@@ -49,7 +49,11 @@ pub async fn run(settings: Settings, program: Program) -> Result<ExitCode> {
         .context("cannot keep the evidence")?;
     losses.iter().try_for_each(|loss| say!("Accepted that {loss}."))?;
     let runtime = Runtime::new(reader, writer, Arc::new(RealWorld), None);
-    runtime.accept_loss(losses, &messengers(&program)).await?;
+    let subscribers = progress::all(runtime.reader()).await?;
+    let mut messengers = messengers(&program);
+    messengers
+        .extend(subscribers.keys().map(String::as_str).filter(|it| webhooks::is_endpoint(it)));
+    runtime.accept_loss(losses, &messengers).await?;
     // Last, so that a run which is cut short leaves the shop refusing to start.
     views.clear().await?;
     views.close().await?;
@@ -60,11 +64,10 @@ pub async fn run(settings: Settings, program: Program) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Every subscriber that sends messages, whether or not the settings switch it on.
+/// Every subscriber that sends messages, webhooks aside, whether or not the settings switch it on.
 fn messengers(program: &Program) -> Vec<&'static str> {
     let own = ciranda_reactors::services(&Rules::default(), Arc::new(Sandbox::default()));
-    [&own.messengers[..], &program.services.messengers, &[mail::SUBSCRIBER, webhooks::SUBSCRIBER]]
-        .concat()
+    [&own.messengers[..], &program.services.messengers, &[mail::SUBSCRIBER]].concat()
 }
 
 /// Writes what only the views still know to a file. Returns it, and how many orders it holds.

@@ -2,6 +2,7 @@
 
 pub mod accept_loss;
 pub mod audit;
+pub mod backtest;
 pub mod backup;
 pub mod dead_letters;
 pub mod doctor;

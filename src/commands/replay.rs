@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use ciranda_kernel::Timestamp;
-use ciranda_runtime::operations::{Rebuild, RebuildState};
+use ciranda_runtime::rebuilds::{Rebuild, RebuildState};
 use clap::ArgGroup;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
@@ -76,6 +76,7 @@ pub async fn rebuild(client: &Client, request: &Value) -> Result<Rebuild> {
             RebuildState::Failed => {
                 bail!("the rebuild failed: {}", rebuild.error.unwrap_or_default())
             }
+            RebuildState::Cancelled => bail!("the set was dropped before it was built"),
             RebuildState::Running if rebuild.position.0 != bar.position() => {
                 moved_at = Instant::now()
             }

@@ -1,5 +1,6 @@
 //! A throwaway shop that takes a few orders over real HTTP, and shows what became of them.
 
+mod cases;
 mod month;
 mod stories;
 
@@ -41,9 +42,12 @@ pub async fn run(args: Args, program: Program) -> Result<ExitCode> {
         "--listen",
         &listen,
         "--gateway=sandbox",
+        "--locations=Leeds,Bristol",
+        "--time-zone=Europe/London",
         "--review-over=GBP:50000",
         "--payment-deadline=24h",
         "--seller-name=The demo shop",
+        "--seller-address=1 Example Street, Leeds",
         "--log-level=warn",
     ])?;
     settings.logging.install()?;
@@ -53,6 +57,7 @@ pub async fn run(args: Args, program: Program) -> Result<ExitCode> {
 
     let trade = async {
         month::fill(&client).await?;
+        cases::fill(&client).await?;
         stories::tell(&client).await
     };
     tokio::time::timeout(STORY_TIME_MAX, trade)

@@ -11,8 +11,8 @@ use crate::client::Client;
 const ORDERS: i64 = 160;
 const DAYS: i64 = 30;
 
-/// SKU, name and price in pence.
-const GOODS: [(&str, &str, i64); 6] = [
+/// SKU, name and price in pence, with VAT.
+pub const GOODS: [(&str, &str, i64); 6] = [
     ("MUG", "Enamel mug", 850),
     ("TEAPOT", "Stoneware teapot", 2_900),
     ("CANDLE", "Beeswax candle", 425),
@@ -37,7 +37,10 @@ enum Fate {
 
 pub async fn fill(client: &Client) -> Result<()> {
     for (sku, ..) in GOODS {
-        client.post(&format!("stock/{sku}/receive"), &json!({"quantity": 900})).await?;
+        for (location, quantity) in [("Leeds", 600), ("Bristol", 300)] {
+            let receipt = json!({"quantity": quantity, "location": location});
+            client.post(&format!("stock/{sku}/receive"), &receipt).await?;
+        }
     }
     // Placed one by one, so that they are listed by date.
     let (mut rng, mut fates) = (Rng::with_seed(1), Vec::new());
@@ -78,21 +81,34 @@ fn order(id: &str, number: i64, fate: Fate, rng: &mut Rng) -> Value {
     let quantities = if fate == Fate::Held { 60..80 } else { 2..4 };
     let first = rng.usize(..GOODS.len());
     let goods = GOODS.iter().cycle().skip(first).take(rng.usize(2..4));
-    let lines = goods.map(|(sku, name, price)| {
-        json!({"sku": sku, "name": name, "quantity": rng.i64(quantities.clone()), "unit_price": price})
-    });
-    let lines: Vec<_> = lines.collect();
+    let lines: Vec<_> = goods.map(|&item| line(item, rng.i64(quantities.clone()))).collect();
     let payment = match fate {
         Fate::Declined => json!({"method": "card", "token": "pm_card_visa_chargeDeclined"}),
         Fate::Unpaid | Fate::Owed => json!({"method": "external", "paid": fate == Fate::Owed}),
         _ => json!({"method": "card", "token": "pm_card_visa"}),
     };
     let age = TimeDelta::minutes((ORDERS - number) * DAYS * 24 * 60 / ORDERS + rng.i64(0..200));
-    let customer = rng.u32(1..60);
+    let mut order = basket(id, rng.u32(1..60), lines, payment);
+    order["ordered_at"] = json!(Utc::now() - age);
+    if number % 3 == 0 {
+        order["locations"] = json!(["Bristol"]);
+    }
+    if number % 7 == 0 {
+        order["currency"] = "EUR".into();
+    }
+    order
+}
+
+pub fn line((sku, name, price): (&str, &str, i64), quantity: i64) -> Value {
+    json!({"sku": sku, "name": name, "quantity": quantity, "unit_price": price, "tax_rate": "20"})
+}
+
+pub fn basket(id: &str, customer: u32, lines: Vec<Value>, payment: Value) -> Value {
+    let address = json!({"line1": format!("{customer} Sample Road"), "city": "York", "postal_code": "YO1 1AA", "country": "GB"});
     json!({
-        "id": id, "customer_id": format!("C{customer}"), "currency": "GBP", "ordered_at": Utc::now() - age,
-        "lines": lines, "shipping_fee": 395, "payment": payment,
-        "contact": {"name": format!("Customer {customer}"), "email": format!("c{customer}@example.com")},
+        "id": id, "customer_id": format!("C{customer}"), "currency": "GBP", "lines": lines, "payment": payment,
+        "prices_include_tax": true, "shipping_fee": 395, "shipping_tax_rate": "20",
+        "contact": {"name": format!("Customer {customer}"), "email": format!("c{customer}@example.com"), "address": address},
     })
 }
 

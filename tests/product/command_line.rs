@@ -91,6 +91,18 @@ async fn the_demo_tells_its_stories_and_ignores_inherited_settings() {
 
     let summary = Api::at(origin.trim_end_matches([',', '/'])).read("reports/summary").await;
     assert_eq!(summary["waiting"]["review"], 2, "{summary}");
+    let shop = Api::at(origin.trim_end_matches([',', '/']));
+    for (query, id) in [
+        ("backordered=true", "962"),
+        ("waiting_for=buyer", "963"),
+        ("disputed=true", "964"),
+        ("overdue=true", "965"),
+    ] {
+        assert_eq!(ids(&shop, query).await, serde_json::json!([id]), "{query}");
+    }
+    assert_eq!(shop.read("orders/961").await["edits"][0]["state"], "applied");
+    assert!(!shop.all("orders?location=Bristol").await.is_empty());
+    assert_eq!(shop.all("reports/tax").await.last().unwrap()["rate"], "20");
 
     let interrupt = format!("kill -INT {}", demo.id().unwrap());
     run(tokio::process::Command::new("sh").args(["-c", &interrupt])).await.success();

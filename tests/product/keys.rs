@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::shop::*;
 
-const SCOPES: [&str; 4] = ["storefront", "warehouse", "read", "admin"];
+const SCOPES: [&str; 7] =
+    ["storefront", "warehouse", "read", "admin", "support", "payments", "fraud"];
 
 /// Every route that the manual says needs a key, with the scopes besides `admin` that may call it.
 fn guarded_routes() -> Vec<(Method, String, Vec<&'static str>)> {
@@ -18,7 +19,8 @@ fn guarded_routes() -> Vec<(Method, String, Vec<&'static str>)> {
         let ["", method, "Scopes", ..] = header[..] else { continue };
         let method: Method = method.trim_matches('`').parse().unwrap();
         for row in rows.skip(1).filter(|row| row[2] != "no key") {
-            let is_listed = |scope: &&str| row[2].contains(&scope[..1].to_uppercase());
+            let marks: Vec<_> = row[2].split(' ').collect();
+            let is_listed = |scope: &&str| row[2] == "any" || marks.contains(&&*mark(scope));
             let allowed: Vec<_> = SCOPES.into_iter().filter(is_listed).collect();
             for path in row[1].split(", ").map(|path| path.trim_matches('`')) {
                 let prefix = if path.starts_with('/') { "" } else { "/v1/" };
@@ -27,6 +29,11 @@ fn guarded_routes() -> Vec<(Method, String, Vec<&'static str>)> {
         }
     }
     routes
+}
+
+/// How the manual's tables abbreviate a scope.
+fn mark(scope: &str) -> String {
+    if scope == "support" { "Su".into() } else { scope[..1].to_uppercase() }
 }
 
 const PUBLIC: [&str; 4] = ["/healthz", "/readyz", "/openapi.json", "/asyncapi.json"];
@@ -54,15 +61,22 @@ async fn ask(shop: &Api, method: Method, path: &str, headers: &[(&str, &str)]) -
 #[tokio::test]
 async fn every_route_admits_exactly_the_scopes_that_the_manual_gives_it() {
     let shop = guarded_shop(&["--log-level", "trace"]).await;
-    let mut walked = BTreeSet::new();
+    let (mut walked, document) = (BTreeSet::new(), shop.read("/openapi.json").await);
     for (method, route, allowed) in guarded_routes() {
-        let (row, path) = (format!("{method} {route}"), route.replace(['{', '}'], ""));
+        let (row, mut path) = (format!("{method} {route}"), route.replace(['{', '}'], ""));
+        if row == "GET /v1/orders" {
+            path += "?customer_id=1";
+        }
         walked.insert(row.clone());
 
         let refused = ask(&shop, method.clone(), &path, &[]).await;
         assert_eq!(refused.headers["www-authenticate"], "Bearer", "{row}");
         refused.refused(401, "unauthorized");
+        let operation = &document["paths"][&route][method.as_str().to_lowercase()]["operationId"];
         for scope in SCOPES {
+            let me = shop.with_key(&secret(scope)).read("me").await;
+            let is_told = me["operations"].as_array().unwrap().contains(operation);
+            assert_eq!(is_told, scope == "admin" || allowed.contains(&scope), "{scope}: {row}");
             let answer = ask(&shop.with_key(&secret(scope)), method.clone(), &path, &[]).await;
             if scope == "admin" || allowed.contains(&scope) {
                 assert!([200, 202, 404, 422].contains(&answer.status), "{scope}: {row} {answer:?}");
@@ -92,12 +106,59 @@ async fn every_route_admits_exactly_the_scopes_that_the_manual_gives_it() {
     }
     shop.get("/console/..%2FCargo.toml").await.refused(404, "file_not_found");
 
-    let document = shop.read("/openapi.json").await;
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |m| format!("{} {path}", m.to_uppercase()))
     });
     assert_eq!(walked, documented.collect(), "docs/api.md must list exactly the routes served");
     assert!(!shop.stop().await.contains("0123456789"), "a secret was logged");
+}
+
+#[tokio::test]
+async fn some_uses_of_a_route_need_more_than_the_route_does() {
+    let shop = guarded_shop(&["--locations=north,east"]).await;
+    let [storefront, warehouse, read, admin, support, payments, fraud] =
+        SCOPES.map(|scope| shop.with_key(&secret(scope)));
+    let me = support.read("me").await;
+    assert_eq!(
+        pick(&me, ["name", "scopes", "locations"]),
+        json!(["support-key", ["support"], ["north", "east"]])
+    );
+    admin.receive("A", 5).await;
+    storefront
+        .send(
+            "orders",
+            with(
+                order("1", "A", 1),
+                json!({"customer_id": "c", "contact": {"email": "a@example.com"}}),
+            ),
+        )
+        .await;
+    admin.idle().await;
+
+    assert_eq!(ids(&storefront, "customer_id=c").await, json!(["1"]));
+    storefront.get("orders?status=paid").await.refused(403, "forbidden");
+    for (caller, status) in [
+        (&support, 200),
+        (&warehouse, 200),
+        (&storefront, 403),
+        (&read, 403),
+        (&payments, 403),
+        (&fraud, 403),
+    ] {
+        caller.get("orders?customer_id=c&email=a@example.com").await.is(status);
+    }
+    support.post("orders", order("2", "A", 1)).await.refused(403, "forbidden");
+    support.send("orders", with(order("2", "A", 1), json!({"replaces": "1"}))).await;
+    warehouse.post("orders/1/preview", json!({"action": "cancel"})).await.refused(403, "forbidden");
+
+    let offered = async |caller: &Api| json!(crate::actions::offered(caller, "1").await);
+    assert_eq!(
+        offered(&support).await,
+        json!(["edit", "contact", "cancel", "refund", "replace", "note"])
+    );
+    assert_eq!(offered(&warehouse).await, json!(["accept", "dispatch", "fail"]));
+    assert_eq!(offered(&payments).await, json!(["chargeback"]));
+    assert_eq!((offered(&fraud).await, offered(&read).await), (json!([]), json!([])));
 }
 
 #[tokio::test]
@@ -120,7 +181,8 @@ async fn only_the_whole_secret_as_a_bearer_token_is_a_key() {
 #[tokio::test]
 async fn a_key_is_the_actor_and_has_its_own_idempotency_keys() {
     let shop = guarded_shop(&[]).await;
-    let [storefront, warehouse, read, admin] = SCOPES.map(|scope| shop.with_key(&secret(scope)));
+    let [storefront, warehouse, read, admin, ..] =
+        SCOPES.map(|scope| shop.with_key(&secret(scope)));
     for caller in [&warehouse, &admin, &warehouse] {
         let request = caller.request(Method::POST, "stock/A/receive").json(&json!({"quantity": 5}));
         Answer::to(request.header("idempotency-key", "same")).await.unwrap().is(202);

@@ -3,9 +3,11 @@
 // clippy exempts test functions, but not their helpers.
 #![allow(clippy::unwrap_used)]
 
+mod actions;
 mod after_sale;
 mod api;
 mod audit;
+mod backtest;
 mod backup;
 mod books;
 #[cfg(all(feature = "kafka", feature = "postgres"))]
@@ -18,6 +20,7 @@ mod doctor;
 mod doubles;
 mod edits;
 mod effects;
+mod endpoints;
 mod extending;
 mod import;
 mod keys;
@@ -28,6 +31,7 @@ mod live;
 mod loss;
 mod observability;
 mod payments;
+mod personal;
 mod processes;
 mod real_data;
 mod rebuilds;

@@ -189,3 +189,56 @@ async fn small_events_about_large_orders_are_folded_a_few_at_a_time_and_none_is_
     assert_eq!(shop.all("reports/sales").await[0]["paid"], 80);
     assert_eq!(shop.rebuild(json!({"verify": true})).await["differences"], 0);
 }
+
+#[tokio::test]
+async fn rebuilds_are_listed_and_one_whose_set_is_dropped_is_cancelled() {
+    let site = Site::new();
+    let shop = site.start(&["--roles", &format!("command-api,query-api,{}", saga_roles())]).await;
+    let position = shop.send("stock/A/receive", json!({"quantity": 1})).await["position"].take();
+    shop.send("rebuilds", json!({"verify": true})).await;
+    let dropped = shop.send("rebuilds", json!({"name": "gone", "at": position})).await;
+    shop.send("rebuilds", json!({"name": "kept", "at": position})).await;
+    shop.send("views/gone/drop", json!({})).await;
+    let listed = async || {
+        json!(Vec::from_iter(
+            shop.all("rebuilds").await.iter().map(|it| pick(it, ["name", "state"]))
+        ))
+    };
+    assert_eq!(
+        listed().await,
+        json!([["kept", "running"], [null, "running"], ["gone", "cancelled"]])
+    );
+    let first = shop.read("rebuilds?limit=2").await;
+    let rest = shop.read(&format!("rebuilds?after={}", first["next"].as_str().unwrap())).await;
+    assert_eq!(
+        rest["items"],
+        json!([shop.read(&format!("rebuilds/{}", dropped["id"].as_str().unwrap())).await])
+    );
+
+    let _projector = site.start(&["--roles=projector"]).await;
+    let ended = json!([["kept", "done"], ["gone", "cancelled"], [null, "done"]]);
+    eventually("they end", async || (listed().await == ended).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_frozen_set_measures_waits_and_debts_at_its_own_moment() {
+    let shop = Shop::start(&[]).await;
+    shop.receive("A", 5).await;
+    let due_at = chrono::Utc::now() + chrono::TimeDelta::seconds(3);
+    shop.send("orders", paying(external(order("1", "A", 1), false), json!({"due_at": due_at})))
+        .await;
+    let position = shop.until("1", "confirmed").await["position"].to_string();
+    shop.cli(&["replay", "--name=then", "--at", &position]).await.success();
+    let frozen_at: chrono::DateTime<chrono::Utc> =
+        serde_json::from_value(shop.all("views").await[0]["frozen_at"].clone()).unwrap();
+    let since = shop.read("orders/1?view=then").await["waiting_since"].take();
+    let waited =
+        frozen_at - serde_json::from_value::<chrono::DateTime<chrono::Utc>>(since).unwrap();
+    for (query, then) in
+        [("stuck_for=1s", waited.num_seconds() > 0), ("overdue=true", frozen_at > due_at)]
+    {
+        eventually(query, async || (ids(&shop, query).await == json!(["1"])).then_some(())).await;
+        let found = ids(&shop, &format!("{query}&view=then")).await;
+        assert_eq!(found == json!(["1"]), then, "{query}");
+    }
+}

@@ -6,6 +6,7 @@ mod changes;
 #[cfg(test)]
 mod conformance;
 mod daily;
+pub mod emails;
 mod folded;
 mod handle;
 pub mod invoices;
@@ -43,11 +44,12 @@ pub use self::store::{Action, Keyspace, Scan, ViewError, ViewStore};
 /// The kinds of document that no projection is named after. An added view must not take their keys.
 pub const RESERVED: [&str; 1] = [orders::BLOCK];
 
-/// The views that every shop has. The reports read the orders' pending changes, so they come
+/// The views that every shop has. The reports and the e-mail index read the orders' pending changes, so they come
 /// after the orders.
 pub fn projections() -> Vec<Arc<dyn Projection>> {
     vec![
         Arc::new(orders::Orders),
+        Arc::new(emails::Emails),
         Arc::new(sales::SalesProjection),
         Arc::new(summary::SummaryProjection),
         Arc::new(invoices::InvoicesProjection),
@@ -55,4 +57,10 @@ pub fn projections() -> Vec<Arc<dyn Projection>> {
         projection_of::<stock::StockView>(),
         Arc::new(stock::Names),
     ]
+}
+
+/// For comparing text whatever its case. It goes through upper case, so that `ß` equals `SS` and a
+/// final `ς` equals `Σ`.
+fn fold_case(text: &str) -> String {
+    text.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase).collect()
 }

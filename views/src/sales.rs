@@ -26,6 +26,15 @@ pub struct Sales {
     /// All that was received, refunds aside.
     pub paid: i128,
     pub refunded: i128,
+    /// Asked back, and not yet returned. Left out if it is zero, as `charged_back` is.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub owed: i128,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub charged_back: i128,
+}
+
+fn is_zero(sum: &i128) -> bool {
+    *sum == 0
 }
 
 impl Sales {
@@ -41,6 +50,8 @@ impl AddAssign for Sales {
         self.cancelled += other.cancelled;
         self.paid += other.paid;
         self.refunded += other.refunded;
+        self.owed += other.owed;
+        self.charged_back += other.charged_back;
     }
 }
 
@@ -53,7 +64,7 @@ impl Projection for SalesProjection {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
@@ -67,6 +78,8 @@ impl Projection for SalesProjection {
             row.cancelled += sign * i64::from(stage.status == Status::Cancelled);
             row.paid += i128::from(sign * stage.payment.paid);
             row.refunded += i128::from(sign * stage.payment.refunded);
+            row.owed += i128::from(sign * stage.payment.refund_due);
+            row.charged_back += i128::from(sign * stage.payment.charged_back);
         }
         let changed = increments.into_iter().filter(|(_, row)| *row != Sales::default());
         let rows: Vec<_> =

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use ciranda_kernel::SmolStr;
@@ -10,6 +11,12 @@ use crate::{Keyspace, Scan, View, ViewError, ViewStore};
 pub struct Set {
     store: Arc<dyn ViewStore>,
     name: SmolStr,
+}
+
+impl fmt::Debug for Set {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Set").field(&self.name).finish()
+    }
 }
 
 /// Joins the parts of a key. No part can hold a tab, so no key is a prefix of another's by chance.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::set::{key, parse};
-use crate::{FoldError, Folded, Keyspace, Projection, Scan, Set, View, ViewError};
+use crate::{FoldError, Folded, Keyspace, Projection, Scan, Set, View, ViewError, fold_case};
 
 const NAMES: &str = "stock-names";
 const STEP: usize = 1_024;
@@ -142,10 +142,8 @@ fn name_entry(sku: &str) -> String {
     key(&name_prefix(sku), sku)
 }
 
-/// It goes through upper case, so that `ß` equals `SS` and a final `ς` equals `Σ`.
 fn name_prefix(text: &str) -> String {
-    let upper = text.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase);
-    key(NAMES, &upper.collect::<String>())
+    key(NAMES, &fold_case(text))
 }
 
 #[derive(Default)]
@@ -153,6 +151,8 @@ pub struct Filter {
     /// Whatever its case.
     pub prefix: Option<String>,
     pub available_below: Option<i64>,
+    /// Whether any units are backordered.
+    pub backordered: Option<bool>,
 }
 
 impl Filter {
@@ -175,7 +175,8 @@ impl Set {
         limit: usize,
     ) -> Result<(Vec<StockView>, Option<String>), ViewError> {
         let (mut page, mut last, mut scanned) = (Vec::new(), after.map(String::from), 0);
-        let step = if filter.available_below.is_some() { STEP } else { limit + 1 };
+        let skips_some = filter.available_below.is_some() || filter.backordered.is_some();
+        let step = if skips_some { STEP } else { limit + 1 };
         loop {
             let found = match &filter.prefix {
                 Some(prefix) => self.starting_with(prefix, last.as_deref(), step).await?,
@@ -184,7 +185,8 @@ impl Set {
             let is_the_end = found.len() < step;
             for (sku, json) in found {
                 let stock = read(&sku, &json)?;
-                let is_wanted = filter.available_below.is_none_or(|bound| stock.available < bound);
+                let is_wanted = filter.available_below.is_none_or(|bound| stock.available < bound)
+                    && filter.backordered.is_none_or(|wanted| wanted == (stock.backordered > 0));
                 if (is_wanted && page.len() == limit) || scanned >= SCANNED_MAX {
                     return Ok((page, last));
                 }

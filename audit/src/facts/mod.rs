@@ -32,6 +32,8 @@ pub enum OrderFact {
     OrderEdited { edit: u64, total: i64 },
     EditRefused { edit: u64 },
     OrderReplaced {},
+    OrderContactChanged {},
+    OrderContactErased {},
 }
 
 #[derive(Deserialize)]

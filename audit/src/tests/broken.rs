@@ -146,6 +146,9 @@ async fn histories_that_make_no_sense() {
         (twice("notification-1"), "no mail was due: Created"),
         (changing("order-1 OrderCreated", "true", "false"), "no mail was due: Created"),
         (changing("private-1", "{}", r#"{"token":"t"}"#), "personal data outlived its erasure"),
+        (sound().then(r#"private-1 NoteAdded {"text":"rang"}"#), "personal data outlived its erasure"),
+        (without("private-1 ContactErased").then("order-1 OrderContactErased {}"), "an erasure was announced, and not made"),
+        (sound().then("order-1 OrderContactChanged {}"), "a change of contact was announced, and not made"),
         (changing("private-1 ContactErased", "{}", r#"{"token":"t"}"#), "personal data outlived its erasure"),
         (changing("private-1 ContactErased", "{}", r#"{"kept":{}}"#).then("private-1 ContactErased {}"), "outlived"),
     ]).await;

@@ -49,6 +49,15 @@ pub enum OrderEvent {
         /// Whether that order was given this one's contact.
         took_contact: bool,
     },
+    /// The new contact is in the order's private stream, and nowhere else.
+    #[non_exhaustive]
+    OrderContactChanged {},
+    /// Whoever keeps a copy of the order's personal data should erase it too.
+    #[non_exhaustive]
+    OrderContactErased {
+        /// Whether the buyer, as the invoice names them, is still kept.
+        billing_kept: bool,
+    },
 }
 
 /// A change to an order. It never changes a line, so a line's number means one thing for good.

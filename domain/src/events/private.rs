@@ -1,4 +1,4 @@
-//! Personal data and the cards' tokens. They live in this stream alone, so that erasing it is
+//! Personal data, notes and the cards' tokens. They live in this stream alone, so that erasing it is
 //! enough. None of these types has `Debug`, so none can end up in a log line.
 
 pub(crate) use self::PrivateEvent::*;
@@ -25,6 +25,8 @@ pub enum PrivateEvent {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         after_invoice: bool,
     },
+    /// Its envelope says who wrote it, and when.
+    NoteAdded { text: Option<String> },
     ContactErased {
         /// What `keep_billing` spared.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -134,6 +136,7 @@ impl Aggregate for Private {
                 }
                 self.contact = contact;
             }
+            PrivateEvent::NoteAdded { .. } => {}
             PrivateEvent::ContactErased { kept } => {
                 *self = Self { buyer: kept, erased: true, ..Self::default() };
             }
@@ -144,6 +147,10 @@ impl Aggregate for Private {
 impl Private {
     pub fn card_for(&self, attempt: u32) -> Option<&GivenCard> {
         self.later_card.iter().chain(&self.first_card).find(|card| card.attempt == attempt)
+    }
+
+    pub fn email(&self) -> Option<&str> {
+        self.contact.as_ref()?.email.as_deref()
     }
 
     /// The order's `billing`, if it was placed with one.

@@ -41,6 +41,8 @@ pub enum Rule {
     Velocity,
     Review,
     ReviewDeadline,
+    /// The shop holds every order.
+    All,
 }
 
 impl ScreeningEvent {

@@ -126,6 +126,11 @@ fn later_story() -> Shop {
     let mut exchange = paid_order(json!([download()]));
     exchange["replaces"] = "8".into();
     shop.place("9", exchange).unwrap();
+
+    let note = order::NewNote { text: "Rang about the size".into() };
+    shop.run(&orders(), "9", order::Command::AddNote(note)).unwrap();
+    shop.run(&orders(), "9", order::Command::ChangeContact(Box::default())).unwrap();
+    shop.run(&orders(), "9", order::Command::EraseContact(Default::default())).unwrap();
     shop
 }
 
@@ -150,7 +155,9 @@ fn every_later_event_keeps_its_stored_form() {
 
 #[test]
 fn every_event_keeps_its_stored_form() {
-    let written = first_of_each_type(story());
+    let mut written = first_of_each_type(story());
+    let later: BTreeMap<String, Value> = serde_json::from_str(LATER_EXAMPLES).unwrap();
+    written.retain(|kind, _| !later.contains_key(kind));
     let mut golden: BTreeMap<String, Value> = serde_json::from_str(EXAMPLES).unwrap();
     let added: BTreeMap<String, BTreeMap<String, Value>> =
         serde_json::from_str(include_str!("golden-added.json")).unwrap();

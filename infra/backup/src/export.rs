@@ -4,7 +4,7 @@ use ciranda_kernel::{Position, Recorded};
 use ciranda_log::{Record, Store, StoreError, TIME_FALLS};
 use ciranda_runtime::health::PROBE;
 use ciranda_runtime::loss::RESTORED;
-use ciranda_runtime::operations::FROZEN;
+use ciranda_runtime::rebuilds::FROZEN;
 use ciranda_runtime::{LEASES, SNAPSHOTS, dead_letter, progress};
 
 use crate::file::{Entry, LineWriter, SavedRecord};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ciranda_kernel::{Catalog, EventRef, Position, Recorded, Timestamp};
 use ciranda_log::{AppendError, Commit, Put, Rejection, Store, StoreError};
 use ciranda_runtime::loss::RESTORED;
-use ciranda_runtime::operations::{FROZEN, REBUILDS};
+use ciranda_runtime::rebuilds::{FROZEN, REBUILDS};
 use ciranda_runtime::{LEASES, progress};
 use serde_json::Value;
 use tokio::sync::mpsc;

@@ -33,9 +33,19 @@ pub async fn load<F: Fold>(reader: &Reader, id: &str) -> Result<std::sync::Arc<F
     Ok(catch_up(reader, &stream, &absent, first).await?.get())
 }
 
+/// As [`load`] for each id, asking the store once for all of them.
+pub async fn load_each<F: Fold>(
+    reader: &Reader,
+    ids: &[&str],
+) -> Result<Vec<Result<std::sync::Arc<F>, Unreadable>>, StoreError> {
+    let streams = Vec::from_iter(ids.iter().map(|id| StreamName::new(F::Of::CATEGORY, id)));
+    let absent = Loaded::absent::<F>();
+    let found = refresh(reader, &Vec::from_iter(streams.iter().map(|it| (it, &absent)))).await?;
+    Ok(found.into_iter().map(|loaded| Ok(loaded?.get())).collect())
+}
+
 /// Holds only acknowledged states. They may be out of date, and are never wrong.
 pub(crate) struct Aggregates {
-    reader: Reader,
     cache: Cache<StreamName, Loaded, BySize, foldhash::fast::FixedState>,
 }
 
@@ -53,7 +63,7 @@ impl Weighter<StreamName, Loaded> for BySize {
 }
 
 impl Aggregates {
-    pub fn new(reader: Reader) -> Self {
+    pub fn new() -> Self {
         let options = OptionsBuilder::new()
             .weight_capacity(CACHE_BYTES_MAX)
             .estimated_items_capacity((CACHE_BYTES_MAX / ENTRY_BYTES / 2) as usize)
@@ -62,10 +72,7 @@ impl Aggregates {
             .build()
             .expect("the cache's options are constants");
         let hasher = foldhash::fast::FixedState::default();
-        Self {
-            reader,
-            cache: Cache::with_options(options, BySize, hasher, DefaultLifecycle::default()),
-        }
+        Self { cache: Cache::with_options(options, BySize, hasher, DefaultLifecycle::default()) }
     }
 
     pub fn last_known(&self, stream: &StreamName) -> Option<Loaded> {
@@ -81,28 +88,31 @@ impl Aggregates {
             self.cache.insert(stream, loaded);
         }
     }
+}
 
-    /// Brings each state up to date, asking the store once for all of them.
-    pub async fn refresh(
-        &self,
-        known: &[(&StreamName, &Loaded)],
-    ) -> Result<Vec<Result<Loaded, Unreadable>>, StoreError> {
-        let since = |(stream, loaded): &(&StreamName, &Loaded)| StreamRead {
-            stream: (*stream).clone(),
-            after: loaded.version,
-            limit: SNAPSHOT_EVERY as usize,
-        };
-        let found = self.reader.read_streams(&known.iter().map(since).collect::<Vec<_>>()).await?;
-        let mut fresh = Vec::with_capacity(known.len());
-        for ((stream, loaded), events) in known.iter().zip(found) {
-            fresh.push(match catch_up(&self.reader, stream, loaded, events).await {
-                Ok(loaded) => Ok(loaded),
-                Err(LoadError::Unreadable(unreadable)) => Err(unreadable),
-                Err(LoadError::Store(error)) => return Err(error),
-            });
-        }
-        Ok(fresh)
+/// Brings each state up to date, asking the store once for all of them.
+pub(crate) async fn refresh(
+    reader: &Reader,
+    known: &[(&StreamName, &Loaded)],
+) -> Result<Vec<Result<Loaded, Unreadable>>, StoreError> {
+    if known.is_empty() {
+        return Ok(Vec::new());
     }
+    let since = |(stream, loaded): &(&StreamName, &Loaded)| StreamRead {
+        stream: (*stream).clone(),
+        after: loaded.version,
+        limit: SNAPSHOT_EVERY as usize,
+    };
+    let found = reader.read_streams(&known.iter().map(since).collect::<Vec<_>>()).await?;
+    let mut fresh = Vec::with_capacity(known.len());
+    for ((stream, loaded), events) in known.iter().zip(found) {
+        fresh.push(match catch_up(reader, stream, loaded, events).await {
+            Ok(loaded) => Ok(loaded),
+            Err(LoadError::Unreadable(unreadable)) => Err(unreadable),
+            Err(LoadError::Store(error)) => return Err(error),
+        });
+    }
+    Ok(fresh)
 }
 
 /// `first` is up to [`SNAPSHOT_EVERY`] of the events that follow `known`.

@@ -13,6 +13,7 @@ mod aggregates;
 mod command_handler;
 pub mod dead_letter;
 mod deadlines;
+mod dry_run;
 mod effect;
 pub mod health;
 mod lease;
@@ -20,6 +21,7 @@ pub mod loss;
 pub mod operations;
 pub mod progress;
 mod reactions;
+pub mod rebuilds;
 pub mod retry;
 mod services;
 mod subscriber;
@@ -37,11 +39,12 @@ use tokio_util::task::TaskTracker;
 
 pub use crate::admission::AdmissionControl;
 use crate::aggregates::Aggregates;
-pub use crate::aggregates::{LoadError, SNAPSHOTS, load};
+pub use crate::aggregates::{LoadError, SNAPSHOTS, load, load_each};
 pub use crate::command_handler::{
-    CommandError, CommandHandler, Context, Done, EVENT_BYTES_MAX, Idempotency,
+    CommandError, CommandHandler, Context, Done, EVENT_BYTES_MAX, Expected, Idempotency,
 };
 pub use crate::deadlines::DEADLINES;
+pub use crate::dry_run::DryRun;
 pub use crate::effect::{Effect, EffectContext};
 pub use crate::lease::{HEARTBEAT, LEASES, Lease, SILENCE_MAX, next_to_save};
 pub use crate::services::{CommandHandlers, Services};
@@ -73,7 +76,7 @@ impl Runtime {
         world: Arc<dyn World>,
         retry_attempts: Option<u32>,
     ) -> Self {
-        let aggregates = Aggregates::new(reader.clone());
+        let aggregates = Aggregates::new();
         let (stopping, tasks) = Default::default();
         Self(Arc::new(Shared {
             reader,

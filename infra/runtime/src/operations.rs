@@ -8,58 +8,7 @@ use strum::{IntoStaticStr, VariantNames};
 use uuid::Uuid;
 
 use crate::dead_letter::{self, Action, DeadLetter};
-
-/// Starts the key of each [`Rebuild`]. Its id follows.
-pub const REBUILDS: &str = "rebuild/";
-/// Starts the key of each [`Replay`] not yet finished. They sort in the order asked.
-pub const REPLAYS: &str = "replay/";
-/// Starts the key of each [`Frozen`] set. Its name follows.
-pub const FROZEN: &str = "frozen/";
-/// Every write to the views rewrites the list of sets, so each set costs every order a little.
-pub const FROZEN_SETS_MAX: usize = 100;
-
-/// How a rebuild is going.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Rebuild {
-    pub id: Uuid,
-    pub state: RebuildState,
-    pub position: Position,
-    pub target: Position,
-    /// How many documents differed from the live views. Null unless verification was asked for.
-    pub differences: Option<u64>,
-    /// The first few that did.
-    pub first_differences: Vec<String>,
-    pub error: Option<String>,
-    /// Of a frozen set's events, once it is built.
-    pub digest: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum RebuildState {
-    #[default]
-    Running,
-    Done,
-    Failed,
-}
-
-/// A request to replace the live views.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Replay {
-    pub id: Uuid,
-    pub verify: bool,
-}
-
-/// A set of views that stays at one position.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Frozen {
-    /// The rebuild that asked for it.
-    pub id: Uuid,
-    pub position: Position,
-    /// The time that it was asked for by, if it was not asked for by its position.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub as_of: Option<Timestamp>,
-}
+use crate::rebuilds::{FROZEN, FROZEN_SETS_MAX, Frozen, REPLAYS, Rebuild, Replay};
 
 #[derive(Serialize, Deserialize, IntoStaticStr, VariantNames)]
 enum NameEvent {
@@ -153,7 +102,7 @@ impl Service for Operations {
             Command::Replay { replay, head } => {
                 let key = format!("{REPLAYS}{}/{}", sortable(streams.now()), replay.id);
                 put(streams, key, replay);
-                return Ok(start(streams, replay.id, *head));
+                return Ok(start(streams, replay.id, None, *head));
             }
             Command::Freeze { .. } if streams.load::<SetName>(name).taken => {
                 return Err(Refusal::ViewNameTaken);
@@ -162,7 +111,7 @@ impl Service for Operations {
             Command::Freeze { set: frozen, .. } => {
                 streams.append::<SetName>(name, NameEvent::NameTaken {});
                 put(streams, format!("{FROZEN}{name}"), frozen);
-                return Ok(start(streams, frozen.id, frozen.position));
+                return Ok(start(streams, frozen.id, Some(name.into()), frozen.position));
             }
             Command::Drop if !streams.load::<SetName>(name).taken => {
                 return Err(Refusal::ViewNotFound);
@@ -190,19 +139,18 @@ impl Service for Operations {
     }
 }
 
-impl Rebuild {
-    pub fn key(id: Uuid) -> String {
-        format!("{REBUILDS}{id}")
-    }
-}
-
 /// A time as text that sorts as the time does, from 1970 on.
 pub(crate) fn sortable(time: Timestamp) -> String {
     format!("{:020}", time.timestamp_micros().max(0))
 }
 
-fn start(streams: &mut Streams<'_>, id: Uuid, target: Position) -> Answer {
-    put(streams, Rebuild::key(id), &Rebuild { id, target, ..Rebuild::default() });
+fn start(streams: &mut Streams<'_>, id: Uuid, name: Option<String>, target: Position) -> Answer {
+    let requested_at = Some(streams.now());
+    put(
+        streams,
+        Rebuild::key(id),
+        &Rebuild { id, name, requested_at, target, ..Rebuild::default() },
+    );
     Answer { id: Some(id), ..Answer::default() }
 }
 

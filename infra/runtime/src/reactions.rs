@@ -43,6 +43,7 @@ impl<R: std::error::Error> From<CommandError<R>> for Failure {
             }
             CommandError::Refused(_)
             | CommandError::KeyReused
+            | CommandError::Stale
             | CommandError::TooLarge
             | CommandError::Broken(_) => Self::Permanent(message),
         }

@@ -32,11 +32,17 @@ impl Caller {
         scopes: &[Scope],
     ) -> Result<Self, Problem> {
         let key = if keys.is_empty() { local_caller(headers)? } else { bearer(keys, headers)? };
-        if key.holds_any(scopes) {
-            return Ok(Self { key, route });
+        let caller = Self { key, route };
+        caller.require("this", scopes).map(|()| caller)
+    }
+
+    /// For a use of a route that needs more than the route does. `what` names that use.
+    pub fn require(&self, what: &str, scopes: &[Scope]) -> Result<(), Problem> {
+        if self.holds_any(scopes) {
+            return Ok(());
         }
         let detail =
-            format!("this needs a key with the scope {}", scope_names(scopes).join(" or "));
+            format!("{what} needs a key with the scope {}", scope_names(scopes).join(" or "));
         Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
     }
 
@@ -48,6 +54,10 @@ impl Caller {
     /// The name of the caller's key.
     pub fn name(&self) -> &str {
         &self.key.name
+    }
+
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
+        self.key.scopes()
     }
 
     pub fn holds_any(&self, scopes: &[Scope]) -> bool {

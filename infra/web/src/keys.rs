@@ -1,6 +1,7 @@
 //! API keys, and what each may do.
 
 use ciranda_kernel::{Scope, SmolStr};
+use strum::VariantArray;
 
 const NAME_CHARS_MAX: usize = 64;
 /// A shorter secret is taken, with a warning.
@@ -16,6 +17,10 @@ pub(crate) struct Key {
 impl Key {
     pub fn new(name: &str, scopes: &[Scope]) -> Self {
         Self { name: name.into(), scopes: bits(scopes) }
+    }
+
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
+        Scope::VARIANTS.iter().copied().filter(|scope| self.scopes & bits(&[*scope]) != 0)
     }
 
     pub fn holds_any(&self, scopes: &[Scope]) -> bool {
@@ -71,7 +76,7 @@ impl Keys {
         }
         let scopes: Vec<Scope> = (scopes.split('+').map(|scope| scope.trim().parse()))
             .collect::<Result<_, _>>()
-            .map_err(|_| "has a scope that is not storefront, warehouse, read or admin")?;
+            .map_err(|_| "has a scope that is not storefront, warehouse, support, payments, fraud, read or admin")?;
         if secret.is_empty() || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err("needs a secret of printable ASCII without spaces; commas part the keys");
         }

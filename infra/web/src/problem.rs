@@ -11,7 +11,8 @@ const FIELDS_LISTED_MAX: usize = 100;
 const FIELDS_IN_DETAIL_MAX: usize = 10;
 
 /// An error as RFC 9457 has it. Some add fields that say how things stand: `stale_count` and
-/// `not_available` have `sku`, `location`, `on_hand`, `reserved` and `available`.
+/// `not_available` have `sku`, `location`, `on_hand`, `reserved` and `available`, and a refusal that
+/// names an amount of money has it as `amount`.
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(extend("examples" = [{"title": "Not Found", "status": 404, "code": "order_not_found", "detail": "there is no such order"}]))]
 pub struct Problem {

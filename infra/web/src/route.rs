@@ -127,6 +127,19 @@ impl Route {
         self.public()
     }
 
+    /// A `POST` that records nothing, and so answers 200.
+    #[must_use]
+    pub fn without_effect(mut self, body: SchemaOf) -> Self {
+        (self.operation.is_command, self.operation.body) = (false, Some(body));
+        self.operation.problems.extend([400, 404, 408, 409, 413, 422, 429, 500]);
+        self
+    }
+
+    /// Its name in the OpenAPI document and its scopes, if it has a name and needs a key.
+    pub fn permission(&self) -> Option<(&'static str, &'static [Scope])> {
+        Some((self.operation.name?.0, self.scopes?))
+    }
+
     /// Lists it in the OpenAPI document. Generated clients name their method after `id`.
     #[must_use]
     pub fn named(mut self, id: &'static str, summary: &'static str) -> Self {

@@ -6,15 +6,16 @@ mod page;
 use actix_web::http::header::{self, CacheControl, CacheDirective, ContentType};
 use actix_web::{HttpRequest, HttpResponse};
 use ciranda_domain::events::order::Order;
-use ciranda_kernel::{Aggregate, Position};
+use ciranda_kernel::{Aggregate, Position, Recorded};
 use ciranda_web::{Caller, Problem, Reply, accepts};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::document::Document;
+pub(crate) use self::page::style_hash;
 use crate::params::{Query, Timeout};
 use crate::routes::CONTACTS;
-use crate::{Api, no_such_order, unreadable};
+use crate::{Api, QueryApi, no_such_order, unreadable};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Params {
@@ -28,21 +29,15 @@ pub struct Params {
 
 pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Params>) -> Reply {
     api.await_log(params.min_position, params.timeout).await?;
-    let events = api.own_events(&id).await?;
-    let mut order = Order::default();
-    for event in &events {
-        event.read::<Order>().map_err(unreadable)?.into_iter().for_each(|it| order.evolve(it));
-    }
+    let absent = |why: &str| Problem::not_found("invoice_not_found", why);
+    let found = api.invoice(&id, &api.own_events(&id).await?)?;
+    let (mut invoice, order) = found.ok_or_else(|| absent("the order has no invoice"))?;
     let (terms, lines) =
         order.terms.as_ref().zip(order.with_added_lines()).ok_or_else(no_such_order)?;
-    let absent = |why: &str| Problem::not_found("invoice_not_found", why);
-    let invoice =
-        Document::of(&id, (&order, terms), &events, &api.settings.seller).map_err(unreadable)?;
-    let mut invoice = invoice.ok_or_else(|| absent("the order has no invoice"))?;
 
     let mut private = Default::default();
     if Caller::of(&request)?.holds_any(CONTACTS) {
-        private = api.private(&id).await?;
+        private = api.held(&id).await?.now;
     }
     let mut answer = HttpResponse::Ok();
     answer.insert_header(CacheControl(vec![CacheDirective::NoStore]));
@@ -64,4 +59,21 @@ pub async fn show(api: Api, request: HttpRequest, Query { id, params }: Query<Pa
             "default-src 'none'; style-src 'unsafe-inline'",
         ))
         .body(page.map_err(|error| Problem::broken("internal", error))?))
+}
+
+impl QueryApi {
+    /// An order's documents, if it has any, and what it says that they are for.
+    pub(crate) fn invoice(
+        &self,
+        id: &str,
+        events: &[Recorded],
+    ) -> Result<Option<(Document, Order)>, Problem> {
+        let mut order = Order::default();
+        for event in events {
+            event.read::<Order>().map_err(unreadable)?.into_iter().for_each(|it| order.evolve(it));
+        }
+        let terms = order.terms.as_ref().ok_or_else(no_such_order)?;
+        let invoice = Document::of(id, (&order, terms), events, &self.settings.seller);
+        Ok(invoice.map_err(unreadable)?.map(|invoice| (invoice, order)))
+    }
 }

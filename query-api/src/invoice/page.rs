@@ -1,6 +1,8 @@
 //! The documents as they are printed. Every row is net, tax and total at one rate, so a document's
 //! rows add up to its table of rates.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use chrono::NaiveDate;
 use ciranda_domain::events::invoice::Number;
 use ciranda_domain::events::private::Billing;
@@ -12,6 +14,7 @@ use ciranda_web::printable_lines;
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 use super::document::{Bill, CreditNote, Document, InvoiceLine, Issued};
 
@@ -158,4 +161,11 @@ pub fn render(
         context! { order_id, currency, note, sheets => Serde(sheets), buyer => Serde(buyer) },
     );
     Ok(printable_lines(&page?))
+}
+
+/// The source by which a content security policy allows the page's one style sheet.
+pub fn style_hash() -> String {
+    let from_start = include_str!("page.html").split_once("<style>").unwrap_or_default().1;
+    let style = from_start.split_once("</style>").unwrap_or_default().0;
+    format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(style)))
 }

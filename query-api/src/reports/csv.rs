@@ -25,7 +25,7 @@ impl Row for Sales {
     const COLUMNS: &[&str] = &["day", "currency", "orders", "cancelled", "paid", "refunded"];
 
     fn cells(&self) -> Vec<String> {
-        let Self { day, currency, orders, cancelled, paid, refunded } = self;
+        let Self { day, currency, orders, cancelled, paid, refunded, .. } = self;
         cells![day, currency, orders, cancelled, paid, refunded]
     }
 }

@@ -30,7 +30,7 @@ impl Gone {
             if Instant::now() < *until {
                 return Err(Failure::Outage(
                     "the webhook receiver keeps answering 410 Gone, so events wait; mend it or \
-                     change --webhook-url, and restart"
+                     change --webhook-url or its `url`, and restart"
                         .into(),
                 ));
             }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ciranda_domain::services::payment::PaymentService;
-use ciranda_kernel::Service;
+use ciranda_kernel::{Catalog, Service};
 use ciranda_runtime::health::{Finding, Severity};
 use serde::Serialize;
 
@@ -44,7 +44,7 @@ struct Checked {
     finding: Finding,
 }
 
-pub async fn run(Args { json, settings }: Args) -> Result<ExitCode> {
+pub async fn run(Args { json, settings }: Args, catalog: &Catalog) -> Result<ExitCode> {
     let mut report = Report::default();
     let feed = report.setting(Feed::choose(&settings));
     report.setting(settings.http.keys());
@@ -58,7 +58,7 @@ pub async fn run(Args { json, settings }: Args) -> Result<ExitCode> {
     if let Some(Feed::Kafka(brokers)) = &feed {
         report.add("kafka", kafka::check(brokers).await);
     }
-    check_providers(&settings, &mut report).await;
+    check_providers(&settings, catalog, &mut report).await;
 
     report.ok = report.findings.iter().all(|found| found.finding.severity != Severity::Fault);
     let printed = if json { output::json(&report) } else { report.print() };
@@ -66,7 +66,7 @@ pub async fn run(Args { json, settings }: Args) -> Result<ExitCode> {
     if report.ok { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
 }
 
-async fn check_providers(settings: &Settings, report: &mut Report) {
+async fn check_providers(settings: &Settings, catalog: &Catalog, report: &mut Report) {
     if settings.gateway.kind().is_some()
         && settings.runs(PaymentService::NAME)
         && let Some(gateway) = report.setting(settings.gateway.open(true))
@@ -79,15 +79,16 @@ async fn check_providers(settings: &Settings, report: &mut Report) {
     if settings.runs(crate::roles::COMMAND_API) {
         report.setting(settings.gateway.webhook_secret());
     }
-    let messengers = report.setting(Messengers::check(settings)).unwrap_or_default();
+    let messengers = report.setting(Messengers::check(settings, catalog)).unwrap_or_default();
     if let Some(mailer) = messengers.mailer {
         let cure = "Check --smtp-url, --mail-from and the network. Mail waits meanwhile.";
         let failure = mailer.probe().await.err();
         report.add("mail", failure.map(|why| Finding::fault("mail_unreachable", why, cure)));
     }
-    if let Some(receiver) = messengers.receiver {
-        let cure = "Check --webhook-url and the receiver. Webhooks wait meanwhile.";
-        let failure = receiver.probe().await.err();
+    for receiver in messengers.receivers {
+        let (name, failure) = (&receiver.subscriber, receiver.probe().await.err());
+        let cure =
+            format!("Check the URL of `{name}`, and its receiver. Its webhooks wait meanwhile.");
         report
             .add("webhooks", failure.map(|why| Finding::fault("webhooks_unreachable", why, cure)));
     }

@@ -38,7 +38,7 @@ pub async fn a_contact_is_read_changed_and_erased_and_the_rest_goes_on(live: &mu
     live.send(erase, json!({})).await;
     live.replica(1).get(path).await.is(410);
     assert_eq!(live.read("orders/known/invoice").await, invoice);
-    assert_eq!(live.kinds("known").await, history);
+    assert_eq!(live.kinds("known").await, [history, vec!["OrderContactErased".into()]].concat());
     let page = invoice_page(live, "known").await;
     assert!(page.contains("10.00 GBP") && !page.contains("Low St"), "{page}");
 

@@ -165,6 +165,7 @@ impl OrderView {
     fn on_order(&mut self, event: &OrderEvent, at: Timestamp) -> Option<Wait> {
         match event {
             OrderEvent::OrderCreated(_) => {}
+            OrderEvent::OrderContactChanged { .. } | OrderEvent::OrderContactErased { .. } => {}
             OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
             OrderEvent::OrderConfirmed { .. } => {
                 self.status = self.status.max(Status::Confirmed);

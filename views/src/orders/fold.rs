@@ -40,6 +40,11 @@ impl PendingOrders {
         order.map(|(order, _)| &order.1).ok_or_else(|| OrderView::missing(event))
     }
 
+    /// The number of an order that has changed, and whether it is new.
+    pub fn number_of(&self, id: &str) -> Option<(u64, bool)> {
+        self.orders.get(id).map(|(order, before)| (order.0, before.is_none()))
+    }
+
     /// For keeping totals over all orders: each changed order's old stage with the sign -1, unless
     /// the order is new, and its present stage with the sign 1.
     pub fn deltas(&self) -> impl Iterator<Item = (&OrderView, Stage, i64)> {
@@ -58,7 +63,7 @@ impl Projection for Orders {
     }
 
     fn version(&self) -> u32 {
-        5
+        6
     }
 
     async fn fold(
@@ -179,13 +184,15 @@ impl Stage {
     }
 
     /// The lists that an order is in only while it is at this stage.
-    fn lists<'a>(self) -> [Option<List<'a>>; 9] {
+    fn lists<'a>(self) -> [Option<List<'a>>; 11] {
         let debt_due_at = self.payment.due_at.filter(|_| self.payment.due > 0);
         [
             Some(List::Status(self.status)),
             self.waiting_for.map(List::WaitingFor),
             self.waiting_for.map(|_| List::Waiting),
             (self.payment.refund_due > 0).then_some(List::Owed),
+            (self.payment.refunded > 0).then_some(List::Refunded),
+            (self.payment.charged_back > 0).then_some(List::Disputed),
             self.is_backordered.then_some(List::Backordered),
             (self.payment.due > 0 && self.status != Status::Pending).then_some(List::Unpaid),
             debt_due_at.map(|_| List::Debts),

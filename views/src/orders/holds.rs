@@ -78,7 +78,7 @@ impl OrderView {
     }
 
     /// Each location that holds some of it, once.
-    pub(super) fn locations(&self) -> Vec<Location> {
+    pub fn locations(&self) -> Vec<Location> {
         let mut all: Vec<_> = self.allocations.iter().map(|part| part.location.clone()).collect();
         all.sort_unstable();
         all.dedup();

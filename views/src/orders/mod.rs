@@ -13,6 +13,7 @@ mod payment;
 mod search;
 #[cfg(test)]
 mod tests;
+mod totals;
 mod view;
 mod walk;
 
@@ -22,7 +23,8 @@ use ciranda_kernel::Timestamp;
 
 pub(crate) use self::fold::{Orders, PendingOrders};
 pub use self::payment::{PaymentView, Receipt, RefundView};
-pub use self::search::{Filter, Found, Overdue};
+pub use self::search::{Address, Filter, Found, Overdue};
+pub use self::totals::{Sums, Totals};
 pub use self::view::{
     EditState, EditView, LineView, OrderView, Parcel, ReturnRequest, Status, Wait,
 };
@@ -35,17 +37,19 @@ const ORDER: &str = "order";
 pub(crate) const BLOCK: &str = "block";
 const DUE_AT: &str = "due";
 const HELD_UNTIL: &str = "held";
-/// Orders in a segment. The lists of customers, SKUs and parcels start afresh with each segment, so
+/// Orders in a segment. The lists of customers, addresses, SKUs and parcels start afresh with each segment, so
 /// that new entries share a few pages of the store however large the shop grows.
 const SEGMENT_ORDERS: u64 = 1 << 17;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum List<'a> {
+pub(crate) enum List<'a> {
     All,
     Status(Status),
     WaitingFor(Wait),
     Waiting,
     Owed,
+    Refunded,
+    Disputed,
     Backordered,
     /// Nearly every order is unpaid while it is pending, so those are not listed here a second time.
     Unpaid,
@@ -59,10 +63,12 @@ enum List<'a> {
     Customer(&'a str),
     Sku(&'a str),
     Tracking(&'a str),
+    /// By the address's digest.
+    Email(&'a str),
 }
 
 impl List<'_> {
-    fn entry(self, number: u64) -> String {
+    pub fn entry(self, number: u64) -> String {
         let time;
         let (name, value) = match self {
             Self::All => ("all", ""),
@@ -70,6 +76,8 @@ impl List<'_> {
             Self::WaitingFor(wait) => ("waiting", wait.into()),
             Self::Waiting => ("waiting", ""),
             Self::Owed => ("owed", ""),
+            Self::Refunded => ("refunded", ""),
+            Self::Disputed => ("disputed", ""),
             Self::Backordered => ("backordered", ""),
             Self::Unpaid => ("unpaid", ""),
             Self::Debts => ("debts", ""),
@@ -82,6 +90,7 @@ impl List<'_> {
             Self::Customer(id) => ("customer", id),
             Self::Sku(sku) => ("sku", sku),
             Self::Tracking(tracking) => ("tracking", tracking),
+            Self::Email(digest) => (crate::emails::KIND, digest),
         };
         let mut entry = String::with_capacity(value.len() + 32);
         // Writing to a string cannot fail.
@@ -91,7 +100,9 @@ impl List<'_> {
 
     fn segment(self, number: u64) -> u64 {
         match self {
-            Self::Customer(_) | Self::Sku(_) | Self::Tracking(_) => number / SEGMENT_ORDERS,
+            Self::Customer(_) | Self::Sku(_) | Self::Tracking(_) | Self::Email(_) => {
+                number / SEGMENT_ORDERS
+            }
             _ => 0,
         }
     }

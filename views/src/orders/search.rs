@@ -1,11 +1,12 @@
 //! Filtering orders. Each filter is a list of order numbers, or is answered by the blocks.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use ciranda_kernel::Timestamp;
 
 use super::block::{BLOCK_ORDERS, Block, Members};
-use super::walk::{Course, Sort, Walk};
+use super::walk::{Course, Listed, Sort, Walk};
 use super::{
     BLOCK, DUE_AT, HELD_UNTIL, List, NUMBER_MAX, ORDER, OrderView, Status, Wait, last_number,
     number_ending, split,
@@ -13,7 +14,7 @@ use super::{
 use crate::set::{key, parse};
 use crate::{Keyspace, Scan, Set, ViewError};
 
-const DOCUMENT_STEP: usize = 32;
+pub(super) const DOCUMENT_STEP: usize = 32;
 /// How many orders are looked at to find the longest wait.
 const EARLIEST_WAITING: usize = 128;
 const OVERDUE_COUNTED_MAX: usize = 10_000;
@@ -26,6 +27,10 @@ pub struct Filter {
     pub waiting_for: Option<Wait>,
     /// Whether `refund_due` is above zero.
     pub owed: Option<bool>,
+    /// Whether `refunded` is above zero.
+    pub refunded: Option<bool>,
+    /// Whether `charged_back` is above zero.
+    pub disputed: Option<bool>,
     /// Whether `due` is above zero.
     pub unpaid: Option<bool>,
     /// Whether `due` is above zero and was due before this time.
@@ -33,6 +38,7 @@ pub struct Filter {
     /// Whether any line is backordered.
     pub backordered: Option<bool>,
     pub customer_id: Option<String>,
+    pub email: Option<Address>,
     pub sku: Option<String>,
     pub tracking: Option<String>,
     /// Only orders that hold units there.
@@ -44,6 +50,13 @@ pub struct Filter {
     /// Only orders that have waited for the same thing since this time or earlier.
     pub stuck_since: Option<Timestamp>,
     pub sort: Sort,
+}
+
+/// An e-mail address, as [the index](crate::emails) knows it.
+#[derive(Clone, Debug)]
+pub struct Address {
+    pub digest: String,
+    pub live: Set,
 }
 
 pub struct Found {
@@ -62,10 +75,11 @@ pub struct Overdue {
 impl Filter {
     /// See [`Needs::index`](crate::Needs::index).
     pub fn index(&self) -> Option<(&'static str, u32)> {
-        self.location.as_ref().map(|_| (ORDER, 4))
+        let of_money = [self.refunded, self.disputed].contains(&Some(true)).then_some((ORDER, 6));
+        of_money.or(self.location.as_ref().map(|_| (ORDER, 4)))
     }
 
-    fn lists(&self) -> Vec<List<'_>> {
+    fn lists<'a>(&'a self, set: &'a Set) -> Vec<Listed<'a>> {
         let lists = [
             self.tracking.as_deref().map(List::Tracking),
             self.customer_id.as_deref().map(List::Customer),
@@ -73,14 +87,18 @@ impl Filter {
             self.location.as_deref().map(List::Location),
             (self.backordered == Some(true)).then_some(List::Backordered),
             (self.owed == Some(true)).then_some(List::Owed),
+            (self.disputed == Some(true)).then_some(List::Disputed),
+            (self.refunded == Some(true)).then_some(List::Refunded),
             matches!(self.overdue, Some((true, _))).then_some(List::Debts),
             (self.unpaid == Some(true)).then_some(List::Unpaid),
             self.waiting_for.map(List::WaitingFor),
             self.status.map(List::Status),
             self.stuck_since.map(|_| List::Waiting),
         ];
-        let lists: Vec<_> = lists.into_iter().flatten().collect();
-        if lists.is_empty() { vec![List::All] } else { lists }
+        let email = self.email.iter().map(|Address { digest, live }| (List::Email(digest), live));
+        let lists =
+            Vec::from_iter(email.chain(lists.into_iter().flatten().map(|list| (list, set))));
+        if lists.is_empty() { vec![(List::All, set)] } else { lists }
     }
 
     /// An order may have changed since the lists were read, so its document is checked too.
@@ -96,6 +114,8 @@ impl Filter {
             && self.overdue.is_none_or(|(overdue, now)| overdue == is_overdue(now))
             && self.waiting_for.is_none_or(|wait| order.waiting_for == Some(wait))
             && self.owed.is_none_or(|owed| owed == (order.payment.refund_due > 0))
+            && self.refunded.is_none_or(|wanted| wanted == (order.payment.refunded > 0))
+            && self.disputed.is_none_or(|wanted| wanted == (order.payment.charged_back > 0))
             && self.from.is_none_or(|from| order.ordered_at >= from)
             && self.to.is_none_or(|to| order.ordered_at <= to)
             && self
@@ -168,30 +188,47 @@ impl Set {
         after: Option<u64>,
         limit: usize,
     ) -> Result<Found, ViewError> {
-        let course = Course { sort: filter.sort, last: last_number(self).await? };
-        let mut walk = Walk::new(self, filter.lists(), filter.blocks(self).await?, course, after);
         let (mut orders, mut bytes, mut last) = (Vec::new(), 0, None);
+        let take = |number, json: &str, _: &OrderView| {
+            if orders.len() == limit || bytes > PAGE_BYTES_MAX {
+                return ControlFlow::Break(());
+            }
+            (bytes, last) = (bytes + json.len(), Some(number));
+            orders.push(json.into());
+            ControlFlow::Continue(())
+        };
+        let end = self.visit_orders(filter, after, DOCUMENT_STEP.min(limit + 1), take).await?;
+        Ok(Found { orders, next: last.filter(|_| end.is_break()) })
+    }
+
+    /// Gives `visit` the number, the JSON and the view of each order that matches, until it breaks.
+    /// It reads `step` documents at a time.
+    pub(super) async fn visit_orders(
+        &self,
+        filter: &Filter,
+        after: Option<u64>,
+        step: usize,
+        mut visit: impl FnMut(u64, &str, &OrderView) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>, ViewError> {
+        let course = Course { sort: filter.sort, last: last_number(self).await? };
+        let mut walk = Walk::new(filter.lists(self), filter.blocks(self).await?, course, after);
         loop {
             let mut keys = Vec::new();
-            while keys.len() < DOCUMENT_STEP.min(limit + 1)
+            while keys.len() < step
                 && let Some(id) = walk.next().await?
             {
                 keys.push(key(ORDER, &id));
             }
             if keys.is_empty() {
-                return Ok(Found { orders, next: None });
+                return Ok(ControlFlow::Continue(()));
             }
             for (key, document) in keys.iter().zip(self.documents(&keys).await?) {
                 let Some(document) = document else { continue };
                 let (number, json) = split(&document)?;
-                if !filter.admits(&parse(key, json)?) {
-                    continue;
+                let order = parse(key, json)?;
+                if filter.admits(&order) && visit(number, json, &order).is_break() {
+                    return Ok(ControlFlow::Break(()));
                 }
-                if orders.len() == limit || bytes > PAGE_BYTES_MAX {
-                    return Ok(Found { orders, next: last });
-                }
-                (bytes, last) = (bytes + json.len(), Some(number));
-                orders.push(json.into());
             }
         }
     }

@@ -19,10 +19,11 @@ pub enum Sort {
     Oldest,
 }
 
+pub(super) type Listed<'a> = (List<'a>, &'a Set);
+
 pub(super) struct Walk<'a> {
-    set: &'a Set,
-    /// Each list, with what has been read of it and not yet passed.
-    lists: Vec<(List<'a>, VecDeque<(u64, String)>)>,
+    /// Each list and the set that has it, with what has been read of it and not yet passed.
+    lists: Vec<(Listed<'a>, VecDeque<(u64, String)>)>,
     /// The orders that may match, by block, unless any may.
     blocks: Option<BTreeMap<u64, Members>>,
     course: Course,
@@ -94,14 +95,13 @@ impl Course {
 impl<'a> Walk<'a> {
     /// There must be a list.
     pub fn new(
-        set: &'a Set,
-        lists: Vec<List<'a>>,
+        lists: Vec<Listed<'a>>,
         blocks: Option<BTreeMap<u64, Members>>,
         course: Course,
         after: Option<u64>,
     ) -> Self {
         let lists = lists.into_iter().map(|list| (list, VecDeque::new())).collect();
-        Self { set, lists, blocks, course, at: course.after(after) }
+        Self { lists, blocks, course, at: course.after(after) }
     }
 
     /// The id of the next order that is in every list.
@@ -109,11 +109,11 @@ impl<'a> Walk<'a> {
         let course = self.course;
         let allowed = |at| self.blocks.as_ref().map_or(Some(at), |all| course.first_among(all, at));
         'leap: while let Some(at) = self.at.and_then(allowed) {
-            for (list, read) in &mut self.lists {
+            for ((list, set), read) in &mut self.lists {
                 let is_passed = |(it, _): &(u64, _)| course.step_of(*it) < course.step_of(at);
                 read.drain(..read.partition_point(is_passed));
                 if read.is_empty() {
-                    *read = course.read(*list, self.set, at).await?.into();
+                    *read = course.read(*list, set, at).await?.into();
                 }
                 self.at = read.front().map(|(number, _)| *number);
                 if self.at != Some(at) {

@@ -1,11 +1,11 @@
 //! The fraud service screens each order whose stock is held: it clears, holds or rejects it.
 
+mod screening;
+
 use std::collections::VecDeque;
 
+pub use self::screening::{Candidate, ORDERS_REMEMBERED_MAX};
 use crate::prelude::*;
-
-/// How many of a customer's orders are remembered, and so the highest limit that a rule can set.
-pub const ORDERS_REMEMBERED_MAX: usize = 1_000;
 
 // Events. It writes `screening`, and reads the others.
 
@@ -75,6 +75,7 @@ impl Fold for OrderEnded {
             OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => self.0 = true,
             OrderCreated(_) | CancellationRequested { .. } | OrderConfirmed {} | OrderPaid {} => {}
             EditRequested(_) | OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => {}
+            OrderContactChanged {} | OrderContactErased { .. } => {}
         }
     }
 }
@@ -146,7 +147,7 @@ pub enum Refusal {
     NotUnderReview,
 }
 
-// Decide
+// Decide. The rules themselves are in `screening.rs`.
 
 fn decide(known: &Known, command: &Command) -> Result<Option<ScreeningEvent>, Refusal> {
     use Decision::{Approve, Reject};
@@ -169,23 +170,17 @@ fn decide(known: &Known, command: &Command) -> Result<Option<ScreeningEvent>, Re
 fn screen(Known { rules, now, terms, customer, .. }: &Known) -> ScreeningEvent {
     let counted_in =
         customer.as_ref().map(|(id, earlier)| EventRef::new::<Customer>(id, earlier.orders + 1));
-    let too_many = rules.velocity.zip(customer.as_ref()).is_some_and(|(rule, (_, earlier))| {
-        let latest = earlier.latest.iter().rev().take(ORDERS_REMEMBERED_MAX);
-        let ages =
-            latest.chain([&terms.ordered_at]).flat_map(|at| (terms.ordered_at - *at).to_std());
-        ages.filter(|age| *age < rule.window).count() > rule.orders
-    });
-    let by = |rule| Verdict { counted_in, ..verdict(rule) };
-    let hold =
-        |verdict| FraudHeld(Verdict { review_by: Some(*now + rules.review_deadline), ..verdict });
-    if terms.customer_id.as_ref().is_some_and(|id| rules.blocked_customers.contains(id)) {
-        FraudRejected(by(Rule::BlockList))
-    } else if rules.review_over.get(&terms.currency).is_some_and(|&limit| terms.total > limit) {
-        hold(by(Rule::Amount))
-    } else if too_many {
-        hold(by(Rule::Velocity))
-    } else {
-        FraudCleared(by(Rule::None))
+    let Terms { customer_id, currency, total, ordered_at, .. } = terms;
+    let (customer_id, total, ordered_at) = (customer_id.as_deref(), *total, *ordered_at);
+    let earlier = customer.as_ref().map(|(_, earlier)| &earlier.latest);
+    let rule = Candidate { customer_id, currency, total, ordered_at, earlier }.objection(rules);
+    let verdict = Verdict { counted_in, ..verdict(rule) };
+    match rule {
+        Rule::None => FraudCleared(verdict),
+        Rule::BlockList | Rule::ReviewDeadline => FraudRejected(verdict),
+        Rule::Amount | Rule::Velocity | Rule::All | Rule::Review => {
+            FraudHeld(Verdict { review_by: Some(*now + rules.review_deadline), ..verdict })
+        }
     }
 }
 
@@ -209,6 +204,7 @@ impl Service for FraudService {
 
     fn declare() -> Declaration<Self> {
         let review = CommandRoute::post("/v1/screenings/{id}/review", Command::Review)
+            .allow(&[Scope::Fraud])
             .named("reviewOrder", "Approve or reject a held order");
         let review_by = |_: &Self, event: &Recorded| {
             Ok(event.read::<Screening>()?.and_then(|e| e.verdict().review_by))

@@ -35,6 +35,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             OrderCreated(terms) => Some(Command::Reserve(terms.clone())),
             EditRequested(edit) => Some(Command::ReserveEdit(edit.clone())),
             OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
+            OrderContactChanged {} | OrderContactErased { .. } => None,
             // Shipping decides whether a request to cancel comes in time.
             CancellationRequested { .. } => None,
             OrderConfirmed {}
@@ -100,7 +101,9 @@ fn explain(rejection: Rule) -> String {
     match rejection {
         Rule::BlockList => "the customer is on the block list",
         Rule::ReviewDeadline => "nobody reviewed the order in time",
-        Rule::None | Rule::Amount | Rule::Velocity | Rule::Review => "rejected on review",
+        Rule::None | Rule::Amount | Rule::Velocity | Rule::All | Rule::Review => {
+            "rejected on review"
+        }
     }
     .into()
 }

@@ -2,6 +2,7 @@
 
 use super::refusal::Refusal;
 use super::state::{Charge, Personal, State};
+use crate::events::order::OrderContactErased;
 use crate::events::private::*;
 use crate::prelude::*;
 
@@ -26,8 +27,10 @@ pub(super) fn erase(
 fn erase_one(id: &str, keep_billing: bool, streams: &mut Streams) -> Result<(), Refusal> {
     let (order, personal, charge) = (streams.load(id), streams.load(id), streams.load(id));
     if let Some(erased) = decide(&order, &personal, &charge, keep_billing)? {
+        let billing_kept = matches!(erased, ContactErased { kept: Some(_) });
         streams.erase_private(id);
         streams.append::<Personal>(id, erased);
+        streams.append::<State>(id, OrderContactErased { billing_kept });
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The order service takes orders, and records the milestones that a buyer cares about.
 
+mod bodies;
 mod edits;
 mod erasure;
 mod payment_choice;
@@ -7,6 +8,7 @@ mod placement;
 mod refusal;
 mod state;
 
+pub use self::bodies::{Answer, Cancel, Erase, NewNote};
 pub use self::edits::EditRequest;
 pub use self::payment_choice::PaymentChoice;
 pub use self::placement::Placement;
@@ -83,7 +85,7 @@ fn describe(short: &[Shortage]) -> String {
     parts.join("; ")
 }
 
-// Commands
+// Commands. Their smaller bodies are in `bodies.rs`.
 
 pub enum Command {
     /// The placement must be within its limits.
@@ -91,6 +93,7 @@ pub enum Command {
     Cancel(Cancel),
     ChangeContact(Box<Contact>),
     EraseContact(Erase),
+    AddNote(NewNote),
     /// The request must be within its limits.
     Edit(EditRequest),
     MarkEdited(Arc<Adjustment>),
@@ -108,47 +111,13 @@ pub enum Command {
     MarkCancelled(Cancellation),
 }
 
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = limits::<Self>, extend("examples" = [{"reason": "ordered by mistake"}]))]
-pub struct Cancel {
-    pub reason: Option<String>,
-}
-
-impl Body for Cancel {
-    fn check(&self, checks: &mut Checks) {
-        checks.text("reason", self.reason.as_deref());
-    }
-}
-
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-pub struct Erase {
-    /// Keeps the buyer as the invoice names them, until an erasure without this.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub keep_billing: bool,
-}
-
-impl Body for Erase {}
-
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "OrderAnswer")]
-pub struct Answer {
-    /// The order that was placed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    /// The edit that was requested, from 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub edit: Option<u32>,
-    /// After an erasure, the replacements that took the order's contact and still need it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub still_open: Vec<String>,
-}
-
 // Refusals are in `refusal.rs`.
 
 // Decide. An edit is in `edits.rs`, and an erasure in `erasure.rs`.
 
 const CONTACT_CHANGES: List =
     List { entries: "changes of contact", instead: "cancel it and place another" };
+const NOTES: List = List { entries: "notes", instead: "the earlier ones stay" };
 const REPLACEMENTS: List = List { entries: "replacements", instead: "leave `replaces` out" };
 
 /// An event, and the stream that it is for.
@@ -194,7 +163,14 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
         Command::ChangeContact(contact) => {
             CONTACT_CHANGES.require_room(personal.changes, 0)?;
             let contact = Some(Contact::clone(contact));
-            vec![Change::Private(ContactChanged { contact, after_invoice: invoiced.0 })]
+            let changed = ContactChanged { contact, after_invoice: invoiced.0 };
+            vec![Change::Private(changed), Change::Order(OrderContactChanged {})]
+        }
+
+        Command::AddNote(_) if personal.now.erased => return Err(Refusal::ContactErased),
+        Command::AddNote(NewNote { text }) => {
+            NOTES.require_room(personal.notes, 0)?;
+            vec![Change::Private(NoteAdded { text: Some(text.clone()) })]
         }
 
         // It may reach other orders too, so `erasure.rs` decides it.
@@ -283,17 +259,21 @@ impl Service for OrderService {
         // `POST /v1/orders` is in the command API, because it passes admission control first.
         Declaration::default().order_stream::<State>().stream::<Personal>().routes([
             CommandRoute::post("/v1/orders/{id}/cancel", Command::Cancel)
-                .allow(&[Scope::Storefront])
+                .allow(&[Scope::Storefront, Scope::Support])
                 .named("cancelOrder", "Ask for what has not been dispatched to be cancelled"),
             CommandRoute::post("/v1/orders/{id}/edit", Command::Edit)
+                .allow(&[Scope::Support])
                 .named("editOrder", "Ask for units to be removed, and lines to be added"),
             CommandRoute::post("/v1/orders/{id}/contact", |new| {
                 Command::ChangeContact(Box::new(new))
             })
-            .allow(&[Scope::Storefront])
+            .allow(&[Scope::Storefront, Scope::Support])
             .named("changeContact", "Replace the contact, until the first dispatch"),
             CommandRoute::post("/v1/orders/{id}/contact/erase", Command::EraseContact)
                 .named("eraseContact", "Erase the personal data of an order that has ended"),
+            CommandRoute::post("/v1/orders/{id}/notes", Command::AddNote)
+                .allow(&[Scope::Support])
+                .named("addNote", "Add a note, which is personal data"),
         ])
     }
 
@@ -330,6 +310,10 @@ impl Service for OrderService {
             Command::ChangeContact(_) => {
                 (known.personal, known.parcels) = (streams.load(id), streams.load(id));
                 known.invoiced = streams.load(id);
+            }
+            Command::AddNote(_) => {
+                known.personal = streams.load(id);
+                answer.note = Some(known.personal.notes + 1);
             }
             Command::EraseContact(Erase { keep_billing }) => {
                 answer.still_open = erasure::erase(id, *keep_billing, streams)?

@@ -72,6 +72,7 @@ impl Aggregate for State {
             OrderShipped {} => self.stage = Stage::Shipped,
             OrderDelivered {} => self.stage = Stage::Delivered,
             OrderCancelled(_) => self.stage = Stage::Cancelled,
+            OrderContactChanged {} | OrderContactErased { .. } => {}
         }
     }
 }
@@ -86,6 +87,7 @@ impl State {
 pub(super) struct Personal {
     pub now: Private,
     pub changes: usize,
+    pub notes: usize,
 }
 
 impl Aggregate for Personal {
@@ -95,6 +97,7 @@ impl Aggregate for Personal {
     fn evolve(&mut self, event: &PrivateEvent) {
         self.now.evolve(event);
         self.changes += usize::from(matches!(event, PrivateEvent::ContactChanged { .. }));
+        self.notes += usize::from(matches!(event, PrivateEvent::NoteAdded { .. }));
     }
 }
 

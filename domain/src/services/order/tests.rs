@@ -29,7 +29,7 @@ fn cancelled() -> TestEvent {
 fn a_new_order_keeps_its_buyer_in_a_stream_apart() {
     given(service(&rules()), [])
         .when(ID, place(json!({})))
-        .answers(Answer { id: Some(ID.into()), edit: None, still_open: vec![] })
+        .answers(Answer { id: Some(ID.into()), ..Answer::default() })
         .then([contact_recorded(), placed()]);
 }
 

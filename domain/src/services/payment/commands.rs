@@ -1,5 +1,7 @@
 //! What the payment service can be asked, and why it may refuse.
 
+use serde_json::json;
+
 use super::bodies::{Chargeback, Decline, Refund, Retry, SandboxAnswer, Settlement, Transfer};
 use crate::events::shipment::*;
 use crate::prelude::*;
@@ -152,4 +154,18 @@ pub enum Refusal {
     SettlementExceedsOwed(Amount),
     #[error(transparent)]
     OrderLimitReached(#[from] ListFull),
+}
+
+impl Refusal {
+    /// A client knows the currency, so it can write the amount as people do.
+    pub(super) fn explanation(&self) -> Explanation {
+        let (Self::ChargebackExceedsPaid(amount)
+        | Self::ReferenceReused(amount)
+        | Self::RefundExceedsPaid(amount)
+        | Self::SettlementExceedsOwed(amount)) = self
+        else {
+            return Explanation::None;
+        };
+        Explanation::Figures(json!({"amount": amount}))
+    }
 }

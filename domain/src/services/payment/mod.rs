@@ -199,11 +199,13 @@ impl Service for PaymentService {
     type Refusal = Refusal;
 
     fn declare() -> Declaration<Self> {
-        let for_storefronts = [
+        let about_external_money = [
             CommandRoute::post("/v1/payments/{id}/confirm", Command::Confirm)
                 .named("confirmPayment", "Record external money that has arrived"),
             CommandRoute::post("/v1/payments/{id}/decline", Command::Decline)
                 .named("declinePayment", "Record that an external provider said no"),
+        ];
+        let about_cards = [
             CommandRoute::post("/v1/payments/{id}/retry", Command::Retry)
                 .named("retryPayment", "Try another card"),
             CommandRoute::post("/v1/payments/{id}/sandbox", Command::AnswerChallenge)
@@ -216,13 +218,20 @@ impl Service for PaymentService {
             .stream::<Private>()
             .deadline(deadline.usually_after(|payment| payment.0.payment_deadline))
             .deadline(Deadline::new("capture", captures_at, || Command::Capture))
-            .routes(for_storefronts.map(|route| route.allow(&[Scope::Storefront])))
+            .routes(
+                about_external_money
+                    .map(|route| route.allow(&[Scope::Storefront, Scope::Payments])),
+            )
+            .routes(about_cards.map(|route| route.allow(&[Scope::Storefront])))
             .routes([
                 CommandRoute::post("/v1/payments/{id}/refund", Command::Refund)
+                    .allow(&[Scope::Support])
                     .named("refundPayment", "Refund an amount, or dispatched units and shipping"),
                 CommandRoute::post("/v1/payments/{id}/settle", Command::Settle)
+                    .allow(&[Scope::Payments])
                     .named("settleRefund", "Record that owed money was paid back elsewhere"),
                 CommandRoute::post("/v1/payments/{id}/chargeback", Command::ChargeBack)
+                    .allow(&[Scope::Payments])
                     .named("recordChargeback", "Record that the buyer's bank took money back"),
             ])
     }
@@ -274,6 +283,10 @@ impl Service for PaymentService {
             streams.append::<State>(id, event);
         }
         Ok(answer)
+    }
+
+    fn explain(refusal: &Refusal) -> Explanation {
+        refusal.explanation()
     }
 }
 

@@ -119,8 +119,8 @@ pub enum Refusal {
     NoSuchLine(u32),
     #[error("the order has not been paid in full")]
     NotPaid,
-    #[error("nothing is outstanding")]
-    NothingOutstanding,
+    #[error("nothing is outstanding, because {0}")]
+    NothingOutstanding(&'static str),
     #[error("only {remaining} units of line {line} are outstanding")]
     UnitsNotOutstanding { line: u32, remaining: i64 },
     #[error("the order holds nothing at `{0}`")]

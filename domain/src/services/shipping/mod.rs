@@ -36,6 +36,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             // An edit comes here only once inventory holds its lines.
             EditRequested(_) => None,
             OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
+            OrderContactChanged {} | OrderContactErased { .. } => None,
         });
     }
     if let Some(&EditStockReserved { edit, .. }) = event.read::<Reservation>()? {
@@ -142,10 +143,11 @@ impl Service for ShippingService {
                 .named("loseParcel", "Record that a parcel will not arrive"),
             CommandRoute::post("/v1/shipments/{id}/fail", Command::Fail)
                 .named("failShipment", "Record that outstanding units cannot be shipped"),
-            CommandRoute::post("/v1/shipments/{id}/return", Command::Return)
-                .named("receiveReturn", "Record that units have come back"),
         ];
-        let for_storefronts = [
+        let take_back = CommandRoute::post("/v1/shipments/{id}/return", Command::Return)
+            .allow(&[Scope::Warehouse, Scope::Support])
+            .named("receiveReturn", "Record that units have come back");
+        let for_buyers = [
             CommandRoute::post("/v1/orders/{id}/return-requests", Command::RequestReturn)
                 .named("requestReturn", "Say that the buyer is sending units back"),
             CommandRoute::post("/v1/orders/{id}/return-requests/close", |Empty {}| {
@@ -156,7 +158,8 @@ impl Service for ShippingService {
         Declaration::default()
             .order_stream::<State>()
             .routes(for_warehouses.map(|route| route.allow(&[Scope::Warehouse])))
-            .routes(for_storefronts.map(|route| route.allow(&[Scope::Storefront])))
+            .routes([take_back])
+            .routes(for_buyers.map(|route| route.allow(&[Scope::Storefront, Scope::Support])))
     }
 
     fn react(&self, event: &Recorded) -> Result<Option<Command>, Unreadable> {

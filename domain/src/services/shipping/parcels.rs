@@ -85,7 +85,7 @@ impl Known<'_> {
             (self, self.outstanding_by_kind());
         let goods = Tally::from_iter(goods);
         if goods.is_empty() {
-            return Err(Refusal::NothingOutstanding);
+            return Err(Refusal::NothingOutstanding("no line that is left needs a parcel"));
         }
         let held = self.holds.iter().flat_map(|holds| holds.remaining(terms, &state.sent));
         let (packed, taken) = packing::pack(dispatch, terms, &goods, held.collect(), locations)?;

@@ -140,6 +140,7 @@ impl Fold for Requests {
             EditRequested(_) => self.edit = true,
             OrderEdited { .. } | EditRefused { .. } => self.edit = false,
             OrderCreated(_) | OrderConfirmed {} | OrderPaid {} | OrderReplaced { .. } => {}
+            OrderContactChanged {} | OrderContactErased { .. } => {}
             OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => {}
         }
     }
@@ -160,8 +161,10 @@ impl Known<'_> {
         match self.state.stage {
             Stage::Outstanding => Ok(()),
             Stage::Unpaid => Err(Refusal::NotPaid),
-            Stage::AllDispatched | Stage::Cancelled | Stage::Failed => {
-                Err(Refusal::NothingOutstanding)
+            Stage::AllDispatched => Err(Refusal::NothingOutstanding("everything has left")),
+            Stage::Cancelled => Err(Refusal::NothingOutstanding("the order has been cancelled")),
+            Stage::Failed => {
+                Err(Refusal::NothingOutstanding("it was reported as impossible to ship"))
             }
         }
     }

@@ -121,6 +121,10 @@ fn decide_one<S: Service>(
     checked: &Checked,
 ) -> Verdict<S> {
     let decide = |streams: &mut Streams<'_>| {
+        let expected = job.context.expected.as_ref();
+        if expected.is_some_and(|seen| (seen.read)(&seen.id, streams) != seen.revision) {
+            return Err(CommandError::Stale);
+        }
         let answer =
             service.decide(&job.id, &job.command, streams).map_err(CommandError::Refused)?;
         let Decision { events, records, evidence, .. } = streams.decision();

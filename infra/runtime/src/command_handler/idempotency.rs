@@ -2,6 +2,7 @@
 //! requests with one key therefore conflict like any two writers, in whichever process they are.
 
 use ciranda_kernel::{Aggregate, EventRef, Streams};
+use ciranda_log::{Reader, StoreError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -39,6 +40,11 @@ impl Idempotency {
     /// Each caller has keys of its own.
     pub fn new(caller: &str, key: &[u8], request: &[&[u8]]) -> Self {
         Self { key: hash(&[caller.as_bytes(), key]), request: hash(request) }
+    }
+
+    /// For a request that does its work in several commands, and carries the key only on the last.
+    pub async fn is_used(&self, reader: &Reader) -> Result<bool, StoreError> {
+        Ok(reader.read_event(&EventRef::new::<Receipt>(&self.key, 1)).await?.is_some())
     }
 
     pub(super) fn decide_once<A: Serialize + DeserializeOwned, R>(

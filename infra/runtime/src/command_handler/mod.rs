@@ -13,13 +13,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use ciranda_kernel::EVENT_BYTES_MAX;
-use ciranda_kernel::{Loaded, Origin, Position, Service, StreamName, StreamType, Unreadable};
+use ciranda_kernel::{
+    Loaded, Origin, Position, Service, StreamName, StreamType, Streams, Unreadable,
+};
 use ciranda_log::{AppendError, Fence, Rejection, StoreError};
 use foldhash::HashMap;
 use tokio::sync::{mpsc, oneshot};
 
 use self::batch::Batch;
 pub use self::idempotency::Idempotency;
+use crate::aggregates::refresh;
 use crate::{Backoff, Runtime};
 
 /// Commands that may wait at one command handler. Past this, a client is told to come back later.
@@ -40,6 +43,17 @@ pub struct Context {
     pub origin: Origin,
     pub idempotency: Option<Idempotency>,
     pub fence: Option<Fence>,
+    pub expected: Option<Box<Expected>>,
+}
+
+/// What a command's sender had seen. The command is refused if that has changed, and the check is
+/// part of its commit.
+#[derive(Clone, Debug)]
+pub struct Expected {
+    pub id: String,
+    pub revision: u64,
+    /// Reads the revision of `id`.
+    pub read: fn(&str, &mut Streams<'_>) -> u64,
 }
 
 /// A command that is durable.
@@ -59,6 +73,8 @@ pub enum CommandError<R> {
     Refused(R),
     #[error("this idempotency key was used for a different request")]
     KeyReused,
+    #[error("it has changed since the revision that was expected")]
+    Stale,
     #[error("the command would make an event of over {} KiB", EVENT_BYTES_MAX >> 10)]
     TooLarge,
     #[error("too many commands are waiting")]
@@ -245,12 +261,9 @@ impl<S: Service> CommitLoop<S> {
         round: u32,
         checked: &mut Checked,
     ) -> Result<bool, StoreError> {
-        if known.is_empty() {
-            return Ok(false);
-        }
         let mut moved_on = false;
         for ((stream, known), fresh) in
-            known.iter().zip(self.runtime.0.aggregates.refresh(known).await?)
+            known.iter().zip(refresh(self.runtime.reader(), known).await?)
         {
             moved_on |= fresh.as_ref().map_or(true, |fresh| fresh.version != known.version);
             // The next round may not need this stream, but a later command often does.
