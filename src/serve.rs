@@ -138,6 +138,7 @@ impl Shop {
                 permissions: queries
                     .iter()
                     .chain(&commands)
+                    .chain(&crate::process::routes())
                     .filter_map(Route::permission)
                     .collect(),
                 stopping: closing.clone(),

@@ -3,15 +3,20 @@
 /** @import { Listing, Owners, Params } from "./types.js" */
 
 const KEY = "ciranda.key";
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = { json: 20_000, blob: 300_000 };
 
 /** An answer other than success. Status 0 means that none came. */
 export class Problem extends Error {
-  /** @param {number} status @param {string} code @param {string} detail */
-  constructor(status, code, detail) {
+  /**
+   * @param {number} status
+   * @param {{code?: string, detail?: string, amount?: number, errors?: {field: string, message: string}[]}} body
+   */
+  constructor(status, { code = "unknown", detail = `the server answered ${status}`, amount, errors = [] }) {
     super(detail);
     this.status = status;
     this.code = code;
+    this.amount = amount;
+    this.errors = errors;
   }
 
   get mayPass() {
@@ -42,6 +47,19 @@ export function get(route, params = {}) {
   return send(`/v1/${route}${query(params)}`, { cache: "no-store" }, {});
 }
 
+/** As `get`, but null for what does not exist or has been erased. @param {string} route @param {Params} [params] */
+export function find(route, params = {}) {
+  return get(route, params).catch((error) => {
+    if (error instanceof Problem && [404, 410].includes(error.status) && error.code !== "view_not_found") return null;
+    throw error;
+  });
+}
+
+/** A page to print, or a CSV file. @param {string} route @param {Params} params @param {string} type @returns {Promise<Blob>} */
+export function getFile(route, params, type) {
+  return send(`/v1/${route}${query(params)}`, { cache: "no-store" }, { Accept: type }, "blob");
+}
+
 /** Every page of a list. @param {string} route @param {Params} [params] */
 export async function getAll(route, params = {}) {
   const items = [];
@@ -60,10 +78,9 @@ export async function getOwners() {
   return new Map(await send("/console/lanes.json", { cache: "no-store" }, {}));
 }
 
-/** @param {string} route @param {object} body @param {string} idempotencyKey */
-export function post(route, body, idempotencyKey) {
-  const headers = { "Content-Type": "application/json", "Idempotency-Key": idempotencyKey };
-  return send(`/v1/${route}`, { method: "POST", body: JSON.stringify(body) }, headers);
+/** @param {string} route @param {object} body @param {Record<string, string>} [headers] */
+export function post(route, body, headers = {}) {
+  return send(`/v1/${route}`, { method: "POST", body: JSON.stringify(body) }, { "Content-Type": "application/json", ...headers });
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP, which a shop's own network may use. */
@@ -73,17 +90,16 @@ export function newIdempotencyKey() {
 }
 
 /**
- * @param {string} url @param {RequestInit} init @param {Record<string, string>} headers
+ * @param {string} url @param {RequestInit} init @param {Record<string, string>} headers @param {"json" | "blob"} form
  * @returns {Promise<any>}
  */
-async function send(url, init, headers) {
+async function send(url, init, headers, form = "json") {
   const secret = apiKey.get();
   if (secret) headers.Authorization = `Bearer ${secret}`;
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(PATIENCE_MS[form]);
   const response = await fetch(url, { ...init, headers, signal }).catch(() => null);
-  const body = await response?.json().catch(() => null);
+  const body = await response?.[response.ok ? form : "json"]().catch(() => null);
   if (response?.ok && body) return body;
-  if (!response || response.ok) throw new Problem(0, "unreachable", "the shop did not answer");
-  const { status } = response;
-  throw new Problem(status, body?.code ?? "unknown", body?.detail ?? `the server answered ${status}`);
+  if (!response || response.ok) throw new Problem(0, { code: "unreachable", detail: "the shop did not answer" });
+  throw new Problem(response.status, body ?? {});
 }

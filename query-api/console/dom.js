@@ -4,7 +4,7 @@
 /** @typedef {Child[]} Children */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
-const HANDLERS = ["onclick", "oninput", "onsubmit", "onkeydown"];
+const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit", "onkeydown"];
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -73,6 +73,8 @@ function update(old, next) {
   for (const { name, value } of next.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
+  // Once a box has been clicked, its attribute no longer decides whether it is ticked.
+  if (old instanceof HTMLInputElement) old.checked = next.hasAttribute("checked");
   for (const name of HANDLERS) Reflect.set(old, name, Reflect.get(next, name));
   patch(old, [...next.childNodes]);
 }

@@ -1,14 +1,15 @@
 // Asks for an API key when the shop wants one.
 
 import { apiKey } from "./api.js";
-import { byId, h } from "./dom.js";
+import { byId, h, patch } from "./dom.js";
 import { field } from "./parts.js";
 
 /** Takes the place of a page that was answered with 401. @param {HTMLElement} root */
 export function askForKey(root) {
   const refused = apiKey.get() !== null;
   apiKey.forget();
-  byId("forget").hidden = true;
+  byId("forget").hidden = byId("find").hidden = true;
+  patch(byId("sections"));
   // Anything but printable ASCII cannot be a secret, and cannot be sent in a header.
   const secret = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off" });
   const onsubmit = (/** @type {Event} */ event) => {
@@ -27,6 +28,8 @@ export function askForKey(root) {
 
 export function changeKey() {
   apiKey.forget();
+  // The next key starts on its own work, and not on this one's.
+  history.pushState(null, "", "#/");
   revisit();
 }
 

@@ -19,6 +19,16 @@ export function orderLink(id) {
   return link(path`orders/${id}`);
 }
 
+/** @param {string} sku */
+export function skuLink(sku) {
+  return link(path`stock/${sku}`);
+}
+
+/** @param {string} id */
+export function customerLink(id) {
+  return link(path`customers/${id}`);
+}
+
 /** This page, with some parameters changed. @param {Params} changes */
 export function amended(changes) {
   const { section, id, params } = here();
@@ -27,7 +37,7 @@ export function amended(changes) {
 
 /** Notes a change in the address, with no new visit or step in the history. @param {Params} changes */
 export function remember(changes) {
-  history.replaceState(null, "", amended(changes));
+  history.replaceState(history.state, "", amended(changes));
 }
 
 /** A link cut short in the middle of an escape should find nothing, not throw. @param {string} text */

@@ -20,9 +20,10 @@ export function refresh() {
 
 /**
  * Runs `draw` until the reader leaves. Through an outage, what was drawn stays, marked as stale.
- * @param {Visit} visit @param {() => Promise<void>} draw
+ * @param {Pick<Visit, "root" | "signal"> & Partial<Visit>} visit
+ * @param {() => Promise<boolean | void>} draw It answers true if there is no need to look again.
  */
-export async function keepFresh({ root, signal }, draw) {
+export async function keepFresh({ root, signal, drawn: onFirstDraw }, draw) {
   let [pause, drawn] = [USUAL_MS, false];
   let wake = () => {};
   const hurry = () => {
@@ -33,7 +34,9 @@ export async function keepFresh({ root, signal }, draw) {
   while (!signal.aborted) {
     let stale = "";
     try {
-      if (!drawn || !document.hidden) await draw();
+      const isFinal = (!drawn || !document.hidden) && await draw();
+      if (!drawn) onFirstDraw?.();
+      if (isFinal) return;
       drawn = true;
     } catch (error) {
       if (signal.aborted) return;

@@ -1,5 +1,7 @@
 // Amounts are integers in a currency's minor unit. They are converted as digits, never as floats.
 
+import { readNumber } from "./numbers.js";
+
 // ISO 4217's exceptions to two decimals. Intl follows custom instead, and differs for HUF or IQD.
 const UNUSUAL = /** @type {const} */ ([
   [0, "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF"],
@@ -16,12 +18,18 @@ export function decimals(currency) {
   return UNUSUAL.find(([, codes]) => codes.split(" ").includes(currency))?.[0] ?? 2;
 }
 
-/** An amount as it would be typed: `19.25`. @param {number} amount @param {string} currency */
-export function plain(amount, currency) {
+/** @param {number} amount @param {string} currency */
+function decimal(amount, currency) {
   const places = decimals(currency);
   const digits = BigInt(Math.abs(amount)).toString().padStart(places + 1, "0");
   const number = places ? `${digits.slice(0, -places)}.${digits.slice(-places)}` : digits;
   return /** @type {`${number}`} */ (amount < 0 ? `-${number}` : number);
+}
+
+/** An amount as the reader would type it: `19.25` or `19,25`. @param {number} amount @param {string} currency */
+export function plain(amount, currency) {
+  const format = new Intl.NumberFormat(undefined, { minimumFractionDigits: decimals(currency), useGrouping: false });
+  return format.format(decimal(amount, currency));
 }
 
 /** An amount in the reader's locale: `£19.25`. @param {number} amount @param {string} currency */
@@ -33,7 +41,7 @@ export function money(amount, currency) {
     format = new Intl.NumberFormat(undefined, { style: "currency", currency, ...digits });
     formats.set(currency, format);
   }
-  return format.format(plain(amount, currency));
+  return format.format(decimal(amount, currency));
 }
 
 /** For a chart's axis: `£1.5K`. @param {number} amount @param {string} currency */
@@ -44,19 +52,15 @@ export function roughMoney(amount, currency) {
 }
 
 /**
- * Reads a typed amount, with a decimal point or comma. Throws a RangeError that says what to type.
- * @param {string} text @param {string} currency
+ * Reads a typed amount. Throws a RangeError that says what to type.
+ * @param {string} text @param {string} currency @param {string} [locale]
  */
-export function parseAmount(text, currency) {
-  const places = decimals(currency);
-  const [, whole, mark, fraction = ""] = /^(\d+)(?:([.,])(\d+))?$/.exec(text.trim()) ?? [];
-  // `1,234` could be either a thousand or one, even where three decimals exist.
-  if (!whole || fraction.length > places || (mark === "," && fraction.length === 3)) {
-    const example = plain(1250 * 10 ** places, currency);
-    throw new RangeError(`write the amount like ${example}, with no thousands separator`);
+export function parseAmount(text, currency, locale) {
+  const [places, read] = [decimals(currency), readNumber(text, locale)];
+  if (!read || read.fraction.length > places) {
+    throw new RangeError(`write the amount like ${plain(1250 * 10 ** places, currency)}`);
   }
-  const amount = BigInt(whole + fraction.padEnd(places, "0"));
-  if (amount === 0n) throw new RangeError("the amount must be more than zero");
+  const amount = BigInt(read.whole + read.fraction.padEnd(places, "0"));
   if (amount > AMOUNT_MAX) throw new RangeError("the amount is too large");
   return Number(amount);
 }

@@ -13,9 +13,16 @@
  * @property {number} shipping_fee
  * @property {number} shipping_tax
  * @property {number} total
+ * @property {{rate: string | null, tax: number}[]} taxes
+ * @property {{method: string | null, pickup_point: string | null} | null} delivery
+ * @property {string | null} invoice_note
+ * @property {Record<string, string>} metadata
  * @property {Payment} payment
+ * @property {(Units & {location: string})[]} allocations
+ * @property {string | null} picking_since
+ * @property {string | null} replaces
+ * @property {string[]} replacements
  * @property {Parcel[]} parcels
- * @property {{series: string, number: number} | null} invoice
  * @property {{reason: string, detail: string | null} | null} cancellation
  * @property {string} ordered_at
  * @property {number} position
@@ -31,7 +38,11 @@
  * @property {string | null} due_at
  * @property {number} authorised
  * @property {number} charged_back
+ * @property {string | null} capture_before
+ * @property {boolean} challenged
  * @property {string | null} last_error
+ * @property {{amount: number, tender: string, reference: string | null}[]} receipts
+ * @property {{refund_id: number, tender: string, amount: number, owed: number, waived: number, error: string | null}[]} refunds
  */
 
 /**
@@ -46,9 +57,13 @@
  * @property {number} total
  * @property {number} shipped
  * @property {number} returned
- * @property {number} [backordered]
- * @property {number} [removed]
- * @property {boolean} [ships]
+ * @property {number} refunded
+ * @property {number} return_requested
+ * @property {number} backordered
+ * @property {number} removed
+ * @property {boolean} ships
+ * @property {string | null} tax_rate
+ * @property {Record<string, string>} metadata
  */
 
 /**
@@ -56,6 +71,7 @@
  * @property {number} parcel
  * @property {string | null} carrier
  * @property {string | null} tracking
+ * @property {Units[]} lines
  * @property {string} dispatched_at
  * @property {string | null} delivered_at
  * @property {string | null} [lost_at]
@@ -86,11 +102,15 @@
  * @property {string} failed_at
  * @property {boolean} discardable
  * @property {boolean} [retrying]
+ * @property {string | null} [retry_at]
  */
 
 /**
  * @typedef {object} Rebuild
- * @property {"running" | "done" | "failed"} state
+ * @property {string} id
+ * @property {string | null} name
+ * @property {string | null} requested_at
+ * @property {"running" | "done" | "failed" | "cancelled"} state
  * @property {number} position
  * @property {number} target
  * @property {number | null} differences
@@ -101,11 +121,24 @@
 /** @typedef {{name: string, lag: number, dead_letters: number, retrying?: number, trouble: string | null}} Subscriber */
 /** @typedef {{code: string, severity: "fault" | "warning", cause: string, cure: string}} ShopProblem */
 /** @typedef {{head: number, idle: boolean, subscribers: Subscriber[], problems?: ShopProblem[]}} Status */
-/** @typedef {Record<"statuses" | "waiting" | "owed", Record<string, number>>} Summary */
-/** @typedef {{day: string, currency: string} & Record<"orders" | "cancelled" | "paid" | "refunded", number>} Sales */
-/** @typedef {{location: string, on_hand: number}} Shelf */
-/** @typedef {{sku: string, on_hand: number, reserved: number, available: number, locations: Shelf[]}} Stock */
-/** @typedef {{name: string, position: number}} FrozenSet */
+/** @typedef {Record<"statuses" | "waiting" | "owed" | "due" | "charged_back", Record<string, number>>} Summary */
+/** @typedef {{day: string, currency: string, owed?: number, charged_back?: number} & Record<"orders" | "cancelled" | "paid" | "refunded", number>} Sales */
+/** @typedef {Record<"total" | "paid" | "refunded" | "owed" | "due" | "charged_back", number>} Sums */
+/** @typedef {{orders: number, complete: boolean, currencies: Record<string, Sums>}} Totals */
+/** @typedef {Listing<Order> & {totals?: Totals}} OrderPage */
+/** @typedef {{line: number, quantity: number}} Units */
+/** @typedef {{name: string, path: string, amount_max?: number, lines?: Units[], shipping?: boolean}} Offer */
+/** @typedef {{order: Order, revision: number, actions: Offer[]}} Offers */
+/** @typedef {{order: Order, revision: number, events: Pick<LogEvent, "type" | "data">[]}} Preview */
+/** @typedef {{name?: string, company?: string, tax_id?: string, address?: Record<string, string>}} Billing */
+/** @typedef {{name?: string, email?: string, phone?: string, address?: Record<string, string>, billing?: Billing}} Contact */
+/** @typedef {{note: number, text: string, actor: string, recorded_at: string}} Note */
+/** @typedef {{name: string, operations: string[], locations: string[], time_zone: string}} Me */
+/** @typedef {Record<"on_hand" | "reserved" | "available", number>} Balances */
+/** @typedef {{sku: string, locations: (Balances & {location: string})[]} & Balances & Record<"expected" | "backordered" | "shortfall", number>} Stock */
+/** @typedef {Record<"type" | "actor" | "recorded_at", string> & Record<"location" | "to" | "order_id" | "reason", string | null>} MovementTexts */
+/** @typedef {MovementTexts & Record<"version" | "quantity" | "on_hand" | "reserved", number>} Movement */
+/** @typedef {{name: string, position: number, frozen_at: string | null, digest: string | null}} FrozenSet */
 /** @typedef {Record<string, string | number | null | undefined>} Params */
 
 /**
@@ -119,8 +152,8 @@
  */
 
 /**
- * What a page is given. `signal` aborts when the reader leaves it.
- * @typedef {{root: HTMLElement, id: string, params: Record<string, string>, signal: AbortSignal}} Visit
+ * What a page is given. `signal` aborts when the reader leaves it, and `drawn` is to be called once its data shows.
+ * @typedef {{root: HTMLElement, id: string, params: Record<string, string>, signal: AbortSignal, drawn: () => void}} Visit
  */
 
 export {};

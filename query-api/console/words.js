@@ -1,5 +1,7 @@
 // Times, counts and the API's codes, as people read them.
 
+import { now } from "./session.js";
+
 /** @type {Record<string, string>} */
 export const STATUSES = {
   pending: "Pending",
@@ -34,17 +36,29 @@ const NUMBER = new Intl.NumberFormat();
 const MINUTE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const SECOND = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", timeZone: "UTC" });
+const MONTH = new Intl.DateTimeFormat(undefined, { month: "short", year: "numeric", timeZone: "UTC" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 
 export const number = (/** @type {number} */ value) => NUMBER.format(value);
 export const minute = (/** @type {string} */ time) => MINUTE.format(new Date(time));
 export const second = (/** @type {string} */ time) => SECOND.format(new Date(time));
 export const day = (/** @type {string} */ date) => DAY.format(new Date(date));
+export const month = (/** @type {string} */ date) => MONTH.format(new Date(date));
 export const dayAndYear = (/** @type {string} */ date) => DATE.format(new Date(date));
 
 /** @param {number} amount @param {string} noun */
 export function count(amount, noun) {
   return `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** @param {{quantity: number}[]} list */
+export function units(list) {
+  return count(list.reduce((sum, { quantity }) => sum + quantity, 0), "unit");
+}
+
+/** @param {{line: number, sku: string | null, name: string | null}} line Two sizes of a product differ only in their SKUs. */
+export function lineName({ line, sku, name }) {
+  return [sku, name].filter(Boolean).join(" · ") || `Line ${line}`;
 }
 
 /** @param {number} ms */
@@ -55,7 +69,7 @@ export function duration(ms) {
 
 /** @param {string} time */
 export function since(time) {
-  const ms = Date.now() - Date.parse(time);
+  const ms = now() - Date.parse(time);
   return ms < 60_000 ? "under a minute" : duration(ms);
 }
 

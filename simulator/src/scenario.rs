@@ -63,6 +63,10 @@ pub async fn play(shop: &Arc<Shop>) -> Outcome {
 
     let trade = timeout(RECOVERY_MAX, scenario.trade());
     trade.await.map_err(|_| "a command was never answered")??;
+    // Orders are sometimes left waiting, so that deadlines of a few seconds pass too.
+    if shop.dice.one_in(3) {
+        shop.dice.pause(1_000..=2_500).await;
+    }
     scenario.until_quiet().await?;
     if !scenario.pending_for_weeks().is_empty() {
         Inspector::new(shop, &scenario.reader).await?.audit(false).await?;
@@ -315,9 +319,11 @@ impl Scenario {
             let later = inspector.orders().await?;
             for (before, after) in orders.iter().zip(&later) {
                 // After a loss, a new card can turn out to be a challenge that the log had forgotten.
+                // And a hold can turn out to have lapsed once the rest is paid, which is a new debt.
                 let is_same = |wait: &Wait| {
                     after.waiting_for == Some(*wait)
                         && after.payment.attempts == before.payment.attempts
+                        && after.payment.authorised == before.payment.authorised
                 };
                 if let Some(wait) = before.waiting_for.filter(is_same) {
                     return Err(format!("order {} still waits for {wait:?}", after.id).into());

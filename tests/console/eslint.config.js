@@ -13,7 +13,7 @@ export default [
     },
   },
   {
-    files: ["query-api/console/*.js"],
+    files: ["query-api/console/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-console": "error",

@@ -123,7 +123,8 @@ async fn notes_are_private_and_are_erased_with_the_contact() {
         json!([["order-1", "OrderContactChanged", {}], ["order-1", "OrderContactErased", {"billing_kept": false}]])
     );
     let site = shop.site.clone();
-    ends_well(shop).await;
+    shop.stop().await;
+    site.run(&["audit"]).await.success();
     for file in std::fs::read_dir(site.data())
         .unwrap()
         .map(|entry| entry.unwrap().path())

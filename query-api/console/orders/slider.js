@@ -1,11 +1,12 @@
 // The slider that moves an order through time, with one stop for each commit.
 
 /** @import { Step } from "./saga.js" */
-import { h, patch } from "./dom.js";
-import { STATUSES, second } from "./words.js";
+import { h, patch } from "../dom.js";
+import { button, buttons } from "../parts.js";
+import { STATUSES, second } from "../words.js";
 
-/** @param {(position: number | null) => void} move Null is the present. */
-export function createSlider(move) {
+/** @param {(position: number | null) => void} move Null is the present. @param {() => void} showLanes */
+export function createSlider(move, showLanes) {
   const range = h("input", { type: "range", min: 0, step: 1, "aria-label": "Moment in the order's history" });
   const ticks = h("div", { class: "ticks", "aria-hidden": "true" });
   const caption = h("p");
@@ -14,7 +15,8 @@ export function createSlider(move) {
     range.focus();
   };
   const back = h("button", { type: "button", onclick: toLatest }, "Latest");
-  const element = h("div", { class: "slider" }, caption, h("div", { class: "track" }, ticks, range), back);
+  const element = h("div", { class: "slider" }, caption, h("div", { class: "track" }, ticks, range),
+    buttons(back, button("Lanes", showLanes)));
 
   /** @param {Step[]} steps @param {number} moment @param {string | undefined} status The order's, once known. */
   function show(steps, moment, status) {

@@ -1,8 +1,8 @@
 // Reads an order's history as a story: who did each step, why, and which steps undo others.
 
-/** @import { LogEvent, Owners } from "./types.js" */
-import { money } from "./money.js";
-import { count, phrase } from "./words.js";
+/** @import { LogEvent, Owners } from "../types.js" */
+import { money } from "../money.js";
+import { count, phrase, units } from "../words.js";
 
 /**
  * @typedef {object} Step
@@ -42,11 +42,12 @@ const COMPENSATIONS = [
 ];
 
 /** @type {Record<string, string>} */
-const RULES = {
+export const RULES = {
   none: "No rule objected",
   block_list: "On the block list",
   amount: "Over the limit",
   velocity: "Too many orders",
+  all: "Every order is checked",
   review: "On review",
   review_deadline: "Not reviewed in time",
 };
@@ -91,8 +92,6 @@ function kindOf({ type, data }, cause, events) {
 
 /** @param {LogEvent} event @param {string} currency @returns {string} */
 function detailOf({ type, data }, currency) {
-  const units = (/** @type {{quantity: number}[]} */ list) =>
-    count(list.reduce((sum, { quantity }) => sum + quantity, 0), "unit");
   switch (type) {
     case "OrderCreated":
       return `${count(data.lines.length, "line")}, ${money(data.total, currency)}`;

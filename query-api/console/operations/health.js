@@ -1,12 +1,13 @@
 // How the shop is doing: its problems, its services' lag, and the events that they could not handle.
 
-/** @import { DeadLetter, Listing, ShopProblem, Status } from "./types.js" */
-import { get, path } from "./api.js";
-import { confirmCommand } from "./dialog.js";
-import { byId, h, patch } from "./dom.js";
-import { link, orderLink } from "./links.js";
-import { button, buttons, card, empty, pager } from "./parts.js";
-import { count, minute, number, sentence } from "./words.js";
+/** @import { DeadLetter, Listing, ShopProblem, Status } from "../types.js" */
+import { get, path } from "../api.js";
+import { confirmCommand } from "../command.js";
+import { byId, h, patch } from "../dom.js";
+import { link, orderLink } from "../links.js";
+import { button, buttons, card, empty, paged, select } from "../parts.js";
+import { may } from "../session.js";
+import { count, minute, number, sentence } from "../words.js";
 
 /**
  * Reads the shop's status, and shows its problems above the page. They are drawn apart from the
@@ -46,28 +47,39 @@ export function subscribersCard({ head, subscribers }) {
     })));
 }
 
-/** @param {Listing<DeadLetter>} page @param {boolean} paged Whether the other pages open in place. */
-export function lettersCard(page, paged) {
-  return card("Dead letters", page.items.length > 1 && button("Retry all", retryAll),
-    page.items.length
-      ? h("ul", { class: "rows" }, page.items.map(letterRow))
-      : empty("None. An event that a service cannot handle waits here to be retried."),
-    paged ? pager(page)
-      : page.next !== null && h("p", { class: "pager" }, h("a", { href: link("operations") }, "All dead letters")));
+/** @param {Listing<DeadLetter>} page @param {boolean} pagesHere Whether the other pages open in place. */
+export function lettersCard(page, pagesHere) {
+  const none = "None. An event that a service cannot handle waits here to be retried.";
+  return card("Dead letters", page.items.length > 0 && may("retryDeadLetters") && button("Retry all", () => retryAll(page.items)),
+    pagesHere ? paged(page, letterRows, none) : [
+      page.items.length ? letterRows(page.items) : empty(none),
+      page.next !== null && h("div", { class: "pager" }, h("a", { href: link("operations") }, "All dead letters")),
+    ]);
 }
 
-/** @param {DeadLetter} letter */
-function letterRow(letter) {
-  const { id, service, order_id, event, error, attempts, waiting, failed_at, retrying } = letter;
+/** @param {Listing<DeadLetter>} page */
+export function retriesCard({ items, next }) {
+  return items.length > 0 && card("Waiting for another attempt", next !== null && h("span", { class: "soft" }, `The first ${items.length}`), letterRows(items, true));
+}
+
+/** @param {DeadLetter[]} letters */
+function letterRows(letters, areWaiting = false) {
+  return h("ul", { class: "rows" }, letters.map((letter) => letterRow(letter, areWaiting)));
+}
+
+/** @param {DeadLetter} letter @param {boolean} isWaiting Whether it is a retry that has not become a dead letter. */
+function letterRow(letter, isWaiting) {
+  const { id, service, order_id, event, error, attempts, waiting, failed_at, retrying, retry_at } = letter;
   return h("li", { "data-key": id },
     h("div", { class: "grows" },
       h("b", {}, service), ` could not handle ${event?.type ?? "a record"}`,
-      order_id && [" of order ", h("a", { href: orderLink(order_id) }, order_id)],
+      order_id && [" of order ", h("a", { href: orderLink(order_id), class: "id" }, order_id)],
       h("small", { class: "bad" }, error),
-      h("small", {}, `${minute(failed_at)} · ${count(attempts, "attempt")} · ${count(waiting, "later event")} waiting`)),
+      h("small", {}, `${minute(failed_at)} · ${count(attempts, "attempt")} · ${count(waiting, "later event")} waiting`,
+        retry_at && ` · next attempt ${minute(retry_at)}`)),
     buttons(
-      retrying ? h("span", { class: "state warn" }, "A retry is under way") : button("Retry", () => retry(letter)),
-      letter.discardable && button("Discard", () => discard(letter))));
+      retrying && !isWaiting ? h("span", { class: "state warn" }, "A retry is under way") : may("retryDeadLetter") && button("Retry", () => retry(letter)),
+      letter.discardable && may("discardDeadLetter") && button("Discard", () => discard(letter))));
 }
 
 /** @param {DeadLetter} letter */
@@ -77,7 +89,7 @@ function retry({ id, service }) {
     effect: `The event goes to ${service} again, then those behind it. If it fails again, it comes back here.`,
     verb: "Retry",
     done: "Retry requested.",
-    request: () => [path`dead-letters/${id}/retry`, {}],
+    requests: () => [{ route: path`dead-letters/${id}/retry`, body: {} }],
   });
 }
 
@@ -90,16 +102,20 @@ function discard({ id, service, order_id, event }) {
     done: "Discard requested.",
     grave: true,
     // A colleague may have discarded it meanwhile, and the letter moved on to the next event.
-    request: () => [path`dead-letters/${id}/discard`, { event_id: event?.id }],
+    requests: () => [{ route: path`dead-letters/${id}/discard`, body: { event_id: event?.id } }],
   });
 }
 
-function retryAll() {
+/** @param {DeadLetter[]} letters */
+function retryAll(letters) {
+  /** @type {[string, string][]} */
+  const services = [...new Set(letters.map(({ service }) => service))].map((name) => [name, name]);
   confirmCommand({
     title: "Retry every dead letter?",
     effect: "Each goes to its service again. Any that fails again comes back here.",
+    fields: services.length > 1 && select("Of", "service", [["", "Every service"], ...services]),
     verb: "Retry all",
     done: "Retries requested.",
-    request: () => ["dead-letters/retry", {}],
+    requests: ({ service }) => [{ route: "dead-letters/retry", body: { service } }],
   });
 }

@@ -1,7 +1,7 @@
 // Draws an arrow from each cause to its effect, between wherever the stylesheet has put them.
 
 /** @import { Step } from "./saga.js" */
-import { classes, patch, svg } from "./dom.js";
+import { classes, patch, svg } from "../dom.js";
 
 /** @typedef {[x: number, y: number]} Point */
 /** @typedef {{left: number, right: number, top: number, bottom: number, x: number, y: number}} Shape */

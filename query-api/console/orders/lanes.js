@@ -2,11 +2,11 @@
 // On a narrow screen the same elements become dots on thin lanes, with their labels beside them.
 
 /** @import { Step } from "./saga.js" */
-/** @import { Owners } from "./types.js" */
+/** @import { Owners } from "../types.js" */
 import { drawArrows } from "./arrows.js";
-import { classes, h, patch, svg } from "./dom.js";
+import { classes, h, patch, svg } from "../dom.js";
 import { AWAITED } from "./saga.js";
-import { duration, phrase, second } from "./words.js";
+import { duration, phrase, second } from "../words.js";
 
 const KINDS = { step: "", hold: "Needs a person", failure: "Failure", compensation: "Compensation" };
 const MARKS = { step: "", hold: "!", failure: "✕", compensation: "↺" };
