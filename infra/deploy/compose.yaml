@@ -14,7 +14,7 @@ x-settings: &settings
   CIRANDA_SELLER_TAX_ID: ${SELLER_TAX_ID:-}
   CIRANDA_API_KEYS: >-
     owner:admin:${ADMIN_KEY:?set it in .env},storefront:storefront:${STOREFRONT_KEY:?set it in .env},
-    warehouse:warehouse:${WAREHOUSE_KEY:?set it in .env},monitor:read:${READ_KEY:?set it in .env}
+    warehouse:warehouse:${WAREHOUSE_KEY:?set it in .env},monitor:read:${READ_KEY:?set it in .env}${STAFF_KEYS:+,${STAFF_KEYS}}
 
 x-ciranda: &ciranda
   image: ciranda

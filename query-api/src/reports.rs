@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use self::csv::Row;
+use self::csv::{Amounts, Row};
 use crate::paging::{Cursor, Listing};
 use crate::params::{Label, Limit, Moment, Query, Timeout};
 use crate::{Api, views_failed};
@@ -26,6 +26,9 @@ pub struct Params {
     to: Option<Moment>,
     after: Option<Cursor>,
     limit: Option<Limit>,
+    /// How CSV writes money: `minor` units, as JSON always does, or `decimal`, as in `19.25`.
+    #[serde(default)]
+    amounts: Amounts,
     /// Reads the frozen set of this name.
     view: Option<Label>,
     /// Waits until the views include this position.
@@ -73,7 +76,7 @@ async fn tax_rows(set: &Set, days: &Days, after: Option<&str>, limit: usize) -> 
 async fn answer<R: Row + Serialize + 'static>(
     api: &Api,
     request: &HttpRequest,
-    Params { from, to, after, limit, view, min_position, timeout }: Params,
+    Params { from, to, after, limit, amounts, view, min_position, timeout }: Params,
     projection: &'static str,
     read: impl AsyncFn(&Set, &Days, Option<&str>, usize) -> Rows<R> + 'static,
 ) -> Reply {
@@ -94,7 +97,8 @@ async fn answer<R: Row + Serialize + 'static>(
     };
     let after = after.map(|Cursor(id)| id);
     if accepts(request, "text/csv") {
-        return csv::answer(read, after, limit.map_or(usize::MAX, |limit| limit.0)).await;
+        let limit = limit.map_or(usize::MAX, |limit| limit.0);
+        return csv::answer(read, after, limit, amounts).await;
     }
     let Limit(limit) = limit.unwrap_or_default();
     let rows = read(after.as_deref(), limit + 1).await?;

@@ -37,11 +37,12 @@ def proxy(folder: Path, addresses: Mapping[str, str]) -> Iterator[str]:
     port, site = free_port(), (CHECKOUT / "infra/deploy/proxy.conf").read_text()
     site = re.sub(r"([a-z]+-api):8080", lambda found: addresses[found[1]], site)
     site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
+    site = site.replace("/var/log/nginx", str(folder))
     paths = "".join(
         f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     head = f"daemon off; master_process off; pid {folder}/pid; events {{}}"
-    (folder / "nginx.conf").write_text(f"{head} http {{ access_log off; {paths} {site} }}")
+    (folder / "nginx.conf").write_text(f"{head} http {{ {paths} {site} }}")
     with running(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"]):
         yield f"http://127.0.0.1:{port}"
 

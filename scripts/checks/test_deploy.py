@@ -29,6 +29,7 @@ from harness import (
 
 DEPLOY = CHECKOUT / "infra/deploy"
 KEYS = {f"{name}_KEY": secrets.token_hex(24) for name in ("ADMIN", "STOREFRONT", "WAREHOUSE", "READ")}
+SUPPORT_KEY = secrets.token_hex(24)
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -68,6 +69,7 @@ class Deploy(unittest.TestCase):
             MAIL_FROM="orders@shop.example",
             WEBHOOK_URL=f"http://127.0.0.1:{receiver.server_port}/",
             WEBHOOK_SECRET="whsec_" + secrets.token_hex(32),
+            STAFF_KEYS=f"desk:support:{SUPPORT_KEY}",
             **KEYS,
         )
         local = {**self.start_stores(folder), "CIRANDA_LISTEN": "127.0.0.1:0"}
@@ -99,3 +101,8 @@ class Deploy(unittest.TestCase):
         order = ask(f"{shop}/v1/orders/1", key=KEYS["ADMIN_KEY"])
         self.assertEqual((order["status"], order["invoice"]["number"]), ("paid", 1))
         self.assertIn("OrderPaid", receiver.types)
+
+        self.assertEqual(ask(f"{shop}/v1/orders?email=buyer@example.com", key=SUPPORT_KEY)["items"], [])
+        log = folder / "access.log"
+        wait_until("the search is logged", lambda: "GET /v1/orders 200" in log.read_text())
+        self.assertNotIn("example.com", log.read_text())

@@ -44,11 +44,11 @@ test("money is confirmed, settled and charged back, and a reference that is used
     };
     await follow(page, "transfer");
     await twice("Confirm payment", { Amount: "50", Reference: "in-1" }, "is more than the HUF 37.50 that is due", "To pay back elsewhere HUF 12.50");
-    await twice("Settle refund", { Amount: "10", Reference: "out-1" }, "Owed to the buyer HUF 12.50 → HUF 2.50");
+    await twice("Settle refund", { Amount: "4", Reference: "out-1" }, "Owed to the buyer HUF 12.50 → HUF 8.50");
     await act(page, "Record a chargeback", { Amount: "5", Reference: "du-1" }, "Charged back HUF 0.00 → HUF 5.00");
     await sees(region(page, "What happened"), /bank took back HUF\s5.00/);
     const { paid, refunded, charged_back } = (await shop.order("transfer")).payment;
-    assert.deepEqual([paid, refunded, charged_back], [5000, 1000, 500]);
+    assert.deepEqual([paid, refunded, charged_back], [5000, 400, 500]);
   });
 });
 

@@ -79,7 +79,7 @@ export function showReport(visit) {
   const name = Object.hasOwn(REPORTS, visit.id) ? visit.id : "register";
   const [{ title, route, about, columns }, { view, after, currency, rate }] = [REPORTS[name], visit.params];
   const period = namedPeriod(visit.params) ?? monthOf(today());
-  const save = () => download(`${name}-${period.from}-${period.to}.csv`, getFile(route, { ...period, view }, "text/csv"));
+  const save = () => download(`${name}-${period.from}-${period.to}.csv`, getFile(route, { ...period, view, amounts: "decimal" }, "text/csv"));
   const results = h("div", {}, empty("Loading…"));
   visit.root.replaceChildren(
     heading("Reports", h("div", { class: "actions" }, button("Download CSV", save))),

@@ -2,19 +2,50 @@
 
 use actix_web::HttpResponse;
 use actix_web::web::Bytes;
+use ciranda_domain::money;
 use ciranda_domain::tax::Rate;
 use ciranda_views::invoices::{Entry, TaxTotal};
 use ciranda_views::payments::Payments;
 use ciranda_views::sales::Sales;
 use ciranda_web::{Problem, Reply};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 const PAGE_ROWS: usize = 4_096;
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Amounts {
+    #[default]
+    Minor,
+    Decimal,
+}
+
+impl Amounts {
+    fn write(self, amount: impl Into<i128>, currency: &str) -> String {
+        let decimals = match self {
+            Self::Minor => 0,
+            Self::Decimal => money::decimals(currency).unwrap_or(0),
+        };
+        money::figure(amount.into(), decimals)
+    }
+
+    /// A decimal is a string, so that no reader takes it for a float.
+    fn in_json(self, amount: money::Amount, currency: &str) -> Value {
+        match self {
+            Self::Minor => amount.into(),
+            Self::Decimal => self.write(amount, currency).into(),
+        }
+    }
+}
 
 pub trait Row {
     const COLUMNS: &[&str];
 
-    fn cells(&self) -> Vec<String>;
+    fn cells(&self, amounts: Amounts) -> Vec<String>;
 }
 
 macro_rules! cells {
@@ -24,8 +55,9 @@ macro_rules! cells {
 impl Row for Sales {
     const COLUMNS: &[&str] = &["day", "currency", "orders", "cancelled", "paid", "refunded"];
 
-    fn cells(&self) -> Vec<String> {
+    fn cells(&self, amounts: Amounts) -> Vec<String> {
         let Self { day, currency, orders, cancelled, paid, refunded, .. } = self;
+        let [paid, refunded] = [paid, refunded].map(|sum| amounts.write(*sum, currency));
         cells![day, currency, orders, cancelled, paid, refunded]
     }
 }
@@ -33,8 +65,10 @@ impl Row for Sales {
 impl Row for Payments {
     const COLUMNS: &[&str] = &["day", "currency", "tender", "received", "refunded", "charged_back"];
 
-    fn cells(&self) -> Vec<String> {
+    fn cells(&self, amounts: Amounts) -> Vec<String> {
         let Self { day, currency, tender, received, refunded, charged_back } = self;
+        let [received, refunded, charged_back] =
+            [received, refunded, charged_back].map(|sum| amounts.write(*sum, currency));
         cells![day, currency, text(tender), received, refunded, charged_back]
     }
 }
@@ -42,9 +76,17 @@ impl Row for Payments {
 impl Row for TaxTotal {
     const COLUMNS: &[&str] = &["currency", "rate", "net", "tax"];
 
-    fn cells(&self) -> Vec<String> {
-        cells![self.currency, rate(self.rate), self.net, self.tax]
+    fn cells(&self, amounts: Amounts) -> Vec<String> {
+        let [net, tax] = [self.net, self.tax].map(|sum| amounts.write(sum, &self.currency));
+        cells![self.currency, rate(self.rate), net, tax]
     }
+}
+
+#[derive(Serialize)]
+struct AtRate {
+    rate: Option<Rate>,
+    net: Value,
+    tax: Value,
 }
 
 impl Row for Entry {
@@ -62,7 +104,7 @@ impl Row for Entry {
         "issued_on",
     ];
 
-    fn cells(&self) -> Vec<String> {
+    fn cells(&self, amounts: Amounts) -> Vec<String> {
         let Self {
             kind,
             series,
@@ -77,7 +119,12 @@ impl Row for Entry {
             taxes,
         } = self;
         let issued_at = issued_at.to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true);
-        let taxes = serde_json::to_string(taxes).expect("totals are plain data");
+        let [net, tax, total] = [net, tax, total].map(|sum| amounts.write(*sum, currency));
+        let taxes = Vec::from_iter(taxes.iter().map(|part| {
+            let [net, tax] = [part.net, part.tax].map(|sum| amounts.in_json(sum, currency));
+            AtRate { rate: part.rate, net, tax }
+        }));
+        let taxes = serde_json::to_string(&taxes).expect("totals are plain data");
         cells![
             kind,
             text(series),
@@ -110,8 +157,10 @@ pub async fn answer<R: Row + 'static>(
     read: impl AsyncFn(Option<&str>, usize) -> Result<Vec<(String, R)>, Problem> + 'static,
     after: Option<String>,
     limit: usize,
+    amounts: Amounts,
 ) -> Reply {
-    let pages = stream::try_unfold((read, after, limit), async |(read, after, limit)| {
+    let start = (read, after, limit, amounts);
+    let pages = stream::try_unfold(start, async |(read, after, limit, amounts)| {
         if limit == 0 {
             return Ok(None);
         }
@@ -119,8 +168,8 @@ pub async fn answer<R: Row + 'static>(
         let Some((last, _)) = rows.last() else { return Ok(None) };
         // A short page is the last. Asking for another would sum a tax report all over again.
         let wanted = if rows.len() < PAGE_ROWS { 0 } else { limit - rows.len() };
-        let next = (read, Some(last.clone()), wanted);
-        Ok::<_, Problem>(Some((encode(rows.iter().map(|(_, row)| row.cells()))?, next)))
+        let next = (read, Some(last.clone()), wanted, amounts);
+        Ok::<_, Problem>(Some((encode(rows.iter().map(|(_, row)| row.cells(amounts)))?, next)))
     });
     let mut pages = Box::pin(pages.fuse());
     let first = pages.next().await.transpose()?;

@@ -63,6 +63,14 @@ def node() -> Path:
 
 
 @cache
+def console_tests() -> Path:
+    """The folder of the console's tests, with the packages that drive a browser."""
+    folder = CHECKOUT / "tests/console"
+    _show(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], folder)
+    return folder
+
+
+@cache
 def restate() -> Path:
     """The folder of Restate's packages and the saga written for it."""
     folder = CACHE / "restate"

@@ -55,6 +55,13 @@ async fn a_late_refund_shows_on_its_own_day_and_leaves_closed_books_alone() {
     assert_eq!(note, expected);
     let file = csv("invoices").await;
     assert!(file.lines().count() == 4 && file.contains("\ncredit_note,'=CN,1,"), "{file}");
+    assert!(
+        file.contains(r#",500,105,605,"[{""rate"":""21"",""net"":500,""tax"":105}]","#),
+        "{file}"
+    );
+    let file = csv("invoices?amounts=decimal").await;
+    let figures = r#",5.00,1.05,6.05,"[{""rate"":""21"",""net"":""5.00"",""tax"":""1.05""}]","#;
+    assert!(file.contains(figures), "{file}");
     assert_eq!(csv("invoices?limit=2").await.lines().count(), 3);
 }
 

@@ -15,9 +15,9 @@ const RETRIES_MAX: u32 = 1200;
 
 const CARD: &str = r#"{"method":"card","token":"pm_card_visa"}"#;
 const UNPAID: &str = r#"{"method":"external","paid":false}"#;
-const CONTACT: &str = concat!(
-    r#"{"name":"A. Buyer","email":"buyer@example.com","phone":"+44 20 7946 0000","#,
-    r#""address":{"line1":"1 High St","city":"Leeds","postal_code":"LS1 1AA","country":"GB"}}"#
+const NAME_AND_ADDRESS: &str = concat!(
+    r#""name":"A. Buyer","phone":"+44 20 7946 0000","#,
+    r#""address":{"line1":"1 High St","city":"Leeds","postal_code":"LS1 1AA","country":"GB"}"#
 );
 const CUSTOMERS: u32 = 100_000;
 
@@ -138,7 +138,8 @@ impl Work {
         if self.backorder {
             json.push_str(r#""backorder":true,"#);
         }
-        write!(json, r#""unit_price":1000}}],"payment":{payment},"contact":{CONTACT}}}"#)?;
+        write!(json, r#""unit_price":1000}}],"payment":{payment},"contact":{{"#)?;
+        write!(json, r#""email":"customer-{customer}@example.com",{NAME_AND_ADDRESS}}}}}"#)?;
         Ok((id, json))
     }
 }

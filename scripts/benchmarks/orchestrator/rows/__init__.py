@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ..bench import Bench
 from ..report import Figure
-from . import books, edits, endurance, imports, large, speed, stock, sweeps
+from . import books, edits, endurance, imports, large, speed, staff, stock, sweeps
 
 Row = Callable[[Bench], Iterable[Figure]]
 
@@ -21,6 +21,7 @@ ROWS: dict[str, Row] = {
     "scaling": large.scaling,
     "million": large.million,
     "reads": large.reads,
+    "console": staff.console,
     "hot-sku": large.hot_sku,
     "backorders": stock.backorders,
     "locations": stock.locations,
