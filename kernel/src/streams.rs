@@ -102,7 +102,10 @@ impl<'a> Streams<'a> {
     /// How many events the stream has. As with [`Self::load`], the commit fails if it has moved on.
     #[doc(hidden)]
     pub fn version<A: Aggregate>(&mut self, id: &str) -> u64 {
+        // A version says nothing of what the command did, so its stream must not become the evidence.
+        let evidence = self.decision.evidence.clone();
         let index = self.touch::<A>(id);
+        self.decision.evidence = evidence;
         self.touched[index].relied_on = true;
         self.touched[index].after.version
     }

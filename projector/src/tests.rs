@@ -50,8 +50,10 @@ async fn they_answer_what_they_can_until_they_are_rebuilt() {
         let Summary { statuses, waiting, owed, .. } = set.summary().await.unwrap();
         (orders, set.sales(&DAYS, None, 99).await.unwrap(), statuses, waiting, owed)
     };
-    assert_eq!(answers(LIVE).await, answers("next").await);
-    // That release did not add up what is due.
+    let (old, mut new) = (answers(LIVE).await, answers("next").await);
+    // That release did not add up what is due, or what each day's orders are owed.
+    assert_eq!(std::mem::take(&mut new.1[1].1.owed), 50);
+    assert_eq!(old, new);
     assert!(!builder.set("next").summary().await.unwrap().due.is_empty());
 }
 

@@ -9,7 +9,14 @@ const TOAST_MS = 5000;
 /** @param {string} title @param {Children} body */
 export function openDialog(title, ...body) {
   const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), body);
-  dialog.addEventListener("close", () => dialog.remove());
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+    // Chromium gives a text box its focus back without a caret, and then drops what is typed.
+    const box = document.activeElement;
+    if (!(box instanceof HTMLInputElement)) return;
+    box.blur();
+    box.focus({ preventScroll: true });
+  });
   // A key that is held down since it opened the dialog must not go on to press anything in it.
   dialog.addEventListener("keydown", (event) => {
     if (event.repeat && event.key === "Enter") event.preventDefault();

@@ -38,7 +38,11 @@ test("a location's queue is picked, printed, and dispatched order after order wi
 
     const box = page.getByLabel("Scan or type");
     await box.focus();
+    await press(page, ..."a2", "Enter");
+    await dialogOf(page).waitFor();
+    await press(page, "Escape");
     for (const [id, carrier] of [["a1", "Post"], ["a2"]]) {
+      await page.locator("dialog").waitFor({ state: "detached" });
       await focused(box);
       await press(page, ...id, "Enter");
       await dialogOf(page).waitFor();
@@ -50,6 +54,7 @@ test("a location's queue is picked, printed, and dispatched order after order wi
       const [parcel] = (await shop.order(id)).parcels;
       assert.deepEqual([parcel.tracking, parcel.carrier], [`LT-${id}`, "Post"]);
     }
+    await page.locator("dialog").waitFor({ state: "detached" });
     await press(page, ..."a3", "Enter");
     await sees(page.getByRole("log"), /Order a3: .*has been cancelled. Nothing was sent/);
     await sees(page, "Nothing is waiting here.");

@@ -232,7 +232,7 @@ async fn an_added_view_is_simulated_and_equals_its_replay() {
 
 #[tokio::test]
 async fn an_added_service_is_simulated_without_its_calls() {
-    let mut simulate = program(&example("reminders"), &["simulate", "--seeds=30", "--json"]);
+    let mut simulate = program(&example("reminders"), &["simulate", "--seeds=60", "--json"]);
     let output = simulate.output().await.unwrap();
     assert_eq!(
         (output.status.code(), String::from_utf8_lossy(&output.stderr)),

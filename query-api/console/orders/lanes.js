@@ -79,7 +79,7 @@ function box(step, open) {
   // What the lanes, marks and arrows say to the eye.
   const label = [title, detail, KINDS[kind], `${phrase(service)} service`, cause && `Caused by: ${cause.title}`];
   return h("button", { type: "button", class: "box", "aria-label": label.filter(Boolean).join(". "), onclick: () => open(step) },
-    MARKS[kind] && h("i", { class: "mark" }, MARKS[kind]), h("b", {}, title), detail && h("small", {}, detail));
+    MARKS[kind] && h("i", { class: "mark" }, MARKS[kind]), h("b", {}, title), " ", detail && h("small", {}, detail));
 }
 
 /** @param {KeyboardEvent} event */

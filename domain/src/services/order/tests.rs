@@ -97,7 +97,10 @@ fn a_buyer_is_forgotten_only_once_the_order_and_its_charge_have_ended() {
     erase(vec![placed()]).then_refused(Refusal::OrderStillOpen);
     erase(vec![placed(), charge_requested(), cancelled()])
         .then_refused(Refusal::ChargeOutcomeUnknown);
-    erase(vec![placed(), cancelled()]).then([event::<Private>(ID, ContactErased { kept: None })]);
+    erase(vec![placed(), cancelled()]).then([
+        event::<Private>(ID, ContactErased { kept: None }),
+        event::<Order>(ID, OrderContactErased { billing_kept: false }),
+    ]);
 }
 
 #[test]
@@ -109,11 +112,12 @@ fn the_billing_can_outlive_one_erasure_if_there_is_an_invoice_to_keep_it_for() {
     let erased =
         |kept: Option<Buyer>| event::<Private>(ID, ContactErased { kept: kept.map(Arc::new) });
     let buyer = || Some(Buyer::Contact(Billing::default()));
-    erase(true, vec![paid()]).then([erased(buyer())]);
+    let told = |billing_kept| event::<Order>(ID, OrderContactErased { billing_kept });
+    erase(true, vec![paid()]).then([erased(buyer()), told(true)]);
     erase(true, vec![paid(), erased(buyer())]).then([]);
-    erase(false, vec![paid(), erased(buyer())]).then([erased(None)]);
+    erase(false, vec![paid(), erased(buyer())]).then([erased(None), told(false)]);
     erase(true, vec![paid(), erased(None)]).then([]);
-    erase(true, vec![payment(crate::events::payment::PaymentAbandoned {})]).then([erased(None)]);
+    erase(true, vec![payment(crate::events::payment::PaymentAbandoned {})]).then([erased(None), told(false)]);
 }
 
 #[test]
