@@ -87,10 +87,17 @@ async function faultsOf(page, isPhone) {
     const scope = document.querySelector("dialog") ?? document.documentElement;
     const targets = [...scope.querySelectorAll("button, select, summary, .check, input:not([type=checkbox]), a:not(p a, svg a)")];
     const isSmall = (target) => target.id !== "skip" && target.checkVisibility() && Math.min(target.offsetWidth, target.offsetHeight) < 44;
+    const isSplit = (cell) => {
+      const range = document.createRange();
+      range.selectNodeContents(cell);
+      return /^\S+$/.test(cell.innerText) && new Set(Array.from(range.getClientRects(), ({ top }) => top)).size > 1 && !cell.children.length;
+    };
     return [
       scope.scrollWidth > scope.clientWidth && "it scrolls sideways",
       [document, ...Array.from(document.querySelectorAll("iframe"), (frame) => frame.contentDocument)]
         .some((one) => one.querySelector("img:not(.brand img)")) && "text has become markup",
+      ...[...scope.querySelectorAll("td.numeric")].filter(isSplit).map((cell) => `split over two lines: ${cell.innerText}`),
+      ...targets.filter((one) => one.matches("button") && one.scrollWidth > one.offsetWidth).map((one) => `spills over: ${one.innerText}`),
       ...(fingers ? targets.filter(isSmall).map((target) => `too small: ${target.outerHTML.slice(0, 80)}`) : []),
     ];
   }, isPhone);

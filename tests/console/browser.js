@@ -43,7 +43,6 @@ export async function launch({ dark = false } = {}) {
 export async function browse(browser, url, steps, { refusals = [], viewport = DESKTOP, key, locale = "en-GB", timezoneId = "UTC" } = {}) {
   const context = await browser.newContext({ viewport, locale, timezoneId, ...(!IS_FIREFOX && { colorScheme: browser.dark ? "dark" : "light" }) });
   const page = await context.newPage();
-  page.setDefaultTimeout(6000); //TMP
   const faults = [];
   page.on("pageerror", (error) => faults.push(`${error.message} ${error.stack}`));
   page.on("console", (message) => {

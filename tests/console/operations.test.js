@@ -138,6 +138,8 @@ test("a set is frozen now or at a typed time, keeps its moment, and is dropped",
     const newest = async (view) => (await shop.call(`orders?view=${view}&limit=1&timeout=60`)).items[0].id;
     assert.deepEqual([await newest("now"), await newest("typed")], ["meanwhile", "early"]);
 
+    // The page moves until the set is built, and a click could miss.
+    await region(page, "Frozen sets").getByText(/^Digest/).nth(1).waitFor();
     await follow(page, "typed");
     await sees(region(page, "Frozen set"), /frozen set typed, as of \d+ \w+ \d{4}, \d\d:\d\d/);
     await follow(page, /^Paid/);

@@ -36,7 +36,7 @@ test("money is confirmed, settled and charged back, and a reference that is used
       await caughtUp(page, shop, "transfer");
       await open(page, name);
       await fill(page, fields);
-      await sees(dialogOf(page), "has been recorded already");
+      await sees(dialogOf(page), "is on record already");
       await fill(page, { Amount: "0.01" });
       await sees(dialogOf(page), /already recorded, with an amount of HUF\s\d+\.\d\d\.$/);
       assert.equal(await dialogOf(page).locator("button.primary").getAttribute("aria-disabled"), "true");

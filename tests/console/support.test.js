@@ -63,6 +63,7 @@ test("an order is noted, readdressed, edited and cancelled, and each dialog show
     await sees(dialogOf(page), /^Tax rate of item 1: /);
     await submit(page, { "Tax rate": "20" }, "Total £99.00 → £71.00", "Back to the card £28.00");
     await sees(region(page, "What happened"), "The edit removed 2 × TEE-M · T-shirt, and added 1 × TEE-L.");
+    await sees(region(page, "Lines"), /Removed-£48.00Total£71.00/);
     await caughtUp(page, shop, "2001");
     await act(page, "Cancel order", { Reason: "Changed their mind" }, "Back to the card £71.00", "will be cancelled");
     await hasFact(page, "Refunded", "£99.00");

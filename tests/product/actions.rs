@@ -196,6 +196,12 @@ async fn a_command_is_refused_once_the_order_has_changed_in_any_way_that_matters
         expecting(&shop, &seen, key, "payments/1/refund", json!({"amount": 2})).await
     };
     assert_eq!(refund("once").await.is(202), refund("once").await.is(202));
+    let back = json!({"amount": 1, "reference": "disputed"});
+    let first = shop.post("payments/1/chargeback", back.clone()).await.is(202);
+    shop.idle().await;
+    let seen = revision(&shop, "1").await;
+    let repeat = expecting(&shop, &seen, "again", "payments/1/chargeback", back).await.is(202);
+    assert!(repeat["position"].as_u64() >= first["position"].as_u64(), "{repeat} {first}");
     expecting(&shop, "x", "k", "orders/1/cancel", json!({})).await.refused(422, "invalid");
     expecting(&shop, "1", "k", "stock/A/receive", json!({"quantity": 1}))
         .await

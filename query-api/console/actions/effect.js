@@ -11,7 +11,7 @@ export function effectOf(before, { events, order: after }) {
   const of = (/** @type {string} */ type) => events.filter((event) => event.type === type).map(({ data }) => data);
   const [refused, short] = [of("EditRefused")[0], of("StockRejected")[0] && after.cancellation];
   if (refused || short) throw new RangeError(`${phrase((refused ?? short).reason)}. ${(refused ?? short).detail ?? ""}`.trim());
-  if (!events.length) throw new RangeError("this has been recorded already, so sending it would change nothing");
+  if (!events.length) throw new RangeError("this is on record already, so sending it would change nothing");
 
   const isNew = after.id !== before.id;
   /** @type {[string, string][]} */

@@ -47,7 +47,10 @@ export function linesCard({ lines, allocations, currency, prices_include_tax, sh
     pairs(line.metadata),
   ];
   const sum = (/** @type {Child} */ term, /** @type {number} */ value) => h("li", {}, term, h("span", {}, money(value, currency)));
-  return card("Lines", h("span", { class: "soft" }, `${count(lines.length, "line")}, ${units(lines)}`),
+  // A line keeps its first total, whatever has been removed from it since.
+  const removed = lines.reduce((all, line) => all + line.total, shipping_fee + (prices_include_tax ? 0 : shipping_tax)) - total;
+  const left = lines.map((line) => ({ ...line, quantity: line.quantity - line.removed }));
+  return card("Lines", h("span", { class: "soft" }, `${count(lines.length, "line")}, ${units(left)}`),
     table(lines, (line) => line.line, [
       { title: "Item", cell: item },
       { title: "Quantity", numeric: true, cell: (line) => [number(line.quantity), moved(line)] },
@@ -59,6 +62,7 @@ export function linesCard({ lines, allocations, currency, prices_include_tax, sh
     h("ul", { class: "rows sums" },
       shipping_fee > 0 && sum("Shipping", shipping_fee),
       shipping_tax > 0 && !prices_include_tax && sum("Tax on shipping", shipping_tax),
+      removed > 0 && sum("Removed", -removed),
       h("li", {}, h("b", {}, "Total"), h("b", {}, money(total, currency))),
       taxes.map(({ rate, tax }) => tax > 0 && sum(h("span", { class: "soft" }, rate ? `Of which tax at ${rate}%` : "Of which tax"), tax))));
 }

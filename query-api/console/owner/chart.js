@@ -35,6 +35,11 @@ export function chart(bars, currency) {
     ])));
 }
 
+export function legend() {
+  const entry = (/** @type {string} */ look, /** @type {string} */ text) => h("li", {}, h("span", { class: `swatch ${look}` }), text);
+  return h("ul", { class: "legend", "aria-hidden": "true" }, entry("kept", "Kept"), entry("lost", "Refunded, owed or charged back"));
+}
+
 /** The next of 1, 2, 5, 10, 20 and so on. @param {number} amount */
 function roundUp(amount) {
   const power = 10 ** Math.floor(Math.log10(amount));

@@ -9,7 +9,7 @@ import { money } from "../money.js";
 import { card, choices, empty, facts, table } from "../parts.js";
 import { today } from "../session.js";
 import { count, day, dayAndYear, month, number } from "../words.js";
-import { chart } from "./chart.js";
+import { chart, legend } from "./chart.js";
 import { addDays, describe, length, monthOf } from "./period.js";
 
 const DAYS = 30;
@@ -74,7 +74,7 @@ export function salesCard(all, period, wanted) {
       ["Charged back", amount(figures.charged_back, { disputed: "true" })],
     ]),
     bars.length > 1 && [
-      chart(bars, currency),
+      chart(bars, currency), legend(),
       h("details", {}, h("summary", {}, "As a table"), table(bars.filter((bar) => bar.orders), (bar) => bar.from, [
         { title: "When", cell: (bar) => h("a", { href: bar.href }, bar.label) },
         { title: "Orders", numeric: true, cell: (bar) => number(bar.orders) },
