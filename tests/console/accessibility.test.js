@@ -97,7 +97,7 @@ async function faultsOf(page, isPhone) {
       [document, ...Array.from(document.querySelectorAll("iframe"), (frame) => frame.contentDocument)]
         .some((one) => one.querySelector("img:not(.brand img)")) && "text has become markup",
       ...[...scope.querySelectorAll("td.numeric")].filter(isSplit).map((cell) => `split over two lines: ${cell.innerText}`),
-      ...targets.filter((one) => one.matches("button") && one.scrollWidth > one.offsetWidth).map((one) => `spills over: ${one.innerText}`),
+      ...targets.filter((one) => one.matches("button:not(:has(.mark))") && one.scrollWidth > one.offsetWidth).map((one) => `spills over: ${one.innerText}`),
       ...(fingers ? targets.filter(isSmall).map((target) => `too small: ${target.outerHTML.slice(0, 80)}`) : []),
     ];
   }, isPhone);

@@ -28,7 +28,7 @@ test("a declined order's lanes lead from each cause to its effect", () => visit(
   assert.deepEqual(await page.locator("li.failure .box b").allTextContents(), ["Payment failed"]);
   assert.deepEqual(await page.locator("li.compensation .box b").allTextContents(), ["Stock released", "Order cancelled"]);
   const failed = page.getByRole("button", { name: /^Payment failed/ });
-  const [box, lane] = [await failed.boundingBox(), await page.locator(".lane.payment").boundingBox()];
+  const [box, lane] = [await failed.boundingBox(), await page.locator('.lane[data-lane="payment"]').boundingBox()];
   assert.ok(box.x > lane.x && box.x + box.width < lane.x + lane.width, "it sits in its service's lane");
 
   await failed.click();

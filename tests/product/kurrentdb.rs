@@ -105,6 +105,14 @@ async fn a_digest_is_the_same_on_kurrentdb() {
 
 #[tokio::test]
 #[ignore = "needs KurrentDB"]
+async fn an_address_finds_its_orders_on_kurrentdb() {
+    let log = Log::new();
+    let shop = log.site().start(&[]).await;
+    crate::personal::an_address_finds_its_orders_until_they_are_changed_or_erased(&shop).await;
+}
+
+#[tokio::test]
+#[ignore = "needs KurrentDB"]
 async fn an_erased_contact_is_gone_from_every_stream_that_held_its_event() {
     let log = Log::new();
     let shop = log.site().start(&[]).await;

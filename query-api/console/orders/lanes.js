@@ -36,7 +36,7 @@ export function createLanes(open, signal) {
     element.style.setProperty("--wide-lanes", widths.join(" "));
     element.style.setProperty("--lanes", String(lanes.length));
     patch(heads, lanes.map((service) =>
-      h("div", { class: classes("lane", service, !busy.has(service) && "idle"), "data-lane": service }, h("span", {}, phrase(service)))));
+      h("div", { class: classes("lane", !busy.has(service) && "idle"), "data-lane": service }, h("span", {}, phrase(service)))));
     const rewound = steps.some((step) => step.moment > moment);
     const latest = steps.findLast((step) => step.moment <= moment);
     patch(rows,

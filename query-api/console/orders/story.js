@@ -25,7 +25,7 @@ export const REASONS = {
 
 /** @type {Record<string, string>} */
 const MAILS = {
-  created: "that the order has arrived", paid: "that the order is paid", confirmed: "that the order is confirmed",
+  created: "that the order was received", paid: "that the order is paid", confirmed: "that the order is confirmed",
   dispatched: "that a parcel has left", cancelled: "that the order is cancelled", refunded: "about a refund",
   lapsed: "that another payment is needed", backordered: "that some units are backordered", edited: "about the edit",
   unavailable: "that some units cannot be shipped", returned: "that a return has arrived",
@@ -68,7 +68,7 @@ function tell({ type, data }, { currency, lines }) {
     case "HoldLapsed": return "The hold on the card lapsed.";
     case "PaymentReceived": return `${sum} was received${data.tender ? ` by ${data.tender}` : ""}${data.reference ? ` (${data.reference})` : ""}.`;
     case "PaymentDeadlinePassed": return "The time to pay ran out.";
-    case "PaymentFailed": return `The payment failed: ${REASONS[data.reason]}.`;
+    case "PaymentFailed": return `It went no further, because ${REASONS[data.reason]}.`;
     case "DebtIncurred": return `${sum} is due by ${minute(data.due_at)}.`;
     case "DebtCredited": return `${sum} was taken off what is due.`;
     case "BalanceCleared": return "Nothing more is due.";

@@ -6,12 +6,20 @@ use serde_json::json;
 
 use super::*;
 use crate::doubles::{Gateway, MAIL_FROM, Outside, WEBHOOK_SECRET};
-use crate::{saga, stock};
+use crate::{personal, saga, stock};
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn the_whole_saga_runs_on_two_replicas_on_postgres() {
     the_whole_saga(Cluster::on_postgres().await).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn an_address_finds_its_orders_on_postgres() {
+    let cluster = Cluster::on_postgres().await;
+    let [shop, _other] = cluster.replicas().await;
+    personal::an_address_finds_its_orders_until_they_are_changed_or_erased(&shop).await;
 }
 
 #[tokio::test]
