@@ -117,7 +117,8 @@ fn the_billing_can_outlive_one_erasure_if_there_is_an_invoice_to_keep_it_for() {
     erase(true, vec![paid(), erased(buyer())]).then([]);
     erase(false, vec![paid(), erased(buyer())]).then([erased(None), told(false)]);
     erase(true, vec![paid(), erased(None)]).then([]);
-    erase(true, vec![payment(crate::events::payment::PaymentAbandoned {})]).then([erased(None), told(false)]);
+    erase(true, vec![payment(crate::events::payment::PaymentAbandoned {})])
+        .then([erased(None), told(false)]);
 }
 
 #[test]
