@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use ciranda_command_api::CustomerOrders;
 use ciranda_log::Reader;
-use ciranda_views::orders::{Filter, OrderView, Sort};
+use ciranda_views::orders::{Filter, Sort};
 use ciranda_views::{LIVE, Needs, Views};
 use ciranda_web::Problem;
 use futures_util::future::BoxFuture;
@@ -47,13 +47,18 @@ impl InViews {
             ..Filter::default()
         };
         let (mut ids, mut after) = (Vec::new(), None);
+        let live = views.set(LIVE);
         loop {
-            let found = views.set(LIVE).orders(&filter, after, PAGE.min(limit - ids.len())).await?;
+            let found = live.orders(&filter, after, PAGE).await?;
             for json in &found.orders {
-                ids.push(serde_json::from_str::<OrderView>(json)?.id);
+                let orders = live.with_unnamed_replacements(json, limit - ids.len()).await?;
+                ids.extend(orders.into_iter().map(|order| order.id));
+                if ids.len() >= limit {
+                    return Ok(ids);
+                }
             }
             after = found.next;
-            if after.is_none() || ids.len() == limit {
+            if after.is_none() {
                 return Ok(ids);
             }
         }

@@ -2,6 +2,7 @@
 
 use actix_web::web::Data;
 use actix_web::{HttpRequest, HttpResponse};
+use ciranda_command_api::require_may_place;
 use ciranda_domain::revision;
 use ciranda_input::Body;
 use ciranda_kernel::Scope::{Fraud, Payments, Support, Warehouse};
@@ -61,6 +62,9 @@ async fn preview(api: Data<ActionsApi>, caller: Caller, request: HttpRequest) ->
     let Request { action, body } = ciranda_input::parse_json(&bytes, None)?;
     let (decider, body) = (api.deciders.of(action), Value::Object(body));
     caller.require("this action", decider.scopes)?;
+    if action == Action::Replace {
+        require_may_place(&caller, &ciranda_input::parse_json(body.to_string().as_bytes(), None)?)?;
+    }
     let (dry_run, before) = api.read(&ciranda_web::path_id(&request)?).await?;
     let play = |streams: &mut Streams| {
         let revision = revision::of(&before.id, streams);

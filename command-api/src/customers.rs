@@ -24,7 +24,7 @@ const CUSTOMER: Parameter =
 
 /// Only the views can find a customer's orders, and this crate does not know them.
 pub trait CustomerOrders: Send + Sync {
-    /// The ids of up to `limit` orders, the first placed first. None that was acknowledged is missing.
+    /// The ids of up to `limit` orders, each before its replacements. None that was acknowledged is missing.
     fn find<'a>(
         &'a self,
         customer_id: &'a str,

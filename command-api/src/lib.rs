@@ -20,7 +20,7 @@ use tokio::time::Instant;
 pub use crate::call::refusal_problem;
 pub use crate::customers::CustomerOrders;
 pub use crate::declared::routes_of;
-pub use crate::place::PLACE_SCOPES;
+pub use crate::place::{PLACE_SCOPES, require_may_place};
 
 pub struct CommandApi {
     runtime: Runtime,

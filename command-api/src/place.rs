@@ -3,12 +3,12 @@
 use actix_web::http::header::{HeaderValue, LOCATION};
 use ciranda_domain::services::order::{Answer, Command, OrderService, Placement};
 use ciranda_kernel::{Accepted, Scope};
-use ciranda_web::{Problem, Reply, Route};
+use ciranda_web::{Caller, Problem, Reply, Route};
 
 use crate::Api;
 use crate::call::{Call, EXPECTED_REVISION, accepted};
 
-/// `support` may place only a replacement.
+/// [`require_may_place`] narrows what `support` may place.
 pub const PLACE_SCOPES: &[Scope] = &[Scope::Storefront, Scope::Support];
 
 pub fn route() -> Route {
@@ -20,10 +20,21 @@ pub fn route() -> Route {
     route
 }
 
+pub fn require_may_place(caller: &Caller, placement: &Placement) -> Result<(), Problem> {
+    if placement.replaces.is_none() {
+        caller.require("an order that replaces none", &[Scope::Storefront])?;
+    }
+    let payment = &placement.payment;
+    if payment.paid == Some(true) || payment.prepaid.as_ref().is_some_and(|it| !it.is_empty()) {
+        caller.require("an order that is paid already", &[Scope::Storefront, Scope::Payments])?;
+    }
+    Ok(())
+}
+
 async fn place(api: Api, Call { body, mut to }: Call<Placement>) -> Reply {
-    match &body.replaces {
-        Some(earlier) => to = to.expecting(earlier),
-        None => to.caller.require("an order that replaces none", &[Scope::Storefront])?,
+    require_may_place(&to.caller, &body)?;
+    if let Some(earlier) = &body.replaces {
+        to = to.expecting(earlier);
     }
     // Otherwise a test token could buy real goods.
     if body.needs_gateway() && api.rules.gateway.is_none() {

@@ -5,7 +5,7 @@
 /** @import { Form } from "./fields.js" */
 /** @import { Order } from "./types.js" */
 import { Problem } from "./api.js";
-import { abandon, deliver, prepare } from "./delivery.js";
+import { abandon, canSend, deliver, prepare } from "./delivery.js";
 import { notice, openDialog, toast } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { refresh } from "./live.js";
@@ -16,6 +16,7 @@ import { explain } from "./problems.js";
 const QUIET_MS = 250;
 const RECHECK_MS = 2000;
 const IN_DOUBT = "No answer came, so it is not known whether this was recorded. Send it again to find out: it will not be done twice.";
+const OTHER_KEY = "It is not known whether this was recorded, and only the key that sent it can safely send it again. Sign in with that key, or look it up.";
 
 /**
  * @typedef {object} Command
@@ -72,10 +73,10 @@ export function confirmCommand(command) {
   }
 
   function onkeydown(/** @type {KeyboardEvent} */ event) {
-    // A scanner ends with Enter, so in a field that only moves on to the button.
+    // A scanner ends with Enter, so in a field that only moves on: to what is missing, or to the button.
     if (event.key === "Enter" && event.target instanceof HTMLInputElement) {
       event.preventDefault();
-      submit.focus();
+      (firstMissing(form) ?? submit).focus();
       hold();
     } else if (event.target === submit && event.key.length === 1 && event.key !== " ") {
       hold();
@@ -131,10 +132,16 @@ export function confirmCommand(command) {
   return { dialog, form };
 }
 
+/** @param {HTMLFormElement} form */
+function firstMissing(form) {
+  const required = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[required]")]);
+  return required.find(({ value }) => !value.trim());
+}
+
 /** @param {Command} command @param {HTMLFormElement} form */
 async function review(command, form) {
   try {
-    const missing = [...form.querySelectorAll("[required]")].find((control) => !typed(form)[control.getAttribute("name") ?? ""]);
+    const missing = firstMissing(form);
     if (missing) throw new RangeError(`fill in “${missing.closest("label")?.firstChild?.textContent}”`);
     await command.requests(typed(form));
     return { shown: await command.check?.(typed(form)), isReady: true };
@@ -153,13 +160,13 @@ function conclude(command, deliveries, earlier) {
   earlier?.remove();
   refresh();
   const title = h("b", {}, command.title);
-  if (deliveries.some(({ state }) => state === "unknown")) {
+  if (deliveries.some(({ state }) => state === "unknown" || state === "unsent")) {
     const again = button("Send again", async () => {
       again.disabled = true;
       await deliver(deliveries);
       conclude(command, deliveries, banner);
     });
-    const banner = notice(h("p", {}, title, ": ", IN_DOUBT), again);
+    const banner = notice(h("p", {}, title, ": ", canSend(deliveries) ? IN_DOUBT : OTHER_KEY), again);
     banner.lastChild?.addEventListener("click", () => abandon(deliveries));
     return;
   }

@@ -1,6 +1,6 @@
 // Sends commands, and keeps track of what is known of each: recorded, refused, or neither yet.
 
-import { Problem, newIdempotencyKey, post } from "./api.js";
+import { Problem, apiKey, newIdempotencyKey, post } from "./api.js";
 
 /**
  * @typedef {object} Request
@@ -10,7 +10,7 @@ import { Problem, newIdempotencyKey, post } from "./api.js";
  * @property {string} [label] Tells it from the others that are sent with it.
  */
 
-/** @typedef {Request & {key: string, state: "unsent" | "recorded" | "refused" | "unknown", answer?: any, error?: unknown}} Delivery */
+/** @typedef {Request & {key: string, sender: string | null, state: "unsent" | "recorded" | "refused" | "unknown", answer?: any, error?: unknown}} Delivery */
 
 /** Those that may have been recorded, and whose outcome nobody has learnt. @type {Set<Delivery>} */
 const unsettled = new Set();
@@ -20,12 +20,18 @@ window.addEventListener("beforeunload", (event) => {
 
 /** @param {Request[]} requests @returns {Delivery[]} */
 export function prepare(requests) {
-  return requests.map((request) => ({ ...request, key: newIdempotencyKey(), state: "unsent" }));
+  return requests.map((request) => ({ ...request, key: newIdempotencyKey(), sender: apiKey.get(), state: "unsent" }));
+}
+
+/** An idempotency key belongs to one API key, so under another a second sending would act twice. @param {Delivery[]} deliveries */
+export function canSend(deliveries) {
+  return deliveries.every(({ sender }) => sender === apiKey.get());
 }
 
 /** Sends each that has no outcome yet. Its key keeps a second sending from acting twice. @param {Delivery[]} deliveries */
 export async function deliver(deliveries) {
   for (const delivery of deliveries.filter(({ state }) => state === "unsent" || state === "unknown")) {
+    if (!canSend(deliveries)) return;
     const { route, body, revision, key } = delivery;
     unsettled.add(delivery);
     try {

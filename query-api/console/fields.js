@@ -37,11 +37,10 @@ export function countField(label, name, attributes = { required: true }) {
   return echoing(label, name, { inputmode: "numeric", ...attributes }, (text) => count(parseCount(text), "unit"));
 }
 
-/** @param {string} text @param {string} currency @param {number} [most] */
-export function readAmount(text, currency, most = Infinity) {
+/** @param {string} text @param {string} currency */
+export function readAmount(text, currency) {
   const amount = parseAmount(text, currency);
   if (amount === 0) throw new RangeError("the amount must be more than zero");
-  if (amount > most) throw new RangeError(`the amount can be ${money(most, currency)} at most`);
   return amount;
 }
 

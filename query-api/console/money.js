@@ -44,6 +44,11 @@ export function money(amount, currency) {
   return format.format(decimal(amount, currency));
 }
 
+/** @param {Record<"paid" | "refunded" | "owed" | "charged_back", number>} sums */
+export function keptOf({ paid, refunded, owed, charged_back }) {
+  return paid - refunded - owed - charged_back;
+}
+
 /** For a chart's axis: `£1.5K`. @param {number} amount @param {string} currency */
 export function roughMoney(amount, currency) {
   const compact = /** @type {const} */ ({ notation: "compact", maximumSignificantDigits: 3 });

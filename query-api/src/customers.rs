@@ -1,5 +1,6 @@
 //! Everything that is held on one customer.
 
+use actix_web::http::StatusCode;
 use ciranda_domain::events::private::{Billing, Contact};
 use ciranda_kernel::Published;
 use ciranda_views::orders::{Filter, OrderView, Sort};
@@ -30,7 +31,7 @@ pub struct Params {
 #[schemars(rename = "CustomerExport")]
 pub struct Export {
     customer_id: String,
-    /// The first placed first.
+    /// The first placed first. Each is followed by its replacements that name no customer.
     #[schemars(with = "Vec<Exported<'static>>")]
     orders: Vec<Box<RawValue>>,
     /// Pass it as `after` for the rest. Null if there is no more.
@@ -62,9 +63,15 @@ pub async fn export(api: Api, Query { id, params }: Query<Params>) -> Reply {
     loop {
         let found = set.orders(&filter, next, 1).await.map_err(views_failed)?;
         for json in &found.orders {
-            let order =
-                serde_json::from_str(json).map_err(|e| Problem::broken("views_damaged", e))?;
-            bytes += orders.push_mut(api.exported(&order).await?).get().len();
+            let group = set.with_unnamed_replacements(json, Limit::MAX + 1).await;
+            let group = group.map_err(views_failed)?;
+            if group.len() > Limit::MAX {
+                let detail = format!("order {} has too many replacements to export", group[0].id);
+                return Err(Problem::new(StatusCode::CONFLICT, "too_many_orders", detail));
+            }
+            for order in &group {
+                bytes += orders.push_mut(api.exported(order).await?).get().len();
+            }
         }
         next = found.next;
         if next.is_none() || orders.len() >= limit || bytes > BYTES_MAX {

@@ -107,7 +107,8 @@ fn about_people() -> [Route; 2] {
             .about(CUSTOMER)
             .allow(&[Support])
             .named("exportCustomer", "Read everything that is held on a customer")
-            .answers::<customers::Export>(),
+            .answers::<customers::Export>()
+            .may_refuse(409),
     ]
 }
 

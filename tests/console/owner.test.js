@@ -47,7 +47,7 @@ test("each figure is right in two currencies, and leads to the orders behind it"
   const { shop } = all;
   const onAccount = (days) => ({ method: "external", due_at: new Date(Date.now() + days * DAY_MS) });
   await place("e40", 40, "EUR", 11_000);
-  await place("e8", 8, "EUR", 2200, { method: "card", token: "pm_card_visa" });
+  await place("e8", 8, "EUR", 2200, { method: "card", token: "pm_card_visa" }).then(shop.idle);
   await place("late", 9, "EUR", 5500, onAccount(-1));
   await place("later", 3, "GBP", 7000, onAccount(20));
   await place("e0", 0, "EUR", 3300);
@@ -83,7 +83,7 @@ test("each figure is right in two currencies, and leads to the orders behind it"
 
     // Days 29 to 7 have one order of £100 each.
     assert.deepEqual(await salesFigures(page), ["£2,190.00", "25", "1", "£2,315.00", "£0.00", "£100.00", "£25.00"]);
-    assert.equal((await behind(page, figure("Paid")))[0], "25 orders · Paid: £2,315.00");
+    assert.equal((await behind(page, figure("Paid")))[0], "25 orders · Paid: £2,315.00 · Kept: £2,190.00");
     for (const [term, id] of [["Cancelled", "g8"], ["Owed back", "g8"], ["Charged back", "g10"]]) {
       assert.deepEqual((await behind(page, figure(term))).slice(1), [id], term);
     }

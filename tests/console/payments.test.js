@@ -47,6 +47,7 @@ test("money is confirmed, settled and charged back, and a reference that is used
     await twice("Settle refund", { Amount: "4", Reference: "out-1" }, "Owed to the buyer HUF 12.50 → HUF 8.50");
     await act(page, "Record a chargeback", { Amount: "5", Reference: "du-1" }, "Charged back HUF 0.00 → HUF 5.00");
     await sees(region(page, "What happened"), /bank took back HUF\s5.00/);
+    await sees(page.locator(".heading"), /HUF\s5.00 charged back/);
     const { paid, refunded, charged_back } = (await shop.order("transfer")).payment;
     assert.deepEqual([paid, refunded, charged_back], [5000, 400, 500]);
   });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { PHONE, act, button, dialogOf, fill, follow, hasFact, hasStatus, open, press, ready, region, sees, submit } from "./browser.js";
-import { eventually } from "./shop.js";
+import { eventually, keyOf } from "./shop.js";
 import { caughtUp, suite } from "./suite.js";
 
 const all = suite();
@@ -119,6 +119,50 @@ test("a lost answer is neither success nor failure, and sending again acts once"
     await sees(page.getByRole("log"), "Refund order lost: Refund requested.");
     assert.deepEqual(await refunds("lost"), [100, 200]);
   }, { refusals: [429, 503] });
+});
+
+test("what is in doubt is sent again only with the key that sent it", async () => {
+  await all.shop.call("stock/DOUBT/receive", { quantity: 7 }).then(all.shop.idle);
+  await all.visit("warehouse", "stock/DOUBT", async (page) => {
+    const sendAgainAs = async (scope) => {
+      await button(page, "Sign out").click();
+      await page.getByLabel("API key").fill(keyOf(scope));
+      await button(page, "Open the console").click();
+      await button(page, "Sign out").waitFor();
+      await button(page, "Send again").click();
+    };
+    all.proxy.meddle = (request, forward) => forward().then((answer) => (request.endsWith("/receive") ? null : answer));
+    await open(page, "Receive");
+    await submit(page, { Quantity: "100" });
+    await sees(page.getByRole("alert"), "not known");
+    await press(page, "Escape");
+    all.proxy.meddle = (_, forward) => forward();
+    await sendAgainAs("admin");
+    await sees(page.getByRole("log"), "only the key that sent it");
+    await sendAgainAs("warehouse");
+    await sees(page.getByRole("log"), "Stock received.");
+    assert.equal((await all.shop.idle().then(() => all.shop.call("stock/DOUBT"))).on_hand, 107);
+  }, { refusals: [401] });
+});
+
+test("a slip follows a change of address, and the dispatch warns of it and of a scan that went astray", async () => {
+  await place("moved", { contact: { name: "Old Home" } });
+  await place("next");
+  await all.visit("warehouse", "packing/slips?orders=moved", async (page) => {
+    await sees(page, "Old Home");
+    await all.shop.call("orders/moved/contact", { name: "New Home" });
+    await sees(page, "New Home");
+    await follow(page, "Back to the queue");
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    all.proxy.meddle = (request, forward) => (request.endsWith("/actions") ? released.then(forward) : forward());
+    await page.getByLabel("Scan or type").pressSequentially("moved\nLT9\n");
+    await sees(page.getByRole("log"), "“LT9” was scanned before order moved had opened");
+    release();
+    await sees(dialogOf(page), "Check that the label is newer.");
+    await page.keyboard.type("next\n");
+    await sees(dialogOf(page), "That is an order's number");
+  });
 });
 
 test("a dialog that is closed during a slow save still says what happened", async () => {

@@ -35,6 +35,9 @@ test("one box finds an order by its number, address, customer, tracking number o
     await sees(page, "Nothing matches");
     await search(page, "lt42gb");
     await hasStatus(page, "Shipped");
+    await shop.place("WEB-9", { until: "paid" });
+    await search(page, "web-9");
+    await page.getByRole("heading", { name: "Order WEB-9" }).waitFor();
     await search(page, "#1001");
     await hasStatus(page, "Paid");
     await sees(region(page, "Buyer"), "A.Buyer+shop@example.com");
@@ -84,7 +87,7 @@ test("goods are expected back, returned, refunded and sent again, and the docume
     await sees(region(page, "Lines"), "1 refunded");
     await open(page, "Refund");
     await fill(page, { "Or an amount": "48.01" });
-    await sees(dialogOf(page), "£48.00 at most");
+    await sees(dialogOf(page), "Only £48.00 can still be refunded.");
     await submit(page, { "Or an amount": "40" }, "Back to the card £40.00");
     await hasFact(page, "Refunded", "£91.00");
     await caughtUp(page, shop, "3001");
@@ -102,7 +105,7 @@ test("goods are expected back, returned, refunded and sent again, and the docume
     assert.ok(await page.evaluate(() => window.printed));
     await button(page, "Close").click();
 
-    await act(page, "Send again", { "TEE-M": "1" }, "No money moves", "The new order will be paid");
+    await act(page, "Send again", { "TEE-M": "1" }, "1 for £0.00", "No money moves", "The new order will be paid");
     await page.getByRole("heading", { name: "Order 3001-R1" }).waitFor();
     await sees(region(page, "Buyer"), "A. Buyer");
     const { customer_id, replaces, total } = await shop.order("3001-R1");
@@ -110,12 +113,15 @@ test("goods are expected back, returned, refunded and sent again, and the docume
   });
 });
 
-test("a refund offers no more than is then accepted", async () => {
+test("a refund of all that was paid for goods still to send says to cancel instead", async () => {
   await all.shop.place("4001");
   await all.shop.idle();
   await all.visit("support", "orders/4001", async (page) => {
-    await act(page, "Refund", { Amount: "37.49" }, "Up to £37.49");
-    await hasFact(page, "Refunded", "£37.49");
+    await open(page, "Refund");
+    await fill(page, { Amount: "37.50" });
+    await sees(dialogOf(page).getByRole("status"), "cancel the order instead");
+    await submit(page, { Amount: "5" }, "will still be sent");
+    await hasFact(page, "Refunded", "£5.00");
   });
 });
 
@@ -132,12 +138,27 @@ test("support exports a customer, and only the owner erases one", async () => {
   });
   await all.visit("admin", "orders/5001", async (page) => {
     await act(page, "Erase personal data");
-    await sees(region(page, "Buyer"), "has been erased");
+    await sees(region(page, "Buyer"), "has been erased, but for the name and address on its invoices");
     await sees(region(page, "What happened"), "but for the buyer on the invoice");
     await follow(page, "Customer leaving");
     await act(page, "Erase their data", { Keep: false });
     await sees(page.getByRole("log"), /still need their personal data.*5003$/);
     const { orders } = await shop.call("customers/leaving/export");
     assert.deepEqual(orders.map(({ buyer }) => buyer?.name), [undefined, undefined, "Gone Soon"]);
+  });
+});
+
+test("an erased order is sent again only to a contact that is typed, or with a warning", async () => {
+  const { shop } = all;
+  await shop.place("6001", { ...TEES, contact: { name: "Erased" }, until: "paid" });
+  await shop.call("shipments/6001/dispatch", {}).then(shop.idle);
+  await shop.call("orders/6001/contact/erase", {}).then(shop.idle);
+  await all.visit("support", "orders/6001", async (page) => {
+    await open(page, "Send again");
+    await fill(page, { "TEE-M": "1" });
+    await sees(dialogOf(page), "will have no name or address");
+    assert.equal(await dialogOf(page).getByLabel("paid for elsewhere").count(), 0);
+    await submit(page, { Name: "Back Again" });
+    await sees(region(page, "Buyer"), "Back Again");
   });
 });

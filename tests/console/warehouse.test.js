@@ -116,7 +116,7 @@ test("stock is received, moved, counted and expected, and shows what is low or b
       assert.deepEqual(await region(page, "Results").locator(".id").allTextContents(), skus, tab);
     }
     await open(page, "Receive stock");
-    await fill(page, { SKU: "tee-m", Quantity: "1" });
+    await page.keyboard.type("tee-m\n1");
     await sees(dialogOf(page), "tee-m would be a new SKU. Did you mean TEE-M?");
     await fill(page, { Quantity: "5012345678900" });
     await sees(dialogOf(page), "too large");
@@ -133,9 +133,14 @@ test("a count is read as the page writes numbers, and can be dated", async () =>
     await act(page, "Count", { "On the shelf": "5.000" }, "5.000 units", "far from what is on record");
     await region(page, "Results").getByRole("cell", { name: "5.000" }).first().waitFor();
     await open(page, "Count");
-    await shop.call("stock/NAIL/receive", { quantity: 1 });
+    all.proxy.meddle = async (request, forward) => {
+      if (!request.endsWith("/count")) return forward();
+      all.proxy.meddle = (_, onwards) => onwards();
+      return shop.call("stock/NAIL/receive", { quantity: 1 }).then(forward);
+    };
     await submit(page, { "On the shelf": "4.999" });
     await sees(page.getByRole("alert"), "Nothing was recorded. The stock has changed");
+    await sees(dialogOf(page), "has gone from 5.000 to 5.001");
     await submit(page, { "Counted at": "2020-01-01T10:00:01" });
     await sees(page.getByRole("alert"), "has been counted since");
     assert.equal((await shop.idle().then(() => shop.call("stock/NAIL"))).on_hand, 5001);

@@ -148,7 +148,12 @@ async fn some_uses_of_a_route_need_more_than_the_route_does() {
         caller.get("orders?customer_id=c&email=a@example.com").await.is(status);
     }
     support.post("orders", order("2", "A", 1)).await.refused(403, "forbidden");
-    support.send("orders", with(order("2", "A", 1), json!({"replaces": "1"}))).await;
+    let replacement = with(order("2", "A", 1), json!({"replaces": "1"}));
+    let paid = external(replacement.clone(), true);
+    let preview = json!({"action": "replace", "body": paid});
+    support.post("orders/1/preview", preview).await.refused(403, "forbidden");
+    support.post("orders", paid).await.refused(403, "forbidden");
+    support.send("orders", replacement).await;
     warehouse.post("orders/1/preview", json!({"action": "cancel"})).await.refused(403, "forbidden");
 
     let offered = async |caller: &Api| json!(crate::actions::offered(caller, "1").await);

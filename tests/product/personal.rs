@@ -151,10 +151,16 @@ async fn a_customer_is_exported_whole_and_erased_as_far_as_can_be() {
     shop.send("orders/1/notes", json!({"text": "Rang"})).await;
     ship(&shop, "1").await;
     shop.send("orders", with(order("copy", "A", 1), json!({"replaces": "1"}))).await;
+    let elsewhere = json!({"replaces": "copy", "contact": {"email": "office@example.com"}});
+    shop.send("orders", with(order("own", "A", 1), elsewhere)).await;
+    ship(&shop, "own").await;
     shop.idle().await;
 
     let export = shop.read("customers/c%2F1/export").await;
-    let [first, second] = &export["orders"].as_array().unwrap()[..] else { panic!("{export}") };
+    let [first, copy, own, second] = &export["orders"].as_array().unwrap()[..] else {
+        panic!("{export}")
+    };
+    assert_eq!([&copy["order"]["id"], &own["contact"]["email"]], ["copy", "office@example.com"]);
     assert_eq!(
         (&first["order"], &first["invoice"]),
         (&shop.read("orders/1").await, &shop.read("orders/1/invoice").await)
@@ -176,12 +182,12 @@ async fn a_customer_is_exported_whole_and_erased_as_far_as_can_be() {
             shop.request(Method::POST, "customers/c%2F1/erase").header("idempotency-key", key);
         pick(&Answer::to(request).await.unwrap().is(202), ["erased", "still_open"])
     };
-    assert_eq!(erase("first").await, json!([["1"], ["2", "copy"]]));
+    assert_eq!(erase("first").await, json!([["1", "own"], ["2", "copy"]]));
     ship(&shop, "2").await;
     ship(&shop, "copy").await;
-    assert_eq!(erase("first").await, json!([["1"], ["2", "copy"]]));
+    assert_eq!(erase("first").await, json!([["1", "own"], ["2", "copy"]]));
     shop.get("orders/2/contact").await.is(200);
-    assert_eq!(erase("second").await, json!([["1", "2"], []]));
+    assert_eq!(erase("second").await, json!([["1", "copy", "own", "2"], []]));
     assert!(!shop.read("customers/c%2F1/export").await.to_string().contains("example.com"));
     assert_eq!(ids(&shop, "email=old@example.com").await, json!(["3"]));
     shop.get("orders/copy/contact").await.is(410);

@@ -20,7 +20,7 @@ const KEPT = ["reason", "note", "reference", "tracking", "carrier"];
 /**
  * @typedef {object} Specifics
  * @property {(form: Form) => object} body It may throw a RangeError to refuse the fields.
- * @property {(form: Form) => Child} [warning] For what is allowed, and unlikely to be meant.
+ * @property {(form: Form) => Child | Promise<Child>} [warning] For what is allowed, and unlikely to be meant.
  */
 /** @typedef {Pick<Command, "title" | "effect" | "verb" | "done" | "grave" | "fields" | "after"> & Specifics} Question */
 /** @typedef {(order: Order, offer: Offer) => Question | Promise<Question>} Asker */
@@ -72,7 +72,7 @@ function open({ order, revision }, offer, question, kept, reopen) {
         throw isStale ? CHANGED : error;
       });
       if (foreseen.revision !== revision) throw CHANGED;
-      const warning = question.warning?.(fields);
+      const warning = await question.warning?.(fields);
       return [warning && h("p", { class: "warn" }, h("b", {}, warning)), effectOf(order, foreseen)];
     },
     onRefusal(error) {

@@ -11,6 +11,7 @@ import { orderLink } from "../links.js";
 import { parseAmount } from "../money.js";
 import { parseCount, readNumber } from "../numbers.js";
 import { button, checkbox, input } from "../parts.js";
+import { may } from "../session.js";
 
 const ADDRESS = { line1: "Street", line2: "Street, line 2", city: "Town", region: "Region", postal_code: "Postcode", country: "Country" };
 const ID_CHARS_MAX = 64;
@@ -75,18 +76,37 @@ export function edit(order, { lines = [] }) {
   };
 }
 
-/** @type {Asker} */
-export function replace(order) {
+/** @param {Contact} contact */
+function contactFields({ name, email, phone, address = {} }) {
+  return h("div", { class: "pairs" },
+    input("Name", "name", { value: name }), input("E-mail", "email", { value: email, inputmode: "email" }),
+    input("Phone", "phone", { value: phone, inputmode: "tel" }),
+    Object.entries(ADDRESS).map(([part, label]) => input(label, part, { value: address[part] })));
+}
+
+/** @param {Form} form */
+function typedContact(form) {
+  const parts = Object.keys(ADDRESS).filter((part) => form[part]).map((part) => [part, form[part]]);
+  return { name: form.name, email: form.email, phone: form.phone, address: parts.length ? Object.fromEntries(parts) : undefined };
+}
+
+/** @param {Order} order @returns {Promise<Question>} */
+export async function replace(order) {
   const { id, customer_id, currency, prices_include_tax, delivery, replacements } = order;
   const ordered = order.lines.map(({ line, quantity, removed }) => ({ line, quantity: quantity - removed })).filter((it) => it.quantity);
+  const hasContact = !may("getContact") || Boolean(await find(path`orders/${id}/contact`));
+  const isAddressed = (/** @type {Form} */ form) => Object.values(typedContact(form)).some(Boolean);
+  const atNoCharge = { ...order, lines: order.lines.map((line) => ({ ...line, total: 0 })) };
   const [added, suffix] = [newLines(order), `-R${replacements.length + 1}`];
   return {
     title: `Send order ${id} again`,
-    effect: "A new order goes to the same contact. For an exchange, add the other item and take the return separately.",
+    effect: `${hasContact ? "A new order goes to the same contact." : "This order has no contact to copy, so say where the new one goes."}
+      For an exchange, add the other item and take the return separately.`,
     fields: [
-      unitFields("Units to send again for free", order, ordered),
+      unitFields("Units to send again for free", atNoCharge, ordered),
       added.fields,
-      checkbox("Any new items have been paid for elsewhere", "paid", false),
+      !hasContact && contactFields({}),
+      may("confirmPayment") && checkbox("Any new items have been paid for elsewhere", "paid", false),
       input("Number of the new order", "id", { required: true, value: id.slice(0, ID_CHARS_MAX - suffix.length) + suffix }),
     ],
     verb: "Place the order",
@@ -99,8 +119,10 @@ export function replace(order) {
       const lines = [...free, ...added.read(form)];
       if (!lines.length) throw new RangeError("enter some units, or add an item");
       const payment = { method: "external", paid: Boolean(form.paid) };
-      return { id: form.id, replaces: id, customer_id, currency, prices_include_tax, delivery, lines, payment };
+      const contact = isAddressed(form) ? typedContact(form) : undefined;
+      return { id: form.id, replaces: id, customer_id, currency, prices_include_tax, delivery, lines, payment, contact };
     },
+    warning: (form) => !hasContact && !isAddressed(form) && "The new order will have no name or address.",
     after([{ answer }]) {
       if (location.hash.startsWith(orderLink(id))) location.hash = orderLink(answer.id);
     },
@@ -120,21 +142,13 @@ export const cancel = ({ id }) => ({
 
 /** @param {Order} order @returns {Promise<Question>} */
 export async function contact({ id }) {
-  /** @type {Contact} */
-  const { name, email, phone, address = {} } = await find(path`orders/${id}/contact`) ?? {};
   return {
     title: `Change the contact of order ${id}`,
     effect: "Parcels and mail go to the new one. An invoice that has been issued keeps the old one.",
-    fields: h("div", { class: "pairs" },
-      input("Name", "name", { value: name }), input("E-mail", "email", { value: email, inputmode: "email" }),
-      input("Phone", "phone", { value: phone, inputmode: "tel" }),
-      Object.entries(ADDRESS).map(([part, label]) => input(label, part, { value: address[part] }))),
+    fields: contactFields(await find(path`orders/${id}/contact`) ?? {}),
     verb: "Change the contact",
     done: "Contact changed.",
-    body(form) {
-      const parts = Object.keys(ADDRESS).filter((part) => form[part]).map((part) => [part, form[part]]);
-      return { name: form.name, email: form.email, phone: form.phone, address: parts.length ? Object.fromEntries(parts) : undefined };
-    },
+    body: typedContact,
   };
 }
 
@@ -156,7 +170,7 @@ export const erase = ({ id }) => ({
   title: `Erase the personal data of order ${id}?`,
   fields: ERASURE.fields(),
   verb: "Erase",
-  done: "Personal data erased.",
+  done: "Erasure recorded.",
   grave: true,
   after([{ answer }]) {
     if (answer.still_open) notice(stillOpen(answer.still_open));

@@ -13,7 +13,9 @@ export function refund(order, { amount_max: most = 0, lines = [], shipping }) {
   const items = lines.length > 0 || shipping;
   return {
     title: `Refund order ${id}`,
-    effect: `Up to ${money(most, currency)} can be refunded as an amount.`,
+    effect: order.allocations.length > 0 || order.lines.some((line) => line.backordered > 0)
+      ? "What has not left will still be sent. To give that money back, edit or cancel the order instead."
+      : `Up to ${money(most, currency)} can be refunded as an amount.`,
     fields: [
       unitFields("Units that have left", order, lines),
       shipping && checkbox("Refund the shipping", "shipping", false),
@@ -29,7 +31,7 @@ export function refund(order, { amount_max: most = 0, lines = [], shipping }) {
       if (byItems === Boolean(form.amount)) throw new RangeError(items ? "choose either what to refund, or an amount" : "enter an amount");
       const what = byItems
         ? { lines: units.length ? units : undefined, shipping: Boolean(form.shipping) }
-        : { amount: readAmount(form.amount, currency, most) };
+        : { amount: readAmount(form.amount, currency) };
       return { ...what, reason: form.reason };
     },
   };
@@ -66,7 +68,7 @@ export function settle({ id, currency, payment: { refunds } }, { amount_max: mos
     ],
     verb: "Settle refund",
     done: "Refund settled.",
-    body: (form) => ({ amount: readAmount(form.amount, currency, most), reference: form.reference, refund_id: Number(form.refund) || undefined }),
+    body: (form) => ({ amount: readAmount(form.amount, currency), reference: form.reference, refund_id: Number(form.refund) || undefined }),
   };
 }
 
@@ -77,14 +79,14 @@ export function chargeback({ id, currency, payment: { receipts } }, { amount_max
     title: `Record a chargeback on order ${id}`,
     effect: "Record money that the buyer's bank has taken back. Use the provider's id of the dispute as the reference.",
     fields: [
-      amountField("Amount", "amount", currency, { value: most, required: true }),
+      amountField("Amount", "amount", currency, { value: tenders.length > 1 ? undefined : most, required: true }),
       reference(),
       tenders.length > 1 && select("Paid by", "tender", tenders.map((tender) => [tender, tender])),
     ],
     verb: "Record the chargeback",
     done: "Chargeback recorded.",
     grave: true,
-    body: (form) => ({ amount: readAmount(form.amount, currency, most), reference: form.reference, tender: form.tender }),
+    body: (form) => ({ amount: readAmount(form.amount, currency), reference: form.reference, tender: form.tender }),
   };
 }
 

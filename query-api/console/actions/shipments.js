@@ -1,10 +1,13 @@
 // The actions on an order's goods: picking, parcels and returns.
 
 /** @import { Asker } from "./ask.js" */
-/** @import { Order, Parcel, Units } from "../types.js" */
+/** @import { LogEvent, Order, Parcel, Units } from "../types.js" */
+import { get, getAll, path } from "../api.js";
+import { h } from "../dom.js";
 import { requireUnits, unitFields } from "../fields.js";
 import { checkbox, input, select } from "../parts.js";
 import { locations } from "../session.js";
+import { minute } from "../words.js";
 import { preview } from "./ask.js";
 
 const CARRIER = "ciranda.carrier";
@@ -24,14 +27,24 @@ export async function nextParcel(id, location) {
   return { order, lines: order.parcels.at(-1)?.lines ?? [] };
 }
 
+/** What a slip that is printed already may not say. @param {LogEvent[]} history @param {string[]} places */
+function cautions(history, places) {
+  const changed = history.findLast(({ type }) => type === "OrderContactChanged");
+  return [
+    changed && `The contact was changed on ${minute(changed.recorded_at)}. Check that the label is newer.`,
+    places.length > 1 && `These units are at ${places.join(" and ")}, and this records one parcel.`,
+  ];
+}
+
 /** @param {string} [location] @param {() => void} [after] @returns {Asker} */
 export function dispatch(location, after) {
   return async (order) => {
-    const { lines } = await nextParcel(order.id, location);
+    const [{ lines }, history] = await Promise.all([nextParcel(order.id, location), getAll(path`orders/${order.id}/history`)]);
     return {
       title: `Dispatch order ${order.id}${location ? ` from ${location}` : ""}`,
       effect: "Record what is leaving. Anything held back can follow in another parcel.",
       fields: [
+        cautions(history, location ? [] : heldAt(order)).map((text) => text && h("p", { class: "warn" }, h("b", {}, text))),
         input("Tracking number (optional)", "tracking", { autocapitalize: "off" }),
         input("Carrier (optional)", "carrier", { value: sessionStorage.getItem(CARRIER) }),
         unitFields("Units in the parcel", order, lines, true),
@@ -39,7 +52,8 @@ export function dispatch(location, after) {
       verb: "Dispatch",
       done: `Order ${order.id} dispatched.`,
       body: (form) => ({ tracking: form.tracking, carrier: form.carrier, location, lines: requireUnits(form, order, lines) }),
-      warning: ({ tracking }) => tracking === order.id && "That is the order's number, and not a tracking number.",
+      warning: async ({ tracking }) => tracking && await get(path`orders/${tracking}`).then(() => true, () => false) &&
+        "That is an order's number, and not a tracking number.",
       after([{ body }]) {
         sessionStorage.setItem(CARRIER, Reflect.get(body, "carrier") ?? "");
         after?.();
@@ -51,7 +65,7 @@ export function dispatch(location, after) {
 /** @type {Asker} */
 export const accept = ({ id }) => ({
   title: `Start picking order ${id}?`,
-  effect: "Until it is dispatched or picking is stopped, it cannot be cancelled, edited or sent to another address.",
+  effect: "Until a parcel leaves or picking is stopped, it cannot be cancelled, edited or sent to another address.",
   verb: "Start picking",
   done: "Picking started.",
   body: () => ({}),

@@ -1,6 +1,6 @@
 // Who an order is for: the contact, the notes about them, and their other orders.
 
-/** @import { Contact, Listing, Note, Offers, Order } from "../types.js" */
+/** @import { Contact, Listing, LogEvent, Note, Offers, Order } from "../types.js" */
 import { ask } from "../actions/ask.js";
 import { contact as changeContact } from "../actions/changes.js";
 import { Problem, get, getAll, path } from "../api.js";
@@ -48,13 +48,14 @@ export function postalAddress({ name, address = {} }) {
   return block([name, ...Object.values(address)]);
 }
 
-/** @param {Order} order @param {Buyer} buyer @param {Offers | null} seen Null unless the page shows the present. */
-export function buyerCard({ id, customer_id }, { contact }, seen) {
+/** @param {Order} order @param {Buyer} buyer @param {Offers | null} seen Null unless the page shows the present. @param {LogEvent[]} events */
+export function buyerCard({ id, customer_id }, { contact }, seen, events) {
+  const isBillingKept = events.findLast(({ type }) => type === "OrderContactErased")?.data.billing_kept;
   const canChange = may("getContact") && seen?.actions.some(({ name }) => name === "contact");
   const billing = contact !== "erased" && contact?.billing;
   return card("Buyer", canChange && button("Change", () => ask(id, "contact", changeContact, { seen: seen ?? undefined })),
     h("div", {}, customer_id ? h("a", { href: customerLink(customer_id), class: "id" }, `Customer ${customer_id}`) : "Guest"),
-    contact === "erased" ? empty("The personal data has been erased.")
+    contact === "erased" ? empty(`The personal data has been erased${isBillingKept ? ", but for the name and address on its invoices" : ""}.`)
       : contact ? [postalAddress(contact), block([contact.email, contact.phone])]
         : empty(may("getContact") ? "The order has no contact." : "This key does not read contacts."),
     billing && h("div", {}, h("small", {}, "Invoiced to"),
@@ -74,7 +75,7 @@ export function notesCard(id, notes, seen) {
 function addNote(id) {
   confirmCommand({
     title: `Add a note to order ${id}`,
-    effect: "Only staff see it. It is erased with the contact.",
+    effect: "It is erased with the contact. The buyer sees it if they ask for an export of their data.",
     fields: field("Note", h("textarea", { name: "text", rows: 4, required: true })),
     verb: "Add the note",
     done: "Note added.",

@@ -44,7 +44,8 @@ function erase(id) {
     done: "Erasure recorded.",
     grave: true,
     requests: (form) => [{ route: path`customers/${id}/erase`, body: ERASURE.body(form) }],
-    after: ([{ answer: { erased, still_open } }]) =>
-      notice(h("p", {}, `Erased for ${count(erased.length, "order")}.`), still_open.length > 0 && stillOpen(still_open)),
+    after: ([{ body, answer: { erased, still_open } }]) => notice(
+      h("p", {}, `Erased for ${count(erased.length, "order")}`, Reflect.get(body, "keep_billing") && ", but for the name and address on invoices", "."),
+      still_open.length > 0 && stillOpen(still_open)),
   });
 }

@@ -24,6 +24,11 @@ export function standing({ currency, total, payment, waiting_for, ordered_at }) 
   ]));
 }
 
+/** @param {Order} order */
+export function disputed({ currency, payment: { charged_back } }) {
+  return charged_back > 0 && h("span", { class: "badge failure" }, `${money(charged_back, currency)} charged back`);
+}
+
 /** @param {Record<string, string>} metadata */
 export function pairs(metadata) {
   return Object.entries(metadata).map(([name, value]) => h("small", {}, h("bdi", {}, name), ": ", h("bdi", {}, value)));

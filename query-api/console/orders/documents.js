@@ -1,6 +1,7 @@
 // An order's invoices and credit notes, and printing one.
 
 /** @import { LogEvent, Order } from "../types.js" */
+import { heldAt } from "../actions/shipments.js";
 import { getFile, path } from "../api.js";
 import { notice, openDialog } from "../dialog.js";
 import { h } from "../dom.js";
@@ -11,9 +12,11 @@ import { explain } from "../problems.js";
 import { may } from "../session.js";
 
 /** @param {Order} order @param {LogEvent[]} events @param {boolean} canPack */
-export function documentsCard({ id, currency }, events, canPack) {
+export function documentsCard(order, events, canPack) {
+  const [{ id, currency }, places] = [order, heldAt(order)];
   const issued = events.filter(({ type }) => type === "InvoiceIssued" || type === "CreditNoteIssued");
-  const slip = canPack && h("a", { href: link("packing/slips", { orders: id }) }, "Packing slip");
+  const slip = canPack && (places.length > 1 ? places : [undefined]).map((location) =>
+    h("a", { href: link("packing/slips", { orders: id, location }) }, location ? `Slip for ${location}` : "Packing slip"));
   return (issued.length > 0 || slip) && card("Documents", slip, h("ul", { class: "rows" }, issued.map(({ data }) => {
     const { series, number } = data.invoice ?? data.credit_note;
     const [name, kind] = [`${series}-${number}`, data.invoice ? "Invoice" : "Credit note"];

@@ -6,7 +6,7 @@ import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { link, orderLink } from "../links.js";
 import { keepFresh } from "../live.js";
-import { money } from "../money.js";
+import { keptOf, money } from "../money.js";
 import { badge, buttons, choices, empty, filterForm, heading, input, paged, select, table } from "../parts.js";
 import { locations } from "../session.js";
 import { AGES, STATUSES, WAITS, count, minute, phrase, since } from "../words.js";
@@ -48,9 +48,11 @@ export function listOrders(visit, filter, withTotals, none) {
 
 /** @param {Totals} totals @param {(typeof MONEY)[""]} about */
 function totalsLine({ orders, complete, currencies }, [name, figure]) {
-  const sums = Object.entries(currencies).map(([currency, sum]) => money(sum[figure], currency)).join(" + ");
+  const sumOf = (/** @type {(sums: Totals["currencies"][""]) => number} */ amount) =>
+    Object.entries(currencies).map(([currency, sums]) => money(amount(sums), currency)).join(" + ");
+  const [sums, kept] = [sumOf((all) => all[figure]), sumOf(keptOf)];
   return h("p", { class: "totals" }, h("b", {}, complete ? count(orders, "order") : `Over ${count(orders, "order")}`),
-    ` · ${name}${complete ? "" : " on those"}: `, h("b", {}, sums));
+    ` · ${name}${complete ? "" : " on those"}: `, h("b", {}, sums), figure === "paid" && kept !== sums && [" · Kept: ", h("b", {}, kept)]);
 }
 
 /** @param {Order[]} orders @param {(typeof MONEY)[""]} [about] */

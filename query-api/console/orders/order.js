@@ -12,7 +12,7 @@ import { keepFresh, refresh } from "../live.js";
 import { badge, button, buttons, card, facts, heading } from "../parts.js";
 import { phrase, second } from "../words.js";
 import { buyerCard, notesCard, otherOrdersCard, readBuyer, readNotes } from "./buyer.js";
-import { deliveryCard, extrasCard, linesCard, paymentCard, standing } from "./details.js";
+import { deliveryCard, disputed, extrasCard, linesCard, paymentCard, standing } from "./details.js";
 import { documentsCard } from "./documents.js";
 import { createLanes, legend } from "./lanes.js";
 import { tell } from "./saga.js";
@@ -60,9 +60,9 @@ export function showOrder(visit) {
     if (order && latest) {
       const [{ buyer }, sofar] = [latest, events.filter(({ position }) => position <= moment())];
       const actions = seen ? actionButtons(seen) : h("span", { class: "actions rewound" }, "As it stood then");
-      patch(top, heading(`Order ${order.id}`, badge(order.status), actions), standing(order));
+      patch(top, heading(`Order ${order.id}`, badge(order.status), disputed(order), actions), standing(order));
       patch(middle,
-        h("div", { class: "people" }, buyerCard(order, buyer, seen), notesCard(id, notes, seen)),
+        h("div", { class: "people" }, buyerCard(order, buyer, seen, events), notesCard(id, notes, seen)),
         h("div", { class: "work" }, linesCard(order), paymentCard(order), deliveryCard(order), card("What happened", null, storyList(sofar, order))),
         h("div", { class: "papers" },
           documentsCard(order, sofar, seen?.actions.some(({ name }) => name === "dispatch") ?? false),

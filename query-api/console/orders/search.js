@@ -18,6 +18,15 @@ function asNothing(error) {
   throw error;
 }
 
+/** As it was typed, or else in one case. @param {string} typed @param {string | undefined} view @returns {Promise<Listing<Order>>} */
+async function withNumber(typed, view) {
+  for (const id of new Set([typed, typed.toUpperCase(), typed.toLowerCase()])) {
+    const found = await get(path`orders/${id}`, { view }).then((order) => ({ items: [order], next: null }), asNothing);
+    if (found.items.length) return found;
+  }
+  return NOTHING;
+}
+
 /** @param {Visit} visit */
 export function showSearch(visit) {
   const { q = "", view, after } = visit.params;
@@ -27,7 +36,7 @@ export function showSearch(visit) {
   keepFresh(visit, async () => {
     /** @type {[Listing<Order>, Listing<Order>, Listing<Order>, Listing<Order>, Listing<Stock>]} */
     const [byNumber, byEmail, byCustomer, byTracking, stock] = !q ? [NOTHING, NOTHING, NOTHING, NOTHING, NOTHING] : await Promise.all([
-      /^\w/.test(number) ? get(path`orders/${number}`, { view }).then((order) => ({ items: [order], next: null }), asNothing) : NOTHING,
+      /^\w/.test(number) ? withNumber(number, view) : NOTHING,
       q.includes("@") && may("getContact") ? orders({ email: q, after, limit: 50 }) : NOTHING,
       orders({ customer_id: q }),
       orders({ tracking: q }).then((found) => (found.items.length ? found : orders({ tracking: q.toUpperCase().replaceAll(" ", "") }))),
@@ -54,6 +63,6 @@ export function showSearch(visit) {
         h("ul", { class: "rows" }, skus.map((name) => h("li", {}, h("a", { href: link("orders", { sku: name }), class: "id" }, name))))),
       !found.length && !skus.length && empty("Nothing matches. A SKU can be found by its start; anything else must be whole.",
         q.includes("@") && !may("getContact") && " This key cannot search by e-mail address."));
-    return true;
+    return false;
   });
 }

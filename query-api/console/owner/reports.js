@@ -53,12 +53,14 @@ const REPORTS = {
   sales: {
     title: "Sales",
     route: "reports/sales",
-    about: "By the day on which each order was placed, whenever its money moved.",
+    about: "By the day on which each order was placed, whenever its money moved. The CSV has what was paid and refunded.",
     columns: () => [
       { title: "Day", cell: (row) => dayAndYear(row.day) },
       { title: "Orders", numeric: true, cell: (row) => h("a", { href: ordersOf({})(row) }, number(row.orders)) },
       amount("Paid", (row) => row.paid, { minor: true, to: ordersOf({}) }),
       amount("Refunded", (row) => row.refunded, { minor: true, to: ordersOf({ refunded: "true" }) }),
+      amount("Owed back", (row) => row.owed ?? 0, { minor: true, to: ordersOf({ owed: "true" }) }),
+      amount("Charged back", (row) => row.charged_back ?? 0, { minor: true, to: ordersOf({ disputed: "true" }) }),
       amount("Kept", (row) => figuresOf([row]).kept, { to: ordersOf({}) }),
     ],
   },

@@ -5,7 +5,7 @@
 import { getAll } from "../api.js";
 import { h } from "../dom.js";
 import { link } from "../links.js";
-import { money } from "../money.js";
+import { keptOf, money } from "../money.js";
 import { card, choices, empty, facts, table } from "../parts.js";
 import { today } from "../session.js";
 import { count, day, dayAndYear, month, number } from "../words.js";
@@ -34,7 +34,7 @@ export async function latestPeriod(view) {
 export function figuresOf(rows) {
   const sum = (/** @type {Exclude<keyof Figures, "kept">} */ name) => rows.reduce((total, row) => total + (row[name] ?? 0), 0);
   const [paid, refunded, owed, charged_back] = [sum("paid"), sum("refunded"), sum("owed"), sum("charged_back")];
-  return { orders: sum("orders"), cancelled: sum("cancelled"), paid, refunded, owed, charged_back, kept: paid - refunded - owed - charged_back };
+  return { orders: sum("orders"), cancelled: sum("cancelled"), paid, refunded, owed, charged_back, kept: keptOf({ paid, refunded, owed, charged_back }) };
 }
 
 /** The currency with the most orders comes first. @param {Sales[]} rows */

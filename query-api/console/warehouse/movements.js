@@ -34,6 +34,11 @@ function shelfAt(stock, location = locations()[0]) {
   return stock.locations.find((shelf) => shelf.location === location) ?? { on_hand: 0, reserved: 0, available: 0 };
 }
 
+/** @param {string} sku @param {string | undefined} location */
+async function shelfNow(sku, location) {
+  return shelfAt(await get(path`stock/${sku}`), location);
+}
+
 /** @param {string} text */
 function atLeastOne(text) {
   const quantity = parseCount(text);
@@ -87,8 +92,12 @@ export function countShelf(stock) {
       const when = moment ? { as_of: new Date(moment) } : { expected_on_hand: shelfAt(stock, location).on_hand };
       return [{ route: path`stock/${sku}/count`, body: { on_hand: parseCount(counted), reason, location, ...when } }];
     },
-    async check({ counted, location }) {
-      const [found, { on_hand, reserved }] = [parseCount(counted), shelfAt(stock, location)];
+    async check({ counted, location, moment }) {
+      const [found, { on_hand, reserved }] = [parseCount(counted), await shelfNow(sku, location)];
+      const seen = shelfAt(stock, location).on_hand;
+      if (!moment && on_hand !== seen) {
+        throw new RangeError(`the record has gone from ${number(seen)} to ${number(on_hand)} meanwhile. Say when you counted, or go back and count again`);
+      }
       const gap = Math.abs(found - on_hand);
       return [
         (gap >= UNLIKELY_UNITS || (gap >= 10 && Math.min(found, on_hand) * 5 < gap)) && warning("That is far from what is on record."),
@@ -120,7 +129,11 @@ export function move(stock) {
     verb: "Move",
     done: "Stock moved.",
     requests: ({ quantity, from, to }) => [{ route: path`stock/${stock.sku}/move`, body: { from, to, quantity: atLeastOne(quantity) } }],
-    check: async ({ from }) => h("p", {}, `${from} has ${count(shelfAt(stock, from).available, "unit")} available.`),
+    async check({ from, quantity }) {
+      const { available } = await shelfNow(stock.sku, from);
+      const text = `${from} has ${count(available, "unit")} available.`;
+      return parseCount(quantity) > available ? warning(text) : h("p", {}, text);
+    },
   });
 }
 

@@ -43,7 +43,6 @@ export function showPrintout(visit) {
         buttons(h("a", { href: link("packing", { location }) }, "Back to the queue"), other, button("Print", () => window.print(), "primary")))),
       leftOut.map((text) => h("p", { class: "warn unprinted", role: "alert" }, text)),
       isList ? pickList(all, location) : all.map(slip));
-    return true;
   });
 }
 

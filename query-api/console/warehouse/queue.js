@@ -5,6 +5,7 @@ import { ask } from "../actions/ask.js";
 import { dispatch } from "../actions/shipments.js";
 import { get, path } from "../api.js";
 import { confirmCommand } from "../command.js";
+import { notice } from "../dialog.js";
 import { h, patch } from "../dom.js";
 import { link, orderLink } from "../links.js";
 import { keepFresh } from "../live.js";
@@ -30,11 +31,16 @@ export function showQueue(visit) {
 
   const scan = h("input", { autocomplete: "off", autocapitalize: "off", spellcheck: "false" });
   const send = (/** @type {string} */ id) => ask(id, "dispatch", dispatch(location, () => scan.focus({ preventScroll: true })));
-  const onsubmit = (/** @type {Event} */ event) => {
+  let opening = "";
+  const onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
     const id = scan.value.trim().replace(/^#/, "");
     scan.value = "";
-    if (id) send(id);
+    if (id && opening) notice(h("p", {}, `“${id}” was scanned before order ${opening} had opened, so it was not used.`));
+    if (!id || opening) return;
+    opening = id;
+    await send(id);
+    opening = "";
   };
   const results = h("div", {}, empty("Loading…"));
   visit.root.replaceChildren(heading("Packing"),
@@ -97,7 +103,7 @@ function startPicking(ids, location) {
   const from = window.location.hash;
   confirmCommand({
     title: `Start picking ${count(ids.length, "order")}`,
-    effect: "Until they are dispatched or picking is stopped, they cannot be cancelled, edited or sent to another address.",
+    effect: "Until its first parcel leaves or picking is stopped, an order cannot be cancelled, edited or sent to another address.",
     verb: "Start picking",
     done: "Picking started.",
     requests: () => ids.map((id) => ({ route: path`shipments/${id}/accept`, body: {}, label: id })),

@@ -176,6 +176,30 @@ impl Set {
         let document = self.document(key(ORDER, id)).await?;
         document.map(|document| Ok(split(&document)?.1.into())).transpose()
     }
+
+    /// The order, and then its replacements and theirs that name no customer, since they are the
+    /// same buyer's. It stops at `limit` orders.
+    pub async fn with_unnamed_replacements(
+        &self,
+        json: &str,
+        limit: usize,
+    ) -> Result<Vec<OrderView>, ViewError> {
+        let parse = |json: &str| {
+            serde_json::from_str::<OrderView>(json).map_err(|e| ViewError::Damaged(e.to_string()))
+        };
+        let (mut all, mut visited) = (vec![parse(json)?], 0);
+        while let Some(earlier) = all.get(visited) {
+            for id in earlier.replacements.clone() {
+                if all.len() >= limit {
+                    return Ok(all);
+                }
+                let replacement = self.order(&id).await?.as_deref().map(parse).transpose()?;
+                all.extend(replacement.filter(|order| order.customer_id.is_none()));
+            }
+            visited += 1;
+        }
+        Ok(all)
+    }
 }
 
 /// What to listen for while waiting for an order to reach a status.
