@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ciranda_kernel::Position;
 use ciranda_log::Reader;
-use ciranda_views::emails::DigestKey;
+use ciranda_views::emails::{self, DigestKey};
 use ciranda_views::{Folded, Projection, Set, WriteBatch};
 use futures_util::FutureExt;
 use uuid::Uuid;
 
-use crate::{Halt, contacts};
+use crate::Halt;
 
 const PAGE_EVENTS: usize = 1_024;
 /// Folding yields after this many events, so that the read-ahead and other tasks can use the thread.
@@ -80,7 +80,8 @@ impl BatchProjector {
                 }
             }
             if let Some(key) = &self.digest_key {
-                contacts::index(&self.reader, key, &events, &mut batch.folded).await?;
+                let private = page.private.iter().filter(|event| event.position <= batch.through);
+                emails::fold(key, private.map(Arc::as_ref), &mut batch.folded);
             }
             batch.landmark = events.last().map(|last| (last.position, last.id)).or(batch.landmark);
         }

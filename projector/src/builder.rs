@@ -14,13 +14,13 @@ use ciranda_views::{
 use uuid::Uuid;
 
 use crate::batch::{Batch, BatchProjector};
-use crate::{Definition, Halt, contacts, witness};
+use crate::{Definition, Halt, witness};
 
 /// A batch this large holds most orders' whole history, so a replay writes most orders only once.
 const BATCH_EVENTS: usize = 163_840;
 
 pub(crate) struct Builder {
-    reader: Reader,
+    pub reader: Reader,
     views: Views,
     projections: Vec<Arc<dyn Projection>>,
     shape: Shape,
@@ -120,7 +120,8 @@ impl Builder {
         as_live: bool,
     ) -> Result<bool, Halt> {
         if self.digest_key.is_none() && bound > Position::START {
-            self.digest_key = contacts::digest_key(&self.reader).await?;
+            let first = self.reader.event_after(Position::START).await?;
+            self.digest_key = first.map(|first| DigestKey::new(first.id));
         }
         let mut limit = BATCH_EVENTS;
         loop {

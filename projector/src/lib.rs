@@ -6,7 +6,6 @@
 
 mod batch;
 mod builder;
-mod contacts;
 mod rebuilds;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,9 @@ use ciranda_domain::calendar::DAYS;
 use ciranda_kernel::{Catalog, Position};
 use ciranda_log::{DataFolder, SqliteStore};
 use ciranda_views::summary::Summary;
-use ciranda_views::{Keyspace, LIVE, Needs, Scan, SqliteViews, Views, invoices, projections};
+use ciranda_views::{
+    Keyspace, LIVE, Needs, Scan, SqliteViews, Views, emails, invoices, projections,
+};
 use tempfile::TempDir;
 
 use crate::Definition;
@@ -64,7 +66,7 @@ async fn a_replay_writes_the_same_bytes_however_often_it_flushes() {
     for step in [1, 7, 1_000] {
         builder.create("next", head, None).await.unwrap();
         for bound in (0..head.0).step_by(step).map(Position).chain([head]) {
-            while builder.advance("next", bound, true).await.unwrap() {}
+            while builder.advance("next", bound, false).await.unwrap() {}
         }
         replays.push(contents(&builder, "next").await);
     }
@@ -72,4 +74,23 @@ async fn a_replay_writes_the_same_bytes_however_often_it_flushes() {
         assert!(replays[0].iter().any(|(key, _)| key.starts_with(kind)), "{kind}");
     }
     assert!(replays[0] == replays[1] && replays[0] == replays[2]);
+}
+
+/// That release recorded a change of contact in the private stream alone.
+#[tokio::test]
+async fn the_addresses_are_indexed_alike_commit_by_commit_and_all_at_once() {
+    let (mut builder, _copy) = first_release().await;
+    let (head, mut replays) = (builder.live().position, Vec::new());
+    let page = builder.reader.pages(Position::START, 1_000).next().await.unwrap();
+    assert!(page.private.iter().any(|event| event.kind == "ContactChanged"));
+    let ends = page.events.iter().filter(|event| event.ends_commit).map(|event| event.position);
+    for bounds in [Vec::from_iter(ends.chain([head])), vec![head]] {
+        builder.create("next", head, None).await.unwrap();
+        for bound in bounds {
+            while builder.advance("next", bound.min(head), true).await.unwrap() {}
+        }
+        replays.push(contents(&builder, "next").await);
+    }
+    assert!(replays[0].iter().any(|(key, _)| emails::owns(key)));
+    assert_eq!(replays[0], replays[1]);
 }

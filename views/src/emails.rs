@@ -4,11 +4,11 @@
 //! every set, so a search of a frozen set uses the live set's list too.
 
 use async_trait::async_trait;
-use ciranda_domain::events::order::{Order, OrderEvent};
-use ciranda_kernel::{Recorded, Unreadable};
+use ciranda_domain::events::private::{Private, PrivateEvent};
+use ciranda_kernel::Recorded;
 use uuid::Uuid;
 
-use crate::orders::{List, PendingOrders};
+use crate::orders::{List, number_of};
 use crate::projection::Grouped;
 use crate::set::key;
 use crate::{Folded, Projection, Set, ViewError, fold_case};
@@ -32,23 +32,26 @@ impl DigestKey {
     }
 }
 
-/// Whether the event's order may have another address from now on. The address is in no event that
-/// a projection sees, so the projector reads it from the log and passes it to [`note`].
-pub fn is_changed_by(event: &Recorded) -> Result<bool, Unreadable> {
-    use OrderEvent::*;
-    Ok(matches!(
-        event.read::<Order>()?,
-        Some(OrderCreated(_) | OrderContactChanged { .. } | OrderContactErased { .. })
-    ))
+/// Takes the addresses from private events, which no projection is shown. An erasure is one of
+/// them, so a replay cannot bring an address back.
+pub fn fold<'a>(key: &DigestKey, events: impl Iterator<Item = &'a Recorded>, out: &mut Folded) {
+    use PrivateEvent::*;
+    for event in events {
+        let contact = match event.read::<Private>() {
+            Ok(Some(ContactRecorded { contact, .. } | ContactChanged { contact, .. })) => {
+                contact.as_ref()
+            }
+            // No other view needs the contact, so one that is unreadable must not stop them all.
+            Ok(Some(ContactErased { .. })) | Err(_) => None,
+            Ok(_) => continue,
+        };
+        let digest = contact.and_then(|it| it.email.as_deref()).map(|email| key.digest(email));
+        out.scratch::<PendingDigests>().0.insert(event.stream.id().into(), digest);
+    }
 }
 
-/// Gives an order that has just been folded the digest of its address, or none.
-pub fn note(id: &str, digest: Option<String>, out: &mut Folded) {
-    out.scratch::<PendingDigests>().0.insert(id.into(), digest);
-}
-
-/// Whether a key of either keyspace belongs to this index. Its entries follow the contacts as they
-/// are now, and not as of the set's position, so two sets at one position may differ in them.
+/// Whether a key of either keyspace belongs to this index. A later erasure hides an address from
+/// a replay, so two sets at one position may differ in these.
 pub fn owns(key: &str) -> bool {
     key.strip_prefix(KIND).is_some_and(|rest| rest.starts_with('\t'))
 }
@@ -71,17 +74,16 @@ impl Projection for Emails {
     /// Each order's digest is also a document, by which its entry is found again.
     async fn before_flush(&self, set: &Set, out: &mut Folded) -> Result<(), ViewError> {
         for (id, digest) in std::mem::take(&mut out.scratch::<PendingDigests>().0) {
-            let place = out.scratch::<PendingOrders>().number_of(&id);
-            let (number, is_new) = place.ok_or_else(|| ViewError::Damaged(id.clone()))?;
-            if is_new && digest.is_none() {
+            let (number, is_new) = number_of(&id, set, out).await?;
+            let (key, mut stored) = (key(KIND, &format!("{number:010}")), None);
+            if !is_new {
+                let keys = std::slice::from_ref(&key);
+                stored = out.take::<Option<String>>(set, keys).await?.pop().flatten();
+            }
+            if stored.is_none() && digest.is_none() {
                 continue;
             }
-            let key = key(KIND, &format!("{number:010}"));
-            let mut before = None;
-            if !is_new {
-                let stored = out.take::<Option<String>>(set, std::slice::from_ref(&key)).await?;
-                before = stored.into_iter().flatten().find_map(|digest| *digest);
-            }
+            let before = stored.and_then(|digest| *digest);
             if before != digest {
                 before.iter().for_each(|old| out.index(&List::Email(old).entry(number), None));
                 digest.iter().for_each(|new| out.index(&List::Email(new).entry(number), Some(&id)));

@@ -39,10 +39,13 @@ struct Shared {
     advanced: Notify,
 }
 
-/// A run of whole commits, without their private events.
+/// A run of whole commits.
 #[derive(Clone, Debug)]
 pub struct Page {
+    /// None of these is private, so a subscriber cannot pass personal data on by mistake.
     pub events: Vec<Arc<Recorded>>,
+    /// The private ones, for the e-mail index. One that was erased a moment ago may not be blank yet.
+    pub private: Vec<Arc<Recorded>>,
     /// The position to read after next. It may lie past the last event in `events`.
     pub through: Position,
 }
@@ -51,8 +54,8 @@ impl Page {
     pub(crate) fn of(after: Position, all: impl IntoIterator<Item = Arc<Recorded>>) -> Self {
         let mut through = after;
         let all = all.into_iter().inspect(|event| through = through.max(event.position));
-        let events = all.filter(|event| !event.stream.is_private()).collect();
-        Self { events, through }
+        let (private, events) = all.partition(|event| event.stream.is_private());
+        Self { events, private, through }
     }
 
     /// The events that are not Ciranda's own bookkeeping.

@@ -11,7 +11,7 @@ const BYTES_MAX: usize = 8 << 20;
 
 /// The newest events, parsed once and shared by every subscriber in the process.
 pub(crate) struct Tail {
-    /// The tail holds all that subscribers may see in `start < position <= end`.
+    /// The tail holds every event in `start < position <= end`.
     start: Position,
     end: Position,
     events: VecDeque<Arc<Recorded>>,
@@ -39,7 +39,10 @@ impl Tail {
         if after > self.end {
             *self = Self::at(after);
         }
-        for event in page.events.iter().filter(|event| event.position > self.end) {
+        let all = page.events.iter().chain(&page.private);
+        let mut new = Vec::from_iter(all.filter(|event| event.position > self.end));
+        new.sort_by_key(|event| event.position);
+        for event in new {
             self.bytes += event.data.as_str().len();
             self.events.push_back(event.clone());
         }
@@ -59,12 +62,13 @@ impl Tail {
         }
         let first = self.events.partition_point(|event| event.position <= after);
         let mut events = Vec::with_capacity(limit.min(self.events.len() - first));
+        let mut private = Vec::new();
         for event in self.events.range(first..) {
-            events.push(event.clone());
+            if event.stream.is_private() { &mut private } else { &mut events }.push(event.clone());
             if events.len() >= limit && event.ends_commit {
-                return Some(Page { events, through: event.position });
+                return Some(Page { events, private, through: event.position });
             }
         }
-        Some(Page { events, through: self.end })
+        Some(Page { events, private, through: self.end })
     }
 }

@@ -40,11 +40,6 @@ impl PendingOrders {
         order.map(|(order, _)| &order.1).ok_or_else(|| OrderView::missing(event))
     }
 
-    /// The number of an order that has changed, and whether it is new.
-    pub fn number_of(&self, id: &str) -> Option<(u64, bool)> {
-        self.orders.get(id).map(|(order, before)| (order.0, before.is_none()))
-    }
-
     /// For keeping totals over all orders: each changed order's old stage with the sign -1, unless
     /// the order is new, and its present stage with the sign 1.
     pub fn deltas(&self) -> impl Iterator<Item = (&OrderView, Stage, i64)> {
@@ -54,6 +49,23 @@ impl PendingOrders {
             removed.into_iter().chain([(order, Stage::of(order), 1)])
         })
     }
+}
+
+/// An order's number, and whether the order is new since the last flush.
+pub(crate) async fn number_of(
+    id: &str,
+    set: &Set,
+    out: &mut Folded,
+) -> Result<(u64, bool), ViewError> {
+    if let Some((order, before)) = out.scratch::<PendingOrders>().orders.get(id) {
+        return Ok((order.0, before.is_none()));
+    }
+    let key = key(ORDER, id);
+    let stored = out.take::<Numbered>(set, std::slice::from_ref(&key)).await?.pop().flatten();
+    let order = stored.ok_or_else(|| ViewError::Damaged(key.clone()))?;
+    let number = order.0;
+    out.put(key, order);
+    Ok((number, false))
 }
 
 #[async_trait]

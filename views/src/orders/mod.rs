@@ -21,7 +21,7 @@ use std::fmt::Write;
 
 use ciranda_kernel::Timestamp;
 
-pub(crate) use self::fold::{Orders, PendingOrders};
+pub(crate) use self::fold::{Orders, PendingOrders, number_of};
 pub use self::payment::{PaymentView, Receipt, RefundView};
 pub use self::search::{Address, Filter, Found, Overdue};
 pub use self::totals::{Sums, Totals};
