@@ -24,6 +24,7 @@ struct Request {
     action: Action,
     /// What would be posted to the action's route.
     #[serde(default)]
+    #[schemars(extend("additionalProperties" = {}))]
     body: Map<String, Value>,
 }
 
