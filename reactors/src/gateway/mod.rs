@@ -143,7 +143,7 @@ pub struct Action {
     pub redirect_url: Option<String>,
 }
 
-/// The keys of the order's requests for the same purpose and amount.
+/// The keys of the order's requests for the same purpose and amount, and if refunds, of the same charge.
 struct SimilarRequests {
     /// Those recorded before this one. They are matched first to the calls that the log has lost.
     earlier: Vec<String>,

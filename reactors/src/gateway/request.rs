@@ -113,6 +113,19 @@ impl<'a> Request<'a> {
         matches!(self.subject, Subject::Refund { .. })
     }
 
+    fn refunded_charge<'c>(&'c self, card: &'c Card) -> Option<&'c str> {
+        let Subject::Refund { charge, .. } = &self.subject else { return None };
+        charge.as_deref().or_else(|| card.first_charge())
+    }
+
+    /// Whether the gateway's record of one could be taken for the other's. It lists the refunds of
+    /// each charge apart, so those of two charges never can.
+    fn is_like(&self, other: &Request<'_>, card: &Card) -> bool {
+        self.amount == other.amount
+            && self.is_refund() == other.is_refund()
+            && self.refunded_charge(card) == other.refunded_charge(card)
+    }
+
     pub fn report(&self, answer: GatewayAnswer) -> Report {
         match self.subject {
             Subject::Charge { attempt } => Report::Charge { attempt, answer },
@@ -121,11 +134,11 @@ impl<'a> Request<'a> {
     }
 
     pub async fn need(&self, reader: &Reader) -> Result<Need, Failure> {
-        match self.subject.clone() {
+        match self.subject {
             Subject::Charge { attempt } => self.need_of_charge(attempt, reader).await,
-            Subject::Refund { refund_id, part, charge } => {
+            Subject::Refund { refund_id, part, .. } => {
                 let answers = load::<Answers>(reader, self.event.key()).await?;
-                let charge = charge.or_else(|| answers.card.first_charge().map(Into::into));
+                let charge = self.refunded_charge(&answers.card).map(String::from);
                 let open = charge.filter(|_| !answers.refunds.contains(&(refund_id, part)));
                 Ok(open.map_or(Need::Nothing, |charge| Need::Call(Purpose::Refund { charge })))
             }
@@ -218,6 +231,7 @@ impl<'a> Request<'a> {
         let since = Position(lost_at.0.saturating_sub(reach));
 
         let events = reader.read_merged(std::slice::from_ref(&self.event.stream)).await?;
+        let card = load::<Card>(reader, id).await?;
         let mut alike: Vec<(Request, bool)> = Vec::new();
         for event in &events {
             // A refund that was refused before the loss cannot be the repeat of a lost one.
@@ -232,9 +246,7 @@ impl<'a> Request<'a> {
             }
             // Nor can an earlier attempt to charge, which has ended without the money.
             let is_earlier = self.is_refund() && event.version < self.event.version;
-            let others = Request::all_of(event)?.into_iter();
-            let others =
-                others.filter(|it| it.amount == self.amount && it.is_refund() == self.is_refund());
+            let others = Request::all_of(event)?.into_iter().filter(|it| self.is_like(it, &card));
             alike.extend(others.map(|other| (other, is_earlier)));
         }
         let keys = |earlier| {

@@ -11,6 +11,7 @@ on_sqlite![
     what_is_sent_again_after_a_loss_moves_no_money_twice,
     what_is_sent_again_after_restoring_an_older_export_moves_no_money_twice,
     a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more,
+    a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount,
 ];
 
 impl Live {
@@ -88,4 +89,39 @@ async fn a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more(live: &
     }
     assert_eq!(live.read("orders/refunded").await["payment"]["refund_due"], 100);
     assert_eq!(live.outside.gateway.books().refunded("refunded"), [100, 100]);
+}
+
+async fn a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount(
+    live: &mut Live,
+) {
+    let refund = async |live: &Live, amount: i64| {
+        live.send("payments/twice/refund", json!({"amount": amount})).await;
+        live.idle().await;
+    };
+    let more = json!({"sku": SKU, "quantity": 4, "unit_price": 250});
+    for (path, body) in [
+        ("orders", purchase("twice")),
+        ("orders/twice/edit", json!({"add": [more]})),
+        ("payments/twice/retry", json!({"token": APPROVED})),
+    ] {
+        live.send(path, body).await;
+        live.idle().await;
+    }
+    assert_eq!(live.outside.gateway.books().charges("twice"), [1_000, 1_000]);
+    // These two use up one charge, so the next refund is of the other.
+    refund(live, 700).await;
+    refund(live, 300).await;
+    live.stop().await;
+    let older = fs::read(live.site.log_file()).unwrap();
+    live.start().await;
+    refund(live, 300).await;
+    live.stop().await;
+
+    live.go_back_to(&older).await;
+    live.start().await;
+    refund(live, 300).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [700, 300, 300]);
+    refund(live, 300).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [700, 300, 300, 300]);
+    live.ends_well().await;
 }
