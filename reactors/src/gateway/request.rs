@@ -231,7 +231,10 @@ impl<'a> Request<'a> {
         let since = Position(lost_at.0.saturating_sub(reach));
 
         let events = reader.read_merged(std::slice::from_ref(&self.event.stream)).await?;
-        let card = load::<Card>(reader, id).await?;
+        let mut card = Card::default();
+        for event in &events {
+            event.read::<Payment>()?.into_iter().for_each(|event| card.fold(event));
+        }
         let mut alike: Vec<(Request, bool)> = Vec::new();
         for event in &events {
             // A refund that was refused before the loss cannot be the repeat of a lost one.
