@@ -64,6 +64,7 @@ pub mod shop {
     pub use ciranda_domain::events::stock::{Stock, StockEvent};
     pub use ciranda_domain::exported::{Refusal, terms};
     pub use ciranda_domain::location::Location;
+    pub use ciranda_domain::past::{Imported, Past, PastStatus};
     pub use ciranda_domain::rules::Seller;
     pub use ciranda_domain::tax::{Rate, RateTotal, Taxed, Taxes};
     pub use ciranda_domain::terms::{Delivery, Line, Method, Terms, Units};

@@ -32,6 +32,8 @@ pub struct Stock {
     lines: usize,
     /// By line, the units that have been removed from the order, and are still held or promised.
     pub unreleased: BTreeMap<usize, Sum>,
+    /// By line, the units that an imported order had sent, which were never held here.
+    pub left_before_import: BTreeMap<usize, Sum>,
     pub dispatched: Shelves,
     pub restocked: Shelves,
     /// The parcels and returns that inventory has yet to book.
@@ -44,11 +46,11 @@ impl Stock {
         use ReservationFact::*;
         let unanswered = !(self.reserved || self.rejected || self.released);
         match fact {
-            Reserved { items, location, in_parts } => {
+            Reserved { items, location, in_parts, .. } => {
                 found.require(unanswered, Rule::Stock, "it reserved twice, or after its end");
                 let location = location.unwrap_or(MAIN);
                 let whole =
-                    sum(stocked(terms).map(|(line, units)| ((line, location.clone()), units)));
+                    sum(self.stocked(terms).map(|(line, units)| ((line, location.clone()), units)));
                 let exact = listed(&items) == basket(&shelves(&whole, terms));
                 found.require(exact, Rule::Stock, "what it reserved is not what was ordered");
                 (self.reserved, self.lines) = (true, terms.lines.len());
@@ -61,8 +63,9 @@ impl Stock {
             Backordered { lines } => self.promise(&lines, terms, found),
             EditStockReserved { first_line, backordered, .. } => {
                 found.require(!self.released, Rule::Stock, "an edit reserved stock after its end");
-                let added = stocked(terms).filter(|(line, _)| *line >= first_line);
-                add(&mut self.held, by_sku(added, terms), 1);
+                let added =
+                    by_sku(self.stocked(terms).filter(|(line, _)| *line >= first_line), terms);
+                add(&mut self.held, added, 1);
                 self.lines = terms.lines.len();
                 self.promise(&backordered, terms, found);
             }
@@ -164,7 +167,7 @@ impl Stock {
     }
 
     pub fn close(&self, terms: &Terms, found: &mut Findings<'_>) {
-        let ordered = sum(stocked(terms).filter(|(line, _)| *line <= self.lines));
+        let ordered = sum(self.stocked(terms).filter(|(line, _)| *line <= self.lines));
         found.require(self.answered == ordered, Rule::Stock, "its basket was not held whole");
     }
 
@@ -173,6 +176,13 @@ impl Stock {
         let mut held = shelves(&self.places, terms);
         add(&mut held, self.unbooked_parcels.values().flat_map(Shelves::clone), 1);
         held
+    }
+
+    /// The units of each line that need a hold.
+    fn stocked(&self, terms: &Terms) -> impl Iterator<Item = (usize, Sum)> {
+        let gone = |number| self.left_before_import.get(&number).copied().unwrap_or(0);
+        let lines = (1..).zip(&terms.lines).filter(|(_, line)| line.sku().is_some());
+        lines.map(move |(number, line)| (number, Sum::from(line.quantity) - gone(number)))
     }
 
     fn promise(&mut self, lines: &[Units], terms: &Terms, found: &mut Findings<'_>) {
@@ -212,11 +222,6 @@ fn by_sku(by_line: impl IntoIterator<Item = (usize, Sum)>, terms: &Terms) -> Bas
     sum(by_line
         .into_iter()
         .filter_map(|(line, units)| Some((terms.line(line)?.sku()?.clone(), units))))
-}
-
-fn stocked(terms: &Terms) -> impl Iterator<Item = (usize, Sum)> {
-    let lines = (1..).zip(&terms.lines).filter(|(_, line)| line.sku().is_some());
-    lines.map(|(number, line)| (number, line.quantity.into()))
 }
 
 fn by_line<'a>(lines: impl IntoIterator<Item = &'a Units>) -> impl Iterator<Item = (usize, Sum)> {

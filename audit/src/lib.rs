@@ -9,6 +9,7 @@ mod edits;
 mod facts;
 mod frozen;
 mod holds;
+mod imported;
 mod money;
 mod order;
 mod progress;

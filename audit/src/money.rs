@@ -146,6 +146,11 @@ impl Order {
     }
 
     pub fn invoice(&mut self, fact: InvoiceFact, found: &mut Findings<'_>) {
+        found.require(
+            self.imported.is_none(),
+            Rule::Invoices,
+            "it was imported, and has a document",
+        );
         let (first, money) = (self.first_invoice(), &mut self.money);
         match fact {
             InvoiceFact::InvoiceIssued { edit: Some(edit), amount, taxes, .. } => {

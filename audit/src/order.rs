@@ -8,8 +8,8 @@ use strum::VariantNames;
 use crate::card::Card;
 use crate::edits::Edits;
 use crate::facts::{
-    CardFact, Erasure, Line, NotificationFact, Occasion, OrderFact, RefundFact, ReservationFact,
-    Sum, Terms, Verdict, read,
+    CardFact, Erasure, Line, NotificationFact, Occasion, OrderFact, PastStatus, RefundFact,
+    ReservationFact, Sum, Terms, Verdict, read,
 };
 use crate::holds::Stock;
 use crate::money::Money;
@@ -24,6 +24,8 @@ pub struct Order {
     /// With the lines of every edit that has not been refused, and the total as it was placed.
     pub terms: Terms,
     placed: bool,
+    /// How it stood, if it came from another system.
+    pub imported: Option<PastStatus>,
     pub cancellation_requested: bool,
     pub confirmed: bool,
     pub paid: bool,
@@ -79,6 +81,11 @@ impl Order {
                 if matches!(fact, ReservationFact::Backordered { .. }) {
                     self.unmailed.insert(Occasion::Backordered);
                 }
+                if let ReservationFact::Reserved { composed, .. }
+                | ReservationFact::EditStockReserved { composed, .. } = &fact
+                {
+                    self.terms.compose(composed);
+                }
                 self.edits.follow_inventory(&fact, found);
                 self.stock.take(fact, &self.terms, found);
             }
@@ -118,19 +125,23 @@ impl Order {
         Ok(())
     }
 
+    pub fn place(&mut self, terms: Terms, found: &mut Findings<'_>) {
+        found.once(&mut self.placed, Rule::History, "it was placed twice");
+        let lines = terms.lines.iter().map(Line::total);
+        let sum = lines.fold(terms.shipping(), Sum::saturating_add);
+        let message = format_args!("its total is {}, and its parts make {sum}", terms.total);
+        found.require(sum == terms.total.into(), Rule::Money, message);
+        self.tax = Tax::of(&terms, found);
+        (self.edits, self.terms) = (Edits::of(&terms), terms);
+    }
+
     fn milestone(&mut self, fact: OrderFact, found: &mut Findings<'_>) {
         match fact {
             OrderFact::OrderCreated(terms) => {
-                found.once(&mut self.placed, Rule::History, "it was placed twice");
-                let lines = terms.lines.iter().map(Line::total);
-                let sum = lines.fold(terms.shipping(), Sum::saturating_add);
-                let message =
-                    format_args!("its total is {}, and its parts make {sum}", terms.total);
-                found.require(sum == terms.total.into(), Rule::Money, message);
-                self.tax = Tax::of(&terms, found);
-                (self.edits, self.terms) = (Edits::of(&terms), terms);
+                self.place(terms, found);
                 self.unmailed.insert(Occasion::Created);
             }
+            OrderFact::OrderImported(imported) => self.import(imported, found),
             OrderFact::CancellationRequested {} => {
                 let is_picked = self.shipment.is_being_picked;
                 found.require(!is_picked, Rule::Dispatch, "it was cancelled during picking");

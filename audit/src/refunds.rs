@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use crate::facts::{self, Cause, Credit, Line, Occasion, RefundFact, Sum, Valued};
+use crate::facts::{self, AtRate, Cause, Credit, Line, Occasion, RefundFact, Sum, Valued};
 use crate::order::Order;
 use crate::report::{Findings, Rule};
 
@@ -149,6 +149,24 @@ impl Order {
                 })
             }
         }
+    }
+
+    /// What an import credits counts as the order's first refund, which is paid out already.
+    pub fn refund_before_import(
+        &mut self,
+        refunded: Sum,
+        written_off: Sum,
+        taxes: Vec<AtRate>,
+        found: &mut Findings<'_>,
+    ) {
+        let (refunds, credited) = (&mut self.refunds, refunded + written_off);
+        (refunds.given_back, refunds.offset, refunds.credited) = (refunded, written_off, credited);
+        if credited > 0 {
+            refunds.by_id.insert(1, Refund { is_invoiced: true, offset: 0, parts: Vec::new() });
+        }
+        let amount = credited.try_into().unwrap_or(i64::MAX);
+        let credit = Credit { amount, lines: Vec::new(), shipping: None, taxes };
+        self.tax.credit(&self.terms, &"what its import credits", &credit, &[], found);
     }
 
     fn check_offset(&self, id: u64, amount: Sum, offset: Sum, found: &mut Findings<'_>) {

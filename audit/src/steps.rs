@@ -34,10 +34,14 @@ fn owed(
     let Order { stock, money, card, refunds, shipment, terms, verdict, edits, .. } = order;
     let total = order.worth();
     let turned_down = *verdict == Some(Verdict::Rejected {}) || shipment.stopped;
+    // If an imported order finds no stock, its shipment fails, and the rest follows from that.
+    let is_imported = order.imported.is_some();
+    let (is_refused, cannot_resume) =
+        (stock.rejected && !is_imported, stock.rejected && is_imported);
     let (any_dispatched, reservation_ended) =
-        (shipment.has_any_left(), stock.rejected || stock.released);
+        (shipment.has_any_left(), is_refused || stock.released);
 
-    let unreserved = !stock.reserved && !reservation_ended;
+    let unreserved = !stock.reserved && !stock.rejected && !stock.released;
     let unreleased = (turned_down || money.failed) && !stock.released;
     let under_review = *verdict == Some(Verdict::Held {}) && !order.cancelled;
     let cleared = *verdict == Some(Verdict::Cleared {});
@@ -49,14 +53,14 @@ fn owed(
         (card.phase == Some(Phase::Held), card.phase == Some(Phase::Capturing));
     // A capture's outcome comes first, and an order of which a part has left still owes for that.
     let goes_on = is_capturing && money.deferred || any_dispatched;
-    let unabandoned = (turned_down || stock.rejected) && money.is_undecided() && !goes_on;
+    let unabandoned = (turned_down || is_refused) && money.is_undecided() && !goes_on;
     let is_late = awaited && money.is_past_deadline;
     let wants_money = money.is_undecided() || (money.succeeded && order.missing() > 0);
     let unvoided = (is_held || card.phase == Some(Phase::Challenged)) && (!wants_money || is_late);
     // A line that needs no parcel does not bring the capture forward while a parcel is to come.
     let is_final = shipment.stopped || order.is_fully_dispatched();
     let is_time_to_pay = shipment.parcels > 0 || (any_dispatched && is_final);
-    let unwanted = money.has_ended() || (money.succeeded && order.cancelled);
+    let unwanted = money.has_ended() || (money.succeeded && order.cancelled && !order.is_history());
     let surplus = money.succeeded && order.kept() > total - refunds.credited;
     let is_billed = money.succeeded || money.has_debt;
     let unsent =
@@ -81,7 +85,8 @@ fn owed(
         waived < overlap && refunds.parts().any(|it| it.owed > 0 && !it.is_with_gateway);
     let unvouched = refunds.parts().filter(|part| !part.already_returned).map(|part| part.waived);
     let waived_without_cause = unvouched.sum::<Sum>() > money.charged_back;
-    let is_accepted = money.succeeded || money.deferred;
+    let is_accepted = if is_imported { stock.reserved } else { money.succeeded || money.deferred };
+    let needs_invoice = is_billed && !is_free_replacement && !is_imported;
     let unmarked = shipment.requested
         && money.succeeded
         && !order.paid
@@ -130,6 +135,7 @@ fn owed(
         (charging, "payment-gateway", "settle its charge"),
         (refunding, "payment-gateway", "settle its refund"),
         (is_accepted && !shipment.requested && !shipment.stopped, "shipping", "take it on"),
+        (cannot_resume && !shipment.stopped, "shipping", "fail what has no stock"),
         (unanswered, "shipping", "answer its cancellation"),
         (edit_is(Step::Reserved), "shipping", "apply or refuse an edit"),
         (unfulfilled, "shipping", "fulfil the lines that need no parcel"),
@@ -139,9 +145,9 @@ fn owed(
         (all_sent && !order.shipped, "order", "mark it shipped"),
         (all_arrived && !order.delivered, "order", "mark it delivered"),
         (reservation_ended && !any_dispatched && !order.cancelled, "order", "cancel it"),
-        (is_billed && !money.invoiced && !is_free_replacement, "invoice", "issue its invoice"),
+        (needs_invoice && !money.invoiced, "invoice", "issue its invoice"),
         (!edits.uninvoiced.is_empty(), "invoice", "issue a further invoice"),
-        (!refunds.uncredited.is_empty(), "invoice", "issue a credit note"),
+        (!refunds.uncredited.is_empty() && !is_imported, "invoice", "issue a credit note"),
     ]
     .into_iter()
     .filter_map(|(owed, subscriber, step)| owed.then_some((subscriber, step)))

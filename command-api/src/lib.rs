@@ -4,6 +4,7 @@ mod call;
 mod count;
 mod customers;
 mod declared;
+mod import;
 pub mod ledger;
 mod operations;
 mod place;
@@ -63,7 +64,7 @@ impl CommandApi {
 /// The routes that no service declares. Like those, they need a [`CommandApi`] among the
 /// application's data.
 pub fn routes() -> Vec<Route> {
-    [place::route(), count::route(), customers::route()]
+    [place::route(), import::route(), count::route(), customers::route()]
         .into_iter()
         .chain(operations::routes())
         .collect()

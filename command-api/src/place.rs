@@ -6,7 +6,7 @@ use ciranda_kernel::{Accepted, Scope};
 use ciranda_web::{Caller, Problem, Reply, Route};
 
 use crate::Api;
-use crate::call::{Call, EXPECTED_REVISION, accepted};
+use crate::call::{Call, EXPECTED_REVISION, Target, accepted};
 
 /// [`require_may_place`] narrows what `support` may place.
 pub const PLACE_SCOPES: &[Scope] = &[Scope::Storefront, Scope::Support];
@@ -41,11 +41,22 @@ async fn place(api: Api, Call { body, mut to }: Call<Placement>) -> Reply {
         let message = "this shop has no --gateway, so it takes only external payments";
         return Err(Problem::invalid_field("payment.method", message));
     }
+    let id = body.id.clone();
+    submit(&api, to, id, Command::Place(Box::new(body))).await
+}
+
+/// Submits a command that makes an order, unless the saga is too far behind.
+pub(crate) async fn submit(
+    api: &Api,
+    mut to: Target,
+    id: Option<String>,
+    command: Command,
+) -> Reply {
     if !api.admission.admit().await {
         return Err(Problem::overloaded());
     }
-    to.id = body.id.clone().unwrap_or_else(|| api.runtime.world().new_id().to_string());
-    let (orders, command) = (api.handlers.of::<OrderService>(), Command::Place(Box::new(body)));
+    to.id = id.unwrap_or_else(|| api.runtime.world().new_id().to_string());
+    let orders = api.handlers.of::<OrderService>();
     let done = to.about_order().submit(orders, command, |refusal| refusal.into()).await?;
     let location = done.answer.id.as_ref().map(|id| format!("/v1/orders/{id}"));
     let mut response = accepted(done);

@@ -30,7 +30,7 @@ pub(crate) fn round_half_up(amount: Amount, part: i64, whole: i64) -> Amount {
 /// Splits `total` in proportion to the weights, by the largest remainder: each part is rounded down,
 /// and the minor units left over go to the parts that lost most, the earlier of two equals first.
 /// The weights must not be negative, and must come to at least `total`.
-pub(crate) fn spread(total: Amount, weights: &[Amount]) -> Vec<Amount> {
+pub fn spread(total: Amount, weights: &[Amount]) -> Vec<Amount> {
     let whole = weights.iter().copied().map(i128::from).sum::<i128>().max(1);
     let exact = |index: usize| i128::from(total) * i128::from(weights[index]);
     let mut parts: Vec<_> = (0..weights.len()).map(|n| (exact(n) / whole) as Amount).collect();

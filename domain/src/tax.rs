@@ -29,7 +29,8 @@ pub struct BadRate;
 
 impl Rate {
     /// The tax on a price, or the tax in it if the price includes its tax.
-    pub(crate) fn tax(self, price: Amount, includes_tax: bool) -> Amount {
+    #[doc(hidden)]
+    pub fn tax(self, price: Amount, includes_tax: bool) -> Amount {
         round_half_up(price, self.0, if includes_tax { WHOLE + self.0 } else { WHOLE })
     }
 }

@@ -67,15 +67,15 @@ impl Loaded {
     /// If the stream is snapshotted, and was loaded as another type.
     pub fn get<F: Fold>(&self) -> Arc<F> {
         let state: Parsed = self.state.clone();
-        state.downcast().unwrap_or_else(|_| {
-            let events =
-                self.events.as_ref().expect("a service folds a snapshotted stream one way");
-            let mut state = F::default();
-            for event in Vec::from_iter(events).into_iter().rev() {
-                state.fold(event.downcast_ref().expect("a category has one type of event"));
-            }
-            Arc::new(state)
-        })
+        state.downcast().unwrap_or_else(|_| Arc::new(self.fold_onto(F::default())))
+    }
+
+    pub(crate) fn fold_onto<F: Fold>(&self, mut state: F) -> F {
+        let events = self.events.as_ref().expect("a service folds a snapshotted stream one way");
+        for event in Vec::from_iter(events).into_iter().rev() {
+            state.fold(event.downcast_ref().expect("a category has one type of event"));
+        }
+        state
     }
 
     /// The stream once these events, which follow it in the log, are folded in.

@@ -91,6 +91,14 @@ impl<'a> Streams<'a> {
         self.touched[index].after.get()
     }
 
+    /// The same, with the stream's events folded onto `start` in place of the default state.
+    #[doc(hidden)]
+    pub fn load_onto<F: Fold>(&mut self, id: &str, start: F) -> F {
+        let index = self.touch::<F>(id);
+        self.touched[index].relied_on = true;
+        self.touched[index].after.fold_onto(start)
+    }
+
     /// Reads something that never changes once it is there, which spares the runtime a check.
     pub fn fact<F: Fold, T>(&mut self, id: &str, pick: impl FnOnce(&F) -> Option<T>) -> Option<T> {
         let index = self.touch::<F>(id);

@@ -27,6 +27,7 @@ pub enum Action {
     Expect(i64),
     Reroute(inventory::Reroute),
     Place(Box<Placement>),
+    Import(Box<order::OrderImport>),
     Cancel,
     ChangeContact(i64),
     Note,
@@ -69,6 +70,15 @@ pub enum Effect {
 }
 
 impl Action {
+    /// The order that it makes, if it makes one.
+    pub fn order(&self) -> Option<&Placement> {
+        match self {
+            Self::Place(order) => Some(order),
+            Self::Import(import) => Some(&import.order),
+            _ => None,
+        }
+    }
+
     pub fn effect(&self) -> Effect {
         use Effect::{Own, Shared};
         match self {
@@ -81,7 +91,9 @@ impl Action {
             Self::Dispatch(..) => Own("ShipmentDispatched"),
             Self::Return(..) => Own("ReturnReceived"),
             Self::Place(_) => Shared(&["OrderCreated"]),
-            Self::Cancel => Shared(&["CancellationRequested", "OrderCancelled"]),
+            Self::Import(_) => Shared(&["OrderImported"]),
+            // An order may have been imported as cancelled or delivered already.
+            Self::Cancel => Shared(&["CancellationRequested", "OrderCancelled", "OrderImported"]),
             Self::ChangeContact(_) => Shared(&["ContactChanged"]),
             Self::Note => Own("NoteAdded"),
             Self::Erase(_) => Shared(&["OrderContactErased"]),
@@ -92,7 +104,7 @@ impl Action {
             Self::Retry(_) => Shared(&["ChargeRequested", "VoidRequested", "CaptureRequested"]),
             Self::ChargeBack(..) => Shared(&["PaymentChargedBack"]),
             Self::Settle(..) => Shared(&["PaymentRefunded"]),
-            Self::Deliver(_) => Shared(&["ShipmentDelivered", "ParcelLost"]),
+            Self::Deliver(_) => Shared(&["ShipmentDelivered", "ParcelLost", "OrderImported"]),
             Self::Fail(_) => Shared(&["ShipmentFailed", "ShipmentAmended"]),
             Self::Edit(_) => Own("EditRequested"),
             Self::RequestReturn(_) => Own("ReturnRequested"),
@@ -139,6 +151,7 @@ impl Action {
             Self::Expect(quantity) => to!(Inventory, I::Expect(inventory::Expect { quantity })),
             Self::Reroute(reroute) => to!(Inventory, I::Reroute(reroute)),
             Self::Place(placement) => to!(Order, O::Place(placement)),
+            Self::Import(import) => to!(Order, O::Import(import)),
             Self::Cancel => to!(Order, O::Cancel(order::Cancel::default())),
             Self::ChangeContact(n) => to!(Order, O::ChangeContact(Box::new(contact(n)))),
             Self::Note => to!(Order, O::AddNote(order::NewNote { text: SECRET.into() })),
@@ -266,6 +279,10 @@ impl Action {
             dice.pick(&[confirm, retry])
         } else if may_edit && dice.one_in(3) {
             dice.pick(&[edit.clone(), edit.clone(), edit, picking])
+        } else if has("OrderImported") && (!has("StockReserved") || dice.one_in(3)) {
+            dice.pick(&[
+                deliver, lose, request, back, items, refund, settle, confirm, retry, Cancel,
+            ])
         } else if has("OrderCancelled") {
             dice.pick(&[confirm, settle, erase, Cancel, chargeback])
         } else if has("OrderShipped") {

@@ -17,6 +17,7 @@ use crate::client::{Sent, revision_after};
 use crate::counts::Ending;
 use crate::documents;
 use crate::edits;
+use crate::history;
 use crate::ledger::Ledger;
 use crate::personal;
 use crate::placement::SECRET;
@@ -87,11 +88,21 @@ impl<'a> Inspector<'a> {
         }
 
         let orders = self.orders().await?;
-        let placed = events.iter().filter(|event| event.kind == "OrderCreated").count();
+        let is_first = |event: &&Recorded| matches!(&*event.kind, "OrderCreated" | "OrderImported");
+        let placed = events.iter().filter(is_first).count();
         self.shop.require(orders.len() == placed, || "an order has no view".into());
         for order in &orders {
             self.order(order, history(&order.id), books_at_loss)?;
             edits::check(self.shop, order, history(&order.id), sent)?;
+        }
+        let mut kept_elsewhere = 0;
+        for Sent { id, action, .. } in sent {
+            if let (Action::Import(import), Some(order)) =
+                (action, orders.iter().find(|it| it.id == *id))
+            {
+                history::check(self.shop, order, history(id), &import.past);
+                kept_elsewhere += i128::from(import.past.paid - import.past.refunded);
+            }
         }
         reconciliation::intents(self.shop, &events);
         // The rest follows only if the orders did end.
@@ -103,7 +114,8 @@ impl<'a> Inspector<'a> {
             let of_orders = |sum: fn(&PaymentView) -> i64| {
                 orders.iter().map(|order| i128::from(sum(&order.payment))).sum::<i128>()
             };
-            let (moved, lost) = (moved.sum::<i128>(), of_orders(|it| it.charged_back));
+            let (moved, lost) =
+                (moved.sum::<i128>() + kept_elsewhere, of_orders(|it| it.charged_back));
             self.shop.require(
                 kept == of_orders(|it| it.paid - it.refunded) && kept - lost == moved,
                 || format!("sales come to {kept}, chargebacks to {lost}, and payments to {moved}"),
@@ -194,6 +206,7 @@ impl<'a> Inspector<'a> {
         // A chargeback has no credit note, and a refund that is waived because of one has none either.
         let PaymentView { paid, refunded, charged_back, ref refunds, .. } = order.payment;
         let is_plain = charged_back == 0 && refunds.iter().all(|refund| refund.waived == 0);
+        let is_plain = is_plain && order.imported.is_none();
         shop.require(
             order.waiting_for.is_some() || !is_plain || paid - refunded == invoiced,
             || {
@@ -216,6 +229,7 @@ impl<'a> Inspector<'a> {
             && order.parcels.iter().all(is_over)
             && order.edits.iter().all(|edit| edit.state != EditState::Requested)
             && [order.payment.refund_due, order.payment.due, order.payment.authorised] == [0; 3];
+        let ended = ended || (order.is_history() && order.payment.refund_due == 0);
         shop.require(ended || order.waiting_for.is_some(), || {
             format!("order {id} has not ended, and waits for nothing")
         });
@@ -234,6 +248,7 @@ pub fn ending(order: &OrderView) -> Option<Ending> {
         (Some(Wait::Return), _) => Ending::WaitingForReturn,
         (Some(Wait::Refund), _) => Ending::WaitingForRefund,
         (Some(Wait::Stock | Wait::Screening | Wait::Cancellation), _) => return None,
+        (None, _) if order.is_history() => Ending::History,
         (None, _) if order.status == Status::Shipped => Ending::NeverArrived,
         (None, None) => Ending::Delivered,
         (None, Some(_)) if order.status == Status::Delivered => Ending::RestStoppedAfterPartLeft,

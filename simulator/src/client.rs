@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::action::{Action, Effect};
 use crate::cluster::Cluster;
 use crate::counts::Fault;
+use crate::history;
 use crate::outside;
 use crate::placement::{self, SKUS};
 
@@ -59,8 +60,8 @@ impl Client {
         let order_id = (!SKUS.contains(&id)).then(|| id.into());
         let mut revision = None;
         if keyed
-            && shop.has_seen(id, "OrderCreated")
-            && !matches!(action, Action::Place(_))
+            && (shop.has_seen(id, "OrderCreated") || shop.has_seen(id, "OrderImported"))
+            && action.order().is_none()
             && shop.dice.strikes(Fault::StaleView)
         {
             revision = Some(revision_after(id, &shop.events().await));
@@ -146,11 +147,28 @@ impl Client {
         }
     }
 
+    /// Brings an order from another system, and then does things to it for a while.
+    pub async fn import(self: Arc<Self>, id: String) {
+        let shop = &self.cluster.shop;
+        shop.dice.pause(0..=400).await;
+        let import = history::draw(shop);
+        let is_on_account = !import.past.has_ended() && import.past.paid < import.order.worth();
+        shop.state.lock().orders_on_account.extend(is_on_account.then(|| id.clone()));
+        let imported = self.send(&id, Action::Import(Box::new(import.clone()))).await;
+        shop.require(imported, || format!("order {id} was refused"));
+        self.follow(&id, &import.order).await;
+    }
+
     async fn place_and_follow(&self, id: &str, placement: &Placement) {
-        let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
+        let shop = &self.cluster.shop;
         shop.state.lock().orders_on_account.extend(placement.payment.due_at.map(|_| id.into()));
         let placed = self.send(id, Action::Place(Box::new(placement.clone()))).await;
         shop.require(placed, || format!("order {id} was refused"));
+        self.follow(id, placement).await;
+    }
+
+    async fn follow(&self, id: &str, placement: &Placement) {
+        let (shop, dice) = (&self.cluster.shop, &self.cluster.shop.dice);
         let mut actions = dice.number(0..=9);
         for _ in 0..14 {
             dice.pause(0..=200).await;

@@ -75,6 +75,8 @@ pub enum Fault {
 #[derive(Clone, Copy, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Ending {
+    /// It had ended before it was imported.
+    History,
     Delivered,
     /// A parcel was lost, or came back undelivered.
     NeverArrived,

@@ -12,7 +12,6 @@ use ciranda_domain::terms::Units;
 use ciranda_kernel::Recorded;
 use ciranda_views::orders::OrderView;
 
-use crate::action::Action;
 use crate::client::Sent;
 use crate::dice::Dice;
 use crate::placement::{self, ByRate, Priced, by_rate, expected_prices};
@@ -90,13 +89,11 @@ impl Expected {
 
 /// For an order that has ended: its total, and the money that the shop keeps.
 pub fn check(shop: &Shop, view: &OrderView, history: &[&Recorded], sent: &[Sent]) -> Outcome {
-    let placed = sent.iter().find_map(|sent| match &sent.action {
-        Action::Place(order) if sent.id == view.id => Some(order),
-        _ => None,
-    });
+    let placed = sent.iter().filter(|sent| sent.id == view.id).find_map(|sent| sent.action.order());
     let order = placed.ok_or_else(|| format!("no client placed order {}", view.id))?;
     let Expected { lines, shipping, edited_out, .. } = Expected::of(shop, order, history)?;
     let (mut announced, mut is_plain) = (order.worth(), view.payment.charged_back == 0);
+    is_plain &= view.imported.as_ref().is_none_or(|past| !past.has_ended() && past.refunded == 0);
     for event in history {
         if let Some(OrderEvent::OrderEdited { total, .. }) = event.read::<Order>()? {
             announced = *total;

@@ -14,6 +14,7 @@ mod documents;
 mod edits;
 mod gateway;
 mod handlers;
+mod history;
 mod ledger;
 mod links;
 mod loss;

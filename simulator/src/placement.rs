@@ -17,7 +17,9 @@ use crate::ledger::{Charge, Status};
 use crate::shop::Shop;
 use crate::stock;
 
-pub const SKUS: [&str; 3] = ["A", "B", "C"];
+pub const SKUS: [&str; 3] = ["A", "B", "Ç"];
+/// The last of those as some systems write it, with the accent after its letter.
+const DECOMPOSED: &str = "C\u{327}";
 /// Every piece of personal data holds this word, so a leak can be searched for.
 pub const SECRET: &str = "secret";
 pub const GIFT_CARD: &str = "gift_card";
@@ -46,12 +48,18 @@ pub fn rate(dice: &Dice) -> Option<Rate> {
 }
 
 fn order(shop: &Shop, free: bool) -> Placement {
+    let order = basket(shop, free);
+    Placement { payment: payment(shop, order.worth()), ..order }
+}
+
+/// An order with no way of paying chosen.
+pub fn basket(shop: &Shop, free: bool) -> Placement {
     let (dice, has_rates) = (&shop.dice, !shop.dice.one_in(3));
     let rate = || rate(dice).filter(|_| has_rates);
     let lines: Vec<_> = (0..dice.number(1..=3)).map(|_| line(dice, free, rate())).collect();
     let customer = if dice.one_in(20) { BLOCKED_CUSTOMER } else { dice.pick(&["x", "y", "z"]) };
     let company = Billing { company: Some(format!("{SECRET} Ltd")), ..Billing::default() };
-    let order = Placement {
+    Placement {
         customer_id: Some(customer.into()),
         currency: dice.pick(&["GBP", "GBP", "JPY"]).into(),
         lines,
@@ -64,8 +72,7 @@ fn order(shop: &Shop, free: bool) -> Placement {
         notify: Some(dice.one_in(3)),
         locations: stock::location(shop).filter(|_| dice.one_in(3)).map(|own| vec![own]),
         ..Placement::default()
-    };
-    Placement { payment: payment(shop, order.worth()), ..order }
+    }
 }
 
 pub fn card(dice: &Dice) -> &'static str {
@@ -133,8 +140,9 @@ fn make_intent(shop: &Shop, amount: Amount, outlives_declines: bool) -> String {
 /// Whatever the discounts, the line keeps enough to hold its tax.
 pub fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
     let money = |least, most| if free { 0 } else { dice.number(least..=most) };
+    let sku = (!dice.one_in(8)).then(|| dice.pick(&SKUS));
     SentLine {
-        sku: (!dice.one_in(8)).then(|| dice.pick(&SKUS).into()),
+        sku: sku.map(|sku| if sku == SKUS[2] && dice.one_in(3) { DECOMPOSED } else { sku }.into()),
         quantity: dice.number(1..=3),
         unit_price: money(170, 500),
         discount: money(0, 60),
@@ -144,6 +152,11 @@ pub fn line(dice: &Dice, free: bool, tax_rate: Option<Rate>) -> SentLine {
         ships: dice.one_in(10).then_some(false),
         ..SentLine::default()
     }
+}
+
+/// The SKU whose stock a line takes.
+pub fn stocked(ordered: &str) -> &str {
+    if ordered == DECOMPOSED { SKUS[2] } else { ordered }
 }
 
 pub fn contact(n: i64) -> Contact {

@@ -107,7 +107,7 @@ pub fn check(
     let payment = &order.payment;
     let waived: Amount = payment.refunds.iter().map(|refund| refund.waived).sum();
     let is_all_back = payment.refunded + payment.charged_back >= payment.paid;
-    shop.require(order.status != Status::Cancelled || is_all_back, || {
+    shop.require(order.status != Status::Cancelled || is_all_back || order.is_history(), || {
         format!("order {id} is cancelled, and keeps money, of which {waived} is waived")
     });
     Ok(())

@@ -110,6 +110,9 @@ impl Scenario {
             for number in 1..=dice.number(4..=10) {
                 all.spawn(client.clone().buy(format!("o{number}")));
             }
+            for number in 1..=dice.number(0..=2) {
+                all.spawn(client.clone().import(format!("h{number}")));
+            }
             for sku in SKUS {
                 all.spawn(stock::keep(client.clone(), sku));
             }

@@ -20,7 +20,7 @@ use crate::action::Action;
 use crate::checks::ALL;
 use crate::client::{Client, Sent};
 use crate::counts::Fault;
-use crate::placement::SKUS;
+use crate::placement::{SKUS, stocked};
 use crate::scenario::Outcome;
 use crate::shop::Shop;
 
@@ -114,7 +114,7 @@ pub async fn sell_ahead(client: Arc<Client>) {
 pub async fn restock(client: &Client, orders: &[OrderView]) {
     let waiting = orders.iter().filter(|order| order.waiting_for == Some(Wait::Restock));
     let short = waiting.flat_map(|order| &order.lines).filter(|line| line.backordered > 0);
-    for sku in short.filter_map(|line| line.sku.as_deref()).collect::<BTreeSet<_>>() {
+    for sku in short.filter_map(|line| line.sku.as_deref().map(stocked)).collect::<BTreeSet<_>>() {
         client.send(sku, receipt(1_000, location(&client.cluster.shop))).await;
     }
 }
@@ -128,7 +128,7 @@ pub async fn check_views(shop: &Shop, live: &Set, orders: &[OrderView]) -> Outco
             order.allocations.iter().map(|it| (it.line, Some(it.location.clone()), it.quantity));
         let owed = order.lines.iter().map(|line| (line.line, None, line.backordered));
         for (line, location, quantity) in held.chain(owed) {
-            let sku = order.lines[line as usize - 1].sku.clone().unwrap_or_default();
+            let sku = order.lines[line as usize - 1].sku.as_deref().map_or("", stocked).to_owned();
             *differences.entry((sku, location)).or_default() += quantity;
         }
     }

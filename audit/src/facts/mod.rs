@@ -7,6 +7,7 @@ use ciranda_kernel::{Event, Unreadable};
 use serde::Deserialize;
 use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeOwned, IgnoredAny};
+use unicode_normalization::UnicodeNormalization;
 
 pub use self::payment::{Adjustment, CardFact, IntentFact, Part, PaymentFact, RefundFact};
 pub use self::stock::{Allocation, Item, MAIN, Movement, ReservationFact, StockFact};
@@ -34,6 +35,33 @@ pub enum OrderFact {
     OrderReplaced {},
     OrderContactChanged {},
     OrderContactErased {},
+    OrderImported(Imported),
+}
+
+#[derive(Deserialize)]
+pub struct Imported {
+    pub terms: Terms,
+    pub past: Past,
+    #[serde(default)]
+    pub credited: Vec<AtRate>,
+}
+
+#[derive(Deserialize)]
+pub struct Past {
+    pub status: PastStatus,
+    pub paid: i64,
+    #[serde(default)]
+    pub refunded: i64,
+    pub shipped: Option<Vec<Units>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PastStatus {
+    Open,
+    Shipped,
+    Delivered,
+    Cancelled,
 }
 
 #[derive(Deserialize)]
@@ -266,6 +294,13 @@ pub enum Occasion {
 impl Terms {
     pub fn line(&self, number: usize) -> Option<&Line> {
         self.lines.get(number.checked_sub(1)?)
+    }
+
+    /// From now on these lines take the stock of their SKU with its accents composed.
+    pub fn compose(&mut self, numbers: &[usize]) {
+        let named =
+            (1..).zip(&mut self.lines).filter(|(number, _)| numbers.binary_search(number).is_ok());
+        named.filter_map(|(_, line)| line.sku.as_mut()).for_each(|sku| *sku = sku.nfc().collect());
     }
 
     /// What the buyer pays for shipping.

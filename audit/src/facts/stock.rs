@@ -16,6 +16,8 @@ pub enum ReservationFact {
         location: Option<SmolStr>,
         #[serde(default)]
         in_parts: bool,
+        #[serde(default)]
+        composed: Vec<usize>,
     },
     #[serde(rename = "StockRejected")]
     Rejected {},
@@ -55,6 +57,8 @@ pub enum ReservationFact {
         edit: u64,
         first_line: usize,
         backordered: Vec<Units>,
+        #[serde(default)]
+        composed: Vec<usize>,
     },
     EditStockRejected {
         edit: u64,

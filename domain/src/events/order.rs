@@ -1,6 +1,7 @@
 //! What the order service records.
 
 pub(crate) use self::OrderEvent::*;
+use crate::past::Imported;
 use crate::prelude::*;
 
 #[derive(
@@ -58,6 +59,9 @@ pub enum OrderEvent {
         /// Whether the buyer, as the invoice names them, is still kept.
         billing_kept: bool,
     },
+    /// In place of `OrderCreated`, for an order from another system. It is no new sale, and unless
+    /// its status is `open` no service reacts to it.
+    OrderImported(Arc<Imported>),
 }
 
 /// A change to an order. It never changes a line, so a line's number means one thing for good.
@@ -119,17 +123,25 @@ pub enum Reason {
     Requested,
 }
 
+impl Cancellation {
+    #[doc(hidden)]
+    pub fn before_import() -> Self {
+        Reason::Requested.because(Some("before it was imported".into()))
+    }
+}
+
 impl Reason {
     pub(crate) fn because(self, detail: Option<String>) -> Cancellation {
         Cancellation { reason: self, detail }
     }
 }
 
-/// Names the `order-` streams, and holds what `OrderCreated` says.
+/// Names the `order-` streams, and holds what `OrderCreated` or `OrderImported` says.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Order {
     pub terms: Option<Arc<Terms>>,
+    imported: Option<Arc<Imported>>,
     /// By number, less one.
     pub(crate) edits: Vec<Arc<Edit>>,
     refused_edits: Vec<u32>,
@@ -142,6 +154,9 @@ impl Aggregate for Order {
     fn evolve(&mut self, event: &OrderEvent) {
         match event {
             OrderCreated(terms) => self.terms = Some(terms.clone()),
+            OrderImported(imported) => {
+                (self.terms, self.imported) = (Some(imported.terms.clone()), Some(imported.clone()))
+            }
             EditRequested(edit) => self.edits.push(edit.clone()),
             EditRefused { edit, .. } => self.refused_edits.push(*edit),
             _ => {}
@@ -185,6 +200,11 @@ pub(crate) fn terms_with(
     streams: &mut Streams<'_>,
 ) -> Option<Arc<Terms>> {
     streams.fact(id, |order: &Order| order.with_lines_of(edits))
+}
+
+/// Present if the order came from another system.
+pub(crate) fn import_of(id: &str, streams: &mut Streams<'_>) -> Option<Arc<Imported>> {
+    streams.fact(id, |order: &Order| order.terms.is_some().then(|| order.imported.clone()))?
 }
 
 pub(crate) fn edit_of(id: &str, edit: u32, streams: &mut Streams<'_>) -> Option<Arc<Edit>> {

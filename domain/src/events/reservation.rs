@@ -21,9 +21,21 @@ pub enum ReservationEvent {
         /// Whether `StockAllocated` and `StockBackordered`, later in this commit, say where it is.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         in_parts: bool,
+        /// The lines that take the stock of their SKU with its accents composed (NFC), because no
+        /// SKU had the very bytes that were ordered.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        composed: Vec<u32>,
+        /// Whether this is for the rest of an imported order, which needs no screening or payment.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        imported: bool,
     },
     #[non_exhaustive]
-    StockRejected { short: Vec<Shortage> },
+    StockRejected {
+        short: Vec<Shortage>,
+        /// Whether this is for the rest of an imported order, whose shipment then fails.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        imported: bool,
+    },
     /// The items include backordered units. `part_left` says that some of the order had already
     /// been dispatched.
     #[non_exhaustive]
@@ -45,7 +57,14 @@ pub enum ReservationEvent {
     StockRerouted { from: Location, to: Location, lines: Vec<Units> },
     /// An edit's lines are held or promised. `StockAllocated`, later in this commit, says where.
     #[non_exhaustive]
-    EditStockReserved { edit: u32, first_line: u32, backordered: Vec<Backorder> },
+    EditStockReserved {
+        edit: u32,
+        first_line: u32,
+        backordered: Vec<Backorder>,
+        /// As in `StockReserved`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        composed: Vec<u32>,
+    },
     #[non_exhaustive]
     EditStockRejected { edit: u32, short: Vec<Shortage> },
     /// The edit cannot be applied, and nothing is held or promised from `first_line` on.
@@ -79,4 +98,18 @@ pub struct Shortage {
     pub sku: String,
     pub wanted: i64,
     pub available: i64,
+}
+
+impl Shortage {
+    /// The first few, for people to read.
+    pub(crate) fn describe(short: &[Self]) -> String {
+        const DESCRIBED_MAX: usize = 5;
+        let mut parts: Vec<_> = (short.iter().take(DESCRIBED_MAX))
+            .map(|s| format!("{}: {} wanted, {} available", s.sku, s.wanted, s.available))
+            .collect();
+        if short.len() > parts.len() {
+            parts.push("and more".into());
+        }
+        parts.join("; ")
+    }
 }

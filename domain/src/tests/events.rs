@@ -59,7 +59,13 @@ pub fn by(rule: Rule) -> Verdict {
 
 pub fn reserved(items: Vec<Item>) -> TestEvent {
     let (location, in_parts) = Default::default();
-    reservation(ReservationEvent::StockReserved { items, location, in_parts })
+    reservation(ReservationEvent::StockReserved {
+        items,
+        location,
+        in_parts,
+        composed: vec![],
+        imported: false,
+    })
 }
 
 pub fn charge_requested() -> TestEvent {

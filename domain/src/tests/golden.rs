@@ -131,6 +131,9 @@ fn later_story() -> Shop {
     shop.run(&orders(), "9", order::Command::AddNote(note)).unwrap();
     shop.run(&orders(), "9", order::Command::ChangeContact(Box::default())).unwrap();
     shop.run(&orders(), "9", order::Command::EraseContact(Default::default())).unwrap();
+
+    let past = json!({"status": "shipped", "paid": 1895, "refunded": 500, "shipped_at": "2024-03-21T16:00:00Z"});
+    shop.import("10", past).unwrap();
     shop
 }
 

@@ -6,6 +6,7 @@ mod cards;
 mod edits;
 pub mod events;
 mod golden;
+mod history;
 mod limits;
 mod money;
 mod saga;

@@ -117,7 +117,7 @@ fn the_same_id_is_a_repeat_only_with_the_same_content() {
         json!({"ordered_at": "1970-01-01T00:00:00Z"}),
         json!({"payment": {"method": "card", "token": "other"}}),
     ] {
-        assert_eq!(shop.place("1", change), Err(order::Refusal::OrderIdTaken));
+        assert!(matches!(shop.place("1", change), Err(order::Refusal::OrderIdTaken(_))));
     }
 }
 

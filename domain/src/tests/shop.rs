@@ -135,6 +135,11 @@ impl Shop {
         )
     }
 
+    pub fn import(&mut self, id: &str, past: Value) -> Result<order::Answer, order::Refusal> {
+        let command = order::Command::Import(Box::new(with_past(id, past)));
+        self.run(&order::service(&self.rules), id, command)
+    }
+
     pub fn pay(
         &mut self,
         id: &str,
@@ -201,6 +206,11 @@ pub fn placement(changes: Value) -> order::Placement {
     });
     order.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     serde_json::from_value(order).unwrap()
+}
+
+pub fn with_past(id: &str, past: Value) -> order::OrderImport {
+    let order = placement(json!({"id": id, "payment": {"method": "external"}}));
+    order::OrderImport { order, past: serde_json::from_value(past).unwrap() }
 }
 
 pub fn edit(request: Value) -> order::Command {

@@ -331,3 +331,20 @@ fn a_shop_has_up_to_a_thousand_locations_with_different_names() {
     assert_eq!(Locations::new(&["a", "a"]).unwrap_err(), BadLocations::Repeated("a".into()));
     assert_eq!(Locations::new(&["a", ""]).unwrap_err(), BadLocations::Name("".into()));
 }
+
+#[test]
+fn a_sku_with_a_decomposed_accent_takes_the_composed_ones_stock_to_the_end() {
+    let (mut shop, composed, decomposed) = (Shop::new(), "caf\u{e9}", "cafe\u{301}");
+    let line = json!({"sku": decomposed, "quantity": 2, "unit_price": 1});
+    shop.keep(composed, receive(10, "main")).unwrap();
+    shop.place("1", paid_order(json!([line]))).unwrap();
+    shop.edit("1", json!({"add": [{"sku": decomposed, "quantity": 1, "unit_price": 0}]})).unwrap();
+    assert_eq!(shop.stock(composed), (10, 3));
+
+    // A SKU that has the very bytes comes first, but not for an order that is held already.
+    shop.keep(decomposed, receive(5, "main")).unwrap();
+    shop.place("2", paid_order(json!([line]))).unwrap();
+    shop.ship("1", dispatch(&[])).unwrap();
+    assert_eq!([shop.stock(composed), shop.stock(decomposed)], [(7, 0), (5, 2)]);
+    assert_eq!(shop.values("OrderCreated", "/lines/0/sku"), [decomposed; 2]);
+}

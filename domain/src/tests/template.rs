@@ -66,7 +66,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         OrderCreated(_) | CancellationRequested { .. } => None,
         OrderConfirmed {} | OrderPaid {} | OrderShipped {} | OrderDelivered {} => None,
         EditRequested(_) | OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
-        OrderContactChanged {} | OrderContactErased { .. } => None,
+        OrderContactChanged {} | OrderContactErased { .. } | OrderImported(_) => None,
     }))
 }
 

@@ -45,6 +45,7 @@ impl OrderView {
     pub(super) fn created_by(event: &Recorded) -> Result<Option<Self>, Unreadable> {
         Ok(match event.read::<Order>()? {
             Some(OrderEvent::OrderCreated(terms)) => Some(Self::new(event, terms)),
+            Some(OrderEvent::OrderImported(it)) => Some(Self::new(event, &it.terms).with_past(it)),
             _ => None,
         })
     }
@@ -86,6 +87,7 @@ impl OrderView {
             replacements: Vec::new(),
             invoice: None,
             cancellation: None,
+            imported: None,
             ordered_at: terms.ordered_at,
             created_at: created.recorded_at,
             updated_at: created.recorded_at,
@@ -153,6 +155,7 @@ impl OrderView {
             }
             _ if self.awaits_return() => Some(Wait::Return),
             _ if refund_due > 0 => Some(Wait::Refund),
+            _ if self.is_history() => None,
             Status::Shipped if self.awaits_carrier() => Some(Wait::Carrier),
             Status::Shipped | Status::Delivered | Status::Cancelled => {
                 (due > 0).then(|| self.wait_for_money())
@@ -164,7 +167,7 @@ impl OrderView {
 
     fn on_order(&mut self, event: &OrderEvent, at: Timestamp) -> Option<Wait> {
         match event {
-            OrderEvent::OrderCreated(_) => {}
+            OrderEvent::OrderCreated(_) | OrderEvent::OrderImported(_) => {}
             OrderEvent::OrderContactChanged { .. } | OrderEvent::OrderContactErased { .. } => {}
             OrderEvent::CancellationRequested { .. } => return Some(Wait::Cancellation),
             OrderEvent::OrderConfirmed { .. } => {

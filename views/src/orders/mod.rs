@@ -8,6 +8,7 @@ mod edits;
 mod evolve;
 mod fold;
 mod holds;
+mod imported;
 mod parcels;
 mod payment;
 mod search;

@@ -5,6 +5,7 @@ use ciranda_domain::events::invoice::Number;
 use ciranda_domain::events::order::Cancellation;
 use ciranda_domain::location::Location;
 use ciranda_domain::money::Amount;
+use ciranda_domain::past::Past;
 use ciranda_domain::tax::{Rate, Taxes};
 use ciranda_domain::terms::{Delivery, Metadata, Units};
 use ciranda_kernel::{Position, Timestamp};
@@ -86,6 +87,9 @@ pub struct OrderView {
     pub invoice: Option<Number>,
     /// Why the order, or the part of it that had not been dispatched, will not be sent.
     pub cancellation: Option<Cancellation>,
+    /// Only for an order from another system: what had happened to it there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Box<Past>>,
     pub ordered_at: Timestamp,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,

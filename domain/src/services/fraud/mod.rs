@@ -75,7 +75,7 @@ impl Fold for OrderEnded {
             OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => self.0 = true,
             OrderCreated(_) | CancellationRequested { .. } | OrderConfirmed {} | OrderPaid {} => {}
             EditRequested(_) | OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => {}
-            OrderContactChanged {} | OrderContactErased { .. } => {}
+            OrderContactChanged {} | OrderContactErased { .. } | OrderImported(_) => {}
         }
     }
 }
@@ -95,7 +95,7 @@ struct Known<'a> {
 
 fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     Ok(event.read::<Reservation>()?.and_then(|event| match event {
-        StockReserved { .. } => Some(Command::Screen),
+        StockReserved { imported, .. } => (!imported).then_some(Command::Screen),
         StockRejected { .. }
         | StockReleased { .. }
         | StockDispatched { .. }

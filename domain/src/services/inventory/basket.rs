@@ -1,12 +1,14 @@
 //! The decisions about an order. Whatever happens to its units happens to their SKUs' balances in
 //! the same commit.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::allocation::{Demand, Plan, Supply, allocate};
 use super::bodies::{Refusal, Reroute, Shelf};
 use super::ledger::{post, post_all, units};
 use super::queue::{self, Holder};
+use super::spelling;
 use super::state::{Balance, State};
 use crate::events::order::{Cancellation, terms_with};
 use crate::events::reservation::*;
@@ -14,6 +16,7 @@ use crate::events::stock::*;
 use crate::holds::Sent;
 use crate::levels::{BOOKED_LATE, Levels};
 use crate::prelude::*;
+use crate::tally::Tally;
 
 /// Keeps a rejection well inside the size limit of an event.
 const SHORTAGES_LISTED_MAX: usize = 1_000;
@@ -32,13 +35,25 @@ impl<'a, 'b> Basket<'a, 'b> {
         Self { id, state: streams.load(id), locations, streams }
     }
 
-    pub fn reserve(mut self, terms: &Terms) {
+    /// `shipped` is present for an imported order, and has the units that need no hold.
+    pub fn reserve(mut self, terms: &Terms, shipped: Option<&Tally>) {
         if self.state.answered || self.state.released {
             return;
         }
-        match self.take(terms.numbered_lines(), &terms.locations, None) {
-            Ok(plan) => self.record_basket(terms, plan),
-            Err(short) => self.append(StockRejected { short }),
+        let (mut wanted, imported) = (Cow::Borrowed(terms), shipped.is_some());
+        for Units { line, quantity } in shipped.iter().flat_map(|shipped| shipped.units()) {
+            if let Some(it) = wanted.to_mut().lines.get_mut(line as usize - 1) {
+                it.quantity -= quantity;
+            }
+        }
+        let composed = spelling::lines_to_compose(terms.numbered_lines(), self.streams);
+        if !composed.is_empty() {
+            spelling::compose(&mut wanted.to_mut().lines, 1, &composed);
+        }
+        let lines = wanted.numbered_lines().filter(|(_, line)| line.quantity > 0);
+        match self.take(lines, &terms.locations, None) {
+            Ok(plan) => self.record_basket(&wanted, plan, composed, imported),
+            Err(short) => self.append(StockRejected { short, imported }),
         }
     }
 
@@ -92,13 +107,18 @@ impl<'a, 'b> Basket<'a, 'b> {
         }
     }
 
-    fn record_basket(&mut self, terms: &Terms, Plan { held, backordered }: Plan) {
-        let basket = items(terms.stocked_lines().map(|(_, sku, it)| (sku, it.quantity)));
-        let location = held.first().map(|part| part.location.clone()).unwrap_or_default();
-        if backordered.is_empty() && held.iter().all(|part| part.location == location) {
-            return self.append(StockReserved { items: basket, location, in_parts: false });
+    fn record_basket(&mut self, wanted: &Terms, plan: Plan, composed: Vec<u32>, imported: bool) {
+        let Plan { held, backordered } = plan;
+        let basket = wanted.stocked_lines().map(|(_, sku, it)| (sku, it.quantity));
+        let items = items(basket.filter(|(_, quantity)| *quantity > 0));
+        let first = held.first().map(|part| part.location.clone()).unwrap_or_default();
+        let in_parts =
+            imported || !backordered.is_empty() || held.iter().any(|part| part.location != first);
+        let location = if in_parts { Location::default() } else { first };
+        self.append(StockReserved { items, location, in_parts, composed, imported });
+        if !in_parts {
+            return;
         }
-        self.append(StockReserved { items: basket, location: Location::default(), in_parts: true });
         self.record_allocations(&held);
         if !backordered.is_empty() {
             self.append(StockBackordered { lines: backordered });
@@ -197,9 +217,14 @@ impl<'a, 'b> Basket<'a, 'b> {
         with_skus(terms, freed).for_each(|(sku, _)| queue::set_aside(self.streams, sku));
     }
 
+    /// With the SKUs whose stock the lines take.
     pub fn terms(&mut self) -> Result<Arc<Terms>, Refusal> {
-        terms_with(self.id, self.state.edits.iter().copied(), self.streams)
-            .ok_or(Refusal::OrderNotFound)
+        let mut terms = terms_with(self.id, self.state.edits.iter().copied(), self.streams)
+            .ok_or(Refusal::OrderNotFound)?;
+        if !self.state.composed.is_empty() {
+            spelling::compose(&mut Arc::make_mut(&mut terms).lines, 1, &self.state.composed);
+        }
+        Ok(terms)
     }
 
     pub fn append(&mut self, event: ReservationEvent) {

@@ -8,6 +8,7 @@ use std::mem;
 use super::allocation::Plan;
 use super::basket::Basket;
 use super::bodies::Refusal;
+use super::spelling;
 use crate::allocations::take;
 use crate::events::order::{Edit, Obstacle, edit_of};
 use crate::events::reservation::*;
@@ -33,9 +34,12 @@ impl Basket<'_, '_> {
         preferred.sort_by_key(|location| preference.rank(location));
         preferred.extend_from_slice(&terms.locations);
 
-        match self.take(request.added_lines(), &preferred, Some(edit)) {
+        let composed = spelling::lines_to_compose(request.added_lines(), self.streams);
+        let mut added = request.add.clone();
+        spelling::compose(&mut added, first_line, &composed);
+        match self.take((first_line..).zip(&added), &preferred, Some(edit)) {
             Ok(Plan { held, backordered }) => {
-                self.append(EditStockReserved { edit, first_line, backordered });
+                self.append(EditStockReserved { edit, first_line, backordered, composed });
                 self.record_allocations(&held);
             }
             Err(short) => self.append(EditStockRejected { edit, short }),

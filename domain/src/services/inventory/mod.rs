@@ -7,6 +7,7 @@ mod edits;
 mod ledger;
 mod queue;
 mod shelves;
+mod spelling;
 mod state;
 
 use self::basket::Basket;
@@ -14,6 +15,7 @@ pub use self::bodies::*;
 use self::queue::Page;
 use self::shelves::Shelves;
 use self::state::{Balance, State};
+use crate::past::Imported;
 use crate::prelude::*;
 
 // Events. It writes `reservation`, `stock` and `_queue`, and reads the others.
@@ -33,6 +35,7 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     if let Some(event) = event.read::<Order>()? {
         return Ok(match event {
             OrderCreated(terms) => Some(Command::Reserve(terms.clone())),
+            OrderImported(it) => (!it.past.has_ended()).then(|| Command::ReserveRest(it.clone())),
             EditRequested(edit) => Some(Command::ReserveEdit(edit.clone())),
             OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
             OrderContactChanged {} | OrderContactErased { .. } => None,
@@ -124,6 +127,8 @@ pub enum Command {
     },
     // About an order.
     Reserve(Arc<Terms>),
+    /// What an imported order has yet to send.
+    ReserveRest(Arc<Imported>),
     Release {
         cause: Cancellation,
         part_left: bool,
@@ -208,7 +213,8 @@ impl Service for InventoryService {
             Command::Move(units) => shelves(streams).move_units(units)?,
             Command::Expect(expected) => shelves(streams).expect(expected),
             Command::Serve { sku, version } => queue::serve(streams, sku, *version, locations),
-            Command::Reserve(terms) => basket(streams).reserve(terms),
+            Command::Reserve(terms) => basket(streams).reserve(terms, None),
+            Command::ReserveRest(it) => basket(streams).reserve(&it.terms, Some(&it.shipped())),
             Command::Release { cause, part_left } => basket(streams).release(cause, *part_left)?,
             Command::Dispatch { parcel, parts, at } => {
                 basket(streams).dispatch(*parcel, parts, *at)?

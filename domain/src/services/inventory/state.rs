@@ -17,6 +17,8 @@ pub(super) struct State {
     pub answered: bool,
     pub released: bool,
     pub holds: Holds,
+    /// The lines that take the stock of their SKU's composed form.
+    pub composed: Vec<u32>,
     pub parcels: BTreeSet<u32>,
     pub returns: BTreeSet<u32>,
     pub reroutes: usize,
@@ -35,7 +37,10 @@ impl Aggregate for State {
     fn evolve(&mut self, event: &ReservationEvent) {
         self.holds.fold(event);
         match event {
-            StockReserved { .. } | StockRejected { .. } => self.answered = true,
+            StockReserved { composed, .. } => {
+                (self.answered, self.composed) = (true, composed.clone())
+            }
+            StockRejected { .. } => self.answered = true,
             StockReleased { .. } => self.released = true,
             StockDispatched { parcel, .. } => drop(self.parcels.insert(*parcel)),
             StockReturned { return_id, .. } => drop(self.returns.insert(*return_id)),
@@ -43,11 +48,14 @@ impl Aggregate for State {
                 self.reroutes += 1;
                 self.lines_in_reroutes += lines.len();
             }
-            EditStockReserved { edit, .. } => {
+            EditStockReserved { edit, composed, .. } => {
+                self.composed.extend(composed);
                 self.last_edit = *edit;
                 self.edits.push(*edit);
             }
-            EditStockRejected { edit, .. } | EditStockReleased { edit, .. } => {
+            EditStockRejected { edit, .. } => self.last_edit = *edit,
+            EditStockReleased { edit, first_line, .. } => {
+                self.composed.retain(|line| line < first_line);
                 self.last_edit = *edit;
                 self.edits.pop_if(|last| last == edit);
             }

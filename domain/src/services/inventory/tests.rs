@@ -38,7 +38,7 @@ fn if_one_item_is_short_nothing_is_held() {
     let short = vec![Shortage { sku: "A".into(), wanted: 3, available: 2 }];
     given(service(&rules()), [on_the_shelf("A", 2), on_the_shelf("B", 10)])
         .when_told(placed())
-        .then([reservation(StockRejected { short })]);
+        .then([reservation(StockRejected { short, imported: false })]);
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn units_that_are_held_for_another_order_are_not_on_sale() {
     let short = vec![Shortage { sku: "B".into(), wanted: 1, available: 0 }];
     given(service(&rules()), [on_the_shelf("A", 10), moved("B", UnitsHeld, 5, (5, 5))])
         .when_told(placed())
-        .then([reservation(StockRejected { short })]);
+        .then([reservation(StockRejected { short, imported: false })]);
 }
 
 #[test]

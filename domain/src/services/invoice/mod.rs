@@ -288,6 +288,10 @@ impl Service for InvoiceService {
     fn decide(&self, id: &str, command: &Command, streams: &mut Streams) -> Result<(), Refusal> {
         let state = &*streams.load::<State>(id);
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
+        // The system that sold an imported order has its documents.
+        if import_of(id, streams).is_some() {
+            return Ok(());
+        }
         let is_adjusted = matches!(command, Command::Issue { adjusted: true, .. });
         let early = &*if is_adjusted { streams.load(id) } else { Default::default() };
         let now = streams.now();

@@ -84,7 +84,7 @@ pub fn occasion(event: &Event) -> Result<Option<Occasion>, Unreadable> {
         OrderCancelled(_) => Some(Occasion::Cancelled),
         OrderEdited { edit, .. } => Some(Occasion::Edited { edit: edit.number }),
         EditRequested(_) | EditRefused { .. } | OrderReplaced { .. } => None,
-        OrderContactChanged {} | OrderContactErased { .. } => None,
+        OrderContactChanged {} | OrderContactErased { .. } | OrderImported(_) => None,
         CancellationRequested { .. } | OrderShipped {} | OrderDelivered {} => None,
     }))
 }

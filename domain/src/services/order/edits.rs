@@ -73,6 +73,10 @@ pub(super) fn request(known: &Known, terms: &Terms, sent: &EditRequest) -> Resul
             return Err(Refusal::TooLateToEdit);
         }
     }
+    if order.imported.is_some() && !add.is_empty() {
+        let why = "an imported order has no invoice here, so place a new order for these lines";
+        return Err(Refusal::BadAddition(why.into()));
+    }
     if parcels.is_being_picked {
         return Err(Refusal::BeingPicked);
     }

@@ -3,20 +3,22 @@
 mod bodies;
 mod edits;
 mod erasure;
+mod import;
 mod payment_choice;
 mod placement;
 mod refusal;
+mod repeats;
 mod state;
 
 pub use self::bodies::{Answer, Cancel, Erase, NewNote};
 pub use self::edits::EditRequest;
+pub use self::import::OrderImport;
 pub use self::payment_choice::PaymentChoice;
 pub use self::placement::Placement;
 pub use self::refusal::Refusal;
 use self::state::{Known, Personal, Stage, State};
+use crate::history::load_with_past;
 use crate::prelude::*;
-
-const SHORTAGES_DESCRIBED_MAX: usize = 5;
 
 // Events. It writes `order` and `private`, and reads the others.
 
@@ -55,14 +57,16 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
         return Ok(adjustment.edit.map(|_| Command::MarkEdited(adjustment.clone())));
     }
     Ok(event.read::<Reservation>()?.and_then(|event| match event {
-        StockRejected { short } => {
-            let detail = describe(short);
+        // Part of it may have left, so shipping stops the rest first.
+        StockRejected { imported: true, .. } => None,
+        StockRejected { short, .. } => {
+            let detail = Shortage::describe(short);
             Some(Command::MarkCancelled(Reason::OutOfStock.because(Some(detail))))
         }
         StockReleased { part_left: true, .. } => Some(Command::MarkShipped),
         StockReleased { cause, .. } => Some(Command::MarkCancelled(cause.clone())),
         &EditStockRejected { edit, ref short } => {
-            let (reason, detail) = (Obstacle::OutOfStock, Some(describe(short)));
+            let (reason, detail) = (Obstacle::OutOfStock, Some(Shortage::describe(short)));
             Some(Command::RefuseEdit { edit, reason, detail })
         }
         &EditStockReleased { edit, cause, .. } => {
@@ -75,21 +79,13 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
     }))
 }
 
-fn describe(short: &[Shortage]) -> String {
-    let mut parts: Vec<_> = (short.iter().take(SHORTAGES_DESCRIBED_MAX))
-        .map(|s| format!("{}: {} wanted, {} available", s.sku, s.wanted, s.available))
-        .collect();
-    if short.len() > parts.len() {
-        parts.push("and more".into());
-    }
-    parts.join("; ")
-}
-
 // Commands. Their smaller bodies are in `bodies.rs`.
 
 pub enum Command {
     /// The placement must be within its limits.
     Place(Box<Placement>),
+    /// So must this be.
+    Import(Box<OrderImport>),
     Cancel(Cancel),
     ChangeContact(Box<Contact>),
     EraseContact(Erase),
@@ -113,7 +109,7 @@ pub enum Command {
 
 // Refusals are in `refusal.rs`.
 
-// Decide. An edit is in `edits.rs`, and an erasure in `erasure.rs`.
+// Decide. An edit is in `edits.rs`, an erasure in `erasure.rs`, and a repeat in `repeats.rs`.
 
 const CONTACT_CHANGES: List =
     List { entries: "changes of contact", instead: "cancel it and place another" };
@@ -134,13 +130,22 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
     let terms = match (&order.terms, command) {
         (Some(terms), _) => terms,
         (None, Command::Place(placement)) => return place(known, placement),
+        (None, Command::Import(import)) => return Ok(record_import(known, import)),
         (None, _) => return Err(Refusal::OrderNotFound),
     };
     let is_open = order.is_open();
     let delivered = parcels.have_all_arrived().then_some(Change::Order(OrderDelivered {}));
     Ok(match command {
-        Command::Place(placement) if is_repeat(placement, terms, &personal.now) => vec![],
-        Command::Place(_) => return Err(Refusal::OrderIdTaken),
+        Command::Place(placement) => {
+            let sent = placement.terms(terms.ordered_at);
+            repeats::require_same(known, terms, (placement, &sent, None))?;
+            vec![]
+        }
+        Command::Import(import) => {
+            let sent = import.imported(terms.ordered_at, known.locations);
+            repeats::require_same(known, terms, (&import.order, &sent.terms, Some(&sent.past)))?;
+            vec![]
+        }
 
         Command::Cancel(_) if order.cancellation_requested || order.stage == Stage::Cancelled => {
             vec![]
@@ -210,14 +215,6 @@ fn decide(known: &Known, command: &Command) -> Result<Vec<Change>, Refusal> {
     })
 }
 
-fn is_repeat(placement: &Placement, first: &Terms, held: &Private) -> bool {
-    let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
-    let card = token.map(|token| GivenCard { attempt: 1, token, customer, return_url });
-    let is_same_payer =
-        held.erased || (held.first_card == card && held.billing() == placement.given_billing());
-    is_same_payer && placement.terms(first.ordered_at) == *first
-}
-
 fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
     known.locations.require("locations", placement.locations.iter().flatten())?;
     let (mut contact, mut changes) = (placement.contact.clone(), Vec::new());
@@ -229,14 +226,23 @@ fn place(known: &Known, placement: &Placement) -> Result<Vec<Change>, Refusal> {
         contact = contact.or_else(|| personal.now.contact.clone());
         changes.push(Change::Replaced(id, OrderReplaced { by: known.id.into(), took_contact }));
     }
-    let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
-    let billing = placement.given_billing().cloned().map(Box::new);
-    if contact.is_some() || token.is_some() || billing.is_some() {
-        let recorded = ContactRecorded { contact, token, billing, customer, return_url };
-        changes.push(Change::Private(recorded));
-    }
+    changes.extend(personal_data(placement, contact));
     changes.push(Change::Order(OrderCreated(Arc::new(placement.terms(known.now)))));
     Ok(changes)
+}
+
+fn record_import(known: &Known, import: &OrderImport) -> Vec<Change> {
+    let imported = OrderImported(Arc::new(import.imported(known.now, known.locations)));
+    let personal = personal_data(&import.order, import.order.contact.clone());
+    personal.into_iter().chain([Change::Order(imported)]).collect()
+}
+
+fn personal_data(placement: &Placement, contact: Option<Contact>) -> Option<Change> {
+    let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
+    let billing = placement.given_billing().cloned().map(Box::new);
+    let has_any = contact.is_some() || token.is_some() || billing.is_some();
+    has_any
+        .then(|| Change::Private(ContactRecorded { contact, token, billing, customer, return_url }))
 }
 
 // The service
@@ -256,7 +262,7 @@ impl Service for OrderService {
     type Refusal = Refusal;
 
     fn declare() -> Declaration<Self> {
-        // `POST /v1/orders` is in the command API, because it passes admission control first.
+        // The routes that make an order are in the command API, because they pass admission control.
         Declaration::default().order_stream::<State>().stream::<Personal>().routes([
             CommandRoute::post("/v1/orders/{id}/cancel", Command::Cancel)
                 .allow(&[Scope::Storefront, Scope::Support])
@@ -291,7 +297,8 @@ impl Service for OrderService {
         let (now, locations, order) = (streams.now(), &self.locations, streams.load(id));
         let mut known =
             Known { id, now, locations, order, personal, parcels, charge, invoiced, replaced };
-        let mut answer = Answer::default();
+        let (mut answer, imported) = (Answer::default(), known.order.imported.clone());
+        let parcels = |streams: &mut Streams| load_with_past(id, imported.as_deref(), streams);
         // Each stream that is loaded costs a read, so a command loads only those that it depends on.
         match command {
             Command::Place(placement) if known.order.terms.is_none() => {
@@ -299,16 +306,16 @@ impl Service for OrderService {
                     placement.replaces.as_ref().map(|it| (streams.load(it), streams.load(it)))
             }
             _ if known.order.terms.is_none() => {}
-            Command::Place(_) => {
+            Command::Place(_) | Command::Import(_) => {
                 known.personal = streams.load(id);
                 streams.point_to::<State>(id, 1);
             }
             Command::Cancel(_)
             | Command::Edit(_)
             | Command::MarkShipped
-            | Command::MarkDelivered => known.parcels = streams.load(id),
+            | Command::MarkDelivered => known.parcels = parcels(streams),
             Command::ChangeContact(_) => {
-                (known.personal, known.parcels) = (streams.load(id), streams.load(id));
+                (known.personal, known.parcels) = (streams.load(id), parcels(streams));
                 known.invoiced = streams.load(id);
             }
             Command::AddNote(_) => {
@@ -319,7 +326,7 @@ impl Service for OrderService {
                 answer.still_open = erasure::erase(id, *keep_billing, streams)?
             }
             Command::FollowPayment => {
-                (known.parcels, known.charge) = (streams.load(id), streams.load(id))
+                (known.parcels, known.charge) = (parcels(streams), streams.load(id))
             }
             Command::MarkPaid | Command::MarkCancelled(_) => {}
             Command::MarkEdited(_) | Command::RefuseEdit { .. } => {}
@@ -336,7 +343,8 @@ impl Service for OrderService {
                 }
             }
         }
-        Ok(Answer { id: matches!(command, Command::Place(_)).then(|| id.into()), ..answer })
+        let makes_order = matches!(command, Command::Place(_) | Command::Import(_));
+        Ok(Answer { id: makes_order.then(|| id.into()), ..answer })
     }
 
     fn explain(refusal: &Refusal) -> Explanation {

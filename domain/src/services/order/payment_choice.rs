@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 const PREPAID_MAX: usize = 50;
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(transform = limits::<Self>)]
 pub struct PaymentChoice {
     pub method: Method,
@@ -97,6 +97,11 @@ impl PaymentChoice {
             capture: self.capture.unwrap_or_default(),
             due_at: self.due_at,
         }
+    }
+
+    /// Whether it says no more than that the money moves elsewhere.
+    pub(super) fn is_bare(&self) -> bool {
+        *self == Self::default()
     }
 
     pub(super) fn prepaid(&self) -> &[Prepaid] {

@@ -1,5 +1,7 @@
 //! Why the order service may refuse a command.
 
+use serde_json::json;
+
 use crate::prelude::*;
 
 #[derive(Debug, PartialEq, thiserror::Error, IntoStaticStr)]
@@ -7,8 +9,9 @@ use crate::prelude::*;
 pub enum Refusal {
     #[error("there is no such order")]
     OrderNotFound,
+    /// With the main things in which the two differ, if it is in any of those.
     #[error("another order already has this id")]
-    OrderIdTaken,
+    OrderIdTaken(Vec<&'static str>),
     #[error("everything has already left the warehouse")]
     TooLateToCancel,
     #[error("the contact cannot change once a parcel has left")]
@@ -48,9 +51,8 @@ impl Refusal {
             Self::NoSuchLine(_) => Explanation::Field("remove"),
             Self::BadAddition(_) => Explanation::Field("add"),
             Self::NothingToReplace => Explanation::Field("replaces"),
-            Self::OrderNotFound | Self::OrderIdTaken | Self::OrderLimitReached(_) => {
-                Explanation::None
-            }
+            Self::OrderIdTaken(differs) => Explanation::Figures(json!({"differs": differs})),
+            Self::OrderNotFound | Self::OrderLimitReached(_) => Explanation::None,
             Self::TooLateToCancel | Self::AlreadyDispatched | Self::BeingPicked => {
                 Explanation::None
             }

@@ -5,6 +5,7 @@ use crate::events::order::*;
 use crate::events::payment::*;
 use crate::events::private::*;
 use crate::events::shipment::*;
+use crate::past::{Imported, PastStatus};
 use crate::prelude::*;
 use crate::tally::Tally;
 
@@ -25,6 +26,7 @@ pub(super) struct Known<'a> {
 #[derive(Clone, Default)]
 pub(super) struct State {
     pub terms: Option<Arc<Terms>>,
+    pub imported: Option<Arc<Imported>>,
     pub stage: Stage,
     pub cancellation_requested: bool,
     pub is_paid: bool,
@@ -56,6 +58,16 @@ impl Aggregate for State {
     fn evolve(&mut self, event: &OrderEvent) {
         match event {
             OrderCreated(terms) => (self.terms, self.total) = (Some(terms.clone()), terms.total),
+            OrderImported(imported) => {
+                (self.terms, self.total) = (Some(imported.terms.clone()), imported.terms.total);
+                self.imported = Some(imported.clone());
+                self.stage = match imported.past.status {
+                    PastStatus::Open => Stage::Pending,
+                    PastStatus::Shipped => Stage::Shipped,
+                    PastStatus::Delivered => Stage::Delivered,
+                    PastStatus::Cancelled => Stage::Cancelled,
+                };
+            }
             EditRequested(edit) => (self.edits, self.open_edit) = (edit.number, Some(edit.clone())),
             OrderEdited { total, .. } => {
                 self.applied_edits.extend(self.open_edit.take());

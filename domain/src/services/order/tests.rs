@@ -42,7 +42,7 @@ fn the_same_order_sent_again_is_placed_once() {
 fn another_order_cannot_take_the_same_number() {
     given(service(&rules()), [contact_recorded(), placed()])
         .when(ID, place(json!({"shipping_fee": 0})))
-        .then_refused(Refusal::OrderIdTaken);
+        .then_refused(Refusal::OrderIdTaken(vec!["total"]));
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn an_order_that_is_out_of_stock_is_cancelled_and_says_what_is_short() {
     let short = vec![Shortage { sku: "A".into(), wanted: 3, available: 2 }];
     let cause = Reason::OutOfStock.because(Some("A: 3 wanted, 2 available".into()));
     given(service(&rules()), [placed()])
-        .when_told(reservation(StockRejected { short }))
+        .when_told(reservation(StockRejected { short, imported: false }))
         .then([order(OrderCancelled(cause))]);
 }
 
@@ -125,7 +125,7 @@ fn the_billing_can_outlive_one_erasure_if_there_is_an_invoice_to_keep_it_for() {
 fn an_order_sent_again_for_another_billing_party_is_not_a_repeat() {
     given(service(&rules()), [contact_recorded(), placed()])
         .when(ID, place(json!({"billing": {"company": "Other Ltd"}})))
-        .then_refused(Refusal::OrderIdTaken);
+        .then_refused(Refusal::OrderIdTaken(vec![]));
 }
 
 #[test]

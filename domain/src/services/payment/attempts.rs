@@ -22,6 +22,9 @@ const USUAL_HOLD: Duration = Duration::from_secs(7 * 24 * 3_600);
 impl Decision<'_> {
     pub fn retry(&mut self, retry: &Retry) -> Result<(), Refusal> {
         let open = self.open_attempt();
+        if self.known.is_imported {
+            return Err(Refusal::OrderImported);
+        }
         if !self.takes_another_card() {
             return Err(Refusal::NothingToRetry);
         }

@@ -122,6 +122,8 @@ pub enum Refusal {
     PaymentEnded,
     #[error("the order neither waits for another card nor has money due")]
     NothingToRetry,
+    #[error("an imported order takes no card; confirm its money instead")]
+    OrderImported,
     #[error("the gateway has not yet answered the last attempt")]
     AttemptInProgress,
     #[error("an order may have {0} attempts with a card")]

@@ -18,6 +18,7 @@ pub(super) struct Known<'a> {
     pub dispatched: &'a Dispatched,
     pub private: &'a Private,
     pub id: &'a str,
+    pub is_imported: bool,
     /// Of the storefront's intent, if the order names one.
     pub adoption: &'a Adoption,
 }

@@ -26,6 +26,7 @@ pub use self::commands::{Answer, Command, GatewayAnswer, Refusal, Report};
 use self::decision::Decision;
 use self::known::{Dispatched, Known};
 use self::state::{Stage, State};
+use crate::history::load_with_past;
 use crate::prelude::*;
 
 /// A hold is captured this long before it lapses, which leaves time to sit out an outage.
@@ -246,15 +247,17 @@ impl Service for PaymentService {
         command: &Command,
         streams: &mut Streams,
     ) -> Result<Answer, Refusal> {
-        let state = &*streams.load::<State>(id);
+        let (own, imported) = (streams.load::<State>(id), import_of(id, streams));
+        let imported = imported.as_deref();
+        let state = &*imported.map_or(own, |_| load_with_past(id, imported, streams));
         // Each stream that is loaded costs a read, so a command loads only those that it depends on.
         let needs_shipment = state.stage == Stage::Deferred
             || matches!(
                 command,
                 Command::Refund(_) | Command::FollowShipment | Command::Abandon(Some(_))
             );
-        let dispatched =
-            if needs_shipment { streams.load::<Dispatched>(id) } else { Default::default() };
+        let dispatched: Arc<Dispatched> =
+            if needs_shipment { load_with_past(id, imported, streams) } else { Default::default() };
         let terms = &*terms_of(id, streams).ok_or(Refusal::OrderNotFound)?;
         let unseen = dispatched.amendments.iter().skip(state.amendments as usize);
         let edits = state.edits.iter().copied().chain(unseen.filter_map(|it| it.edit));
@@ -270,6 +273,7 @@ impl Service for PaymentService {
             dispatched: &dispatched,
             private: &private.unwrap_or_default(),
             id,
+            is_imported: imported.is_some(),
             adoption: &adoption.unwrap_or_default(),
         };
         let (decision, answer) = decide(&known, command)?;

@@ -144,7 +144,7 @@ impl Decision<'_> {
                 amount,
                 reference: reference.into(),
                 settled,
-                invoiced: is_new && refund.cause.is_invoiced(),
+                invoiced: is_new && refund.cause.is_invoiced() && !self.known.is_imported,
                 lines,
                 shipping,
                 taxes,

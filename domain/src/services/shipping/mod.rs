@@ -10,6 +10,7 @@ mod state;
 
 pub use self::bodies::*;
 use self::state::{Known, Stage, State};
+use crate::history::load_with_past;
 use crate::prelude::*;
 
 // Events. It writes `shipment`, and reads the others.
@@ -36,11 +37,21 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
             // An edit comes here only once inventory holds its lines.
             EditRequested(_) => None,
             OrderEdited { .. } | EditRefused { .. } | OrderReplaced { .. } => None,
-            OrderContactChanged {} | OrderContactErased { .. } => None,
+            OrderContactChanged {} | OrderContactErased { .. } | OrderImported(_) => None,
         });
     }
-    if let Some(&EditStockReserved { edit, .. }) = event.read::<Reservation>()? {
-        return Ok(Some(Command::Apply { edit }));
+    if let Some(event) = event.read::<Reservation>()? {
+        return Ok(match event {
+            &EditStockReserved { edit, .. } => Some(Command::Apply { edit }),
+            StockReserved { imported, .. } => imported.then_some(Command::Resume),
+            StockRejected { imported, short } => imported.then(|| Command::FailForStock {
+                reason: format!("out of stock: {}", Shortage::describe(short)),
+            }),
+            StockReleased { .. } | StockDispatched { .. } | StockReturned { .. } => None,
+            StockAllocated { .. } | StockBackordered { .. } | BackorderFilled { .. } => None,
+            StockRerouted { .. } | RemovedStockReleased { .. } => None,
+            EditStockRejected { .. } | EditStockReleased { .. } => None,
+        });
     }
     Ok(event.read::<Payment>()?.and_then(|event| match event {
         PaymentSucceeded { .. } => Some(Command::Request { unpaid: false }),
@@ -66,6 +77,11 @@ pub enum Command {
     Request {
         unpaid: bool,
     },
+    /// The rest of an imported order is held, or cannot be.
+    Resume,
+    FailForStock {
+        reason: String,
+    },
     /// Fulfils the lines that need no parcel, if their money is in.
     Fulfil,
     Cancel {
@@ -88,12 +104,18 @@ pub enum Command {
 // Decide. Each file beside this one has the steps for one subject.
 
 fn decide(known: &Known, command: &Command) -> Result<Vec<ShipmentEvent>, Refusal> {
-    let state = known.state;
+    let (state, is_new) = (known.state, known.state.stage == Stage::Unpaid);
+    let request =
+        |unpaid| [ShipmentRequested { unpaid }].into_iter().chain(known.fulfil()).collect();
     Ok(match command {
         // A cancellation that came first voids the request.
-        &Command::Request { unpaid } if state.stage == Stage::Unpaid => {
-            [ShipmentRequested { unpaid }].into_iter().chain(known.fulfil()).collect()
+        &Command::Request { unpaid } if is_new && !known.is_imported => request(unpaid),
+        // An imported order has its money or is on account, so it waits for its stock instead.
+        Command::Resume if is_new => request(known.terms.payment.due_at.is_some()),
+        Command::FailForStock { reason } if is_new => {
+            vec![ShipmentFailed(known.stop(&known.outstanding(), Some(reason.clone())))]
         }
+        Command::Resume | Command::FailForStock { .. } => vec![],
         Command::Request { .. } | Command::Fulfil if state.stage == Stage::Outstanding => {
             Vec::from_iter(known.fulfil())
         }
@@ -172,21 +194,26 @@ impl Service for ShippingService {
         command: &Command,
         streams: &mut Streams,
     ) -> Result<Answer, Refusal> {
-        let state = streams.load::<State>(id);
+        let (own, imported) = (streams.load::<State>(id), import_of(id, streams));
+        let with_past = imported.as_deref().map(|it| load_with_past(id, Some(it), streams));
+        let state = with_past.as_ref().unwrap_or(&own);
         let terms = terms_with(id, state.edits.iter().copied(), streams);
         let terms = terms.ok_or(Refusal::OrderNotFound)?;
         // The commit names the versions of the payment and the reservation, so a lapse or a reroute
         // comes wholly before a dispatch or after.
         let packs = matches!(command, Command::Dispatch(_) | Command::Accept);
-        let fulfils = matches!(command, Command::Request { .. } | Command::Fulfil)
-            && terms.lines.iter().any(|line| !line.ships);
+        let fulfils =
+            matches!(command, Command::Request { .. } | Command::Resume | Command::Fulfil)
+                && terms.lines.iter().any(|line| !line.ships);
         let may_lack_money = terms.payment.due_at.is_none()
             && (terms.payment.capture == Capture::OnDispatch || state.costly_amendment > 0);
         let requests = matches!(command, Command::Accept).then(|| *streams.load(id));
         let edit = if let Command::Apply { edit } = *command { Some(edit) } else { None };
         let known = Known {
             now: streams.now(),
-            state: &state,
+            state,
+            is_imported: imported.is_some(),
+            sent_from_holds: &own.sent,
             terms: &terms,
             locations: &self.locations,
             holds: packs.then(|| streams.load(id)),

@@ -81,13 +81,13 @@ impl Known<'_> {
     /// The units of a parcel, where they are taken from, and whether nothing is then outstanding.
     fn pack(&self, dispatch: &Dispatch) -> Result<(Tally, Vec<Allocation>, bool), Refusal> {
         self.require_money()?;
-        let (Self { terms, state, locations, .. }, (goods, others)) =
+        let (Self { terms, sent_from_holds, locations, .. }, (goods, others)) =
             (self, self.outstanding_by_kind());
         let goods = Tally::from_iter(goods);
         if goods.is_empty() {
             return Err(Refusal::NothingOutstanding("no line that is left needs a parcel"));
         }
-        let held = self.holds.iter().flat_map(|holds| holds.remaining(terms, &state.sent));
+        let held = self.holds.iter().flat_map(|holds| holds.remaining(terms, sent_from_holds));
         let (packed, taken) = packing::pack(dispatch, terms, &goods, held.collect(), locations)?;
         let last = packed == goods && others.is_empty();
         Ok((packed, taken, last))

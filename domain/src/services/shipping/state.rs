@@ -14,6 +14,9 @@ use crate::tally::Tally;
 pub(super) struct Known<'a> {
     pub now: Timestamp,
     pub state: &'a State,
+    pub is_imported: bool,
+    /// Unlike the state's, it leaves out what left before an import, which was never held here.
+    pub sent_from_holds: &'a Sent,
     /// With the lines of the edits that have been applied.
     pub terms: &'a Terms,
     pub locations: &'a Locations,
@@ -140,7 +143,7 @@ impl Fold for Requests {
             EditRequested(_) => self.edit = true,
             OrderEdited { .. } | EditRefused { .. } => self.edit = false,
             OrderCreated(_) | OrderConfirmed {} | OrderPaid {} | OrderReplaced { .. } => {}
-            OrderContactChanged {} | OrderContactErased { .. } => {}
+            OrderContactChanged {} | OrderContactErased { .. } | OrderImported(_) => {}
             OrderShipped {} | OrderDelivered {} | OrderCancelled(_) => {}
         }
     }
