@@ -46,7 +46,23 @@ pub fn table<const N: usize>(
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    Ok(writeln!(io::stdout(), "{}", printable_json(&serde_json::to_string_pretty(value)?))?)
+    let mut out = PrintableJson(io::BufWriter::new(io::stdout().lock()));
+    serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from)?;
+    Ok(writeln!(out).and_then(|()| out.flush())?)
+}
+
+/// Prints as it goes, since a report can be larger than memory. A serialiser writes whole characters.
+struct PrintableJson<W>(W);
+
+impl<W: Write> Write for PrintableJson<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        let printable = printable_json(&String::from_utf8_lossy(json));
+        self.0.write_all(printable.as_bytes()).map(|()| json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// A JSON value as a table's cell.

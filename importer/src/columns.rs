@@ -2,72 +2,18 @@
 
 use std::str::FromStr;
 
-use strum::{EnumCount, VariantNames};
+use strum::{EnumCount, VariantArray, VariantNames};
 
-use crate::grid::Row;
-
-/// What a column can hold.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumCount,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Field {
-    OrderId,
-    Sku,
-    Quantity,
-    Price,
-    Name,
-    Discount,
-    Tax,
-    ShippingFee,
-    OrderedAt,
-    CustomerId,
-    Currency,
-    OnHand,
-}
-
-impl Field {
-    /// Usual headers, as [`fold`] writes them: first the unambiguous ones, then those that count
-    /// only when a file has none of the first.
-    fn headers(self) -> [&'static str; 2] {
-        match self {
-            Self::OrderId => [
-                "orderid orderno ordernumber orderref invoiceno invoicenumber invoiceid",
-                "order invoice id",
-            ],
-            Self::Sku => ["sku", "stockcode productcode itemcode productid itemid itemsku"],
-            Self::Quantity => ["quantity qty", "units quantityordered"],
-            Self::Price => ["unitprice", "price priceeach itemprice"],
-            Self::Name => ["productname itemname description", "name product item title"],
-            Self::Discount => ["discountamount", "discount"],
-            Self::Tax => ["taxamount", "tax"],
-            Self::ShippingFee => ["shippingfee", "shippingcost shippingamount"],
-            Self::OrderedAt => ["orderedat orderdate", "invoicedate date datetime createdat"],
-            Self::CustomerId => ["customerid customerno customernumber", ""],
-            Self::Currency => ["currency currencycode", ""],
-            Self::OnHand => ["onhand quantityonhand qtyonhand", "quantity qty stock instock count"],
-        }
-    }
-
-    /// Whether the header row has one of this field's unambiguous names.
-    pub(crate) fn is_named_in(self, header: Row) -> bool {
-        header.cells().any(|cell| is_among(&fold(cell), self.headers()[0]))
-    }
-}
+use crate::Options;
+use crate::field::Field;
+use crate::layouts::{Holds, Layout};
+use crate::row::Row;
 
 /// `FIELD=HEADER`: the column that holds a field. With no header, no column does.
 #[derive(Clone, Debug)]
 pub struct Mapping {
-    field: Field,
-    header: String,
+    pub(crate) field: Field,
+    pub(crate) header: String,
 }
 
 impl FromStr for Mapping {
@@ -76,19 +22,20 @@ impl FromStr for Mapping {
     fn from_str(text: &str) -> Result<Self, String> {
         let (field, header) = text.split_once('=').ok_or("write FIELD=HEADER, like sku=Artikel")?;
         let field = field.trim().parse().map_err(|_| {
-            format!("there is no field {field:?}; the fields are {}", Field::VARIANTS.join(", "))
+            let fields = <Field as VariantNames>::VARIANTS.join(", ");
+            format!("there is no field {field:?}; the fields are {fields}")
         })?;
         Ok(Self { field, header: header.trim().into() })
     }
 }
 
-/// The fields of one kind of file.
-pub struct Schema {
-    pub required: &'static [Field],
-    pub optional: &'static [Field],
+pub struct Columns {
+    by_field: [Vec<usize>; Field::COUNT],
+    /// Those that the user or the layout says to leave unread.
+    ignored: Vec<usize>,
+    /// In a file of stock with a column for each location.
+    pub of_locations: Vec<usize>,
 }
-
-pub struct Columns([Option<usize>; Field::COUNT]);
 
 /// Why a row will not do as the header.
 pub struct Mismatch {
@@ -98,60 +45,147 @@ pub struct Mismatch {
 }
 
 impl Columns {
-    pub fn find(header: Row, schema: &Schema, map: &[Mapping]) -> Result<Self, Mismatch> {
+    pub fn find(header: &Row, layout: &Layout, options: &Options) -> Result<Self, Mismatch> {
         let names: Vec<String> = header.cells().map(fold).collect();
-        let called = |wanted: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..names.len()).filter(|&n| !names[n].is_empty() && wanted(&names[n])).collect()
+        let called = |wanted: Vec<String>| -> Vec<usize> {
+            (0..names.len())
+                .filter(|&n| !names[n].is_empty() && wanted.contains(&names[n]))
+                .collect()
         };
-        let is_mapped = |name: &str| map.iter().any(|mapping| fold(&mapping.header) == name);
-        let (mut columns, mut problems) = ([None; Field::COUNT], Vec::new());
-        for &field in schema.required.iter().chain(schema.optional) {
-            let mapping = map.iter().rfind(|mapping| mapping.field == field);
-            let found = match mapping {
-                Some(mapping) => called(&|name| name == fold(&mapping.header)),
-                None => (field.headers().iter())
-                    .map(|usual| called(&|name| is_among(name, usual) && !is_mapped(name)))
-                    .find(|found| !found.is_empty())
-                    .unwrap_or_default(),
-            };
-            columns[field as usize] = found.first().copied();
-            match (&found[..], mapping) {
-                ([one, other, ..], _) => problems.push(format!(
+        let map = Vec::from_iter(options.map.iter().filter(|it| layout.has_field(it.field)));
+        let mapped = called(map.iter().map(|it| fold(&it.header)).collect());
+        let mut ignored = called(options.ignore.iter().map(|it| fold(it)).collect());
+        let (mut by_field, mut problems) = ([const { Vec::new() }; Field::COUNT], Vec::new());
+        for &field in <Field as VariantArray>::VARIANTS.iter().filter(|it| layout.has_field(**it)) {
+            let tiers = layout.headers(field).split(';').map(|tier| {
+                let mut found = called(tier.split(',').map(fold).collect());
+                found.retain(|column| !mapped.contains(column) && !ignored.contains(column));
+                found
+            });
+            let usual = Vec::from_iter(tiers.filter(|found| !found.is_empty()));
+            // A mapping is for whichever of the files has its header.
+            let mut mappings = map.iter().filter(|it| it.field == field).rev();
+            let chosen = mappings.find_map(|it| {
+                let found = called(vec![fold(&it.header)]);
+                (it.header.is_empty() || !found.is_empty()).then_some(found)
+            });
+            if chosen.is_some() {
+                ignored.extend(usual.iter().flatten());
+            }
+            let found = chosen.or(usual.into_iter().next()).unwrap_or_default();
+            if let ([one, other, ..], false) = (&found[..], field.repeats()) {
+                problems.push(format!(
                     "both {:?} and {:?} could be {field}: rename one, or choose with --map {field}=HEADER",
                     header.cell(*one),
                     header.cell(*other),
-                )),
-                ([], Some(Mapping { header, .. })) if !header.is_empty() => {
-                    problems.push(format!("no column is called {header:?}, as --map says"));
-                }
-                ([], _) if schema.required.contains(&field) => {
-                    problems.push(format!("no column for {field}: name it with --map {field}=HEADER"));
-                }
-                _ => {}
+                ));
             }
+            by_field[field as usize] = found;
         }
+        ignored.extend(called(layout.unread.split(',').map(fold).collect()));
+        let mut columns = Self { by_field, ignored, of_locations: Vec::new() };
+        columns.prefer_amounts(&mapped);
+        if layout.holds == Holds::Stock
+            && layout.is_platform()
+            && !columns.has(Field::Location)
+            && !columns.has(Field::OnHand)
+        {
+            let is_location = |n: &usize| {
+                columns.is_unknown(*n)
+                    && !names[*n].is_empty()
+                    && header.cell(*n) != crate::refused::PROBLEM
+            };
+            columns.of_locations = (0..names.len()).filter(is_location).collect();
+        }
+        problems.extend(columns.missing(layout, &map));
         if problems.is_empty() {
-            return Ok(Self(columns));
+            return Ok(columns);
         }
-        Err(Mismatch { named: columns.iter().flatten().count(), problem: problems.join("; ") })
+        Err(Mismatch { named: columns.all().count(), problem: problems.join("; ") })
     }
 
-    pub fn of(&self, field: Field) -> Option<usize> {
-        self.0[field as usize]
+    pub fn of(&self, field: Field) -> &[usize] {
+        &self.by_field[field as usize]
+    }
+
+    pub fn has(&self, field: Field) -> bool {
+        !self.of(field).is_empty()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (Field, usize)> {
+        let fields = <Field as VariantArray>::VARIANTS.iter();
+        fields.flat_map(|&field| self.of(field).iter().map(move |&column| (field, column)))
     }
 
     pub fn reads(&self, column: usize) -> bool {
-        self.0.contains(&Some(column))
+        self.all().any(|(_, read)| read == column)
+            || self.of_locations.binary_search(&column).is_ok()
     }
+
+    /// Whether nobody has said what it is, or that it does not matter.
+    pub fn is_unknown(&self, column: usize) -> bool {
+        !self.reads(column) && !self.ignored.contains(&column)
+    }
+
+    pub fn ignore(&mut self, field: Field) {
+        self.ignored.append(&mut self.by_field[field as usize]);
+    }
+
+    /// Beside an amount a rate adds no money, so it is read only if `--map` names it.
+    fn prefer_amounts(&mut self, mapped: &[usize]) {
+        for (amount, rate) in [(Field::Discount, Field::DiscountRate), (Field::Tax, Field::TaxRate)]
+        {
+            if self.has(amount) && !self.of(rate).iter().any(|column| mapped.contains(column)) {
+                self.ignore(rate);
+            }
+        }
+    }
+
+    fn missing(&self, layout: &Layout, map: &[&Mapping]) -> impl Iterator<Item = String> {
+        use Field::*;
+        let required: &[Field] = match layout.holds {
+            Holds::Lines => &[OrderId, Sku, Quantity, Price],
+            Holds::Orders => &[OrderId],
+            Holds::Stock => &[Sku, OnHand],
+        };
+        let mapping = move |field| map.iter().rfind(|it| it.field == field).map(|it| &*it.header);
+        let is_met = move |field| match field {
+            _ if self.has(field) => true,
+            Sku => {
+                layout.holds == Holds::Lines && (layout.is_platform() || mapping(Sku) == Some(""))
+            }
+            Price => self.has(LinePrice),
+            OnHand => !self.of_locations.is_empty(),
+            _ => false,
+        };
+        required.iter().filter(move |field| !is_met(**field)).map(move |&field| {
+            match mapping(field) {
+                None | Some("") => {
+                    format!("no column for {field}: name it with --map {field}=HEADER")
+                }
+                Some(header) => not_found(header),
+            }
+        })
+    }
+}
+
+impl Layout {
+    pub fn has_field(&self, field: Field) -> bool {
+        if self.holds == Holds::Stock {
+            Field::OF_STOCK.contains(&field)
+        } else {
+            field.is_of_orders()
+        }
+    }
+}
+
+pub fn not_found(header: &str) -> String {
+    format!("no column is called {header:?}, as --map says")
 }
 
 /// Makes `Unit Price`, `unit_price` and `UnitPrice` equal. Other signs stay, since `Discount %`
 /// is not an amount and `Price (€)` is not in pounds.
-fn fold(header: &str) -> String {
+pub fn fold(header: &str) -> String {
     let is_filler = |c: &char| c.is_whitespace() || "_-.:#".contains(*c);
     header.chars().filter(|c| !is_filler(c)).flat_map(char::to_lowercase).collect()
-}
-
-fn is_among(name: &str, usual: &str) -> bool {
-    usual.split_whitespace().any(|usual| usual == name)
 }

@@ -28,6 +28,8 @@ const CLEAR_DATES: &[&str] = &[
     "%d-%B-%y",
     "%B %d, %Y",
     "%B %d %Y",
+    "%B-%d-%Y",
+    "%B-%d-%y",
 ];
 /// `10-12-01` is left out: its year could be at either end.
 const DAY_FIRST: &[&str] = &["%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y"];
@@ -35,18 +37,29 @@ const MONTH_FIRST: &[&str] = &["%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y", "%m/%d/%y", "
 const TIMES: &[&str] =
     &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f %#z", "%H:%M %#z"];
 
+/// A spreadsheet counts days from the end of 1899. These are from 1982 to 2064, so that few other
+/// numbers pass for a date.
+const SERIAL_DAYS: RangeInclusive<f64> = 30_000.0..=60_000.0;
+const SERIAL_OF_1970: f64 = 25_569.0;
+
 pub fn reading(text: &str) -> Reading<DateOrder, DateTime<Utc>> {
-    match read_as(text, CLEAR_DATES) {
+    match serial(text).or_else(|| read_as(text, CLEAR_DATES)) {
         Some(time) => Reading::Plain(time),
         None => Reading::under([DateOrder::DayFirst, DateOrder::MonthFirst], |o| read(text, o)),
     }
 }
 
+/// For a date whose [`reading`] is not plain.
 pub fn read(text: &str, order: DateOrder) -> Option<DateTime<Utc>> {
-    read_as(text, CLEAR_DATES).or_else(|| match order {
+    match order {
         DateOrder::DayFirst => read_as(text, DAY_FIRST),
         DateOrder::MonthFirst => read_as(text, MONTH_FIRST),
-    })
+    }
+}
+
+fn serial(text: &str) -> Option<DateTime<Utc>> {
+    let days = text.replace(',', ".").parse().ok().filter(|days| SERIAL_DAYS.contains(days))?;
+    DateTime::from_timestamp(((days - SERIAL_OF_1970) * 86_400.0_f64).round() as i64, 0)
 }
 
 fn read_as(text: &str, dates: &[&str]) -> Option<DateTime<Utc>> {
@@ -100,6 +113,9 @@ mod tests {
             "31 Jan 2011 14:05",
             "31-JAN-11 14:05",
             "January 31, 2011 2:05 PM",
+            "Jan-31-11 14:05",
+            "40574.586806",
+            "40574,586806",
         ] {
             assert_eq!(only_reading(text).as_deref(), Some("2011-01-31 14:05:00 UTC"), "{text}");
         }
@@ -112,8 +128,7 @@ mod tests {
             "01/02/2011",
             "24-12-01",
             "2011-02-30",
-            "40574",
-            "40574.58",
+            "2011",
             "201111",
             "2011-01-31 25:00",
             "2011-01-31 14:05 EST",

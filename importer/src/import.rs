@@ -1,167 +1,216 @@
 //! Files that have been read, and what to do about each order or SKU in them.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use ciranda_domain::money::Amount;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use crate::grid::Row;
+use crate::field::Field;
+use crate::groups::{Group, Groups};
+use crate::record::{self, Fault, Place, Record};
+use crate::request::{Entry, Refusal, Request};
+use crate::row::Row;
 use crate::sheet::Sheet;
-use crate::{FileError, Options, orders, quoted, refused, stock};
+use crate::{FileError, Options, files, orders, stock};
+
+/// Of one order or SKU. Both are far more than the shop takes, and bound the memory.
+const GROUP_ROWS_MAX: usize = 100_000;
+const GROUP_BYTES_MAX: usize = 8 << 20;
 
 pub struct Import {
     kind: Kind,
-    sheets: Vec<Sheet>,
-    /// The rows of each order or SKU, in the order of their first appearance.
-    groups: Vec<Vec<Place>>,
+    pub(crate) sheets: Vec<Sheet>,
+    pub(crate) groups: Groups,
+    options: Options,
+    /// The shop's, if they are known.
+    locations: Option<Vec<String>>,
 }
 
 enum Kind {
-    Orders { currency: String },
+    Orders,
     Stock { fingerprint: blake3::Hash },
 }
 
-/// Where a row is: which sheet, and which row of its grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    pub sheet: u32,
-    pub index: u32,
-}
-
-#[derive(Debug)]
-pub enum Entry {
-    Send(Request),
-    /// A credit note or a write-off, which is not an order.
-    Skip,
-    Refuse(Refusal),
-}
-
-/// A `POST` that is safe to repeat.
-#[derive(Debug, PartialEq)]
-pub struct Request {
-    /// What follows `/v1/`.
-    pub path: String,
-    pub idempotency_key: Option<String>,
-    /// JSON.
-    pub body: Vec<u8>,
-    pub units: i64,
-    /// An order's currency and total.
-    pub value: Option<(String, Amount)>,
-    pub(crate) group: usize,
-}
-
-/// Why an order or a SKU was left out whole.
-#[derive(Debug, Serialize)]
-pub struct Refusal {
+/// How one file, or one sheet of a workbook, was read.
+#[derive(Serialize)]
+pub struct FileReading {
     pub file: String,
-    pub row: u32,
-    /// The order id or SKU; empty if the row has none.
-    pub id: String,
-    pub problem: String,
+    pub layout: &'static str,
     #[serde(skip)]
-    pub(crate) place: Place,
-    #[serde(skip)]
-    pub(crate) group: usize,
+    pub is_platform: bool,
+    /// What each column was taken for, by its header.
+    pub columns: IndexMap<String, String>,
 }
 
-/// What is wrong with a group of rows, and the row to blame.
-pub(crate) struct Fault(pub Place, pub String);
-
-impl Place {
-    pub fn within(self, sheets: &[Sheet]) -> (&Sheet, Row<'_>) {
-        let sheet = &sheets[self.sheet as usize];
-        (sheet, sheet.table.grid.row(self.index as usize))
-    }
-
-    pub fn all(sheets: &[Sheet]) -> impl Iterator<Item = (Self, &Sheet, Row<'_>)> {
-        (0..).zip(sheets).flat_map(|(number, sheet)| {
-            let place = move |index| Self { sheet: number, index: index as u32 };
-            sheet.table.rows().map(move |(index, row)| (place(index), sheet, row))
-        })
-    }
+/// A group's rows, each with its sheet.
+struct Loaded {
+    rows: Vec<(u32, Row)>,
+    is_whole: bool,
 }
 
 impl Import {
-    /// `currency` is for orders that do not name their own.
-    pub fn orders(paths: &[PathBuf], currency: &str, options: &Options) -> Result<Self, FileError> {
-        let sheets: Vec<_> =
-            paths.iter().map(|path| orders::open(path, options)).collect::<Result<_, _>>()?;
-        let kind = Kind::Orders { currency: currency.into() };
-        Ok(Self { kind, groups: orders::group(&sheets), sheets })
+    pub fn orders(paths: &[PathBuf], options: &Options) -> Result<Self, FileError> {
+        let mut import = Self::new(Kind::Orders, files::of_orders(paths, options)?, options);
+        (0..import.sheets.len()).try_for_each(|sheet| import.settle_units(sheet))?;
+        Ok(import)
     }
 
     /// The same content gives the same idempotency keys, unless `attempt` differs.
     pub fn stock(path: &Path, attempt: &[u8], options: &Options) -> Result<Self, FileError> {
-        let sheets = vec![stock::open(path, options)?];
-        let kind = Kind::Stock { fingerprint: stock::fingerprint(&sheets[0], attempt) };
-        Ok(Self { kind, groups: stock::group(&sheets), sheets })
+        let mut content = blake3::Hasher::new();
+        let read = files::of_stock(path, options, &mut content)?;
+        Ok(Self::new(
+            Kind::Stock { fingerprint: content.update(attempt).finalize() },
+            read,
+            options,
+        ))
+    }
+
+    /// Whether it matters which locations the shop has.
+    pub fn names_locations(&self) -> bool {
+        self.sheets.iter().any(|sheet| !sheet.locations.is_empty())
+    }
+
+    /// Until this is called, stock is counted wherever its file says, and no order has a location.
+    pub fn use_locations(&mut self, of_shop: Vec<String>) -> Result<(), FileError> {
+        if let Kind::Stock { .. } = self.kind {
+            self.sheets.iter().try_for_each(|sheet| stock::check_locations(sheet, &of_shop))?;
+        }
+        self.locations = Some(of_shop);
+        Ok(())
+    }
+
+    /// How many orders or SKUs there are.
+    pub fn count(&self) -> u64 {
+        self.groups.count
     }
 
     /// Each request is made only when it is asked for.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry> {
-        self.groups.iter().enumerate().map(|(group, places)| {
-            let entry = match &self.kind {
-                Kind::Orders { currency } => orders::entry(&self.sheets, group, places, currency),
-                Kind::Stock { fingerprint } => {
-                    stock::entry(&self.sheets, group, places, fingerprint)
-                }
-            };
-            entry.unwrap_or_else(|fault| Entry::Refuse(self.blame(group, fault)))
+    pub fn entries(&self) -> impl Iterator<Item = Result<Entry, FileError>> {
+        self.groups.iter().map(|group| {
+            let group = group.map_err(FileError::temporary)?;
+            let loaded = self.load(group)?;
+            Ok(match self.request(&loaded) {
+                Ok(Some(request)) => Entry::Send(Request { group, ..request }),
+                Ok(None) => Entry::Skip,
+                Err(fault) => Entry::Refuse(self.blame(group, &loaded, fault)),
+            })
         })
     }
 
     /// Traces a request that the server refused back to its rows.
-    pub fn refuse(&self, request: &Request, problem: String) -> Refusal {
-        self.blame(request.group, Fault(self.groups[request.group][0], problem))
+    pub fn refuse(&self, request: &Request, problem: String) -> Result<Refusal, FileError> {
+        let loaded = self.load(request.group)?;
+        Ok(self.blame(request.group, &loaded, records(&self.sheets, &loaded)[0].fault(problem)))
+    }
+
+    pub fn readings(&self) -> Vec<FileReading> {
+        let reading = |Sheet { table, .. }: &Sheet| {
+            let counts = table.columns.of_locations.iter().map(|&column| (Field::OnHand, column));
+            let mut columns = IndexMap::<String, String>::new();
+            for (field, column) in table.columns.all().chain(counts) {
+                let fields = columns.entry(table.header.cell(column).into()).or_default();
+                *fields += &format!("{}{field}", if fields.is_empty() { "" } else { ", " });
+            }
+            let (layout, is_platform) = (table.layout.name, table.layout.is_platform());
+            FileReading { file: table.origin.to_string(), layout, is_platform, columns }
+        };
+        self.sheets.iter().map(reading).collect()
     }
 
     /// The headers of the columns that are left unread, each once.
     pub fn unread_columns(&self) -> Vec<&str> {
-        let headers = self.sheets.iter().flat_map(|sheet| sheet.table.unread());
-        headers.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        let headers =
+            self.sheets.iter().flat_map(|sheet| sheet.table.unread().map(|(_, name)| name));
+        IndexSet::<_>::from_iter(headers).into_iter().collect()
     }
 
-    /// Writes every row of what was refused, to be mended and imported again, and says where.
-    /// Rows from files laid out differently go to `NAME-2.csv` and so on.
-    pub fn write_refused(
-        &self,
-        refusals: &[Refusal],
-        to: &Path,
-    ) -> Result<Vec<PathBuf>, FileError> {
-        let rows = refusals.iter().flat_map(|refusal| {
-            self.groups[refusal.group].iter().map(move |&place| {
-                (place, if place == refusal.place { refusal.problem.as_str() } else { "" })
-            })
-        });
-        refused::write(&self.sheets, rows, to)
+    fn new(kind: Kind, (sheets, groups): (Vec<Sheet>, Groups), options: &Options) -> Self {
+        Self { kind, sheets, groups, options: options.clone(), locations: None }
     }
 
-    fn blame(&self, group: usize, Fault(place, problem): Fault) -> Refusal {
-        let (sheet, row) = self.groups[group][0].within(&self.sheets);
-        let id = match self.kind {
-            Kind::Orders { .. } => orders::id(sheet, row),
-            Kind::Stock { .. } => stock::id(sheet, row),
-        };
-        let (sheet, row) = place.within(&self.sheets);
-        let file = sheet.table.path.display().to_string();
-        Refusal { file, row: row.number, id: id.into(), problem, place, group }
-    }
-}
-
-impl Refusal {
-    /// A key that sorts refusals in the order of their rows in the files.
-    pub fn place(&self) -> impl Ord + use<> {
-        self.place
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, row {}", self.file, self.row)?;
-        if !self.id.is_empty() {
-            write!(f, ", {}", quoted(&self.id))?;
+    /// Discounts and taxes that may be amounts or rates are whichever give the files' own totals.
+    fn settle_units(&mut self, sheet: usize) -> Result<(), FileError> {
+        let has_totals =
+            |sheet: &Sheet| Field::TOTALS.iter().any(|it| sheet.table.columns.has(*it));
+        let Sheet { discount, tax, .. } = &self.sheets[sheet];
+        let mut open =
+            Vec::from_iter(discount.iter().flat_map(|one| tax.iter().map(|other| (*one, *other))));
+        let is_settled_by_totals = self.sheets.iter().any(has_totals);
+        for group in self.groups.iter().take_while(|_| is_settled_by_totals) {
+            if open.len() == 1 {
+                break;
+            }
+            let loaded = self.load(group.map_err(FileError::temporary)?)?;
+            let mut fitting = open.clone();
+            fitting.retain(|&(discount, tax)| {
+                (self.sheets[sheet].discount, self.sheets[sheet].tax) = (vec![discount], vec![tax]);
+                orders::request(&records(&self.sheets, &loaded), &self.sheets, &self.options, &[])
+                    .is_ok()
+            });
+            open = if fitting.is_empty() { open } else { fitting };
         }
-        write!(f, ": {}", self.problem)
+        let (discounts, taxes): (IndexSet<_>, IndexSet<_>) = open.into_iter().unzip();
+        let sheet = &mut self.sheets[sheet];
+        (sheet.discount, sheet.tax) = (Vec::from_iter(discounts), Vec::from_iter(taxes));
+        sheet.require_units()
     }
+
+    fn load(&self, group: Group) -> Result<Loaded, FileError> {
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        for run in self.groups.runs(group) {
+            if rows.len() > GROUP_ROWS_MAX || bytes > GROUP_BYTES_MAX {
+                return Ok(Loaded { rows, is_whole: false });
+            }
+            let (sheet, run, length) = run.map_err(FileError::temporary)?;
+            rows.extend(run.into_iter().map(|row| (sheet, row)));
+            bytes += length;
+        }
+        Ok(Loaded { rows, is_whole: true })
+    }
+
+    fn request(&self, loaded: &Loaded) -> Result<Option<Request>, Fault> {
+        let (records, locations) = (records(&self.sheets, loaded), self.locations.as_deref());
+        match &self.kind {
+            _ if !loaded.is_whole => {
+                let size = GROUP_BYTES_MAX >> 20;
+                Err(records[0]
+                    .fault(format!("it has over {GROUP_ROWS_MAX} rows, or over {size} MiB")))
+            }
+            Kind::Orders => orders::request(
+                &records,
+                &self.sheets,
+                &self.options,
+                locations.unwrap_or_default(),
+            ),
+            Kind::Stock { fingerprint } => stock::request(&records, fingerprint, locations),
+        }
+    }
+
+    fn blame(&self, group: Group, loaded: &Loaded, Fault(place, problem): Fault) -> Refusal {
+        let (sheet, row) = &loaded.rows[0];
+        let table = &self.sheets[*sheet as usize].table;
+        let id = match self.kind {
+            Kind::Orders => record::order_id(table, row),
+            Kind::Stock { .. } => table.cell(row, Field::Sku),
+        };
+        let file = self.sheets[place.sheet as usize].table.origin.to_string();
+        Refusal {
+            file,
+            row: place.row,
+            id: id[..id.floor_char_boundary(1_024)].into(),
+            problem,
+            place,
+            group,
+        }
+    }
+}
+
+fn records<'a>(sheets: &'a [Sheet], loaded: &'a Loaded) -> Vec<Record<'a>> {
+    let record = |&(sheet, ref row): &'a (u32, Row)| Record {
+        sheet: &sheets[sheet as usize],
+        row,
+        place: Place { sheet, row: row.number },
+    };
+    loaded.rows.iter().map(record).collect()
 }

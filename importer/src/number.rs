@@ -10,6 +10,25 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// What the numbers in a column of discounts or taxes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Unit {
+    Amount,
+    Rate,
+    Percent,
+}
+
+impl Unit {
+    pub(crate) fn example(self) -> &'static str {
+        match self {
+            Self::Amount => "money, for the whole line",
+            Self::Rate => "0.25 is 25%",
+            Self::Percent => "25 is 25%",
+        }
+    }
+}
+
 /// `digits` × 10^`exponent`, with no zero at the end of `digits`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Number {
@@ -30,7 +49,9 @@ impl Number {
     }
 
     pub fn read(text: &str, mark: DecimalMark) -> Option<Self> {
-        let (sign, text) = match text.strip_prefix(['-', '−']) {
+        // Accountants put a negative number in brackets.
+        let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
+        let (sign, text) = match text.strip_prefix(['-', '−']).or_else(bracketed) {
             Some(rest) => (-1, rest),
             None => (1, text.strip_prefix('+').unwrap_or(text)),
         };
@@ -61,6 +82,26 @@ impl Number {
             number = Self { digits: number.digits / 10, exponent: number.exponent + 1 };
         }
         Some(number)
+    }
+
+    /// The part of a cell from its first digit to its last, without any currency's sign.
+    pub fn within(text: &str) -> &str {
+        let Some(first) = text.find(|c: char| c.is_ascii_digit()) else { return "" };
+        // In `$.50` the point is the number's, and in `kr.50` the sign's.
+        let before =
+            text[..first].strip_suffix(['.', ',']).filter(|it| !it.ends_with(char::is_alphabetic));
+        text[before.map_or(first, str::len)..].trim_end_matches(|c: char| !c.is_ascii_digit())
+    }
+
+    /// A cell's size, or zero. It is for telling what a column holds, and never for money.
+    pub fn roughly(text: &str) -> f64 {
+        let read = |mark| Self::read(Self::within(text), mark);
+        let size = |it: Self| it.digits as f64 * 10_f64.powi(it.exponent);
+        read(DecimalMark::Point).or_else(|| read(DecimalMark::Comma)).map_or(0.0, size)
+    }
+
+    pub fn abs(self) -> Self {
+        Self { digits: self.digits.saturating_abs(), ..self }
     }
 
     pub fn is_negative(self) -> bool {
@@ -114,6 +155,7 @@ mod tests {
         assert_eq!(pence("0.001", Point), Some(Err(Unfit::TooFine)));
         assert_eq!(pence("2.5499999999999998", Point), Some(Err(Unfit::TooFine)));
         assert_eq!(pence("−2.55", Point), Some(Err(Unfit::Negative)));
+        assert_eq!(pence("(2.55)", Point), Some(Err(Unfit::Negative)));
         assert_eq!(pence("1e18", Point), Some(Err(Unfit::TooLarge)));
         assert_eq!(pence("1e127", Point), Some(Err(Unfit::TooLarge)));
     }

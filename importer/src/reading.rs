@@ -22,14 +22,28 @@ impl<Convention: Copy, T: PartialEq> Reading<Convention, T> {
     }
 }
 
-/// The convention that a file's cells prove, if some prove one and none proves the other.
-pub fn proven<Convention: PartialEq, T>(
-    readings: impl Iterator<Item = Reading<Convention, T>>,
-) -> Option<Convention> {
-    let mut proofs = readings.filter_map(|reading| match reading {
-        Reading::Only(convention, _) => Some(convention),
-        _ => None,
-    });
-    let first = proofs.next()?;
-    proofs.all(|other| other == first).then_some(first)
+/// What a file's cells have shown so far.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Proof<Convention> {
+    None,
+    Of(Convention),
+    OfBoth,
+}
+
+impl<Convention: Copy + PartialEq> Proof<Convention> {
+    pub fn take<T>(&mut self, reading: Reading<Convention, T>) {
+        if let Reading::Only(convention, _) = reading {
+            let agrees = [Self::None, Self::Of(convention)].contains(self);
+            *self = if agrees { Self::Of(convention) } else { Self::OfBoth };
+        }
+    }
+
+    pub fn is_none(self) -> bool {
+        self == Self::None
+    }
+
+    /// The one that some cells prove, if none proves the other.
+    pub fn convention(self) -> Option<Convention> {
+        if let Self::Of(convention) = self { Some(convention) } else { None }
+    }
 }

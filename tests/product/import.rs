@@ -1,5 +1,7 @@
 //! `ciranda import` as a command. The forms that a file can take are tested in `importer/`.
 
+mod history;
+
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -105,9 +107,15 @@ async fn nothing_is_sent_in_a_dry_run_or_while_any_file_is_ambiguous() {
     let expected = json!({
         "kind": "orders", "dry_run": true, "imported": 2, "units": 6, "totals": {"GBP": 2275},
         "already_imported": 0, "skipped": 1, "refused": [], "refused_files": [],
-        "unread_columns": [], "unfinished": 0,
+        "unread_columns": [], "unfinished": 0, "differing": 0, "notices": [],
+        "statuses": {"GBP": {"paid": {"orders": 2, "total": 2275, "refunded": 0}}},
+        "files": [{"file": clear, "layout": "order lines", "columns": {
+            "order_id": "order_id", "sku": "sku", "quantity": "quantity", "price": "price", "date": "ordered_at",
+        }}],
     });
-    assert_eq!((dry.ok, report(&dry)), (true, expected));
+    let mut said = report(&dry);
+    let first_orders = said.as_object_mut().unwrap().remove("first_orders").unwrap();
+    assert_eq!((dry.ok, said, &first_orders[1]["body"]["id"]), (true, expected, &json!("2")));
     shop.api.cli(&["import", "orders", &clear, &vague]).await.failed_with("--map order_id=");
     shop.api.cli(&["import", "orders", &clear, "absent.csv"]).await.failed_with("absent.csv: ");
 
@@ -116,7 +124,14 @@ async fn nothing_is_sent_in_a_dry_run_or_while_any_file_is_ambiguous() {
     flags.extend(["--dates", "day-first"]);
     shop.api.cli(&flags).await.failed_with("--decimal comma");
     flags.extend(["--decimal", "comma", "--encoding", "latin1"]);
-    assert_eq!(shop.api.cli(&flags).await.success(), "Would import 1 order: 1 unit, 1.23 GBP.\n");
+    let said = shop.api.cli(&flags).await.success();
+    let parts = [
+        "vague.csv: order lines",
+        "Auftrag   order_id",
+        "Order 7: paid, 1.23 GBP, ordered 2024-02-01",
+    ];
+    assert!(parts.iter().all(|part| said.contains(part)), "{said}");
+    assert!(said.ends_with("\nWould import 1 order: 1 unit, 1.23 GBP.\n"), "{said}");
     assert_eq!(shop.arrivals().len(), 0);
 }
 

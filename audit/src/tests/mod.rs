@@ -2,6 +2,7 @@
 
 mod broken;
 mod edits;
+mod imported;
 mod locations;
 
 use std::collections::BTreeMap;

@@ -151,6 +151,7 @@ fn names_from_a_mac_or_a_web_page() {
 fn one_date_shows_the_order_of_all_the_rest() {
     same(dated("31/01/2024 14:05", "01/02/2024 09:00"));
     same(dated("1/31/24 2:05 PM", "2/1/24 9:00 AM"));
+    same(dated("Jan-31-24 14:05", "45323.375"));
     same(dated("31 Jan 2024 14:05", "2024-02-01T10:00:00+01:00"));
 }
 
@@ -225,20 +226,24 @@ fn the_sum_under_a_table_is_not_an_order() {
 fn what_a_spreadsheet_has_mangled_is_refused() {
     read(CLEAN.replace("PIN", "5.06E+12")).assert_refuses(4, "1002", "save that column as text");
     read(CLEAN.replace(",77", ",\"17,850\"")).assert_refuses(2, "1001", "save that column as text");
-    read(dated("2024-01-31", "45323.375")).assert_refuses(4, "1002", "format that column as dates");
+    read(dated("2024-01-31", "1706778000")).assert_refuses(
+        4,
+        "1002",
+        "format that column as dates",
+    );
 }
 
 #[test]
 fn an_empty_file_is_an_error_and_a_bare_header_is_not() {
     assert_unreadable("", "the file is empty");
-    assert_eq!(open(HEADER, &Options::default()).unwrap().entries().len(), 0);
+    assert_eq!(open(HEADER, &Options::default()).unwrap().count(), 0);
 }
 
 #[test]
 fn an_oversized_file_is_refused_unread() {
     let (_folder, paths) = save(&[HEADER]);
     std::fs::File::create(&paths[0]).unwrap().set_len((1 << 30) + 1).unwrap();
-    let error = Import::orders(&paths, "GBP", &Options::default()).err().unwrap();
+    let error = Import::orders(&paths, &Options::default()).err().unwrap();
     assert!(error.to_string().contains("larger than 1 GiB"), "{error}");
 }
 

@@ -1,14 +1,19 @@
 mod forms;
+mod joins;
+mod money;
 mod orders;
+mod platforms;
 mod refused;
+mod states;
 mod stock;
+mod workbooks;
 
 use std::path::PathBuf;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Entry, FileError, Import, Options, Refusal};
+use crate::{Entry, FileError, Import, Options, OrderSummary, Refusal};
 
 /// Files called `1.csv`, `2.csv` and so on.
 fn save(contents: &[impl AsRef<[u8]>]) -> (TempDir, Vec<PathBuf>) {
@@ -23,12 +28,14 @@ fn save(contents: &[impl AsRef<[u8]>]) -> (TempDir, Vec<PathBuf>) {
 }
 
 fn open(content: impl AsRef<[u8]>, options: &Options) -> Result<Import, FileError> {
-    Import::orders(&save(&[content]).1, "GBP", options)
+    Import::orders(&save(&[content]).1, options)
 }
 
 #[derive(Debug, Default)]
 struct Outcome {
     bodies: Vec<Value>,
+    orders: Vec<OrderSummary>,
+    notices: Vec<String>,
     skipped: usize,
     refusals: Vec<Refusal>,
 }
@@ -37,9 +44,13 @@ impl Outcome {
     fn of(import: &Import) -> Self {
         let mut outcome = Self::default();
         for entry in import.entries() {
-            match entry {
+            match entry.unwrap() {
                 Entry::Send(sent) => {
-                    outcome.bodies.push(serde_json::from_slice(&sent.body).unwrap())
+                    let bodies =
+                        sent.posts.iter().map(|it| serde_json::from_slice(&it.body).unwrap());
+                    outcome.bodies.extend(bodies.collect::<Vec<Value>>());
+                    outcome.orders.extend(sent.order);
+                    outcome.notices.extend(sent.notice);
                 }
                 Entry::Skip => outcome.skipped += 1,
                 Entry::Refuse(refusal) => outcome.refusals.push(refusal),
@@ -49,7 +60,24 @@ impl Outcome {
     }
 
     fn ids(&self) -> Vec<&str> {
-        self.bodies.iter().map(|body| body["id"].as_str().unwrap()).collect()
+        self.orders.iter().map(|order| order.id.as_str()).collect()
+    }
+
+    /// Each order's id, status and total. None may have been refused.
+    #[track_caller]
+    fn summary(&self) -> Vec<(&str, &str, i64)> {
+        assert!(self.refusals.is_empty(), "{:#?}", self.refusals);
+        self.orders.iter().map(|order| (order.id.as_str(), order.status, order.total)).collect()
+    }
+
+    /// The body that places the order, whether or not it has a past.
+    fn order(&self, id: &str) -> &Value {
+        let mut orders = self.bodies.iter().map(|body| body.get("order").unwrap_or(body));
+        orders.find(|order| order["id"] == id).unwrap()
+    }
+
+    fn past(&self, id: &str) -> &Value {
+        &self.bodies.iter().find(|body| body["order"]["id"] == id).unwrap()["past"]
     }
 
     #[track_caller]

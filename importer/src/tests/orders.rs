@@ -65,12 +65,7 @@ fn each_currency_has_its_own_minor_unit() {
 #[test]
 fn discounts_and_tax_belong_to_lines_and_the_shipping_fee_to_the_order() {
     let file = format!("{HEADER},discount,tax,shipping fee\n1,A,2,10,1.5,0.2,3.95\n1,,1,1,,,3.950");
-    let import = open(file, &Options::default()).unwrap();
-    let Some(Entry::Send(request)) = import.entries().next() else { panic!("not sent") };
-    assert_eq!(
-        (request.units, request.value),
-        (3, Some(("GBP".into(), 2000 - 150 + 20 + 100 + 395)))
-    );
+    assert_eq!(read(file).summary(), [("1", "paid", 2000 - 150 + 20 + 100 + 395)]);
 }
 
 #[test]
@@ -97,7 +92,7 @@ fn an_order_in_two_files_counts_once_if_they_agree() {
         format!("{HEADER}\n1,A,1,2.5\n2,A,1,1"),
         "price;quantity;sku;order_id\n2,50;1;A;1\n1;1;B;2".into(),
     ]);
-    let outcome = Outcome::of(&Import::orders(&paths, "GBP", &Options::default()).unwrap());
+    let outcome = Outcome::of(&Import::orders(&paths, &Options::default()).unwrap());
     assert_eq!(outcome.ids(), ["1"]);
     assert_eq!(outcome.bodies[0]["lines"].as_array().unwrap().len(), 1);
     outcome.assert_refuses(3, "2", "1.csv has other rows");

@@ -1,13 +1,20 @@
 use std::fs;
 
 use super::*;
+use crate::RefusedFiles;
+
+fn write_refused(import: &Import, to: &std::path::Path) -> Result<Vec<PathBuf>, FileError> {
+    let mut files = RefusedFiles::new(import, to);
+    Outcome::of(import).refusals.iter().try_for_each(|refusal| files.add(refusal))?;
+    files.finish()
+}
 
 /// Imports the files, and returns the text of each file of refused rows.
 fn refused(contents: &[&str]) -> Vec<String> {
     let (folder, paths) = save(contents);
-    let import = Import::orders(&paths, "GBP", &Options::default()).unwrap();
+    let import = Import::orders(&paths, &Options::default()).unwrap();
     let to = folder.path().join("refused.csv");
-    let written = import.write_refused(&Outcome::of(&import).refusals, &to).unwrap();
+    let written = write_refused(&import, &to).unwrap();
     written.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
 }
 
@@ -53,8 +60,8 @@ fn only_files_laid_out_alike_share_a_file_of_refused_rows() {
 fn a_file_being_imported_is_never_overwritten() {
     let content = "order_id,sku,quantity,price\n1,A,,1\n2,A,1,1";
     let (folder, paths) = save(&[content]);
-    let import = Import::orders(&paths, "GBP", &Options::default()).unwrap();
+    let import = Import::orders(&paths, &Options::default()).unwrap();
     let alias = folder.path().join(".").join("1.csv");
-    assert!(import.write_refused(&Outcome::of(&import).refusals, &alias).is_err());
+    assert!(write_refused(&import, &alias).is_err());
     assert_eq!(fs::read_to_string(&paths[0]).unwrap(), content);
 }

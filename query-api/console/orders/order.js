@@ -83,7 +83,8 @@ export function showOrder(visit) {
 
   /** The contact is read after the actions, so it is never older than the revision that they name. */
   async function readLatest() {
-    const told = tell(events, owners, events.find(({ type }) => type === "OrderCreated")?.data.currency);
+    const first = events.find(({ type }) => type === "OrderCreated" || type === "OrderImported")?.data;
+    const told = tell(events, owners, (first?.terms ?? first)?.currency);
     const position = told[told.length - 1].moment;
     // `at` answers from the log, so the order agrees with its lanes however late the views are.
     const [order, offers] = await Promise.all([get(route, { at: position }), params.view ? null : get(`${route}/actions`)]);

@@ -95,6 +95,8 @@ function detailOf({ type, data }, currency) {
   switch (type) {
     case "OrderCreated":
       return `${count(data.lines.length, "line")}, ${money(data.total, currency)}`;
+    case "OrderImported":
+      return `${phrase(data.past.status)}, ${money(data.terms.total, currency)}`;
     case "OrderCancelled":
     case "PaymentFailed":
       return phrase(data.reason);

@@ -50,6 +50,7 @@ function tell({ type, data }, { currency, lines }) {
   const document = data.invoice ?? data.credit_note;
   switch (type) {
     case "OrderCreated": return `The order was placed, for ${money(data.total, currency)}.`;
+    case "OrderImported": return `The order was imported as ${data.past.status}, for ${money(data.terms.total, currency)}.`;
     case "StockReserved": return "Its stock was reserved.";
     case "StockBackordered": return `Backordered: ${goods(data.lines)}.`;
     case "BackorderFilled": return `Stock arrived for ${goods(data.allocations)}.`;

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ciranda_domain::money;
-use ciranda_importer::{DateOrder, DecimalMark, Encoding, Mapping};
+use ciranda_importer::{DateOrder, DecimalMark, Encoding, Mapping, Prices, StatusWord, Unit};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Subcommand, value_parser};
 
@@ -14,7 +14,7 @@ pub struct Args {
     #[command(subcommand)]
     pub files: Files,
 
-    /// Check the files and print the totals, but send nothing
+    /// Show how the files are read, their first orders and their totals, but send nothing
     #[arg(long, global = true)]
     pub dry_run: bool,
 
@@ -25,6 +25,18 @@ pub struct Args {
     /// Name the column that holds a field, as in sku=Artikel. May be repeated
     #[arg(long, global = true, env = "CIRANDA_MAP", value_name = "FIELD=HEADER")]
     pub map: Vec<Mapping>,
+
+    /// Leave a column unread. May be repeated
+    #[arg(long, global = true, value_name = "HEADER")]
+    pub ignore: Vec<String>,
+
+    /// The sheet to read, of a workbook that has several. May be repeated
+    #[arg(long, global = true, value_name = "NAME")]
+    pub sheet: Vec<String>,
+
+    /// For a dry run: the shop's locations, which it would otherwise be asked for
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    pub locations: Vec<String>,
 
     /// The files' encoding, such as windows-1252
     #[arg(long, global = true, env = "CIRANDA_ENCODING", default_value = "utf-8", value_parser = encoding)]
@@ -63,22 +75,39 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Files {
-    /// Place paid orders, from rows of order_id, sku, quantity and price
-    #[command(after_help = examples(&["import orders 2024-*.csv --currency EUR --refused refused.csv"]))]
+    /// Bring in orders, from a platform's export or rows of order_id, sku, quantity and price
+    #[command(after_help = examples(&["import orders orders_export.csv --dry-run", "import orders 2024-*.csv --currency EUR --refused refused.csv"]))]
     Orders {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
 
-        /// The currency of orders that do not name their own
-        #[arg(long, env = "CIRANDA_CURRENCY", default_value = "GBP", value_name = "CODE", value_parser = currency)]
-        currency: String,
+        /// The currency of orders that do not name their own [default: GBP]
+        #[arg(long, env = "CIRANDA_CURRENCY", value_name = "CODE", value_parser = currency)]
+        currency: Option<String>,
 
         /// Which comes first, when a file does not show how to read 01/02/2024
         #[arg(long, env = "CIRANDA_DATES", value_name = "ORDER")]
         #[arg(value_parser = PossibleValuesParser::new(["day-first", "month-first"]).try_map(|name| name.parse::<DateOrder>()))]
         dates: Option<DateOrder>,
+
+        /// What the column of discounts holds, when the file does not show it. A rate of 0.25 is 25%
+        #[arg(long, value_name = "UNIT", value_parser = unit())]
+        discount: Option<Unit>,
+
+        /// The same for the column of taxes
+        #[arg(long, value_name = "UNIT", value_parser = unit())]
+        tax: Option<Unit>,
+
+        /// Whether prices are without their tax or include it, when no total shows that
+        #[arg(long, value_name = "KIND")]
+        #[arg(value_parser = PossibleValuesParser::new(["net", "gross"]).try_map(|name| name.parse::<Prices>()))]
+        prices: Option<Prices>,
+
+        /// Say what a status means, as in Versendet=shipped. May be repeated
+        #[arg(long, value_name = "WORD=STATE")]
+        status: Vec<StatusWord>,
     },
-    /// Count stock, from rows of sku and on_hand. The same file counts only once
+    /// Count stock, from rows of sku, on_hand and perhaps location. The same file counts only once
     #[command(after_help = examples(&["import stock stock.csv --dry-run"]))]
     Stock {
         file: PathBuf,
@@ -87,6 +116,10 @@ pub enum Files {
         #[arg(long)]
         again: bool,
     },
+}
+
+fn unit() -> impl TypedValueParser<Value = Unit> {
+    PossibleValuesParser::new(["amount", "rate", "percent"]).try_map(|name| name.parse())
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {

@@ -1,14 +1,15 @@
-//! `ciranda import`: sends what `ciranda-importer` makes of CSV files to a running shop.
+//! `ciranda import`: sends what `ciranda-importer` makes of files to a running shop.
 
 mod args;
+mod listing;
+mod preview;
 mod report;
 mod send;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use ciranda_importer::{Entry, Import, Options};
-use ciranda_web::printable_lines;
+use ciranda_importer::{Entry, FileError, Import, Options, Refusal, RefusedFiles};
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use uuid::Uuid;
@@ -17,20 +18,39 @@ pub use self::args::Args;
 use self::args::Files;
 use self::report::{Kind, Report};
 use self::send::{Answer, Sender};
-use crate::output::{self, printable, say};
+use crate::output::{self, printable};
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (kind, import) = read(&args)?;
+    let (kind, mut import) = read(&args)?;
+    let client = (!args.dry_run).then(|| args.client.connect()).transpose()?;
+    match &client {
+        Some(shop) if import.names_locations() => {
+            let me = shop.get("me").await?;
+            let locations = serde_json::from_value(me["locations"].clone());
+            import.use_locations(locations.context("the shop did not list its locations")?)?;
+        }
+        None if !args.locations.is_empty() => import.use_locations(args.locations.clone())?,
+        _ => {}
+    }
+    let sender = client.map(|client| Sender::new(client, args.patience));
     let mut report = Report::new(kind, args.dry_run, &import);
-    let sender = (!args.dry_run).then(|| args.client.connect()).transpose()?;
-    let sender = sender.map(|client| Sender::new(client, args.patience));
-    let sent = send_all(&import, sender.as_ref(), args.concurrency.into(), &mut report).await;
+    // A file of refused rows that cannot be written is reported at the end, and stops no order.
+    let mut rows = Ok(args.refused.as_ref().map(|to| RefusedFiles::new(&import, to)));
+    let keep_rows = |refusal: &Refusal| {
+        if let Ok(Some(files)) = &mut rows
+            && let Err(error) = files.add(refusal)
+        {
+            rows = Err(error);
+        }
+    };
+    let sent =
+        send_all(&import, sender.as_ref(), args.concurrency.into(), &mut report, keep_rows).await;
 
-    report.refused.sort_by_key(|refusal| refusal.place());
-    let written = args.refused.as_ref().map(|to| import.write_refused(&report.refused, to));
-    let written =
-        written.transpose().map(|paths| report.refused_files.extend(paths.into_iter().flatten()));
-    let printed = print(&report, args.client.json);
+    let written = rows.and_then(|files| files.map_or(Ok(Vec::new()), RefusedFiles::finish));
+    let written: Result<_, FileError> = written.map(|paths| report.refused_files = paths);
+    report.refused.lines().for_each(|complaint| eprintln!("{}", printable(&complaint)));
+    let printed =
+        if args.client.json { output::json(&report) } else { report.print().map_err(Into::into) };
 
     sent.with_context(|| {
         let remaining = report.items(report.unfinished);
@@ -38,20 +58,24 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     })?;
     written?;
     let hint = if args.refused.is_none() { "; --refused FILE saves the rows to mend" } else { "" };
-    ensure!(
-        report.refused.is_empty(),
-        "refused {}{hint}",
-        report.items(report.refused.len() as u64)
-    );
+    ensure!(report.refused.count == 0, "refused {}{hint}", report.items(report.refused.count));
     printed.map(|()| ExitCode::SUCCESS)
 }
 
 fn read(args: &Args) -> Result<(Kind, Import)> {
-    let Args { encoding, decimal, .. } = *args;
-    let options = Options { encoding, decimal, dates: None, map: args.map.clone() };
+    let options = Options {
+        encoding: args.encoding,
+        sheets: args.sheet.clone(),
+        decimal: args.decimal,
+        map: args.map.clone(),
+        ignore: args.ignore.clone(),
+        ..Options::default()
+    };
     Ok(match &args.files {
-        Files::Orders { files, currency, dates } => {
-            (Kind::Orders, Import::orders(files, currency, &Options { dates: *dates, ..options })?)
+        &Files::Orders { ref files, ref currency, dates, discount, tax, prices, ref status } => {
+            let (currency, statuses) = (currency.clone(), status.clone());
+            let options = Options { currency, dates, discount, tax, prices, statuses, ..options };
+            (Kind::Orders, Import::orders(files, &options)?)
         }
         Files::Stock { file, again } => {
             let attempt = if *again { Uuid::new_v4().into() } else { Vec::new() };
@@ -66,28 +90,37 @@ async fn send_all(
     sender: Option<&Sender>,
     concurrency: usize,
     report: &mut Report,
+    mut keep_rows: impl FnMut(&Refusal),
 ) -> Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len}, {eta} left")?;
     let bar =
         ProgressBar::new(report.unfinished).with_style(style).with_finish(ProgressFinish::AndClear);
     let answered = stream::iter(import.entries()).map(async |entry| {
+        let entry = entry?;
         let answer = match (&entry, sender) {
             (Entry::Send(request), Some(sender)) => sender.send(request).await?,
             _ => Answer::Accepted,
         };
         anyhow::Ok((entry, answer))
     });
-    let mut answered = answered.buffer_unordered(concurrency);
+    // Answers are taken in the files' order, so the report's lists need no sorting.
+    let mut answered = answered.buffered(concurrency);
     let tally = async {
         while let Some(next) = answered.next().await {
+            let mut refusal = None;
             match next? {
-                (Entry::Send(request), Answer::Accepted) => report.count(request),
+                (Entry::Send(request), Answer::Accepted) => report.count(request)?,
                 (Entry::Send(_), Answer::Repeat) => report.already_imported += 1,
-                (Entry::Send(request), Answer::Refused(problem)) => {
-                    report.refused.push(import.refuse(&request, problem));
+                (Entry::Send(request), Answer::Refused { problem, differs }) => {
+                    report.differing += u64::from(differs);
+                    refusal = Some(import.refuse(&request, problem)?);
                 }
-                (Entry::Refuse(refusal), _) => report.refused.push(refusal),
+                (Entry::Refuse(refused), _) => refusal = Some(refused),
                 (Entry::Skip, _) => report.skipped += 1,
+            }
+            if let Some(refusal) = refusal {
+                keep_rows(&refusal);
+                report.refused.add(&refusal)?;
             }
             report.unfinished -= 1;
             bar.inc(1);
@@ -99,9 +132,4 @@ async fn send_all(
         // A dry run never yields, so it could not notice Ctrl-C here and keeps the default handler.
         _ = tokio::signal::ctrl_c(), if sender.is_some() => bail!("interrupted"),
     }
-}
-
-fn print(report: &Report, json: bool) -> Result<()> {
-    report.complaints().for_each(|complaint| eprintln!("{}", printable(&complaint)));
-    if json { output::json(report) } else { Ok(say!("{}", printable_lines(&report.to_string()))?) }
 }

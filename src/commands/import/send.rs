@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use ciranda_importer::Request;
+use ciranda_importer::{Post, Request};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode};
 use serde_json::Value;
@@ -20,7 +20,11 @@ pub enum Answer {
     Accepted,
     /// The shop already had it.
     Repeat,
-    Refused(String),
+    Refused {
+        problem: String,
+        /// Whether that is because the shop has another order with its id.
+        differs: bool,
+    },
 }
 
 pub struct Sender {
@@ -37,6 +41,18 @@ impl Sender {
 
     /// An error means that other requests would fare no better.
     pub async fn send(&self, request: &Request) -> Result<Answer> {
+        let mut answer = Answer::Repeat;
+        for post in &request.posts {
+            match self.post(post).await? {
+                Answer::Accepted => answer = Answer::Accepted,
+                Answer::Repeat => {}
+                refused @ Answer::Refused { .. } => return Ok(refused),
+            }
+        }
+        Ok(answer)
+    }
+
+    async fn post(&self, request: &Post) -> Result<Answer> {
         let started = Instant::now();
         loop {
             let (pause, trouble) = match self.attempt(request).await {
@@ -45,7 +61,7 @@ impl Sender {
                     let pause = retry_after(&response).unwrap_or_default().max(PAUSE);
                     match response.status().as_u16() {
                         202 => return Ok(accepted(response).await),
-                        409 | 413 | 422 => return Ok(Answer::Refused(detail(response).await)),
+                        409 | 413 | 422 => return Ok(refused(response).await),
                         429 | 502..=504 => (pause, detail(response).await),
                         _ => bail!(detail(response).await),
                     }
@@ -62,7 +78,7 @@ impl Sender {
         }
     }
 
-    async fn attempt(&self, request: &Request) -> reqwest::Result<Response> {
+    async fn attempt(&self, request: &Post) -> reqwest::Result<Response> {
         let mut post = self.client.request(Method::POST, &request.path);
         if let Some(key) = &request.idempotency_key {
             post = post.header("idempotency-key", key);
@@ -82,9 +98,22 @@ fn retry_after(response: &Response) -> Option<Duration> {
     response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
 }
 
+async fn refused(response: Response) -> Answer {
+    let (status, body): (_, Value) = (response.status(), response.json().await.unwrap_or_default());
+    let Some(fields) = body["differs"].as_array() else {
+        return Answer::Refused { problem: describe(status, &body), differs: false };
+    };
+    let fields = Vec::from_iter(fields.iter().filter_map(Value::as_str)).join(", ");
+    let fields = if fields.is_empty() { "its details" } else { &fields };
+    let problem = format!("another order already has this id, and differs in {fields}");
+    Answer::Refused { problem: printable(&problem), differs: true }
+}
+
 async fn detail(response: Response) -> String {
-    let status = response.status();
-    let problem: Value = response.json().await.unwrap_or_default();
+    describe(response.status(), &response.json().await.unwrap_or_default())
+}
+
+fn describe(status: StatusCode, problem: &Value) -> String {
     let hint = match status {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "; check CIRANDA_API_KEY",
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => "; check --server",

@@ -68,11 +68,13 @@ async fn a_real_month_agrees_to_the_penny_in_the_ledger_the_invoices_and_the_rep
     live.sends_messages = false;
     live.start().await;
     live.cli(&["import", "stock", data.join("stock.csv").to_str().unwrap()]).await.success();
-    let month = Import::orders(&[data.join("2010-12.csv")], "GBP", &Options::default()).unwrap();
+    let month = Import::orders(&[data.join("2010-12.csv")], &Options::default()).unwrap();
     let orders: Vec<Value> = month
         .entries()
-        .filter_map(|entry| if let Entry::Send(request) = entry { Some(request) } else { None })
-        .map(|request| by_card(serde_json::from_slice(&request.body).unwrap(), APPROVED))
+        .filter_map(
+            |entry| if let Entry::Send(request) = entry.unwrap() { Some(request) } else { None },
+        )
+        .map(|request| by_card(serde_json::from_slice(&request.posts[0].body).unwrap(), APPROVED))
         .collect();
     assert_eq!(orders.len(), 1_629);
     let lives = orders.into_iter().enumerate().map(|(turn, order)| see_through(&live, turn, order));

@@ -29,6 +29,8 @@ ROWS: dict[str, Row] = {
     "tax-report": books.tax_report,
     "import": imports.four_months,
     "import-scaling": imports.ten_times,
+    "import-history": imports.history,
+    "import-memory": imports.largest_file,
     "idle": endurance.idle,
     "deadlines": endurance.deadlines,
     "pending": endurance.pending,
