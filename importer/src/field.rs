@@ -117,6 +117,11 @@ impl Field {
         matches!(self, Fee | TaxName | TaxValue)
     }
 
+    /// In these `Nan` is a name, and `NA` a country.
+    pub fn is_personal(self) -> bool {
+        (Email as u8..=BillingCountry as u8).contains(&(self as u8))
+    }
+
     pub fn is_date(self) -> bool {
         matches!(self, OrderedAt | PaidAt | ShippedAt | DeliveredAt | CancelledAt)
     }

@@ -89,7 +89,13 @@ impl<'a> Record<'a> {
 
 impl<'a> Cell<'a> {
     pub fn filled(self) -> Option<Self> {
-        Some(self).filter(|_| !is_nothing(self.text))
+        let is_blank = match self.field {
+            // In a column of money that is a formula's error, and not a zero.
+            field if field.is_number() => is_nothing(self.text) && !self.text.starts_with('#'),
+            field if field.is_personal() => ["", "NULL", "\\N"].contains(&self.text),
+            _ => is_nothing(self.text),
+        };
+        Some(self).filter(|_| !is_blank)
     }
 
     /// Refuses an identifier that a spreadsheet has reformatted, as in `5.06E+12` or `17,850`.

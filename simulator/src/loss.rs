@@ -9,7 +9,6 @@ use ciranda_runtime::{Context, Runtime, loss};
 use ciranda_views::{Manifest, Views};
 use tokio::time::sleep;
 
-use crate::action::Action;
 use crate::client::Client;
 use crate::ledger::Ledger;
 use crate::placement::SKUS;
@@ -72,7 +71,7 @@ impl Replica {
 
         // The storefront sends again the orders that it was told had been placed.
         let lost = client.sent.lock().split_off(self.answered);
-        for sent in lost.into_iter().filter(|sent| matches!(sent.action, Action::Place(_))) {
+        for sent in lost.into_iter().filter(|sent| sent.action.order().is_some()) {
             client.send(&sent.id, sent.action).await;
         }
         Ok(Some(books))

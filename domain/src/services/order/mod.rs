@@ -241,8 +241,8 @@ fn personal_data(placement: &Placement, contact: Option<Contact>) -> Option<Chan
     let PaymentChoice { token, customer, return_url, .. } = placement.payment.clone();
     let billing = placement.given_billing().cloned().map(Box::new);
     let has_any = contact.is_some() || token.is_some() || billing.is_some();
-    has_any
-        .then(|| Change::Private(ContactRecorded { contact, token, billing, customer, return_url }))
+    let recorded = ContactRecorded { contact, token, billing, customer, return_url };
+    has_any.then_some(Change::Private(recorded))
 }
 
 // The service
