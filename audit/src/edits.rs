@@ -166,7 +166,7 @@ impl Order {
         let fee = if ends_it { self.unused_shipping() } else { 0 };
         let (worth, own_taxes) = self.value(&what, &credit, found);
         self.edits.added += added.gross();
-        let right = (worth + fee).min(self.worth() - self.refunds.credited);
+        let right = (self.refunds.claim(worth) + fee).min(self.worth() - self.refunds.credited);
         let message = format_args!("{credited} came off for {what}, not {right}");
         found.require(right == credited.into(), Rule::Money, message);
         self.edits.credited += Sum::from(credited);

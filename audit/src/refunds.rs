@@ -17,6 +17,8 @@ pub struct Refunds {
     pub offset: Sum,
     /// What they gave back because it was beyond the order's worth.
     pub excess: Sum,
+    /// What was refunded before its import, and has not yet been set against units that will not leave.
+    unclaimed: Sum,
     pub refunded_unshipped: bool,
     refunded_shipping: bool,
     refunded_units: BTreeMap<usize, Sum>,
@@ -44,6 +46,13 @@ pub struct Part {
 }
 
 impl Refunds {
+    /// Returns what is left of this worth once the refund from before the import is set against it.
+    pub fn claim(&mut self, worth: Sum) -> Sum {
+        let claimed = worth.min(self.unclaimed).max(0);
+        self.unclaimed -= claimed;
+        worth - claimed
+    }
+
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
         self.by_id.values().flat_map(|refund| &refund.parts)
     }
@@ -161,6 +170,7 @@ impl Order {
     ) {
         let (refunds, credited) = (&mut self.refunds, refunded + written_off);
         (refunds.given_back, refunds.offset, refunds.credited) = (refunded, written_off, credited);
+        refunds.unclaimed = refunded;
         if credited > 0 {
             refunds.by_id.insert(1, Refund { is_invoiced: true, offset: 0, parts: Vec::new() });
         }
@@ -223,7 +233,7 @@ impl Order {
         if cause == Cause::NotShipped {
             let message = "what did not leave was refunded twice";
             found.once(&mut self.refunds.refunded_unshipped, Rule::Money, message);
-            let due = (worth + fee).min(self.worth() - self.refunds.credited);
+            let due = (self.refunds.claim(worth) + fee).min(self.worth() - self.refunds.credited);
             let message = format_args!("{amount} was refunded for what did not leave, not {due}");
             found.require(amount == due, Rule::Money, message);
             let is_outstanding = |it: &Valued| self.outstanding(it.line) >= it.quantity.into();

@@ -169,7 +169,7 @@ impl<'a> Prices<'a> {
 
     /// Each line's share of the order's discount, and what the line then comes to. Amounts that are
     /// out of their limits give a result that means nothing, and never overflow.
-    fn amounts(&self) -> impl Iterator<Item = (Amount, Taxed)> {
+    pub fn amounts(&self) -> impl Iterator<Item = (Amount, Taxed)> {
         let value = |line: &SentLine| line.value().try_into().unwrap_or(Amount::MAX);
         let weights = Vec::from_iter(self.lines.iter().map(|line| value(line).max(0)));
         let shares = spread(self.discount.max(0), &weights);

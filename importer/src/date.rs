@@ -63,6 +63,10 @@ fn serial(text: &str) -> Option<DateTime<Utc>> {
 }
 
 fn read_as(text: &str, dates: &[&str]) -> Option<DateTime<Utc>> {
+    // Some spreadsheets shorten September to four letters.
+    if text.contains("Sept") && !text.contains("September") {
+        return read_as(&text.replace("Sept", "SEP"), dates);
+    }
     dates.iter().find_map(|format| {
         let (date, rest) = NaiveDate::parse_and_remainder(text, format).ok()?;
         let (time, offset) = time_of_day(rest).filter(|_| YEARS.contains(&date.year()))?;
@@ -119,6 +123,7 @@ mod tests {
         ] {
             assert_eq!(only_reading(text).as_deref(), Some("2011-01-31 14:05:00 UTC"), "{text}");
         }
+        assert_eq!(only_reading("26-Sept-24").as_deref(), Some("2024-09-26 00:00:00 UTC"));
         assert_eq!(only_reading("20110131").as_deref(), Some("2011-01-31 00:00:00 UTC"));
     }
 

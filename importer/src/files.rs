@@ -38,6 +38,7 @@ pub fn of_orders(paths: &[PathBuf], options: &Options) -> Result<(Vec<Sheet>, Gr
         return Err(error);
     }
     let (sheets, groups) = files.finish()?;
+    orders::check_join(&sheets, options)?;
     orders::check_unread(&sheets, options).map(|()| (sheets, groups))
 }
 

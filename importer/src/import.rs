@@ -11,6 +11,7 @@ use crate::record::{self, Fault, Place, Record};
 use crate::request::{Entry, Refusal, Request};
 use crate::row::Row;
 use crate::sheet::Sheet;
+use crate::units::Units;
 use crate::{FileError, Options, files, orders, stock};
 
 /// Of one order or SKU. Both are far more than the shop takes, and bound the memory.
@@ -133,27 +134,26 @@ impl Import {
     fn settle_units(&mut self, sheet: usize) -> Result<(), FileError> {
         let has_totals =
             |sheet: &Sheet| Field::TOTALS.iter().any(|it| sheet.table.columns.has(*it));
-        let Sheet { discount, tax, .. } = &self.sheets[sheet];
-        let mut open =
-            Vec::from_iter(discount.iter().flat_map(|one| tax.iter().map(|other| (*one, *other))));
-        let is_settled_by_totals = self.sheets.iter().any(has_totals);
-        for group in self.groups.iter().take_while(|_| is_settled_by_totals) {
-            if open.len() == 1 {
-                break;
-            }
+        let (mut open, has_totals) =
+            (self.sheets[sheet].possible_units.clone(), self.sheets.iter().any(has_totals));
+        let mut groups = self.groups.iter();
+        while has_totals
+            && open.len() > 1
+            && let Some(group) = groups.next()
+        {
             let loaded = self.load(group.map_err(FileError::temporary)?)?;
             let mut fitting = open.clone();
-            fitting.retain(|&(discount, tax)| {
-                (self.sheets[sheet].discount, self.sheets[sheet].tax) = (vec![discount], vec![tax]);
+            fitting.retain(|&units| {
+                self.sheets[sheet].units = units;
                 orders::request(&records(&self.sheets, &loaded), &self.sheets, &self.options, &[])
                     .is_ok()
             });
             open = if fitting.is_empty() { open } else { fitting };
         }
-        let (discounts, taxes): (IndexSet<_>, IndexSet<_>) = open.into_iter().unzip();
-        let sheet = &mut self.sheets[sheet];
-        (sheet.discount, sheet.tax) = (Vec::from_iter(discounts), Vec::from_iter(taxes));
-        sheet.require_units()
+        let Sheet { table, units, .. } = &mut self.sheets[sheet];
+        *units =
+            Units::only(&open, table).map_err(|problem| FileError::new(&table.origin, problem))?;
+        Ok(())
     }
 
     fn load(&self, group: Group) -> Result<Loaded, FileError> {

@@ -19,6 +19,7 @@ mod record;
 mod refused;
 mod request;
 mod row;
+mod shape;
 mod sheet;
 mod sorter;
 mod source;
@@ -28,16 +29,18 @@ mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
+mod units;
 mod unread;
 
 pub use columns::Mapping;
 pub use date::DateOrder;
 pub use encoding_rs::Encoding;
 pub use import::{FileReading, Import};
-pub use number::{DecimalMark, Unit};
+pub use number::DecimalMark;
 pub use refused::RefusedFiles;
 pub use request::{Entry, OrderSummary, Post, Refusal, Request};
 pub use status::StatusWord;
+pub use units::Unit;
 
 /// How to read a file, where its content does not show that.
 #[derive(Clone, Debug)]
@@ -53,6 +56,8 @@ pub struct Options {
     pub ignore: Vec<String>,
     /// For orders that do not name their own.
     pub currency: Option<String>,
+    /// Goes before each order's id.
+    pub prefix: String,
     pub discount: Option<Unit>,
     pub tax: Option<Unit>,
     pub prices: Option<Prices>,
@@ -77,6 +82,7 @@ impl Default for Options {
             map: Vec::new(),
             ignore: Vec::new(),
             currency: None,
+            prefix: String::new(),
             discount: None,
             tax: None,
             prices: None,

@@ -10,25 +10,6 @@ pub enum DecimalMark {
     Comma,
 }
 
-/// What the numbers in a column of discounts or taxes are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Unit {
-    Amount,
-    Rate,
-    Percent,
-}
-
-impl Unit {
-    pub(crate) fn example(self) -> &'static str {
-        match self {
-            Self::Amount => "money, for the whole line",
-            Self::Rate => "0.25 is 25%",
-            Self::Percent => "25 is 25%",
-        }
-    }
-}
-
 /// `digits` × 10^`exponent`, with no zero at the end of `digits`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Number {
@@ -91,6 +72,11 @@ impl Number {
         let before =
             text[..first].strip_suffix(['.', ',']).filter(|it| !it.ends_with(char::is_alphabetic));
         text[before.map_or(first, str::len)..].trim_end_matches(|c: char| !c.is_ascii_digit())
+    }
+
+    /// Whether a cell is a number, with at most a currency's code beside it.
+    pub fn is_figure(text: &str) -> bool {
+        !Self::within(text).is_empty() && text.chars().filter(|c| c.is_alphabetic()).count() <= 3
     }
 
     /// A cell's size, or zero. It is for telling what a column holds, and never for money.

@@ -9,11 +9,12 @@ use iso_currency::Currency;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::field::Field;
-use crate::number::{DecimalMark, Number, Unfit, Unit};
+use crate::number::{DecimalMark, Number, Unfit};
 use crate::reading::Reading;
 use crate::row::Row;
 use crate::sheet::Sheet;
 use crate::table::Table;
+use crate::units::Unit;
 use crate::{date, quoted, refused};
 
 /// How databases and spreadsheets write that there is no value.
@@ -143,7 +144,12 @@ impl<'a> Cell<'a> {
     }
 
     /// `None` if the cell is an amount. A `%` makes it a percentage, whatever its column holds.
-    pub fn rate(self, unit: Unit) -> Result<Option<Rate>, Fault> {
+    pub fn rate(self) -> Result<Option<Rate>, Fault> {
+        let unit =
+            match (self.record.sheet.units.of(self.field, &self.record.sheet.table), self.field) {
+                (Unit::Amount, Field::DiscountRate | Field::TaxRate) => Unit::Percent,
+                (unit, _) => unit,
+            };
         let (text, places) = match (self.text.strip_suffix('%'), unit) {
             (Some(text), _) => (text.trim_end(), 9),
             (None, Unit::Percent) => (self.text, 9),
@@ -188,7 +194,8 @@ impl<'a> Cell<'a> {
 
     fn money(self, currency: &str, adjust: fn(Number) -> Number) -> Result<Amount, Fault> {
         let places = money::decimals(currency).unwrap_or(0);
-        let text = without_currency(self.text, currency);
+        let is_free = self.field == Field::ShippingFee && self.text.eq_ignore_ascii_case("free");
+        let text = if is_free { "0".into() } else { without_currency(self.text, currency) };
         // With three decimals every amount is ambiguous, like `1.250`, so a point is assumed.
         let is_plain = places == 3 && self.record.sheet.table.prefers_point() && text.contains('.');
         let number = self.number(&text, is_plain.then_some(DecimalMark::Point))?;
@@ -199,7 +206,11 @@ impl<'a> Cell<'a> {
 
     /// `likely` is the decimal mark if neither the file nor this number shows one.
     fn number(self, text: &str, likely: Option<DecimalMark>) -> Result<Number, Fault> {
-        let mark = self.record.sheet.decimal;
+        // A workbook's own numbers come with a point and no last zero, whatever its text has.
+        let is_typed = self.record.sheet.table.origin.sheet.is_some()
+            && !text.ends_with('0')
+            && text.parse::<f64>().is_ok();
+        let mark = if is_typed { Some(DecimalMark::Point) } else { self.record.sheet.decimal };
         if let Some(number) = mark.or(likely).and_then(|mark| Number::read(text, mark)) {
             return Ok(number);
         }

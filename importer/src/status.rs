@@ -30,7 +30,8 @@ use State::*;
 const WORDS: [(State, &str); 10] = [
     (
         Unpaid,
-        "unpaid pending pendingpayment awaitingpayment onhold authorized authorised due overdue pendingavailability",
+        "unpaid pending pendingpayment awaitingpayment onhold \
+         authorized authorised due overdue pendingavailability",
     ),
     (PartiallyPaid, "partiallypaid partlypaid"),
     (Paid, "paid captured settled succeeded success"),
@@ -42,8 +43,12 @@ const WORDS: [(State, &str); 10] = [
                  readytoship inprogress scheduled noteligible shipping",
     ),
     (PartiallyShipped, "partial partiallyshipped partlyshipped partiallyfulfilled"),
-    (Shipped, "shipped dispatched despatched posted sent fulfilled complete completed intransit"),
-    (Delivered, "delivered"),
+    (
+        Shipped,
+        "shipped dispatched despatched posted sent fulfilled complete completed intransit \
+               shippedpickedup shippedoutfordelivery pendingwaitingforpickup",
+    ),
+    (Delivered, "delivered shippeddeliveredtobuyer"),
     (Cancelled, "cancelled canceled void voided failed expired declined restocked"),
 ];
 
@@ -67,16 +72,21 @@ impl FromStr for StatusWord {
     }
 }
 
+pub fn usual_meaning(text: &str) -> Option<State> {
+    // WooCommerce writes `wc-completed`.
+    let word = fold(text.trim_start_matches("wc-"));
+    WORDS
+        .iter()
+        .find(|(_, words)| words.split_whitespace().any(|it| it == word))
+        .map(|(state, _)| *state)
+}
+
 pub fn read(cell: Cell, own_words: &[StatusWord]) -> Result<State, Fault> {
     let word = fold(cell.text);
     if let Some(own) = own_words.iter().rfind(|own| own.word == word) {
         return Ok(own.state);
     }
-    // Platforms write `wc-completed`, and `Shipped - Delivered to Buyer`.
-    let word = fold(cell.text.split(" - ").next().unwrap_or("").trim_start_matches("wc-"));
-    let Some(&(state, _)) =
-        WORDS.iter().find(|(_, words)| words.split_whitespace().any(|it| it == word))
-    else {
+    let Some(state) = usual_meaning(cell.text) else {
         let (word, states) = (quoted(cell.text), State::VARIANTS.join(", "));
         return Err(cell.fault(&format!(
             "is not known; say what it means with --status {word}=STATE, which is one of {states}"

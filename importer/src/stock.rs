@@ -21,7 +21,9 @@ const NOT_STOCKED: &str = "not stocked";
 pub fn find_table(origin: &Origin, text: &str, options: &Options) -> Result<Table, String> {
     let table = Table::find(origin, text, layouts::OF_STOCK, options)?;
     // An order file also has SKUs and quantities, which would overwrite the stock counts.
-    let is_export = layouts::OF_ORDERS.iter().any(|it| it.is_platform() && it.fits(&table.header));
+    let is_export = layouts::OF_ORDERS
+        .iter()
+        .any(|it| it.is_platform() && it.fits(&table.header, &options.ignore));
     let names = |field| layouts::clearly_names(&table.header, field);
     if (is_export || names(Field::OrderId)) && !names(Field::OnHand) {
         let problem = "this looks like a file of orders: use `import orders`, or call the column \

@@ -32,19 +32,24 @@ impl Table {
         let mut nearest = ((0, 0), "the file is empty".to_owned());
         for separator in SEPARATORS {
             for header in Splitter::new(separator).first_rows(top, HEADER_ROWS_MAX) {
-                let Some(&layout) = layouts.iter().find(|it| it.fits(&header)) else { continue };
-                let mismatch = match Columns::find(&header, layout, options) {
-                    Ok(columns) => {
-                        return Ok(Self {
-                            origin: origin.clone(),
-                            separator,
-                            layout,
-                            header,
-                            columns,
-                        });
+                // A file of one's own can have a platform's telltale headers, and lack the rest.
+                let fitting = layouts.iter().filter(|it| it.fits(&header, &options.ignore));
+                let mut first_mismatch = None;
+                for &layout in fitting.collect::<Vec<_>>() {
+                    match Columns::find(&header, layout, options) {
+                        Ok(columns) => {
+                            return Ok(Self {
+                                origin: origin.clone(),
+                                separator,
+                                layout,
+                                header,
+                                columns,
+                            });
+                        }
+                        Err(mismatch) => first_mismatch = first_mismatch.or(Some(mismatch)),
                     }
-                    Err(mismatch) => mismatch,
-                };
+                }
+                let Some(mismatch) = first_mismatch else { continue };
                 let likeness = (mismatch.named, header.width());
                 if likeness > nearest.0 {
                     let cells: Vec<String> = header.cells().take(30).map(quoted).collect();

@@ -8,18 +8,23 @@ use crate::reading::Reading;
 use crate::record::is_nothing;
 use crate::row::Row;
 use crate::table::Table;
-use crate::{date, quoted};
+use crate::{date, quoted, status};
 
-const MONEY: &str = "charge charges coupon delivery discount discounts duties duty fee fees freight \
-    gratuity gst handling hst insurance postage promo promotion pst rebate shipping surcharge tax \
-    taxes tip total vat voucher";
+const MONEY: &str = "carriage charge charges coupon delivery discount discounts duties duty fee fees \
+    freight gratuity gst handling hst insurance p&p postage promo promotion pst rebate s&h shipping \
+    surcharge tax taxes tip total vat voucher";
 const STATE: &str = "cancel canceled cancellation cancelled delivered dispatched fulfilled \
-    fulfillment fulfilment paid refund refunded refunds returned shipped status void voided";
+    fulfillment fulfilment paid refund refunded refunds returned shipped void voided";
+const DATE: &str = "created date datetime ordered placed purchased sold timestamp";
 /// Beside a word of money or of state, these show that the column is about something else.
 const LABELS: &str = "address by category center centre channel city class code country days from \
-    id ids items margin method name no number phone postal postcode profit reason ref reference \
-    street to tracking type via weight zip zipcode zone";
+    id ids margin method name no number phone postal postcode profit reason ref reference street to \
+    tracking type via weight zip zipcode zone";
 const NOT_MONEY: &str = "date qty quantity time units";
+/// These outweigh any of those.
+const SURELY_MONEY: &str = "amount cost price value";
+/// How far down a column whose header shows nothing is looked at.
+const UNKNOWN_ROWS_MAX: usize = 200;
 const NO: [&str; 5] = ["false", "no", "n", "none", "-"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,47 +33,35 @@ enum Bearing {
     Currency,
     State,
     Date,
+    /// Such as `State`, which is more often part of an address.
+    PerhapsState,
+    /// Its header shows nothing, but it may hold the date.
+    Unknown,
 }
 
 pub struct Unread {
     /// Until a cell shows that they matter.
     watched: Vec<(usize, Bearing)>,
     found: Vec<(usize, Bearing)>,
+    rows: usize,
 }
 
 impl Unread {
     pub fn new(table: &Table) -> Self {
         let unknown = table.unread().filter(|(column, _)| table.columns.is_unknown(*column));
         let watched = unknown.map(|(column, header)| (column, bearing(header)));
-        // A platform's layout has its columns of dates and state, and its exports have many others.
-        let matters = |(_, bearing): &(usize, Bearing)| {
-            table.layout.holds != Holds::Stock
-                && (!table.layout.is_platform() || *bearing == Bearing::Money)
-        };
-        Self { watched: watched.filter(matters).collect(), found: Vec::new() }
+        let is_of_orders = table.layout.holds != Holds::Stock;
+        Self { watched: watched.filter(|_| is_of_orders).collect(), found: Vec::new(), rows: 0 }
     }
 
     pub fn take(&mut self, row: &Row) {
+        self.rows += 1;
         self.watched.retain(|&(column, bearing)| {
-            let cell = row.cell(column);
-            if is_nothing(cell) {
-                return true;
-            }
-            let is_figure = cell.chars().filter(|c| c.is_alphabetic()).count() <= 3;
-            let is_zero =
-                cell.contains('0') && Number::within(cell).trim_matches(['0', '.', ',']).is_empty();
-            let matters = match bearing {
-                Bearing::Money => is_figure && Number::roughly(cell) != 0.0,
-                Bearing::Currency => true,
-                Bearing::State => !is_zero && !NO.iter().any(|no| cell.eq_ignore_ascii_case(no)),
-                Bearing::Date => {
-                    !matches!(date::reading(cell), Reading::Invalid)
-                        && matches!(Number::reading(cell), Reading::Invalid)
-                }
-            };
-            self.found.extend(matters.then_some((column, bearing)));
-            // Any column might hold the date, so only its first cell is tried for that.
-            !matters && bearing != Bearing::Date
+            let found = Some(row.cell(column))
+                .filter(|cell| !is_nothing(cell))
+                .and_then(|it| bearing.shown_by(it));
+            self.found.extend(found.map(|bearing| (column, bearing)));
+            found.is_none() && (bearing != Bearing::Unknown || self.rows < UNKNOWN_ROWS_MAX)
         });
     }
 
@@ -84,6 +77,7 @@ impl Unread {
                 Bearing::Date if !is_settled(Field::OrderedAt) => ("the date", "ordered_at"),
                 Bearing::State => ("an order's state", "status, shipped_at or refunded"),
                 Bearing::Money | Bearing::Currency | Bearing::Date => return None,
+                Bearing::PerhapsState | Bearing::Unknown => return None,
             };
             let header = quoted(table.header.cell(column));
             Some(format!(
@@ -96,29 +90,62 @@ impl Unread {
     }
 }
 
+impl Bearing {
+    /// What a cell that is filled in shows the column to bear on, if anything.
+    fn shown_by(self, cell: &str) -> Option<Self> {
+        let is_zero =
+            || cell.contains('0') && Number::within(cell).trim_matches(['0', '.', ',']).is_empty();
+        match self {
+            Self::Money => {
+                (Number::is_figure(cell) && Number::roughly(cell) != 0.0).then_some(self)
+            }
+            Self::Currency | Self::Date => Some(self),
+            Self::State => {
+                (!is_zero() && !NO.iter().any(|no| cell.eq_ignore_ascii_case(no))).then_some(self)
+            }
+            Self::PerhapsState => status::usual_meaning(cell)
+                .filter(|it| *it != status::State::Paid)
+                .map(|_| Self::State),
+            Self::Unknown => {
+                let is_number = !matches!(Number::reading(cell), Reading::Invalid);
+                (!is_number && !matches!(date::reading(cell), Reading::Invalid))
+                    .then_some(Self::Date)
+            }
+        }
+    }
+}
+
 fn bearing(header: &str) -> Bearing {
     let words = words(header);
     let has =
         |list: &str| list.split_whitespace().any(|word| words.split(' ').any(|it| it == word));
     if has("currency ccy") {
         Bearing::Currency
-    } else if (has(STATE) && !has(LABELS)) || (has("ship dispatch") && has("date") && !has("by")) {
+    } else if has("status")
+        || (has(STATE) && !has(LABELS))
+        || (has("ship dispatch") && has("date") && !has("by"))
+    {
         Bearing::State
-    } else if has(MONEY) && !has(LABELS) && !has(NOT_MONEY) {
+    } else if has(MONEY) && (has(SURELY_MONEY) || !(has(LABELS) || has(NOT_MONEY))) {
         Bearing::Money
-    } else {
+    } else if has(DATE) && !has(LABELS) {
         Bearing::Date
+    } else if has("state payment stage") {
+        Bearing::PerhapsState
+    } else {
+        Bearing::Unknown
     }
 }
 
 /// In lower case with spaces between, whether the header is `Ship Date`, `ship_date` or `shipDate`.
 fn words(header: &str) -> String {
+    let is_in_word = |c: &char| c.is_alphabetic() || *c == '&';
     let (mut words, mut before) = (String::new(), ' ');
     for c in header.chars() {
-        if !c.is_alphabetic() || (c.is_uppercase() && before.is_lowercase()) {
+        if !is_in_word(&c) || (c.is_uppercase() && before.is_lowercase()) {
             words.push(' ');
         }
-        words.extend(c.to_lowercase().filter(|c| c.is_alphabetic()));
+        words.extend(c.to_lowercase().filter(is_in_word));
         before = c;
     }
     words

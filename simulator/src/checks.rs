@@ -226,7 +226,7 @@ impl<'a> Inspector<'a> {
             parcel.delivered_at.or(parcel.lost_at).is_some() || has_come_back
         };
         let ended = order.status >= Status::Shipped
-            && order.parcels.iter().all(is_over)
+            && order.own_parcels().iter().all(is_over)
             && order.edits.iter().all(|edit| edit.state != EditState::Requested)
             && [order.payment.refund_due, order.payment.due, order.payment.authorised] == [0; 3];
         let ended = ended || (order.is_history() && order.payment.refund_due == 0);

@@ -89,6 +89,17 @@ fn with_no_stock_the_rest_is_stopped_and_only_its_money_is_owed() {
 }
 
 #[test]
+fn units_that_were_refunded_before_the_import_are_not_refunded_again() {
+    let mut shop = Shop::new();
+    shop.import("1", json!({"status": "open", "paid": 1895, "refunded": 600})).unwrap();
+    shop.edit("1", removing(&[(2, 1)])).unwrap();
+    assert_eq!(shop.kinds("payment-1"), ["PaymentAdjusted"]);
+    shop.ship("1", dispatch(&[(1, 2)])).unwrap();
+    shop.cancel("1").unwrap();
+    assert_eq!(shop.values("RefundRequested", "/amount"), [500 + 333 - 600]);
+}
+
+#[test]
 fn a_partly_shipped_order_that_is_unpaid_is_on_account() {
     let mut shop = Shop::new();
     shop.import("1", partly_shipped(895)).unwrap();

@@ -6,27 +6,27 @@ pub const ORDERS: Layout = Layout {
     // Elsewhere an `Item Price` is one unit's, so this takes Amazon's own spelling or columns.
     signatures: &[
         "purchase-date, item-price",
-        "Amazon Order ID",
-        "Order Item ID, Quantity Purchased",
+        "Amazon Order ID, Purchase Date, Item Price",
+        "Order Item ID, Purchase Date, Quantity Purchased",
     ],
     columns: &[
         (OrderId, "amazon-order-id; order-id"),
         (OrderedAt, "purchase-date"),
         (Currency, "currency"),
-        (Sku, "sku"),
-        (Name, "product-name"),
-        (Quantity, "quantity, quantity-purchased; quantity-shipped"),
+        (Sku, "sku; Merchant SKU"),
+        (Name, "product-name; Title"),
+        (Quantity, "quantity, quantity-purchased; quantity-shipped, Shipped Quantity"),
         (LinePrice, "item-price"),
-        (Discount, "item-promotion-discount"),
+        (Discount, "item-promotion-discount, Item Promo Discount"),
         (Tax, "item-tax"),
         (LineStatus, "item-status"),
-        (QuantityShipped, "quantity-shipped"),
+        (QuantityShipped, "quantity-shipped, Shipped Quantity"),
         (ShippingFee, "shipping-price"),
         (ShippingTax, "shipping-tax"),
-        (ShippingDiscount, "ship-promotion-discount"),
+        (ShippingDiscount, "ship-promotion-discount, Shipment Promo Discount"),
         (Fee, "gift-wrap-price, payment-method-fee"),
         (FeeTax, "gift-wrap-tax"),
-        (Status, "order-status"),
+        (Status, "order-status; status"),
         (FulfilledBy, "fulfillment-channel"),
         (ShippedAt, "shipment-date"),
         (DeliveryMethod, "ship-service-level"),
@@ -50,7 +50,9 @@ pub const ORDERS: Layout = Layout {
         (BillingPostalCode, "bill-postal-code"),
         (BillingCountry, "bill-country"),
     ],
-    unread: "vat-exclusive-item-price, vat-exclusive-shipping-price, vat-exclusive-giftwrap-price",
+    unread: "vat-exclusive-item-price, vat-exclusive-shipping-price, vat-exclusive-giftwrap-price, \
+             earliest-ship-date, latest-ship-date, fulfillment-instruction, cod-collectible-amount, already-paid, \
+             delivery-instructions",
     summed: &[ShippingFee, ShippingTax, ShippingDiscount, Fee, FeeTax],
     gross_in: &[
         ("GBP", "20 5"),
@@ -61,6 +63,8 @@ pub const ORDERS: Layout = Layout {
         ("INR", "5 12 18 28"),
         ("AUD", "10"),
         ("MXN", "16"),
+        ("AED", "5"),
+        ("SAR", "15"),
     ],
     ..Layout::DEFAULT
 };

@@ -47,6 +47,8 @@ pub const ORDERS: Layout = Layout {
         (BillingPostalCode, "Buyer Zip, Buyer Postcode"),
         (BillingCountry, "Buyer Country"),
     ],
+    unread: "Tax Status, Authenticity Verification Status, eBay Fulfillment Program, eBay Fulfilment Program, \
+             eBay Fulfilment Programme",
     has_currency_signs: true,
     has_summary_rows: true,
     footers: &["record(s) downloaded", "seller id"],

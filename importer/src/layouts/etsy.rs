@@ -22,7 +22,6 @@ pub const SOLD_ITEMS: Layout = Layout {
         (ShippingDiscount, "Shipping Discount, Delivery Discount"),
         (OrderDiscount, "Discount Amount"),
         (OrderTax, "Order Sales Tax"),
-        (Status, "Status"),
         (PaidAt, "Date Paid"),
         (ShippedAt, "Date Shipped, Date Posted, Date Dispatched"),
         (Recipient, "Ship Name, Delivery Name"),

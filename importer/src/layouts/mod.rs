@@ -11,12 +11,24 @@ use crate::date::DateOrder;
 use crate::field::Field;
 use crate::row::Row;
 
-/// A file has the first layout whose signature its header meets.
+/// A file has the first layout whose signature and required columns its header has.
 pub const OF_ORDERS: &[&Layout] =
     &[&shopify::ORDERS, &etsy::SOLD_ITEMS, &amazon::ORDERS, &ebay::ORDERS, &plain::LINES];
 pub const OF_STOCK: &[&Layout] = &[&shopify::INVENTORY, &plain::STOCK];
 /// For a file of orders whose lines are in another.
 pub const OF_ORDERS_WITHOUT_LINES: &[&Layout] = &[&plain::ORDERS];
+
+/// A shop may add these to an export that lacks them, under the headers of a plain file.
+const ADDED_BY_HAND: [Field; 8] = [
+    Field::CustomerId,
+    Field::Status,
+    Field::PaymentStatus,
+    Field::FulfilmentStatus,
+    Field::Refunded,
+    Field::CancelledAt,
+    Field::QuantityShipped,
+    Field::OrderedAt,
+];
 
 pub struct Layout {
     pub name: &'static str,
@@ -71,16 +83,24 @@ impl Layout {
         !self.signatures.is_empty()
     }
 
-    pub fn fits(&self, header: &Row) -> bool {
+    pub fn fits(&self, header: &Row, ignored: &[String]) -> bool {
+        let cells =
+            || header.cells().filter(|cell| !ignored.iter().any(|it| fold(it) == fold(cell)));
         let has = |name: &str| match name.contains('-') {
-            true => header.cells().any(|cell| cell.eq_ignore_ascii_case(name.trim())),
-            false => header.cells().any(|cell| fold(cell) == fold(name)),
+            true => cells().any(|cell| cell.eq_ignore_ascii_case(name.trim())),
+            false => cells().any(|cell| fold(cell) == fold(name)),
         };
         !self.is_platform() || self.signatures.iter().any(|names| names.split(',').all(has))
     }
 
     pub fn headers(&self, field: Field) -> &'static str {
-        self.columns.iter().find(|(it, _)| *it == field).map_or("", |(_, headers)| headers)
+        match self.columns.iter().find(|(it, _)| *it == field) {
+            Some((_, headers)) => headers,
+            None if self.is_platform() && ADDED_BY_HAND.contains(&field) => {
+                plain::LINES.headers(field)
+            }
+            None => "",
+        }
     }
 }
 

@@ -56,9 +56,9 @@ pub const LINES: Layout = Layout {
         (OrderTax, "Order Tax"),
         (LineTotal, "Line Total; Item Total, Line Amount"),
         (OrderTotal, "Order Total; Grand Total, Invoice Total"),
-        (Total, "Total; Total Price, Total Amount"),
+        (Total, "Total; Total Price, Total Amount; Amount"),
     ],
-    unread: "Subtotal",
+    unread: "Subtotal, Total Items",
     ..Layout::DEFAULT
 };
 
@@ -68,9 +68,12 @@ pub const ORDERS: Layout = Layout {
     columns: with_order_columns![
         (OrderDiscount, "Order Discount; Discount Amount; Discount"),
         (OrderTax, "Order Tax; Tax Amount; Tax"),
-        (OrderTotal, "Order Total; Grand Total, Invoice Total; Total; Total Price, Total Amount"),
+        (
+            OrderTotal,
+            "Order Total; Grand Total, Invoice Total; Total; Total Price, Total Amount; Amount"
+        ),
     ],
-    unread: "Subtotal",
+    unread: "Subtotal, Total Items",
     ..Layout::DEFAULT
 };
 

@@ -49,7 +49,7 @@ pub const ORDERS: Layout = Layout {
         (BillingCountry, "Billing Country"),
     ],
     // `Discount Amount` includes the lines' discounts already.
-    unread: "Subtotal, Lineitem discount",
+    unread: "Subtotal, Lineitem discount, Paid at",
     ..Layout::DEFAULT
 };
 
@@ -61,7 +61,10 @@ pub const INVENTORY: Layout = Layout {
     columns: &[
         (Sku, "SKU"),
         (Location, "Location"),
-        (OnHand, "On hand, On hand (current); Available, Available (not editable); Quantity, Qty"),
+        (
+            OnHand,
+            "On hand, On hand (current); Available, Available (not editable); Quantity, Qty, Stock, In Stock, Count",
+        ),
         (NewOnHand, "On hand (new)"),
     ],
     unread: "Handle, Title, Option1 Name, Option1 Value, Option2 Name, Option2 Value, Option3 Name, \

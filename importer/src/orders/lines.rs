@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 
 use super::rows::Rows;
 use crate::field::Field;
-use crate::number::Unit;
 use crate::record::{Cell, Fault, Record, plain};
 
 pub fn price(order: &mut Placement, rows: &Rows, is_cancelled: bool) -> Result<(), Fault> {
@@ -17,15 +16,7 @@ pub fn price(order: &mut Placement, rows: &Rows, is_cancelled: bool) -> Result<(
     order.lines = lines.collect::<Result<_, _>>()?;
     let goods = order.lines.iter().map(value).fold(0, Amount::saturating_add).max(0);
 
-    let discount = rows.amount(Field::OrderDiscount, |cell| {
-        let unit = if cell.record.has(Field::Price) {
-            Unit::Amount
-        } else {
-            cell.record.sheet.discount[0]
-        };
-        discount_of(cell, unit, goods, currency)
-    });
-    let discount = discount?.unwrap_or(0);
+    let discount = order_discount(order, rows, goods)?;
     // A code for free shipping counts in the order's discount, which can then exceed the goods.
     let off_shipping = rows.amount(Field::ShippingDiscount, |cell| cell.deduction(currency))?;
     let off_shipping = off_shipping.unwrap_or(0).saturating_add((discount - goods).max(0));
@@ -54,6 +45,23 @@ pub fn price(order: &mut Placement, rows: &Rows, is_cancelled: bool) -> Result<(
         }
     }
     Ok(())
+}
+
+/// What comes off beyond the lines' own discounts. A dump often has just their sum in the order's row.
+fn order_discount(order: &Placement, rows: &Rows, goods: Amount) -> Result<Amount, Fault> {
+    let stated =
+        rows.amount(Field::OrderDiscount, |cell| discount_of(cell, goods, &order.currency))?;
+    let of_lines = order.lines.iter().map(|line| line.discount).fold(0, Amount::saturating_add);
+    match stated.unwrap_or(0) {
+        stated if stated == of_lines => Ok(0),
+        stated if stated > of_lines && of_lines > 0 && !rows.has(Field::OrderTotal) => {
+            Err(rows.cells(Field::OrderDiscount)[0].fault(
+                "may include the lines' discounts; add a column of totals, \
+                 or leave one kind out with --ignore HEADER",
+            ))
+        }
+        stated => Ok(stated),
+    }
 }
 
 /// After its own discount.
@@ -91,30 +99,24 @@ fn line(record: Record, currency: &str, is_cancelled: bool) -> Result<SentLine, 
             if rest == 0 { (whole, 0) } else { (whole + 1, line.quantity - rest) };
     }
 
-    let (sheet, filled) = (record.sheet, |field| record.cell(field).filled());
-    let discount = filled(Field::DiscountRate).or(filled(Field::Discount));
-    let discount = discount
-        .map_or(Ok(0), |cell| discount_of(cell, sheet.discount[0], value(&line), currency))?;
-    line.discount = line.discount.saturating_add(discount);
-    match (filled(Field::TaxRate), filled(Field::Tax)) {
-        (Some(rate), tax) => {
-            line.tax_rate =
-                rate.rate(if sheet.tax[0] == Unit::Amount { Unit::Percent } else { sheet.tax[0] })?;
-            line.tax = tax.map(|cell| cell.amount(currency)).transpose()?;
-        }
-        (None, Some(tax)) => {
-            line.tax_rate =
-                tax.rate(if record.has(Field::TaxRate) { Unit::Amount } else { sheet.tax[0] })?;
-            line.tax = line.tax_rate.is_none().then(|| tax.amount(currency)).transpose()?;
-        }
-        (None, None) => {}
+    let filled = |field| record.cell(field).filled();
+    if let Some(cell) = filled(Field::DiscountRate).or(filled(Field::Discount)) {
+        line.discount = line.discount.saturating_add(discount_of(cell, value(&line), currency)?);
     }
+    let mut tax = None;
+    for cell in [Field::TaxRate, Field::Tax].into_iter().filter_map(filled) {
+        match cell.rate()? {
+            Some(rate) => line.tax_rate = Some(rate),
+            None => tax = Some(cell.amount(currency)?),
+        }
+    }
+    line.tax = tax.or(line.tax_rate.is_none().then_some(0));
     Ok(line)
 }
 
 /// A rate is taken of `worth`, to the nearest minor unit.
-fn discount_of(cell: Cell, unit: Unit, worth: Amount, currency: &str) -> Result<Amount, Fault> {
-    match cell.rate(unit)? {
+fn discount_of(cell: Cell, worth: Amount, currency: &str) -> Result<Amount, Fault> {
+    match cell.rate()? {
         Some(rate) => Ok(rate.tax(worth.max(0), false)),
         None if cell.record.sheet.table.layout.is_platform() => cell.deduction(currency),
         None => cell.amount(currency),

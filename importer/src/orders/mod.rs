@@ -1,9 +1,11 @@
 //! Rows that share an order id are one order, wherever in the files they lie.
 
+mod arrival;
 mod lines;
 mod parties;
 mod progress;
 mod rows;
+mod tables;
 mod tax;
 mod totals;
 
@@ -11,81 +13,19 @@ use ciranda_domain::money;
 use ciranda_domain::services::order::{OrderImport, Placement};
 use ciranda_input::{Body, Checks};
 use ciranda_kernel::EVENT_BYTES_MAX;
-use serde::Serialize;
 
-use self::progress::{Arrival, Progress};
+use self::arrival::Arrival;
+use self::progress::Progress;
 use self::rows::Rows;
+pub use self::tables::{belongs, check_join, check_unread, find_table};
 use crate::field::Field;
-use crate::groups::Belongs;
-use crate::layouts::{self, Holds};
+use crate::layouts::Holds;
 use crate::record::{self, Fault, Record};
 use crate::request::{OrderSummary, Post, Request};
-use crate::row::Row;
 use crate::sheet::Sheet;
-use crate::source::Origin;
-use crate::table::Table;
-use crate::{FileError, Options, stock};
+use crate::{Options, stock};
 
 const DEFAULT_CURRENCY: &str = "GBP";
-
-/// A file with no lines may hold the orders for another that has them. With such a table comes why
-/// it has no lines, which is the error if no file has any.
-pub fn find_table(
-    origin: &Origin,
-    text: &str,
-    options: &Options,
-) -> Result<(Table, Option<String>), String> {
-    let why_no_lines = match Table::find(origin, text, layouts::OF_ORDERS, options) {
-        Ok(table) => return Ok((table, None)),
-        Err(problem) => problem,
-    };
-    let has_no_lines = |table: &Table| {
-        let is_of_line = |&field: &Field| {
-            table.columns.has(field) || layouts::clearly_names(&table.header, field)
-        };
-        !([Field::Quantity, Field::Price].iter().any(is_of_line) || table.header.width() < 2)
-    };
-    match Table::find(origin, text, layouts::OF_ORDERS_WITHOUT_LINES, options) {
-        Ok(table) if has_no_lines(&table) => Ok((table, Some(why_no_lines))),
-        _ => Err(why_no_lines),
-    }
-}
-
-/// A line with no order id may belong to the order above. Placing that order without it could
-/// not be undone, so they are refused together.
-pub fn belongs<'a>(table: &Table, above: Option<&Row>, row: &'a Row) -> Belongs<'a> {
-    let has = |field| !table.cell(row, field).is_empty();
-    let may_continue = |above| {
-        let agrees = |field| ["", table.cell(above, field)].contains(&table.cell(row, field));
-        (has(Field::Sku) || has(Field::Name) && has(Field::Quantity))
-            && agrees(Field::OrderedAt)
-            && agrees(Field::CustomerId)
-    };
-    match record::order_id(table, row) {
-        "" if above.is_some_and(may_continue) => Belongs::WithRowAbove,
-        "" => Belongs::Alone,
-        id => Belongs::To(id.into()),
-    }
-}
-
-pub fn check_unread(sheets: &[Sheet], options: &Options) -> Result<(), FileError> {
-    for sheet in sheets {
-        let is_joined = |other: &&Sheet| other.table.layout.holds != sheet.table.layout.holds;
-        let is_settled = |field| {
-            let is_waived = field != Field::OrderTotal
-                && options.map.iter().any(|it| it.field == field && it.header.is_empty());
-            is_waived
-                || sheets
-                    .iter()
-                    .filter(is_joined)
-                    .chain([sheet])
-                    .any(|it| it.table.columns.has(field))
-        };
-        let checked = sheet.unread.check(&sheet.table, is_settled);
-        checked.map_err(|problem| FileError::new(&sheet.table.origin, problem))?;
-    }
-    Ok(())
-}
 
 /// `None` for a credit note. Exports often overlap, so an order may be in several files, provided
 /// that it is the same in each.
@@ -140,7 +80,7 @@ fn request_of(
     let (total, units) =
         (order.worth(), order.lines.iter().map(|it| it.quantity).fold(0, i64::saturating_add));
     let (id, currency) = (order.id.clone().unwrap_or_default(), order.currency.clone());
-    let Arrival { status, refunded, past, notice } = progress.arrival(&mut order, &rows)?;
+    let Arrival { status, refunded, past, notice } = arrival::of(&mut order, &rows, progress)?;
     let post = match past {
         Some(past) => post("history/orders", &OrderImport { order, past }, &rows)?,
         None => post("orders", &order, &rows)?,
@@ -169,7 +109,10 @@ fn heading(rows: &Rows, options: &Options, locations: &[String]) -> Result<Place
     let location =
         rows.text(Field::Location).and_then(|name| stock::location_index(&name, locations));
     Ok(Placement {
-        id: Some(record::order_id(&first.sheet.table, first.row).into()),
+        id: Some(
+            options.prefix.clone()
+                + &record::order_id(&first.sheet.table, first.row).replace('#', ""),
+        ),
         customer_id: customer.map(Into::into),
         currency,
         ordered_at,
@@ -199,7 +142,7 @@ fn currency(rows: &Rows, options: &Options) -> Result<String, Fault> {
     }
 }
 
-fn post(path: &str, body: &(impl Body + Serialize), rows: &Rows) -> Result<Post, Fault> {
+fn post(path: &str, body: &impl Body, rows: &Rows) -> Result<Post, Fault> {
     if let Some(invalid) = Checks::of(body).first() {
         return Err(rows.locate(invalid));
     }

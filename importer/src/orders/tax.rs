@@ -29,10 +29,22 @@ struct Share {
 }
 
 impl OrderTax {
-    pub fn read(rows: &Rows, currency: &str) -> Result<Self, Fault> {
+    pub fn read(order: &Placement, rows: &Rows) -> Result<Self, Fault> {
+        let (currency, worth) = (&order.currency, order.worth());
+        let stated = rows.amount(Field::OrderTax, |cell| match cell.rate()? {
+            Some(rate) => Ok(rate.tax((worth - order.shipping_fee).max(0), false)),
+            None => cell.amount(currency),
+        })?;
+        // An order's tax is all of it, so only what its lines and shipping do not have is left to share.
+        let given = || {
+            worth.saturating_sub(Placement { prices_include_tax: true, ..order.clone() }.worth())
+        };
+        let own = stated.filter(|tax| *tax > 0).map_or(0, |tax| tax - given());
+        if own < 0 {
+            return Err(rows.cells(Field::OrderTax)[0].fault("is less than the tax of the lines"));
+        }
         let amount = |field| Ok(rows.amount(field, |cell| cell.amount(currency))?.unwrap_or(0));
-        let (own, marketplace, mut parts) =
-            (amount(Field::OrderTax)?, amount(Field::MarketplaceTax)?, Vec::new());
+        let (marketplace, mut parts) = (amount(Field::MarketplaceTax)?, Vec::new());
         if let Some(first) = rows.cells(Field::TaxValue).first().map(|cell| cell.record) {
             for (name, value) in first.cells(Field::TaxName).zip(first.cells(Field::TaxValue)) {
                 let value = value.filled().map_or(Ok(0), |cell| cell.amount(currency))?;

@@ -12,24 +12,31 @@ use crate::field::Field;
 use crate::record::{Cell, Fault, Record};
 use crate::{Options, Prices};
 
+const NET_OR_GROSS: &str =
+    "is without the tax, or the prices include it; say which with --prices net or --prices gross";
+
 pub fn add_tax_and_check(
     order: &mut Placement,
     rows: &Rows,
     options: &Options,
 ) -> Result<(), Fault> {
     let currency = &order.currency.clone();
-    let (tax, named) =
-        (OrderTax::read(rows, currency)?, options.prices.map(|it| it == Prices::Gross));
+    let (tax, named) = (OrderTax::read(order, rows)?, options.prices.map(|it| it == Prices::Gross));
     order.prices_include_tax = named.unwrap_or_else(|| is_usually_gross(order, rows));
-    for (record, line) in rows.lines.iter().zip(&order.lines) {
-        check_line_total(*record, line, order)?;
+    if order.prices_include_tax && rows.layout().is_platform() {
+        // A platform may state the tax from before a promotion that left nothing to pay.
+        order.shipping_tax = order.shipping_tax.map(|tax| tax.min(order.shipping_fee));
+        order.lines.iter_mut().for_each(|line| line.tax = line.tax.min(Some(value(line).max(0))));
     }
-    let field = if rows.has(Field::OrderTotal) || is_of_lines(order, rows, named)? {
-        Field::OrderTotal
-    } else {
-        Field::Total
+    for (record, line) in rows.lines.iter().zip(&order.lines) {
+        check_line_total(*record, line, order, named.is_some() || rows.has(Field::OrderTotal))?;
+    }
+    let cells = match rows.has(Field::OrderTotal) {
+        true => rows.cells(Field::OrderTotal),
+        false if is_of_lines(order, rows, named)? => Vec::new(),
+        false => rows.cells(Field::Total),
     };
-    let Some(total) = rows.amount(field, |cell| cell.amount(currency))? else {
+    let Some(total) = rows.amount_of(cells.clone(), |cell| cell.amount(currency))? else {
         tax.add_to(order, rows, true);
         return Ok(());
     };
@@ -47,7 +54,7 @@ pub fn add_tax_and_check(
             }
         }
     }
-    let (expected, cells) = (money::display(expected.unwrap_or(0), currency), rows.cells(field));
+    let expected = money::display(expected.unwrap_or(0), currency);
     Err(cells[0].fault(&format!(
         "disagrees with the order's lines, shipping, tax and discounts, which come to {expected}; \
          --dry-run shows which columns are read"
@@ -55,10 +62,20 @@ pub fn add_tax_and_check(
 }
 
 /// A line's own total may be from before its discount or its tax, so any of those will do.
-fn check_line_total(record: Record, line: &SentLine, order: &Placement) -> Result<(), Fault> {
+fn check_line_total(
+    record: Record,
+    line: &SentLine,
+    order: &Placement,
+    is_settled: bool,
+) -> Result<(), Fault> {
     let Some(cell) = record.cell(Field::LineTotal).filled() else { return Ok(()) };
     let (stated, price) =
         (cell.amount(&order.currency)?, line.quantity.saturating_mul(line.unit_price));
+    // Beside a bare rate, a total that adds no tax is just what prices that include it would give.
+    if line.tax.is_none() && stated == value(line) && stated != with_tax(line, order) && !is_settled
+    {
+        return Err(cell.fault(NET_OR_GROSS));
+    }
     if [price, value(line), with_tax(line, order)].contains(&stated) {
         return Ok(());
     }
@@ -80,9 +97,7 @@ fn is_of_lines(order: &Placement, rows: &Rows, is_gross: Option<bool>) -> Result
         order.lines.iter().map(total).zip(&stated).all(|(it, stated)| it == *stated)
     };
     match (are_all(&|line| with_tax(line, order)), are_all(&value), is_gross) {
-        (false, true, None) => Err(rows.lines[0].cell(Field::Total).fault(
-            "is without the tax, or the prices include it; say which with --prices net or --prices gross",
-        )),
+        (false, true, None) => Err(rows.lines[0].cell(Field::Total).fault(NET_OR_GROSS)),
         (with_tax, without, _) => Ok(with_tax || without),
     }
 }

@@ -72,5 +72,8 @@ impl Splitter {
 fn swallows_rows(raw: &[u8], separator: u8) -> bool {
     let Some(quoted) = raw.strip_prefix(b"\"") else { return false };
     let quoted = quoted.strip_suffix(&[separator]).unwrap_or(quoted).trim_ascii_end();
-    !quoted.ends_with(b"\"") && quoted.iter().any(|byte| matches!(byte, b'\r' | b'\n'))
+    // Reports with tabs quote nothing, so there an inch sign in a later row would close the quote.
+    let spans_cells = separator == b'\t' && quoted.contains(&separator);
+    (spans_cells || !quoted.ends_with(b"\""))
+        && quoted.iter().any(|byte| matches!(byte, b'\r' | b'\n'))
 }

@@ -81,8 +81,13 @@ fn write_out(workbook: &mut Workbook, sheet: &str) -> Outcome<Option<File>> {
     // Only this format can be read a cell at a time.
     if let Sheets::Xlsx(workbook) = workbook {
         let mut cells = workbook.worksheet_cells_reader(sheet)?;
-        while let Some(cell) = cells.next_cell()? {
-            csv.write(cell.get_position(), &cell.get_value().clone().into())?;
+        while let Some(cell) = cells.next_cell_with_formula_metadata()? {
+            // A program that writes a formula may leave it to a spreadsheet to work out.
+            let value = match cell.value.into() {
+                Data::Empty if cell.formula.is_some() => Data::String("#NOT CALCULATED".into()),
+                value => value,
+            };
+            csv.write(cell.pos, &value)?;
         }
     } else {
         let range = workbook.worksheet_range(sheet)?;

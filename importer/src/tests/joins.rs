@@ -73,3 +73,12 @@ fn a_row_or_an_order_past_its_limit_is_refused() {
     shop.assert_refuses(2, "1", "over 100000 rows");
     assert_eq!(shop.ids(), ["2"]);
 }
+
+#[test]
+fn a_table_with_both_an_id_and_an_order_number_is_not_joined_by_a_guess() {
+    let files = ["id,order_number\n1,2\n2,1", "order_id,sku,quantity,price\n1,A,1,10\n2,B,1,99"];
+    let error = join(&files, &Options::default()).unwrap_err().to_string();
+    assert!(error.contains("\"id\" or to \"order_number\""), "{error}");
+    let by_id = Options { ignore: vec!["order_number".into()], ..Options::default() };
+    assert_eq!(join(&files, &by_id).unwrap().summary()[0], ("1", "paid", 1000));
+}

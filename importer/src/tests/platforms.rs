@@ -187,6 +187,42 @@ fn a_platforms_unknown_column_of_money_stops_the_import_unless_totals_check_it()
     assert_eq!(read(SHOPIFY.replace("Subtotal", "Service Fee")).bodies, read(SHOPIFY).bodies);
 }
 
+#[test]
+fn columns_of_state_that_a_shop_adds_to_an_export_are_read_or_named() {
+    let file = "Sale Date,Order ID,SKU,Quantity,Price,Order Shipping,Order Status,Customer ID\n03/20/24,1,A,1,10,2,Cancelled,7";
+    assert_eq!(
+        (read(file).summary()[0].1, &read(file).order("1")["customer_id"]),
+        ("cancelled", &json!("7"))
+    );
+    assert_unreadable(file.replace("Order Status", "Is Cancelled"), "--ignore \"Is Cancelled\"");
+}
+
+#[test]
+fn a_file_of_ones_own_is_not_taken_for_an_export_by_a_column_or_two() {
+    for header in ["Amazon Order ID,Order Date,Item Price", "Listing ID,Sale Date,Unit Price"] {
+        let file = format!("Order ID,SKU,Quantity,{header}\n1,A,2,9,2024-03-20,10.00");
+        assert_eq!(read(file).summary(), [("1", "paid", 2000)], "{header}");
+    }
+}
+
+#[test]
+fn free_delivery_leaves_no_tax_on_the_shipping_and_an_inch_sign_joins_no_rows() {
+    let header = "order-id\tpurchase-date\tproduct-name\tquantity\titem-price\tshipping-price\tshipping-tax\tship-promotion-discount";
+    let row = |id, name| format!("\n{id}\t2024-03-20\t{name}\t1\t12.00\t4.49\t0.75\t4.49");
+    assert_eq!(read(format!("{header}{}", row(1, "Mug"))).summary(), [("1", "paid", 1200)]);
+    assert_unreadable(
+        format!("{header}{}{}", row(1, "\"Big mug"), row(2, "Ruler 12\"")),
+        "row 2 opens a quote",
+    );
+}
+
+#[test]
+fn a_prefix_keeps_two_platforms_numbers_apart() {
+    let options = Options { prefix: "ebay-".into(), ..Options::default() };
+    assert_eq!(read_with(EBAY, &options).ids()[0], "ebay-101");
+    assert_eq!(read(SHOPIFY.replace("#1001", "AB#1001")).ids()[0], "AB1001");
+}
+
 fn cells(content: &str) -> Vec<Vec<String>> {
     let separator = if content.contains('\t') { b'\t' } else { b',' };
     let mut reader = csv::ReaderBuilder::new();

@@ -36,6 +36,7 @@ fn statuses_dates_and_refunds_together_give_one_state() {
         ("refunded,shipped,,,,", "shipped", Some([2000, 2000])),
         ("refunded,,,,,1", "shipped", Some([2000, 2000])),
         ("paid,,,,,1", "partially_shipped", Some([2000, 0])),
+        ("paid,,,,10.00,1", "shipped", Some([2000, 1000])),
         ("paid,,,,5.00,", "paid", Some([2000, 500])),
     ] {
         let shop = read(format!("{HEADER},{columns}\n1,A,2,10.00,{cells}"));
@@ -43,7 +44,11 @@ fn statuses_dates_and_refunds_together_give_one_state() {
             .get("past")
             .map(|it| ["paid", "refunded"].map(|field| it[field].as_i64().unwrap_or(0)));
         assert_eq!((shop.summary()[0].1, money), (status, paid_and_refunded), "{cells}");
-        assert_eq!(shop.notices.len(), usize::from(cells.contains("5.00")), "{cells}");
+        assert_eq!(
+            shop.notices.len(),
+            usize::from(cells.starts_with("paid,,,,") && cells.contains(".00")),
+            "{cells}"
+        );
     }
 }
 
@@ -67,9 +72,21 @@ fn what_the_file_leaves_open_is_not_guessed() {
         ("Status", "1,A,2,1,partially shipped", 2, "--map quantity_shipped="),
         ("Status", "1,A,1,1,shipped\n1,B,1,1,cancelled", 3, "differs"),
         ("Shipped At", "1,A,1,1,2024-03-20\n1,B,1,1,", 3, "shipped_at is missing"),
+        ("Status,Quantity Shipped", "1,A,3,1,Shipped,1", 2, "disagrees"),
+        ("Status", "1,A,1,1,Paid - Refunded", 2, "--status"),
         ("Refunded Amount", "1,A,1,1,2", 2, "more than was paid"),
         ("Quantity Shipped", "1,A,1,1,2", 2, "more than was ordered"),
     ] {
         read(format!("{HEADER},{columns}\n{rows}")).assert_refuses(row, "1", words);
     }
+}
+
+#[test]
+fn a_date_or_a_count_says_more_than_a_general_status() {
+    let rows = "1,A,3,1,Processing,2024-03-20,,2\n2,A,1,1,Confirmed,,2024-03-20,\n3,A,1,1,Pending,2024-03-20,,";
+    let shop = read(format!("{HEADER},Status,Paid Date,Shipped Date,Quantity Shipped\n{rows}"));
+    assert_eq!(
+        Vec::from_iter(shop.summary().iter().map(|it| it.1)),
+        ["partially_shipped", "shipped", "paid"]
+    );
 }

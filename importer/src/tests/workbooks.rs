@@ -61,8 +61,23 @@ fn each_format_gives_the_orders_of_the_same_file_as_text() {
 fn a_number_is_read_as_the_spreadsheet_shows_it() {
     let with = |old, new| read(xlsx(&[("Orders", rows(&CLEAN.replace(old, new)))]));
     assert_eq!(with("2.55", "2.5500000000000003").bodies, read(CLEAN).bodies);
+    let comma = Options { decimal: Some(crate::DecimalMark::Comma), ..Options::default() };
+    read_with(xlsx(&[("Orders", rows(&CLEAN.replace("2.55", "1.234")))]), &comma).assert_refuses(
+        2,
+        "1001",
+        "finer than",
+    );
     with("2.55", "2.555").assert_refuses(2, "1001", "finer than");
     with("MUG", "12345678901234567").assert_refuses(2, "1001", "save that column as text");
+}
+
+#[test]
+fn dates_that_a_spreadsheet_may_have_turned_round_stop_the_import() {
+    let half_converted = CLEAN.replace("2024-01-31 14:05:00", "01/31/24");
+    assert_unreadable(
+        xlsx(&[("Orders", rows(&half_converted))]),
+        "turned the others' days and months",
+    );
 }
 
 #[test]

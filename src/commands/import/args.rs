@@ -85,6 +85,10 @@ pub enum Files {
         #[arg(long, env = "CIRANDA_CURRENCY", value_name = "CODE", value_parser = currency)]
         currency: Option<String>,
 
+        /// Put this before each order's id, so that two platforms' numbers do not meet
+        #[arg(long, value_name = "TEXT")]
+        prefix: Option<String>,
+
         /// Which comes first, when a file does not show how to read 01/02/2024
         #[arg(long, env = "CIRANDA_DATES", value_name = "ORDER")]
         #[arg(value_parser = PossibleValuesParser::new(["day-first", "month-first"]).try_map(|name| name.parse::<DateOrder>()))]

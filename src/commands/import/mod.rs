@@ -72,9 +72,20 @@ fn read(args: &Args) -> Result<(Kind, Import)> {
         ..Options::default()
     };
     Ok(match &args.files {
-        &Files::Orders { ref files, ref currency, dates, discount, tax, prices, ref status } => {
+        &Files::Orders {
+            ref files,
+            ref currency,
+            ref prefix,
+            dates,
+            discount,
+            tax,
+            prices,
+            ref status,
+        } => {
             let (currency, statuses) = (currency.clone(), status.clone());
-            let options = Options { currency, dates, discount, tax, prices, statuses, ..options };
+            let prefix = prefix.clone().unwrap_or_default();
+            let options =
+                Options { currency, prefix, dates, discount, tax, prices, statuses, ..options };
             (Kind::Orders, Import::orders(files, &options)?)
         }
         Files::Stock { file, again } => {

@@ -3,8 +3,9 @@
 use ciranda_domain::events::order::Cancellation;
 use ciranda_domain::events::shipment::ShipmentEvent;
 use ciranda_domain::past::{Imported, PastStatus};
+use ciranda_domain::terms::Units;
 
-use super::view::{OrderView, Status};
+use super::view::{OrderView, Parcel, Status};
 
 impl OrderView {
     pub(super) fn with_past(mut self, imported: &Imported) -> Self {
@@ -37,7 +38,17 @@ impl OrderView {
         Self { imported: Some(Box::new(past.clone())), ..self }
     }
 
-    /// Whether it had ended before it was imported. Its carrier and its buyer are then not awaited.
+    /// Without the one that left before its import, of which no carrier will send word.
+    pub fn own_parcels(&self) -> &[Parcel] {
+        let needed_one = |units: &Units| self.line(units.line).is_some_and(|line| line.ships);
+        let came_with_one = self
+            .imported
+            .as_ref()
+            .is_some_and(|past| past.has_ended() || past.shipped.iter().flatten().any(needed_one));
+        self.parcels.get(usize::from(came_with_one)..).unwrap_or_default()
+    }
+
+    /// Whether it had ended before it was imported. Its money is then not awaited.
     pub fn is_history(&self) -> bool {
         self.imported.as_ref().is_some_and(|past| past.has_ended())
     }

@@ -75,7 +75,7 @@ impl OrderView {
     pub(super) fn awaits_carrier(&self) -> bool {
         let is_away = |line: &LineView| line.shipped > line.returned;
         let is_on_its_way = |it: &&Parcel| it.delivered_at.is_none() && it.lost_at.is_none();
-        self.parcels.iter().filter(is_on_its_way).any(|parcel| {
+        self.own_parcels().iter().filter(is_on_its_way).any(|parcel| {
             let lines = || parcel.lines.iter().filter_map(|units| self.line(units.line));
             // Postage or a fee goes with a parcel, and nobody sends it back.
             let has_goods = lines().any(|line| line.sku.is_some());

@@ -116,6 +116,11 @@ impl Placement {
         self.prices().total().try_into().unwrap_or(Amount::MAX)
     }
 
+    /// What each line comes to, with its share of the order's discount and its tax.
+    pub fn line_totals(&self) -> Vec<Amount> {
+        self.prices().amounts().map(|(_, line)| line.amount).collect()
+    }
+
     pub(super) fn given_billing(&self) -> Option<&Billing> {
         self.billing.as_ref().filter(|billing| !billing.is_blank())
     }

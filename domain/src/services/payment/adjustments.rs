@@ -41,7 +41,8 @@ impl Decision<'_> {
         let fee = if amendment.last { self.unused_shipping() } else { 0 };
         // Earlier refunds may have left less than the units are worth. The added lines count
         // towards what is left, so a swap at one price never moves money.
-        let credited = (goods + fee).min(self.uncredited_amount() + added);
+        let credited =
+            (self.less_refunded_before_import(goods) + fee).min(self.uncredited_amount() + added);
         let invoiced = self.is_invoiced();
         let Breakdown { lines, shipping, taxes } = if invoiced {
             let mut left = self.uncredited();

@@ -22,7 +22,7 @@ const USUAL_HOLD: Duration = Duration::from_secs(7 * 24 * 3_600);
 impl Decision<'_> {
     pub fn retry(&mut self, retry: &Retry) -> Result<(), Refusal> {
         let open = self.open_attempt();
-        if self.known.is_imported {
+        if self.known.past.is_some() {
             return Err(Refusal::OrderImported);
         }
         if !self.takes_another_card() {

@@ -4,6 +4,7 @@ use super::state::State;
 use crate::events::intent::Adoption;
 use crate::events::private::Private;
 use crate::events::shipment::*;
+use crate::past::Past;
 use crate::prelude::*;
 use crate::tally::Tally;
 
@@ -18,7 +19,8 @@ pub(super) struct Known<'a> {
     pub dispatched: &'a Dispatched,
     pub private: &'a Private,
     pub id: &'a str,
-    pub is_imported: bool,
+    /// Present if the order came from another system.
+    pub past: Option<&'a Past>,
     /// Of the storefront's intent, if the order names one.
     pub adoption: &'a Adoption,
 }

@@ -273,7 +273,7 @@ impl Service for PaymentService {
             dispatched: &dispatched,
             private: &private.unwrap_or_default(),
             id,
-            is_imported: imported.is_some(),
+            past: imported.map(|it| &it.past),
             adoption: &adoption.unwrap_or_default(),
         };
         let (decision, answer) = decide(&known, command)?;

@@ -144,7 +144,7 @@ impl Decision<'_> {
                 amount,
                 reference: reference.into(),
                 settled,
-                invoiced: is_new && refund.cause.is_invoiced() && !self.known.is_imported,
+                invoiced: is_new && refund.cause.is_invoiced() && self.known.past.is_none(),
                 lines,
                 shipping,
                 taxes,

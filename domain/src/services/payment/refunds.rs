@@ -166,10 +166,18 @@ impl Decision<'_> {
             return Ok(());
         }
         let (goods, lines) = self.value(stop.lines.iter().copied())?;
-        let amount = (goods + self.unused_shipping()).min(self.uncredited_amount());
+        let amount = (self.less_refunded_before_import(goods) + self.unused_shipping())
+            .min(self.uncredited_amount());
         let breakdown = credit::itemised(self.known.lines, self.uncredited(), amount, lines);
         self.credit(amount, breakdown, Motive::new(RefundCause::NotShipped, stop.reason.clone()));
         Ok(())
+    }
+
+    /// What is to come off for units that will not be sent. An import does not say what its refund
+    /// was for, so it is taken to have been for these, or the buyer could be paid for them twice.
+    pub fn less_refunded_before_import(&self, worth: Amount) -> Amount {
+        let refunded = self.known.past.map_or(0, |past| past.refunded);
+        (worth - (refunded - self.state.removed_uncredited).max(0)).max(0)
     }
 
     /// Takes an amount off the invoice. What the buyer has yet to pay comes off first, and only the

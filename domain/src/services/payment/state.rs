@@ -34,6 +34,8 @@ pub(super) struct State {
     pub edits: Vec<u32>,
     /// What they added, less what they took off.
     pub adjusted_by: Amount,
+    /// By how much what they took off fell short of the removed units' worth.
+    pub removed_uncredited: Amount,
     pub is_shipping_refunded: bool,
     pub payouts: u32,
     /// By reference.
@@ -166,6 +168,8 @@ impl Aggregate for State {
             PaymentAdjusted(it) => {
                 self.take_off(&it.lines, it.shipping, &it.credited_taxes);
                 self.credited -= &it.added_taxes;
+                let worth: Amount = it.lines.iter().map(|line| line.amount).sum();
+                self.removed_uncredited += (worth - it.credited).max(0);
                 self.adjusted_by += it.added - it.credited;
                 (self.amendments, self.payouts) = (it.amendment, it.payout.unwrap_or(self.payouts));
                 self.edits.extend(it.edit);

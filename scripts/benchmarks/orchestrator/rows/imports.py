@@ -83,7 +83,8 @@ def _write_history(path: Path, orders: int, bytes_max: int) -> int:
         for number in range(orders):
             if size > bytes_max:
                 return number
-            size += sum(writer.writerow([f"#{number}", f"buyer{number}@example.com", *row[2:]]) for row in lines)
+            own = [f"#{number}", f"buyer{number}@example.com"]
+            size += sum(writer.writerow([*own, *row[2:]]) for row in lines)
     return orders
 
 
@@ -110,8 +111,9 @@ def largest_file(bench: Bench) -> Iterator[Figure]:
     binary, times = bench.binary or tools.ciranda(), []
     for mib in (102, 1020):
         with tools.scratch() as folder:
-            orders = _write_history(folder / "orders.csv", 1 << 30, mib << 20)
-            done = run([binary, "import", "orders", folder / "orders.csv", "--dry-run", "--json"], sample_memory=True)
+            file = folder / "orders.csv"
+            orders = _write_history(file, 1 << 30, mib << 20)
+            done = run([binary, "import", "orders", file, "--dry-run", "--json"], sample_memory=True)
             times.append(Figure(f"{mib:,} MiB, {orders:,} orders", [done.seconds], "s"))
         require(json.loads(done.output)["imported"] == orders, "some orders were not read")
         yield times[-1]
