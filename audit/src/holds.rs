@@ -38,7 +38,8 @@ pub struct Stock {
     pub restocked: Shelves,
     /// The parcels and returns that inventory has yet to book.
     pub unbooked_parcels: BTreeMap<u64, Shelves>,
-    pub unbooked_returns: BTreeMap<u64, Shelves>,
+    /// By line, since an imported order can have a return before inventory has matched its SKUs.
+    pub unbooked_returns: BTreeMap<u64, Places>,
 }
 
 impl Stock {
@@ -124,7 +125,7 @@ impl Stock {
                 add(&mut self.dispatched, sent.unwrap_or_default(), 1);
             }
             Returned { return_id, items } => {
-                let back = self.unbooked_returns.remove(&return_id);
+                let back = self.unbooked_returns.remove(&return_id).map(|it| shelves(&it, terms));
                 let message = format_args!("the stock booked in does not match return {return_id}");
                 found.require(
                     back.as_ref().map(basket) == Some(listed(&items)),
@@ -159,7 +160,7 @@ impl Stock {
         found: &mut Findings<'_>,
     ) {
         let to = locate(lines.iter().filter(|units| units.restock), allocations, terms, found);
-        self.unbooked_returns.insert(return_id, shelves(&to, terms));
+        self.unbooked_returns.insert(return_id, to);
     }
 
     pub fn remove(&mut self, units: &[Units], terms: &Terms) {
