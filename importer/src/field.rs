@@ -82,6 +82,8 @@ pub enum Field {
     Recipient,
     Line1,
     Line2,
+    /// An address has two lines, so this goes at the end of the second.
+    Line3,
     City,
     Region,
     PostalCode,
@@ -91,6 +93,7 @@ pub enum Field {
     BillingTaxId,
     BillingLine1,
     BillingLine2,
+    BillingLine3,
     BillingCity,
     BillingRegion,
     BillingPostalCode,

@@ -37,6 +37,7 @@ pub const ORDERS: Layout = Layout {
         (Recipient, "recipient-name; buyer-name"),
         (Line1, "ship-address-1"),
         (Line2, "ship-address-2"),
+        (Line3, "ship-address-3"),
         (City, "ship-city"),
         (Region, "ship-state"),
         (PostalCode, "ship-postal-code"),
@@ -45,14 +46,16 @@ pub const ORDERS: Layout = Layout {
         (BillingCompany, "buyer-company-name"),
         (BillingLine1, "bill-address-1"),
         (BillingLine2, "bill-address-2"),
+        (BillingLine3, "bill-address-3"),
         (BillingCity, "bill-city"),
         (BillingRegion, "bill-state"),
         (BillingPostalCode, "bill-postal-code"),
         (BillingCountry, "bill-country"),
     ],
+    // A request to cancel changes nothing until the seller grants it, which `order-status` shows.
     unread: "vat-exclusive-item-price, vat-exclusive-shipping-price, vat-exclusive-giftwrap-price, \
              earliest-ship-date, latest-ship-date, fulfillment-instruction, cod-collectible-amount, already-paid, \
-             delivery-instructions",
+             delivery-instructions, is-buyer-requested-cancellation",
     summed: &[ShippingFee, ShippingTax, ShippingDiscount, Fee, FeeTax],
     gross_in: &[
         ("GBP", "20 5"),

@@ -10,10 +10,11 @@ use crate::field::Field::{self, *};
 pub fn read(order: &mut Placement, rows: &Rows) {
     // An apostrophe in front keeps a spreadsheet from dropping the zeros of a postal code.
     let code = |field| rows.text(field).map(|text| text.trim_start_matches('\'').to_owned());
-    let address = |[line1, line2, city, region, postal_code, country]: [Field; 6]| {
+    let address = |[line1, line2, line3, city, region, postal_code, country]: [Field; 7]| {
+        let rest = [line2, line3].into_iter().filter_map(|field| rows.text(field));
         unless_blank(Address {
             line1: rows.text(line1),
-            line2: rows.text(line2),
+            line2: rest.reduce(|second, third| format!("{second}, {third}")),
             city: rows.text(city),
             region: rows.text(region),
             postal_code: code(postal_code),
@@ -25,7 +26,7 @@ pub fn read(order: &mut Placement, rows: &Rows) {
         // A marketplace puts a note here once it withholds the address.
         email: rows.text(Email).filter(|text| text.contains('@')),
         phone: code(Phone),
-        address: address([Line1, Line2, City, Region, PostalCode, Country]),
+        address: address([Line1, Line2, Line3, City, Region, PostalCode, Country]),
     });
     order.billing = unless_blank(Billing {
         name: rows.text(BillingName),
@@ -34,6 +35,7 @@ pub fn read(order: &mut Placement, rows: &Rows) {
         address: address([
             BillingLine1,
             BillingLine2,
+            BillingLine3,
             BillingCity,
             BillingRegion,
             BillingPostalCode,

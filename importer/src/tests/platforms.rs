@@ -150,6 +150,19 @@ fn amazons_price_is_the_whole_lines_and_no_other_files_is() {
 }
 
 #[test]
+fn amazons_third_address_line_is_kept_and_a_request_to_cancel_needs_no_flag() {
+    let shop = read(
+        "order-id,purchase-date,sku,quantity,item-price,currency,order-status,\
+         is-buyer-requested-cancellation,ship-address-2,ship-address-3\n\
+         1,2024-03-20,A,1,30.00,USD,Cancelled,true,Block B,Flat 4\n\
+         2,2024-03-20,A,1,30.00,USD,Unshipped,false,,Flat 5",
+    );
+    assert_eq!(shop.summary(), [("1", "cancelled", 3000), ("2", "paid", 3000)]);
+    let line2 = |id| shop.order(id)["contact"]["address"]["line2"].clone();
+    assert_eq!([line2("1"), line2("2")], ["Block B, Flat 4", "Flat 5"]);
+}
+
+#[test]
 fn amazons_prices_include_vat_unless_only_adding_it_fits() {
     let total = |tax: &str, prices| {
         let file = format!(
