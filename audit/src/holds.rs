@@ -124,7 +124,7 @@ impl Stock {
                 add(&mut self.held, listed(&items), -1);
                 add(&mut self.dispatched, sent.unwrap_or_default(), 1);
             }
-            Returned { return_id, items } => {
+            Returned { return_id, items, .. } => {
                 let back = self.unbooked_returns.remove(&return_id).map(|it| shelves(&it, terms));
                 let message = format_args!("the stock booked in does not match return {return_id}");
                 found.require(

@@ -82,7 +82,8 @@ impl Order {
                     self.unmailed.insert(Occasion::Backordered);
                 }
                 if let ReservationFact::Reserved { composed, .. }
-                | ReservationFact::EditStockReserved { composed, .. } = &fact
+                | ReservationFact::EditStockReserved { composed, .. }
+                | ReservationFact::Returned { composed, .. } = &fact
                 {
                     self.terms.compose(composed);
                 }

@@ -34,6 +34,8 @@ pub enum ReservationFact {
     Returned {
         return_id: u64,
         items: Vec<Item>,
+        #[serde(default)]
+        composed: Vec<usize>,
     },
     #[serde(rename = "StockAllocated")]
     Allocated {

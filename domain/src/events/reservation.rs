@@ -43,7 +43,13 @@ pub enum ReservationEvent {
     #[non_exhaustive]
     StockDispatched { parcel: u32, items: Vec<Item> },
     #[non_exhaustive]
-    StockReturned { return_id: u32, items: Vec<Item> },
+    StockReturned {
+        return_id: u32,
+        items: Vec<Item>,
+        /// As in `StockReserved`, for the lines of an imported order that were never held here.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        composed: Vec<u32>,
+    },
     /// A long list takes several of these.
     #[non_exhaustive]
     StockAllocated { allocations: Vec<Allocation> },

@@ -52,6 +52,19 @@ fn history_is_returned_and_refunded_from_where_it_stood_and_gets_no_document() {
 }
 
 #[test]
+fn a_return_finds_the_composed_form_of_a_sku_that_was_never_held() {
+    let (mut shop, composed) = (Shop::new(), "caf\u{e9}");
+    shop.keep(composed, receive(10, "main")).unwrap();
+    let mut import = with_past("1", json!({"status": "shipped", "paid": 1895}));
+    import.order.lines[0].sku = Some("cafe\u{301}".into());
+    let command = order::Command::Import(Box::new(import));
+    shop.run(&order::service(&shop.rules), "1", command).unwrap();
+    shop.ship("1", take_back(1, 1)).unwrap();
+    shop.ship("1", take_back(1, 2)).unwrap();
+    assert_eq!(shop.stock(composed), (13, 0));
+}
+
+#[test]
 fn a_cancelled_order_gives_back_only_what_it_kept_and_any_late_money() {
     let mut shop = Shop::new();
     shop.import("1", json!({"status": "cancelled", "paid": 600, "refunded": 100})).unwrap();

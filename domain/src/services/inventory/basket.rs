@@ -2,7 +2,7 @@
 //! the same commit.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::allocation::{Demand, Plan, Supply, allocate};
 use super::bodies::{Refusal, Reroute, Shelf};
@@ -164,9 +164,17 @@ impl<'a, 'b> Basket<'a, 'b> {
         at: Timestamp,
     ) -> Result<(), Refusal> {
         if !self.state.returns.contains(&return_id) {
-            let terms = self.terms()?;
+            let mut terms = self.terms()?;
+            // Units that left before an import were never held, so their SKUs are matched only now.
+            let returned = BTreeSet::from_iter(parts.iter().map(|part| part.line));
+            let lines = terms.numbered_lines().filter(|(line, _)| returned.contains(line));
+            let composed = spelling::lines_to_compose(lines, self.streams);
+            if !composed.is_empty() {
+                spelling::compose(&mut Arc::make_mut(&mut terms).lines, 1, &composed);
+            }
             self.book(UnitsRestocked, &terms, parts, at);
-            self.append(StockReturned { return_id, items: items(quantities(&terms, parts)) });
+            let items = items(quantities(&terms, parts));
+            self.append(StockReturned { return_id, items, composed });
             self.set_aside(&terms, parts);
         }
         Ok(())

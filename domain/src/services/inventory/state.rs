@@ -43,7 +43,10 @@ impl Aggregate for State {
             StockRejected { .. } => self.answered = true,
             StockReleased { .. } => self.released = true,
             StockDispatched { parcel, .. } => drop(self.parcels.insert(*parcel)),
-            StockReturned { return_id, .. } => drop(self.returns.insert(*return_id)),
+            StockReturned { return_id, composed, .. } => {
+                self.composed.extend(composed);
+                self.returns.insert(*return_id);
+            }
             StockRerouted { lines, .. } => {
                 self.reroutes += 1;
                 self.lines_in_reroutes += lines.len();
