@@ -1,6 +1,6 @@
 //! A file's header: where it lies, its separator, its layout and its columns.
 
-use crate::columns::Columns;
+use crate::columns::{Columns, Mismatch};
 use crate::field::Field;
 use crate::layouts::Layout;
 use crate::row::Row;
@@ -32,24 +32,14 @@ impl Table {
         let mut nearest = ((0, 0), "the file is empty".to_owned());
         for separator in SEPARATORS {
             for header in Splitter::new(separator).first_rows(top, HEADER_ROWS_MAX) {
-                // A file of one's own can have a platform's telltale headers, and lack the rest.
-                let fitting = layouts.iter().filter(|it| it.fits(&header, &options.ignore));
-                let mut first_mismatch = None;
-                for &layout in fitting.collect::<Vec<_>>() {
-                    match Columns::find(&header, layout, options) {
-                        Ok(columns) => {
-                            return Ok(Self {
-                                origin: origin.clone(),
-                                separator,
-                                layout,
-                                header,
-                                columns,
-                            });
-                        }
-                        Err(mismatch) => first_mismatch = first_mismatch.or(Some(mismatch)),
+                let mismatch = match first_layout(&header, layouts, options) {
+                    Some(Ok((layout, columns))) => {
+                        let origin = origin.clone();
+                        return Ok(Self { origin, separator, layout, header, columns });
                     }
-                }
-                let Some(mismatch) = first_mismatch else { continue };
+                    Some(Err(mismatch)) => mismatch,
+                    None => continue,
+                };
                 let likeness = (mismatch.named, header.width());
                 if likeness > nearest.0 {
                     let cells: Vec<String> = header.cells().take(30).map(quoted).collect();
@@ -94,4 +84,17 @@ impl Table {
     pub fn prefers_point(&self) -> bool {
         self.separator == b','
     }
+}
+
+/// A file of one's own can have a platform's telltale headers and lack the rest, so each layout that
+/// fits is tried. If none has its columns, the mismatch is the first one's.
+fn first_layout(
+    header: &Row,
+    layouts: &[&'static Layout],
+    options: &Options,
+) -> Option<Result<(&'static Layout, Columns), Mismatch>> {
+    let fitting = layouts.iter().filter(|it| it.fits(header, &options.ignore));
+    let mut tried = fitting.map(|&it| Columns::find(header, it, options).map(|found| (it, found)));
+    let first = tried.next()?;
+    Some(first.or_else(|mismatch| tried.find(Result::is_ok).unwrap_or(Err(mismatch))))
 }

@@ -84,11 +84,13 @@ impl Layout {
     }
 
     pub fn fits(&self, header: &Row, ignored: &[String]) -> bool {
-        let cells =
-            || header.cells().filter(|cell| !ignored.iter().any(|it| fold(it) == fold(cell)));
+        let ignored = Vec::from_iter(ignored.iter().map(|it| fold(it)));
+        let cells = header.cells().map(|cell| (cell, fold(cell)));
+        let (cells, folded): (Vec<_>, Vec<_>) =
+            cells.filter(|(_, folded)| !ignored.contains(folded)).unzip();
         let has = |name: &str| match name.contains('-') {
-            true => cells().any(|cell| cell.eq_ignore_ascii_case(name.trim())),
-            false => cells().any(|cell| fold(cell) == fold(name)),
+            true => cells.iter().any(|cell| cell.eq_ignore_ascii_case(name.trim())),
+            false => folded.contains(&fold(name)),
         };
         !self.is_platform() || self.signatures.iter().any(|names| names.split(',').all(has))
     }

@@ -164,14 +164,12 @@ impl<'a, 'b> Basket<'a, 'b> {
         at: Timestamp,
     ) -> Result<(), Refusal> {
         if !self.state.returns.contains(&return_id) {
-            let mut terms = self.terms()?;
+            let terms = self.terms()?;
             // Units that left before an import were never held, so their SKUs are matched only now.
             let returned = BTreeSet::from_iter(parts.iter().map(|part| part.line));
             let lines = terms.numbered_lines().filter(|(line, _)| returned.contains(line));
             let composed = spelling::lines_to_compose(lines, self.streams);
-            if !composed.is_empty() {
-                spelling::compose(&mut Arc::make_mut(&mut terms).lines, 1, &composed);
-            }
+            let terms = spelling::with_composed(terms, &composed);
             self.book(UnitsRestocked, &terms, parts, at);
             let items = items(quantities(&terms, parts));
             self.append(StockReturned { return_id, items, composed });
@@ -227,12 +225,9 @@ impl<'a, 'b> Basket<'a, 'b> {
 
     /// With the SKUs whose stock the lines take.
     pub fn terms(&mut self) -> Result<Arc<Terms>, Refusal> {
-        let mut terms = terms_with(self.id, self.state.edits.iter().copied(), self.streams)
+        let terms = terms_with(self.id, self.state.edits.iter().copied(), self.streams)
             .ok_or(Refusal::OrderNotFound)?;
-        if !self.state.composed.is_empty() {
-            spelling::compose(&mut Arc::make_mut(&mut terms).lines, 1, &self.state.composed);
-        }
-        Ok(terms)
+        Ok(spelling::with_composed(terms, &self.state.composed))
     }
 
     pub fn append(&mut self, event: ReservationEvent) {

@@ -27,3 +27,11 @@ pub(super) fn compose(lines: &mut [Line], first: u32, numbers: &[u32]) {
         }
     }
 }
+
+/// The same for a whole order, whose terms are copied only if some line changes.
+pub(super) fn with_composed(mut terms: Arc<Terms>, numbers: &[u32]) -> Arc<Terms> {
+    if !numbers.is_empty() {
+        compose(&mut Arc::make_mut(&mut terms).lines, 1, numbers);
+    }
+    terms
+}
