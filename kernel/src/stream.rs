@@ -20,7 +20,14 @@ impl StreamName {
 
     /// `category` must not hold a `-`; `id` may.
     pub fn new(category: &str, id: &str) -> Self {
-        Self([category, "-", id].into_iter().collect())
+        // Several are made for each event, so a name of the usual length is joined on the stack.
+        let (mut joined, dash) = ([b'-'; 96], category.len());
+        let Some(joined) = joined.get_mut(..dash + 1 + id.len()) else {
+            return Self([category, "-", id].concat().into());
+        };
+        joined[..dash].copy_from_slice(category.as_bytes());
+        joined[dash + 1..].copy_from_slice(id.as_bytes());
+        Self(str::from_utf8(joined).expect("it is made of text").into())
     }
 
     pub fn as_str(&self) -> &str {
@@ -29,7 +36,11 @@ impl StreamName {
 
     /// The category and the id.
     pub fn parts(&self) -> (&str, &str) {
-        self.0.split_once('-').unwrap_or((&self.0, ""))
+        let name = self.as_str();
+        // Quicker than `split_once`, since a category is only a few bytes long.
+        name.bytes()
+            .position(|byte| byte == b'-')
+            .map_or((name, ""), |dash| (&name[..dash], &name[dash + 1..]))
     }
 
     pub fn category(&self) -> &str {

@@ -23,10 +23,7 @@ async fn a_live_shop_is_clean_and_a_doctored_log_is_not() {
     assert_eq!((&report["fault_count"], &report["in_flight"]), (&0.into(), &0.into()));
     shop.stop().await;
 
-    let log = rusqlite::Connection::open(site.data().join("log.sqlite")).unwrap();
-    let overcharge = "UPDATE events SET data = replace(data, '\"amount\":500', '\"amount\":900')
-        WHERE category = 'payment' AND stream_id = 'doctored'";
-    log.execute(overcharge, []).unwrap();
+    site.tamper_with(("payment-doctored", 1), [r#""amount":500"#, r#""amount":900"#]).await;
     site.run(&["audit"]).await.failed_with("order doctored: it was charged 900, and costs 500");
 }
 

@@ -101,11 +101,7 @@ async fn a_digest_can_be_worked_out_by_anyone_and_shows_any_change_to_its_events
     let shop = a_digest_outlives_an_erasure_and_a_restore_onto(&Site::new()).await;
     let (site, sets) = (shop.site.clone(), shop.all("views").await);
     shop.stop().await;
-    let log = rusqlite::Connection::open(site.data().join("log.sqlite")).unwrap();
-    let backdate = r#"UPDATE events SET data = replace(data, '"issued_on":"2', '"issued_on":"1')
-        WHERE category = 'invoice' AND stream_id = '1' AND version = 2"#;
-    assert_eq!(log.execute(backdate, []).unwrap(), 1);
-    drop(log);
+    site.tamper_with(("invoice-1", 2), [r#""issued_on":"2"#, r#""issued_on":"1"#]).await;
 
     // Building the sets again must not take their digests again.
     std::fs::remove_file(site.data().join("views.sqlite")).unwrap();

@@ -9,10 +9,11 @@ use crate::loss::sell;
 use crate::shop::*;
 
 impl Site {
-    /// Zeroes the first page of a table. The shop must be stopped.
+    /// Zeroes the first leaf of a table. The shop must be stopped.
     pub fn zero_a_page(&self, file: &str, table: &str) {
         let path = self.data().join(file);
-        let find = "SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = ?";
+        let find =
+            "SELECT pageno, pgsize FROM dbstat WHERE name = ? AND pagetype = 'leaf' ORDER BY path";
         let (page, size): (usize, usize) = Connection::open(&path)
             .unwrap()
             .query_row(find, [table], |row| row.try_into())
@@ -25,7 +26,10 @@ impl Site {
 
 async fn stopped_shop() -> Site {
     let shop = Shop::start(&[]).await;
-    sell(&shop, "mug").await;
+    // These fill several pages, and a start reads only the last.
+    for id in ["mug", "cup", "jug", "pot"] {
+        sell(&shop, id).await;
+    }
     let site = shop.site.clone();
     shop.stop().await;
     site
@@ -34,7 +38,7 @@ async fn stopped_shop() -> Site {
 #[tokio::test]
 async fn a_zeroed_page_makes_the_shop_not_ready_and_ends_a_replay() {
     for (file, table, code, cure) in [
-        ("log.sqlite", "runs", "log_damaged", "restore"),
+        ("log.sqlite", "blocks", "log_damaged", "restore"),
         ("views.sqlite", "live_index", "views_damaged", "delete the views"),
     ] {
         let site = stopped_shop().await;
@@ -46,6 +50,61 @@ async fn a_zeroed_page_makes_the_shop_not_ready_and_ends_a_replay() {
         shop.cli(&["replay", "--verify"]).await.failed_with("damaged");
         site.with_settings(&["doctor"]).await.failed_with(cure);
     }
+}
+
+#[tokio::test]
+async fn a_changed_digit_is_named_mends_no_view_and_is_filled_from_an_earlier_backup() {
+    let site = stopped_shop().await;
+    let file = |name: &str| site.scratch().join(name).to_str().unwrap().to_owned();
+    site.run(&["export", &file("earlier")]).await.success();
+    let shop = site.start(&[]).await;
+    sell(&shop, "later").await;
+    shop.idle().await;
+    let order = shop.read("orders/mug").await;
+    shop.stop().await;
+    site.run(&["export", &file("whole")]).await.success();
+    let (sound, changed) = (r#"{"sku":"mug","quantity":1"#, r#"{"sku":"mug","quantity":7"#);
+    let only_its_reservation = format!(r#"'{{"items":[{sound}', '{{"items":[{changed}'"#);
+    site.sql(
+        "log.sqlite",
+        &format!("UPDATE blocks SET data = replace(data, {only_its_reservation})"),
+    );
+
+    let named = "(StockReserved, version 1 of reservation-mug) does not match its checksum";
+    site.run(&["audit"]).await.failed_with(named);
+    site.with_settings(&["doctor"]).await.failed_with(named);
+    let export = site.run(&["export", &file("none")]).await;
+    export.failed_with(named);
+    export.failed_with("--salvage");
+    let shop = site.start(&[]).await;
+    shop.cli(&["replay", "--verify"]).await.failed_with("damaged");
+    assert!(shop.not_ready("log_damaged").await.contains(named));
+    assert_eq!(shop.read("orders/mug").await, order);
+    shop.stop().await;
+
+    let events = |name: &str| {
+        let text = fs::read_to_string(file(name)).unwrap();
+        Vec::from_iter(
+            text.lines().filter(|line| line.starts_with(r#"{"event""#)).map(String::from),
+        )
+    };
+    site.run(&["export", "--salvage", &file("earlier")]).await.failed_with("replaces no file");
+    site.run(&["export", "--salvage", &file("partial")]).await.failed_with(named);
+    let mut others = events("whole");
+    others.retain(|line| !line.contains(r#""stream":"reservation-mug""#));
+    assert_eq!(events("partial"), others);
+    Site::new().run(&["restore", &file("partial")]).await.failed_with("salvaged without the event");
+
+    stopped_shop().await.run(&["export", &file("foreign")]).await.success();
+    let mend = async |from| {
+        site.run(&["export", "--salvage", "--fill-from", &file(from), &file("mended")]).await
+    };
+    mend("foreign").await.failed_with("not an earlier backup of this log");
+    assert!(mend("earlier").await.success().contains(named));
+    assert_eq!(events("mended"), events("whole"));
+    let restored = Site::new();
+    restored.run(&["restore", &file("mended")]).await.success();
+    restored.run(&["audit"]).await.success();
 }
 
 #[tokio::test]
@@ -84,7 +143,7 @@ async fn a_stop_says_so_if_an_outside_reader_keeps_erased_data_on_the_disk() {
     shop.send("orders", with(order("1", "none", 1), contact)).await;
     shop.until("1", "cancelled").await;
     let reader = Connection::open(shop.site.data().join("log.sqlite")).unwrap();
-    reader.execute_batch("BEGIN; SELECT count(*) FROM events").unwrap();
+    reader.execute_batch("BEGIN; SELECT count(*) FROM blocks").unwrap();
     shop.send("orders/1/contact/erase", json!({})).await;
     let (is_clean, logged) = shop.try_stop().await;
     assert!(!is_clean && logged.contains("the checkpoint failed"), "{logged}");

@@ -92,19 +92,19 @@ async fn an_added_service_is_a_role_with_dead_letters_of_its_own() {
     .await;
 
     let set_schema = |version| {
-        let which = "type = 'PaymentSucceeded' AND order_id = '1'";
-        site.sql(
-            "log.sqlite",
-            &format!("UPDATE events SET schema_version = {version} WHERE {which}"),
-        );
+        site.tamper(move |event| {
+            if event.kind == "PaymentSucceeded" && event.key() == "1" {
+                event.schema_version = version;
+            }
+        })
     };
-    set_schema(9);
+    set_schema(9).await;
     let _loyalty = start("loyalty-as-released", &site, &["--roles", "loyalty"]).await;
     assert_eq!(points(&shop).await, 5);
     let letters = shop.all("dead-letters").await;
     assert_eq!([&letters[0]["service"], &letters[0]["order_id"]], ["loyalty", "1"]);
 
-    set_schema(1);
+    set_schema(1).await;
     shop.cli(&["dead-letters", "retry"]).await.success();
     assert_eq!(points(&shop).await, 15);
 }
@@ -187,8 +187,12 @@ async fn an_order_has_an_invoice_though_an_added_event_came_before_it() {
     shop.idle().await;
     let invoice = shop.read("orders/1/invoice").await;
     shop.stop().await;
-    let move_it = "UPDATE events SET stream_id = '1', order_id = '1' WHERE category = 'reminder'";
-    site.sql("log.sqlite", move_it);
+    site.tamper(|event| {
+        if event.stream.is_in("reminder") {
+            (event.stream, event.origin.order_id) = ("reminder-1".into(), Some("1".into()));
+        }
+    })
+    .await;
 
     let shop = start("reminders", &site, &[]).await;
     assert_eq!(shop.kinds("1").await[0], "RemindersStopped");

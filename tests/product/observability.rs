@@ -93,7 +93,7 @@ async fn a_log_line_holds_no_control_character() {
         let shop = site.start(&["--roles", "command-api"]).await;
         shop.send("orders", order("1", "A", 1)).await;
         shop.stop().await;
-        site.sql("log.sqlite", "UPDATE events SET type = 'Odd\u{202e}\u{9b}\nforged'");
+        site.tamper(|event| event.kind = "Odd\u{202e}\u{9b}\nforged".into()).await;
         let shop = site.start(&["--roles", "command-api", "--log-format", format]).await;
         shop.post("orders/1/cancel", json!({})).await.is(500);
         let logged = shop.stop().await;
@@ -208,7 +208,7 @@ async fn only_a_5xx_marks_a_commands_span_as_an_error() {
     shop.post("orders/absent/cancel", json!({})).await.is(404);
     shop.send("orders", order("1", "A", 1)).await;
     shop.stop().await;
-    site.sql("log.sqlite", "UPDATE events SET schema_version = 9");
+    site.tamper(|event| event.schema_version = 9).await;
     let shop = site.start(&["--roles", "command-api"]).await;
     shop.post("orders/1/cancel", json!({})).await.is(500);
     shop.stop().await;

@@ -20,7 +20,8 @@ async fn ship(shop: &Api, id: &str) {
 }
 
 /// Every key and value of every set of views.
-fn views_text(site: &Site) -> String {
+async fn views_text(site: &Site) -> String {
+    site.views_are_merged().await;
     let views = rusqlite::Connection::open(site.data().join("views.sqlite")).unwrap();
     let mut tables = views.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
     let mut text = String::new();
@@ -69,15 +70,19 @@ pub async fn an_address_finds_its_orders_until_they_are_changed_or_erased(shop: 
 async fn the_views_hold_no_address_and_no_digest_of_one_that_is_erased() {
     let shop = Shop::start(&[]).await;
     an_address_finds_its_orders_until_they_are_changed_or_erased(&shop).await;
-    let entries = || {
-        views_text(&shop.site).lines().filter(|line| line.starts_with("order-email\t0\t")).count()
+    let entries = async || {
+        views_text(&shop.site)
+            .await
+            .lines()
+            .filter(|line| line.starts_with("order-email\t0\t"))
+            .count()
     };
-    assert!(!views_text(&shop.site).to_lowercase().contains("example.com"));
-    assert_eq!(entries(), 3);
+    assert!(!views_text(&shop.site).await.to_lowercase().contains("example.com"));
+    assert_eq!(entries().await, 3);
     ship(&shop, "2").await;
     shop.send("orders/2/contact/erase", json!({})).await;
     shop.idle().await;
-    assert_eq!(entries(), 2);
+    assert_eq!(entries().await, 2);
     ends_well(shop).await;
 }
 

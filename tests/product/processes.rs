@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use ciranda_kernel::{Data, Event};
+use ciranda_log::{DataFolder, SqliteStore};
 use serde_json::json;
 
 use crate::shop::*;
@@ -12,6 +14,36 @@ impl Site {
         let database = rusqlite::Connection::open(self.data().join(file)).unwrap();
         database.execute_batch(statements).unwrap();
         assert!(database.total_changes() > 0, "nothing matched {statements}");
+    }
+
+    /// Changes stored events as a faulty or newer release might have written them, with checksums to match.
+    pub async fn tamper(&self, change: impl Fn(&mut Event) + Send + 'static) {
+        let log = SqliteStore::open(&DataFolder::open(&self.data()).unwrap()).unwrap();
+        assert!(
+            log.tamper(move |recorded| change(&mut recorded.event)).await > 0,
+            "nothing matched"
+        );
+    }
+
+    /// Replaces text in the data of one stream's events, from a version on.
+    pub async fn tamper_with(
+        &self,
+        (stream, from): (&'static str, u64),
+        [old, new]: [&'static str; 2],
+    ) {
+        self.tamper(move |event| {
+            if event.stream.as_str() == stream && event.version >= from {
+                event.data = Data::new(event.data.as_str().replace(old, new));
+            }
+        })
+        .await;
+    }
+
+    /// Waits until `views.sqlite` has all that the journals beside it held.
+    pub async fn views_are_merged(&self) {
+        let has_only_its_lock =
+            || fs::read_dir(self.data().join("views.journals")).unwrap().count() == 1;
+        eventually("the journals are merged", async || has_only_its_lock().then_some(())).await;
     }
 
     /// The shop must be stopped.
@@ -87,7 +119,7 @@ async fn what_cannot_work_is_refused_at_the_start() {
 
     site.start(&[]).await.stop().await;
     let log = fs::read(site.data().join("log.sqlite")).unwrap();
-    fs::write(site.data().join("FORMAT"), "ciranda 2\n").unwrap();
+    fs::write(site.data().join("FORMAT"), "ciranda 3\n").unwrap();
     run(&mut site.serve(&[])).await.failed_with("upgrade Ciranda");
     fs::remove_file(site.data().join("FORMAT")).unwrap();
     run(&mut site.serve(&[])).await.failed_with("not Ciranda's");

@@ -97,6 +97,7 @@ async fn verify_names_what_differs_and_the_replay_mends_it() {
     let shop = Shop::start(&[]).await;
     fill(&shop, 3).await;
     let right = shop.answers().await;
+    shop.site.views_are_merged().await;
     shop.site.sql(
         "views.sqlite",
         "UPDATE live_documents SET value = replace(value, '997', '5') WHERE key = 'stock\tS7';

@@ -138,14 +138,13 @@ async fn an_unreadable_event_parks_its_order_stops_the_projector_and_can_be_retr
     .await;
     shop.stop().await;
     let set_version = |version| {
-        site.sql(
-            "log.sqlite",
-            &format!(
-                "UPDATE events SET schema_version = {version} WHERE type = 'CancellationRequested'"
-            ),
-        );
+        site.tamper(move |event| {
+            if event.kind == "CancellationRequested" {
+                event.schema_version = version;
+            }
+        })
     };
-    set_version(2);
+    set_version(2).await;
 
     let shop = site.start(&[]).await;
     let letter = eventually("shipping parks the order", async || {
@@ -175,7 +174,7 @@ async fn an_unreadable_event_parks_its_order_stops_the_projector_and_can_be_retr
     assert!(shop.cli(&["dead-letters"]).await.success().contains(id));
     shop.cli(&["dead-letters", "discard", id]).await.failed_with("cannot finish without");
 
-    set_version(1);
+    set_version(1).await;
     shop.cli(&["dead-letters", "retry", id]).await.success();
     shop.idle().await;
     shop.cli(&["dead-letters", "retry"]).await.success();

@@ -407,23 +407,16 @@ pub(crate) async fn any_moment_can_be_found(subject: &Subject) {
     }
 }
 
-/// Pages for [`Store::load`], all there from the start.
-pub(crate) fn pages(pages: &[&[Recorded]]) -> tokio::sync::mpsc::Receiver<Vec<Recorded>> {
-    let (send, receive) = tokio::sync::mpsc::channel(pages.len() + 1);
-    pages.iter().for_each(|page| send.try_send(page.to_vec()).unwrap());
-    receive
-}
-
 pub(crate) async fn another_log_is_loaded_in_parts_and_each_part_once(subject: &Subject) {
     let (source, [store, other]) = (crate::MemoryStore::new(Uuid::nil()), &subject.stores);
     let commits = (1..=4).map(|version| commit([event("s-1", version), event("t-1", version)]));
     source.append(Arc::new(commits.collect())).await.unwrap();
     let log = source.read_all(Position::START, 9).await.unwrap();
 
-    store.load(Position::START, pages(&[&log[..2], &log[2..6]])).await.unwrap();
-    let again = other.load(Position::START, pages(&[&log[..2]])).await;
-    assert!(matches!(again, Err(AppendError::Rejected(_))), "{again:?}");
-    other.load(other.head().await.unwrap(), pages(&[&log[6..]])).await.unwrap();
+    store.load(log[..4].to_vec()).await.unwrap();
+    assert_eq!(other.load(log[..2].to_vec()).await, Err(conflict("s-1", 0, 2)));
+    assert_eq!(other.load(log[6..].to_vec()).await, Err(conflict("s-1", 3, 2)));
+    other.load(log[4..].to_vec()).await.unwrap();
 
     let (reader, writer) = subject.open(0).await;
     let kept = |found: &Recorded| (found.event.clone(), found.commit, found.recorded_at);

@@ -6,11 +6,14 @@ use uuid::Uuid;
 
 const MARKER: &str = "FORMAT";
 const MARKER_PREFIX: &str = "ciranda ";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A folder that is known to hold a shop, in a format that this release understands.
 #[derive(Clone, Debug)]
-pub struct DataFolder(PathBuf);
+pub struct DataFolder {
+    path: PathBuf,
+    format: u32,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -31,7 +34,7 @@ impl DataFolder {
         match Self::open(path) {
             Err(FolderError::Missing(_)) => {
                 write_marker(path).map_err(|cause| FolderError::Io { path: path.into(), cause })?;
-                Ok(Self(path.into()))
+                Ok(Self { path: path.into(), format: FORMAT })
             }
             opened => opened,
         }
@@ -50,14 +53,19 @@ impl DataFolder {
         };
         let marker = String::from_utf8_lossy(&marker);
         match marker.trim().strip_prefix(MARKER_PREFIX).and_then(|format| format.parse().ok()) {
-            Some(FORMAT) => Ok(Self(path.into())),
+            Some(format @ 1..=FORMAT) => Ok(Self { path: path.into(), format }),
             Some(found) if found > FORMAT => Err(FolderError::Newer { path: path.into(), found }),
             _ => Err(FolderError::Foreign(path.into())),
         }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
+    }
+
+    /// Has earlier releases refuse the folder.
+    pub(crate) fn raise_format(&self) -> io::Result<()> {
+        if self.format < FORMAT { write_marker(&self.path) } else { Ok(()) }
     }
 }
 
@@ -103,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_newer_or_foreign_folder_is_refused_untouched() {
-        assert!(matches!(refusal("FORMAT", "ciranda 2\n"), FolderError::Newer { found: 2, .. }));
+        assert!(matches!(refusal("FORMAT", "ciranda 3\n"), FolderError::Newer { found: 3, .. }));
         assert!(matches!(refusal("FORMAT", "other 1\n"), FolderError::Foreign(_)));
         assert!(matches!(refusal("thesis.txt", "Chapter one"), FolderError::Foreign(_)));
     }

@@ -2,6 +2,8 @@
 //! alike: group commit, resolving unknown outcomes, upcasting, a cache of the newest events,
 //! wake-ups, and noticing that the store has lost events.
 
+mod batched;
+mod checksum;
 mod commit;
 #[cfg(test)]
 mod conformance;
@@ -26,6 +28,7 @@ use std::sync::Arc;
 
 use ciranda_kernel::Catalog;
 
+pub use batched::BatchedReader;
 pub use commit::{Commit, Fence, Landmark, Put, Rejection};
 pub use digest::Digest;
 pub use folder::{DataFolder, FolderError};

@@ -3,7 +3,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ciranda_kernel::{Catalog, EventRef, Position, Recorded, StreamName};
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 use serde::de::DeserializeOwned;
 use tokio::sync::Notify;
 use uuid::Uuid;
@@ -24,6 +24,9 @@ const PAGE_RECORDS: usize = 1_000;
 /// tail, where subscribers share them.
 const FAR_BEHIND_EVENTS: u64 = 16_384;
 
+/// Picks events. It is asked of every one, so it must be quick.
+pub type Wants<'a> = dyn Fn(&Recorded) -> bool + Sync + 'a;
+
 /// Reads the log, and cannot write it. Every event that it returns has been upcast.
 #[derive(Clone)]
 pub struct Reader(Arc<Shared>);
@@ -31,7 +34,7 @@ pub struct Reader(Arc<Shared>);
 struct Shared {
     monitor: Monitor,
     catalog: Catalog,
-    tail: Mutex<Tail>,
+    tail: RwLock<Tail>,
     /// Held while fetching the events after the tail, so that subscribers share one read.
     extending: tokio::sync::Mutex<()>,
     head: AtomicU64,
@@ -71,7 +74,7 @@ impl Reader {
         let shared = Arc::new(Shared {
             monitor,
             catalog,
-            tail: Mutex::new(Tail::at(head)),
+            tail: RwLock::new(Tail::at(head)),
             extending: tokio::sync::Mutex::default(),
             head: AtomicU64::new(head.0),
             advanced: Notify::new(),
@@ -136,22 +139,36 @@ impl Reader {
     /// The commits after `after`: up to about `limit` events, and more only to finish a commit.
     /// At the end of the log, `through` is `after`.
     pub async fn read_after(&self, after: Position, limit: usize) -> Result<Page, StoreError> {
+        self.read_wanted(after, limit, &|_| true).await
+    }
+
+    /// The same, without the events that are not wanted. The newest are then never copied.
+    pub async fn read_wanted(
+        &self,
+        after: Position,
+        limit: usize,
+        wants: &Wants<'_>,
+    ) -> Result<Page, StoreError> {
         let tail_end = {
-            let tail = self.0.tail.lock();
-            match tail.read(after, limit) {
+            let tail = self.0.tail.read();
+            match tail.read(after, limit, wants) {
                 Some(page) => return Ok(page),
                 None => tail.end(),
             }
         };
-        if after < tail_end {
-            return self.read_commits(after, limit).await;
-        }
-        let _extending = self.0.extending.lock().await;
-        if let Some(page) = self.0.tail.lock().read(after, limit) {
-            return Ok(page);
-        }
-        let page = self.read_commits(after, limit).await?;
-        self.publish(after, &page);
+        let mut page = if after < tail_end {
+            self.read_commits(after, limit).await?
+        } else {
+            let _extending = self.0.extending.lock().await;
+            if let Some(page) = self.0.tail.read().read(after, limit, wants) {
+                return Ok(page);
+            }
+            let page = self.read_commits(after, limit).await?;
+            self.publish(after, &page);
+            page
+        };
+        page.events.retain(|event| wants(event));
+        page.private.retain(|event| wants(event));
         Ok(page)
     }
 
@@ -255,7 +272,7 @@ impl Reader {
 
     /// Whether the events after `position` are too old for the tail, or are a long backlog past it.
     pub(crate) fn is_far_behind(&self, position: Position) -> bool {
-        let tail = self.0.tail.lock();
+        let tail = self.0.tail.read();
         let backlog = self.known_head().0.saturating_sub(position.0);
         position < tail.start() || (position >= tail.end() && backlog > FAR_BEHIND_EVENTS)
     }
@@ -264,7 +281,7 @@ impl Reader {
     pub(crate) fn publish(&self, after: Position, page: &Page) {
         // `after` may lie past the head, so an empty page must not advance the head to it.
         if page.through > after {
-            self.0.tail.lock().extend(after, page);
+            self.0.tail.write().extend(after, page);
             self.advance(page.through);
         }
     }

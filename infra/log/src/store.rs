@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use chrono::{SubsecRound, TimeDelta};
 use ciranda_kernel::{Position, Recorded, StreamName, Timestamp};
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc::{Receiver, Sender};
+use tokio::sync::mpsc::Sender;
 use uuid::Uuid;
 
 use crate::{AppendError, Commit, Landmark, Loss, Put, Rejection};
@@ -61,22 +61,6 @@ pub trait Store: Send + Sync + 'static {
     /// Tries each commit in turn, each seeing those before it, and flushes once.
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError>;
 
-    /// Appends pages of whole commits from another log to this one, which ends at `after` and
-    /// which nothing else is using. If it is cut short, another load goes on from the new head.
-    /// A store may check versions only at the end, so it is not fit for use until one succeeds.
-    async fn load(
-        &self,
-        _after: Position,
-        mut pages: Receiver<Vec<Recorded>>,
-    ) -> Result<(), AppendError> {
-        while let Some(page) = pages.recv().await {
-            for outcome in self.append(Arc::new(Commit::regroup(page))).await?.outcomes {
-                outcome?;
-            }
-        }
-        Ok(())
-    }
-
     /// The position of the newest event.
     async fn head(&self) -> Result<Position, StoreError>;
 
@@ -118,11 +102,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Looks for damage by reading everything, however long that takes.
     async fn verify(&self) -> Result<(), StoreError> {
-        let mut after = Position::START;
-        while let Some(last) = self.read_all(after, VERIFIED_AT_ONCE).await?.pop() {
-            after = last.position;
-        }
-        Ok(())
+        verify_events(self).await
     }
 
     /// Whether it was found in an earlier release's form, which opening it to write changes.
@@ -136,7 +116,22 @@ pub trait Store: Send + Sync + 'static {
     }
 }
 
+/// Reads every event, which checks it against its checksum.
+pub(crate) async fn verify_events(store: &(impl Store + ?Sized)) -> Result<(), StoreError> {
+    let mut after = Position::START;
+    while let Some(last) = store.read_all(after, VERIFIED_AT_ONCE).await?.pop() {
+        after = last.position;
+    }
+    Ok(())
+}
+
 impl dyn Store {
+    /// Appends whole commits from another log, with their ids and times.
+    pub async fn load(&self, page: Vec<Recorded>) -> Result<(), AppendError> {
+        let outcomes = self.append(Arc::new(Commit::regroup(page))).await?.outcomes;
+        Ok(outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?)
+    }
+
     pub async fn record(&self, key: &str) -> Result<Option<Record>, StoreError> {
         Ok(self.read_records(key, &format!("{key}\u{1}"), 1).await?.pop())
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use ciranda_kernel::{Position, Recorded};
 
 use crate::Page;
+use crate::reader::Wants;
 
 /// About a fifth of a second of a busy shop. A subscriber further behind reads the store.
 const EVENTS_MAX: usize = 16_384;
@@ -55,20 +56,27 @@ impl Tail {
         }
     }
 
-    /// Whole commits after `after`, or `None` if the tail does not hold what comes next.
-    pub fn read(&self, after: Position, limit: usize) -> Option<Page> {
+    /// Whole commits after `after`, or `None` if the tail does not hold what comes next. The page
+    /// has only the events that are wanted.
+    pub fn read(&self, after: Position, limit: usize, wants: &Wants) -> Option<Page> {
         if after < self.start || after >= self.end {
             return None;
         }
-        let first = self.events.partition_point(|event| event.position <= after);
-        let mut events = Vec::with_capacity(limit.min(self.events.len() - first));
-        let mut private = Vec::new();
-        for event in self.events.range(first..) {
-            if event.stream.is_private() { &mut private } else { &mut events }.push(event.clone());
-            if events.len() >= limit && event.ends_commit {
-                return Some(Page { events, private, through: event.position });
+        // Positions rise by at least one, so the first event lies no further back than this.
+        let from = self.events.len().saturating_sub((self.end.0 - after.0) as usize);
+        let (mut page, mut seen) =
+            (Page { events: Vec::new(), private: Vec::new(), through: self.end }, 0);
+        for event in self.events.range(from..).skip_while(|event| event.position <= after) {
+            let is_private = event.stream.is_private();
+            if wants(event) {
+                if is_private { &mut page.private } else { &mut page.events }.push(event.clone());
+            }
+            seen += usize::from(!is_private);
+            if seen >= limit && event.ends_commit {
+                page.through = event.position;
+                break;
             }
         }
-        Some(Page { events, private, through: self.end })
+        Some(page)
     }
 }

@@ -1,17 +1,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use ciranda_batcher::Batcher;
 use ciranda_kernel::{Event, Recorded};
 use foldhash::{HashMap, HashSet};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::{Appended, Commit, Page, Reader, Rejection, StoreError, StreamRead};
 
-/// Commits that may wait for the store; a further one waits for room.
-const QUEUE_MAX: usize = 1024;
-/// Commits that may share one flush.
-const GROUP_MAX: usize = 256;
 /// A group whose outcome is unknown is sent again after each of these pauses.
 const SETTLE_PAUSES: [Duration; 3] =
     [Duration::ZERO, Duration::from_millis(100), Duration::from_millis(500)];
@@ -21,7 +18,9 @@ type Outcome = Result<Vec<Arc<Recorded>>, AppendError>;
 /// Appends to the log. Commits that arrive while the store is flushing share its next flush.
 #[derive(Clone)]
 pub struct Writer {
-    queue: mpsc::Sender<(Commit, oneshot::Sender<Outcome>)>,
+    groups: Batcher<Commit, Outcome>,
+    /// How many commits are waiting or being written.
+    unanswered: watch::Sender<usize>,
     reader: Reader,
 }
 
@@ -35,19 +34,12 @@ pub enum AppendError {
 
 impl Writer {
     pub(crate) fn start(reader: Reader) -> Self {
-        let (queue, mut waiting) = mpsc::channel(QUEUE_MAX);
-        let writer = Self { queue, reader: reader.clone() };
-        tokio::spawn(async move {
-            let mut group = Vec::new();
-            while waiting.recv_many(&mut group, GROUP_MAX).await > 0 {
-                let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
-                for (outcome, reply) in write(&reader, commits).await.into_iter().zip(replies) {
-                    // If the caller has stopped waiting, its commit is stored all the same.
-                    let _ = reply.send(outcome);
-                }
-            }
+        let of_groups = reader.clone();
+        let groups = Batcher::start(move |commits| {
+            let reader = of_groups.clone();
+            async move { write(&reader, commits).await }
         });
-        writer
+        Self { groups, unanswered: watch::Sender::new(0), reader }
     }
 
     /// Returns the commit's events once they are durable. Sending a commit that is already in the
@@ -56,10 +48,23 @@ impl Writer {
         if let Some(stream) = commit.erasures.iter().find(|stream| !stream.is_private()) {
             return Err(StoreError::Unusable(format!("{stream} cannot be erased")).into());
         }
-        let (reply, outcome) = oneshot::channel();
-        let stopped = || "the writer has stopped".to_owned();
-        self.queue.send((commit, reply)).await.map_err(|_| StoreError::Unavailable(stopped()))?;
-        outcome.await.map_err(|_| StoreError::OutcomeUnknown(stopped()))?
+        let _counted = Unanswered::count(&self.unanswered);
+        let stopped = || StoreError::OutcomeUnknown("the writer has stopped".into());
+        self.groups.ask(commit).await.ok_or_else(stopped)?
+    }
+
+    /// Returns once this process has no commit under way, nor a task that is ready to start one.
+    /// The caller bounds the wait.
+    pub async fn quiet(&self) {
+        let mut unanswered = self.unanswered.subscribe();
+        loop {
+            tokio::task::yield_now().await;
+            if *unanswered.borrow_and_update() == 0 {
+                return;
+            }
+            // The sender lives in `self`, so the wait cannot fail.
+            let _ = unanswered.changed().await;
+        }
     }
 
     /// See [`crate::Store::instance`].
@@ -70,6 +75,28 @@ impl Writer {
     /// See [`crate::Store::has_ended`].
     pub async fn has_ended(&self, instance: Uuid) -> bool {
         self.reader.store().has_ended(instance).await
+    }
+}
+
+/// Counts a commit until it is dropped. Only the count's fall to zero wakes anyone.
+struct Unanswered<'a>(&'a watch::Sender<usize>);
+
+impl<'a> Unanswered<'a> {
+    fn count(all: &'a watch::Sender<usize>) -> Self {
+        all.send_if_modified(|count| {
+            *count += 1;
+            false
+        });
+        Self(all)
+    }
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        self.0.send_if_modified(|count| {
+            *count -= 1;
+            *count == 0
+        });
     }
 }
 

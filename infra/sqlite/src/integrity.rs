@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
-use rusqlite::{ErrorCode, Result, ffi};
+use rusqlite::{ErrorCode, Result};
 
 use crate::connection::Access;
-use crate::{Database, beside, blocking, failure};
+use crate::{Database, beside, blocking, damage};
 
 /// A scan is one read transaction, which holds up WAL checkpoints. So a larger file is scanned only
 /// on request, and a scan is skipped if the pause before it saw more writes than this.
@@ -67,10 +67,10 @@ impl Integrity {
 
     fn require_same_files(&self) -> Result<()> {
         match self.files.iter().find(|(file, opened)| identify(file, self.access) != *opened) {
-            Some((file, _)) => Err(failure(
-                ffi::SQLITE_CORRUPT,
-                format!("{} was deleted, replaced or changed while in use", file.display()),
-            )),
+            Some((file, _)) => Err(damage(format!(
+                "{} was deleted, replaced or changed while in use",
+                file.display()
+            ))),
             None => Ok(()),
         }
     }
@@ -108,7 +108,7 @@ impl Database {
             *next_scan = Instant::now() + PAUSE_MIN.max(began.elapsed() * PAUSE_FACTOR);
             scanned?;
         }
-        integrity.damage.get().map_or(Ok(()), |damage| Err(failure(ffi::SQLITE_CORRUPT, damage)))
+        integrity.damage.get().map_or(Ok(()), |cause| Err(damage(cause)))
     }
 
     /// Reads every page, on a new connection, which has none of them cached.
@@ -120,7 +120,7 @@ impl Database {
                 connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
             match verdict.lines().last() {
                 Some("ok") | None => Ok(()),
-                Some(fault) => Err(failure(ffi::SQLITE_CORRUPT, fault)),
+                Some(fault) => Err(damage(fault)),
             }
         };
         blocking(scan).await.inspect_err(|error| self.0.integrity.note(error))

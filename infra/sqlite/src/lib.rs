@@ -6,7 +6,7 @@ mod integrity;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -17,13 +17,14 @@ use self::integrity::Integrity;
 pub use self::integrity::is_damage;
 
 const IDLE_READERS_MAX: usize = 8;
-/// The write-ahead log is checkpointed in the background once it has this many pages.
-const CHECKPOINT_PAGES: i64 = 6_000;
+/// The write-ahead log is checkpointed in the background once it is this large.
+const CHECKPOINT_BYTES: i64 = 24 << 20;
 /// It is also checkpointed after this many writes. Flushes wait behind a checkpoint, so a lightly
 /// loaded shop, whose writes are small, is better off with many short ones.
 const CHECKPOINT_WRITES: u32 = 64;
-/// If the background checkpoints fall behind, SQLite checkpoints on the writer's connection.
-const WRITER_PRAGMAS: &str = "PRAGMA wal_autocheckpoint = 24000; PRAGMA cache_size = -8192;";
+/// If the background checkpoints fall this far behind, SQLite checkpoints on the writer's connection.
+const WAL_BYTES_MAX: i64 = 4 * CHECKPOINT_BYTES;
+const WRITER_CACHE_KIB: i64 = 8 << 10;
 
 /// What a file holds, and how it is written.
 pub struct Layout {
@@ -32,6 +33,8 @@ pub struct Layout {
     /// The first write raises an older file to this, after which earlier releases refuse it.
     pub version: i32,
     pub schema: &'static str,
+    /// Brings an older file's tables up to date, in the transaction that raises its version.
+    pub migrate: fn(&Connection) -> rusqlite::Result<()>,
     pub writer_pragmas: &'static str,
 }
 
@@ -54,8 +57,9 @@ struct Connections {
     path: PathBuf,
     access: Access,
     integrity: Integrity,
-    /// The version that the file has yet to be raised to.
-    newer_version: Mutex<Option<i32>>,
+    layout: &'static Layout,
+    awaits_migration: AtomicBool,
+    checkpoint_pages: i64,
     readers: Mutex<Vec<Connection>>,
     writer: Mutex<Connection>,
     writes_since_checkpoint: AtomicU32,
@@ -80,15 +84,15 @@ impl Layout {
 
 impl Database {
     /// Opens the file, creating it if need be. A foreign or newer one is left untouched.
-    pub fn open(path: &Path, layout: &Layout) -> Result<Self, OpenError> {
+    pub fn open(path: &Path, layout: &'static Layout) -> Result<Self, OpenError> {
         // Turning WAL on does not wait for other processes, so those starting together take turns.
-        let turn = File::create(path.with_file_name(".opening"))?;
-        turn.lock()?;
+        let _turn = take_turn(path)?;
         let mut writer = Access::Write.connect(path)?;
         let is_new = layout.is_missing_from(&writer, path)?;
-        writer.execute_batch(WRITER_PRAGMAS)?;
         writer.execute_batch(layout.writer_pragmas)?;
         writer.execute_batch("PRAGMA journal_mode = WAL")?;
+        writer.pragma_update(None, "cache_size", -WRITER_CACHE_KIB)?;
+        writer.pragma_update(None, "wal_autocheckpoint", WAL_BYTES_MAX / page_bytes(&writer)?)?;
         if is_new {
             let creation = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
             creation.execute_batch(layout.schema)?;
@@ -101,7 +105,7 @@ impl Database {
 
     /// Opens the file only to read it, which works in a read-only folder too. `None` if the file
     /// is absent or holds nothing.
-    pub fn open_to_read(path: &Path, layout: &Layout) -> Result<Option<Self>, OpenError> {
+    pub fn open_to_read(path: &Path, layout: &'static Layout) -> Result<Option<Self>, OpenError> {
         // SQLite would delete the write-ahead log of an empty file.
         if !holds_data(path)? {
             return Ok(None);
@@ -117,7 +121,7 @@ impl Database {
         writer: Connection,
         path: &Path,
         access: Access,
-        layout: &Layout,
+        layout: &'static Layout,
     ) -> Result<Self, OpenError> {
         let checkpointer = access.connect(path)?;
         checkpointer.execute_batch(layout.writer_pragmas)?;
@@ -125,7 +129,9 @@ impl Database {
             path: path.into(),
             access,
             integrity: Integrity::of(path, access),
-            newer_version: (version(&writer)? < layout.version).then_some(layout.version).into(),
+            layout,
+            checkpoint_pages: CHECKPOINT_BYTES / page_bytes(&writer)?,
+            awaits_migration: (version(&writer)? < layout.version).into(),
             readers: Mutex::default(),
             writer: Mutex::new(writer),
             writes_since_checkpoint: AtomicU32::new(0),
@@ -168,12 +174,15 @@ impl Database {
         let database = self.clone();
         blocking(move || {
             let connection = database.0.writer.lock();
-            database.raise_version(&connection)?;
+            if database.is_of_an_older_version() {
+                database.migrate(&connection)?;
+            }
             let written = transact(&connection, "BEGIN IMMEDIATE", || write(&connection))?;
             // A write to a file that has been deleted succeeds, and is lost at the next start.
             database.0.integrity.after_write()?;
             if database.0.writes_since_checkpoint.fetch_add(1, Relaxed) >= CHECKPOINT_WRITES
-                || checkpoint(&connection, "NOOP").is_ok_and(|done| done.pages >= CHECKPOINT_PAGES)
+                || checkpoint(&connection, "NOOP")
+                    .is_ok_and(|done| done.pages >= database.0.checkpoint_pages)
             {
                 database.checkpoint_in_background();
             }
@@ -183,15 +192,24 @@ impl Database {
     }
 
     pub fn is_of_an_older_version(&self) -> bool {
-        self.0.newer_version.lock().is_some()
+        self.0.awaits_migration.load(Relaxed)
     }
 
     /// Runs at the first write, since a file that is opened and then refused must stay unchanged.
-    fn raise_version(&self, writer: &Connection) -> rusqlite::Result<()> {
-        let mut newer = self.0.newer_version.lock();
-        newer.map(|version| writer.pragma_update(None, "user_version", version)).transpose()?;
-        *newer = None;
-        Ok(())
+    fn migrate(&self, writer: &Connection) -> rusqlite::Result<()> {
+        let Connections { path, layout, .. } = &*self.0;
+        // It may take minutes, and a wait for SQLite's own lock would give up long before.
+        let _turn = take_turn(path).map_err(|error| io_failure(path, &error))?;
+        transact(writer, "BEGIN IMMEDIATE", || {
+            if version(writer)? >= layout.version {
+                return Ok(());
+            }
+            (layout.migrate)(writer)?;
+            writer.pragma_update(None, "user_version", layout.version)
+        })?;
+        self.0.awaits_migration.store(false, Relaxed);
+        // The write-ahead log has grown as large as the file, and would stay so until the next stop.
+        checkpoint(writer, "TRUNCATE").map(drop)
     }
 
     /// The write-ahead log is reused only if nothing was added while it was copied. So most is
@@ -230,6 +248,17 @@ impl Database {
     }
 }
 
+/// Waits until no other process is opening or migrating a file in this folder.
+fn take_turn(path: &Path) -> std::io::Result<File> {
+    let turn = File::create(path.with_file_name(".opening"))?;
+    turn.lock()?;
+    Ok(turn)
+}
+
+fn page_bytes(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.query_row("PRAGMA page_size", [], |row| row.get(0))
+}
+
 fn version(connection: &Connection) -> rusqlite::Result<i32> {
     connection.query_row("PRAGMA user_version", [], |row| row.get(0))
 }
@@ -244,6 +273,16 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// An error for which [`is_damage`] holds.
+pub fn damage(cause: impl Into<String>) -> rusqlite::Error {
+    failure(ffi::SQLITE_CORRUPT, cause)
+}
+
+/// An error with a file that is kept beside a database. Nothing was written to the database itself.
+pub fn io_failure(path: &Path, error: &std::io::Error) -> rusqlite::Error {
+    failure(ffi::SQLITE_CANTOPEN, format!("cannot use {}: {error}", path.display()))
 }
 
 fn failure(code: i32, message: impl Into<String>) -> rusqlite::Error {
@@ -262,7 +301,8 @@ fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<Checkpoin
         .query_row([], |row| Ok(Checkpoint { was_blocked: row.get(0)?, pages: row.get(1)? }))
 }
 
-async fn blocking<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(
+/// Runs on a thread that may block.
+pub async fn blocking<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<T, E> {
     tokio::task::spawn_blocking(work).await.map_err(|_| rusqlite::Error::UnwindingPanic)?

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::session::AppendRecord;
 use crate::StoreError;
+use crate::checksum::of_event;
 use crate::store::ERASED;
 
 /// The type of the events that repeat another, so that a filter by type finds each event once.
@@ -57,17 +58,23 @@ fn escape(stream: &StreamName) -> String {
 
 /// The event as KurrentDB's own tools expect it: its id, its type and its JSON.
 pub(super) fn original(event: &Recorded) -> AppendRecord {
-    with_envelope(AppendRecord::json(event.id, &event.kind, event.data.as_str().into()), event)
+    record(event.id, &event.kind, event.data.as_str(), event)
 }
 
 /// The event again, for a stream that is never erased and so must hold nothing private.
 pub(super) fn copy(event: &Recorded) -> AppendRecord {
     let data = if event.stream.is_private() { ERASED } else { event.data.as_str() };
-    with_envelope(AppendRecord::json(Uuid::new_v4(), COPY, data.into()), event)
+    record(Uuid::new_v4(), COPY, data, event)
+}
+
+fn record(id: Uuid, kind: &str, data: &str, event: &Recorded) -> AppendRecord {
+    let mut record = AppendRecord::json(id, kind, data.into());
+    record.properties.extend(envelope(event, data).map(|(key, value)| (key.into(), value.into())));
+    record
 }
 
 /// Every value is a string, because some official clients take no other kind.
-fn with_envelope(mut record: AppendRecord, event: &Recorded) -> AppendRecord {
+fn envelope(event: &Recorded, data: &str) -> impl Iterator<Item = (&'static str, String)> {
     let origin = &event.origin;
     let envelope = [
         ("id", Some(event.id.to_string())),
@@ -83,10 +90,10 @@ fn with_envelope(mut record: AppendRecord, event: &Recorded) -> AppendRecord {
         ("caused_by", origin.caused_by.as_ref().map(Uuid::to_string)),
         ("actor", Some(origin.actor.to_string())),
         ("traceparent", origin.traceparent.as_deref().map(String::from)),
+        ("envelope_checksum", Some(of_event::envelope(event).to_string())),
+        ("data_checksum", Some(of_event::data(data).to_string())),
     ];
-    let present = envelope.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into())));
-    record.properties.extend(present);
-    record
+    envelope.into_iter().filter_map(|(key, value)| Some((key, value?)))
 }
 
 /// Decodes originals or copies, whose revisions must run from `from` without a gap.
@@ -101,17 +108,18 @@ pub(super) fn decode(
         if stored.revision != revision {
             return Err(fault("has been deleted from KurrentDB"));
         }
-        recorded(stored).ok_or_else(|| fault("was not written by Ciranda"))
+        recorded(&stored.custom_metadata, stored.data.into())
+            .ok_or_else(|| fault("was not written by Ciranda"))?
     };
     events.into_iter().enumerate().map(decode).collect()
 }
 
-fn recorded(stored: RecordedEvent) -> Option<Recorded> {
+fn recorded(metadata: &[u8], data: Vec<u8>) -> Option<Result<Recorded, StoreError>> {
     fn get<T: FromStr>(envelope: &Map<String, Value>, key: &str) -> Option<T> {
         envelope.get(key)?.as_str()?.parse().ok()
     }
-    let envelope = &serde_json::from_slice(&stored.custom_metadata).ok()?;
-    Some(Recorded {
+    let envelope = &serde_json::from_slice(metadata).ok()?;
+    let event = Recorded {
         position: Position(get(envelope, "position")?),
         recorded_at: get(envelope, "recorded_at")?,
         commit: get(envelope, "commit")?,
@@ -128,7 +136,37 @@ fn recorded(stored: RecordedEvent) -> Option<Recorded> {
                 actor: get(envelope, "actor")?,
                 traceparent: get(envelope, "traceparent"),
             },
-            data: Data::new(String::from_utf8(stored.data.into()).ok()?),
+            data: Data::new(String::from_utf8(data).ok()?),
         },
-    })
+    };
+    Some(of_event::verify(
+        event,
+        get(envelope, "envelope_checksum").zip(get(envelope, "data_checksum")),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_event_is_damage_unless_it_is_from_before_there_were_checksums() {
+        let (position, recorded_at, commit) = (Position(7), Default::default(), Uuid::new_v4());
+        let event = crate::conformance::event("s-1", 1);
+        let event = Recorded { position, recorded_at, commit, ends_commit: true, event };
+        let envelope: Map<_, _> = envelope(&event, event.data.as_str())
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect();
+        let read = |envelope: &Map<_, _>, data: &str| {
+            recorded(&serde_json::to_vec(envelope).unwrap(), data.into()).unwrap()
+        };
+        assert_eq!(read(&envelope, event.data.as_str()), Ok(event.clone()));
+        assert!(matches!(read(&envelope, "[]"), Err(StoreError::Damaged(_))));
+
+        let mut changed = envelope;
+        changed["position"] = "8".into();
+        assert!(matches!(read(&changed, event.data.as_str()), Err(StoreError::Damaged(_))));
+        changed.retain(|key, _| !key.ends_with("checksum"));
+        assert!(read(&changed, event.data.as_str()).is_ok());
+    }
 }

@@ -13,7 +13,8 @@ CREATE FUNCTION append(
     event_commit int[], event_rank int[], event_stream text[], event_version bigint[],
     event_id uuid[], event_type text[], event_schema_version bigint[], event_order_id text[],
     event_caused_by uuid[], event_actor text[], event_traceparent text[], event_data text[],
-    erasure_commit int[], erasure_stream text[], erased text,
+    event_unplaced_checksum bigint[], event_data_checksum int[],
+    erasure_commit int[], erasure_stream text[], erased text, erased_checksum int,
     -- Who to tell listeners has appended, or null to tell nobody.
     announcer text,
     -- A step back in time of more than this many seconds is noted under a key that starts so.
@@ -31,6 +32,7 @@ DECLARE
     -- For each record's slot, the last step that wrote it.
     written_by int[] := array_fill(0, ARRAY[cardinality(slot_name)]);
     writes_records boolean := false;
+    stamped_micros bigint[] := array_fill(0, ARRAY[commits]);
     first_step int := 1;
     slot int;
     landmark_found uuid;
@@ -86,6 +88,7 @@ BEGIN
                 END IF;
                 head := head + commit_events[c];
                 latest := stamped[c];
+                stamped_micros[c] := extract(epoch FROM latest) * 1000000;
             END IF;
         END IF;
         first_step := commit_last_step[c] + 1;
@@ -95,12 +98,13 @@ BEGIN
         INSERT INTO events
         SELECT follows[e.c] + e.rank, e.version, stamped[e.c], e.schema_version, e.id,
                commit_id[e.c], e.rank = commit_events[e.c], e.stream, e.type, e.order_id,
-               e.caused_by, e.actor, e.traceparent, e.data
+               e.caused_by, e.actor, e.traceparent, e.data,
+               e.unplaced_checksum # (follows[e.c] + e.rank) # stamped_micros[e.c], e.data_checksum
         FROM unnest(event_commit, event_rank, event_stream, event_version, event_id, event_type,
                     event_schema_version, event_order_id, event_caused_by, event_actor,
-                    event_traceparent, event_data)
+                    event_traceparent, event_data, event_unplaced_checksum, event_data_checksum)
             e (c, rank, stream, version, id, type, schema_version, order_id, caused_by, actor,
-               traceparent, data)
+               traceparent, data, unplaced_checksum, data_checksum)
         WHERE follows[e.c] IS NOT NULL;
         IF announcer IS NOT NULL THEN
             PERFORM pg_notify('ciranda_log', announcer);
@@ -109,7 +113,7 @@ BEGIN
 
     FOR n IN 1 .. cardinality(erasure_commit) LOOP
         -- The + 0 keeps the planner to the stream's index.
-        UPDATE events e SET data = erased
+        UPDATE events e SET data = erased, data_checksum = erased_checksum
         WHERE e.stream = erasure_stream[n] AND e.position + 0 <= follows[erasure_commit[n]];
     END LOOP;
 

@@ -6,11 +6,13 @@ use ciranda_postgres::{Database, Error, Parameters, Text};
 use foldhash::HashMap;
 use tokio_postgres::Row;
 
+use crate::checksum::of_event;
 use crate::store::{ERASED, signed};
 use crate::{Appended, CLOCK_SKEW_MAX, Commit, Put, Rejection, Stamp, TIME_FALLS};
 
 const APPEND: &str = "SELECT * FROM append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13,
-    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30)";
+    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30,
+    $31, $32, $33)";
 
 /// One thing that a commit expects or changes, in the order that rejections are looked for.
 enum Step<'a> {
@@ -69,9 +71,15 @@ pub async fn append(
         &column(&events, |(.., event)| Text::from(event.origin.actor.as_str())),
         &column(&events, |(.., event)| event.origin.traceparent.as_deref().map(Text::from)),
         &column(&events, |(.., event)| Text::from(event.data.as_str())),
+        &column(&events, |&(number, rank, event)| {
+            let commit = &group[number as usize - 1];
+            i64::from(of_event::unplaced(event, commit.id, rank as usize == commit.events.len()))
+        }),
+        &column(&events, |(.., event)| of_event::data(event.data.as_str()).cast_signed()),
         &column(&erasures, |(commit, _)| *commit),
         &column(&erasures, |(_, stream)| Text::from(stream.as_str())),
         &ERASED,
+        &of_event::data(ERASED).cast_signed(),
         &announcer,
         &(CLOCK_SKEW_MAX.num_seconds() as i32),
         &TIME_FALLS,

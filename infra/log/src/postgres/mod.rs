@@ -20,9 +20,11 @@ const LAYOUT: Layout = Layout {
     schema: "ciranda_log",
     migrations: &[
         include_str!("schema.sql"),
-        // The first release's schema came with an `append` that took other arguments.
+        // The first release's schema came with an `append` that took other arguments. Its events
+        // are left without checksums, so the migration rewrites no row.
         concat!(
             "ALTER TABLE identity ADD PRIMARY KEY (id); DROP FUNCTION IF EXISTS append;",
+            "ALTER TABLE events ADD envelope_checksum bigint, ADD data_checksum integer;",
             include_str!("append.sql")
         ),
     ],

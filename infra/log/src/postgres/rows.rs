@@ -4,11 +4,13 @@ use ciranda_kernel::{Data, Event, Origin, Position, Recorded, SmolStr};
 use ciranda_postgres::{Database, Error, Text};
 use tokio_postgres::Row;
 
+use crate::checksum::of_event;
 use crate::store::{READ_BYTES_MAX, signed};
-use crate::{Record, StreamRead};
+use crate::{Record, StoreError, StreamRead};
 
-/// Where a query's own column lies, after those of `events`.
-const EXTRA: usize = 14;
+/// The first of the two checksums' columns, which a log that awaits its migration lacks. Each query
+/// adds one column of its own, after those of `events`.
+const CHECKSUMS: usize = 14;
 
 pub async fn head(database: &Database) -> Result<Position, Error> {
     let sql = "SELECT position FROM events ORDER BY position DESC LIMIT 1";
@@ -20,7 +22,7 @@ pub async fn read_all(
     database: &Database,
     after: Position,
     limit: usize,
-) -> Result<Vec<Recorded>, Error> {
+) -> Result<Vec<Recorded>, StoreError> {
     // Positions have no holes, so the limit is a range.
     let sql = "
         SELECT * FROM (
@@ -30,13 +32,13 @@ pub async fn read_all(
         ) page WHERE bytes - octet_length(data) <= $3 ORDER BY position";
     let until = signed(after.0.saturating_add(limit as u64));
     let rows = database.read(sql, &[&signed(after.0), &until, &(READ_BYTES_MAX as i64)]).await?;
-    rows.iter().map(recorded).collect()
+    rows.iter().map(verified).collect()
 }
 
 pub async fn read_streams(
     database: &Database,
     reads: &[StreamRead],
-) -> Result<Vec<Vec<Recorded>>, Error> {
+) -> Result<Vec<Vec<Recorded>>, StoreError> {
     let mut found = vec![Vec::new(); reads.len()];
     if reads.is_empty() {
         return Ok(found);
@@ -53,7 +55,7 @@ pub async fn read_streams(
     let afters: Vec<_> = reads.iter().map(|read| signed(read.after)).collect();
     let limits: Vec<_> = reads.iter().map(|read| signed(read.limit as u64)).collect();
     for row in database.read(sql, &[&streams, &afters, &limits]).await? {
-        found[unsigned(&row, EXTRA)? as usize - 1].push(recorded(&row)?);
+        found[unsigned(&row, row.len() - 1)? as usize - 1].push(verified(&row)?);
     }
     // They come in order in practice, but SQL promises that only for a sort of whole rows.
     found.iter_mut().for_each(|events| events.sort_by_key(|event| event.version));
@@ -73,6 +75,19 @@ pub async fn read_records(
         Ok(Record { key: text(0)?, version: unsigned(row, 1)?, value: text(2)? })
     };
     database.read(sql, &[&from, &until, &limit]).await?.iter().map(record).collect()
+}
+
+fn verified(row: &Row) -> Result<Recorded, StoreError> {
+    of_event::verify(recorded(row)?, checksums(row)?)
+}
+
+fn checksums(row: &Row) -> Result<Option<(i64, u32)>, Error> {
+    if row.len() <= CHECKSUMS + 2 {
+        return Ok(None);
+    }
+    let (envelope, data): (Option<i64>, Option<i32>) =
+        (row.try_get(CHECKSUMS)?, row.try_get(CHECKSUMS + 1)?);
+    Ok(envelope.zip(data.map(i32::cast_unsigned)))
 }
 
 fn recorded(row: &Row) -> Result<Recorded, Error> {

@@ -44,6 +44,41 @@ async fn events_that_are_missing_from_the_table_are_damage_and_are_never_skipped
     assert!(store.verify().await.is_err());
 }
 
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_change_to_any_column_of_an_event_is_damage_to_that_event_alone() {
+    let changes = [
+        "version = 77",
+        "recorded_at = recorded_at + '1 microsecond'",
+        "schema_version = 77",
+        "id = gen_random_uuid()",
+        "commit_id = gen_random_uuid()",
+        "ends_commit = NOT ends_commit",
+        "stream = 'other'",
+        "type = 'Other'",
+        "order_id = 'other'",
+        "caused_by = gen_random_uuid()",
+        "actor = 'other'",
+        "traceparent = 'other'",
+        "data = data || ' '",
+    ];
+    let scratch = Scratch::create().await;
+    let (store, session) = (open(&scratch).await, scratch.session().await);
+    let events = (1..=changes.len() as u64).map(|version| event("s-1", version));
+    store.append(Arc::new(vec![commit(events)])).await.unwrap();
+    for (position, change) in (1..).zip(changes) {
+        store.read_all(Position(position - 1), 99).await.unwrap();
+        let update = format!("UPDATE ciranda_log.events SET {change} WHERE position = {position}");
+        session.run(&update).await.unwrap();
+        let read = store.read_all(Position(position - 1), 99).await;
+        let named = format!("the event at {position} (");
+        assert!(
+            matches!(&read, Err(StoreError::Damaged(cause)) if cause.starts_with(&named)),
+            "{change}"
+        );
+    }
+}
+
 async fn open(scratch: &Scratch) -> Arc<PostgresStore> {
     Arc::new(PostgresStore::open(&scratch.url()).await.unwrap())
 }

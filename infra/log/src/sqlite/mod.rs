@@ -1,45 +1,44 @@
 //! The log in a SQLite file, which any number of processes on one machine may share.
 
+mod block;
+mod events;
+mod file;
+mod format_1;
+mod group;
 mod index;
-mod load;
 mod presence;
-mod rows;
+mod records;
+#[cfg(any(test, feature = "tamper"))]
+mod tamper;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded};
-use ciranda_sqlite::{Database, Layout, OpenError, holds_data, is_damage};
-use parking_lot::Mutex;
+use ciranda_sqlite::{Database, OpenError, damage, holds_data, is_damage};
+use itertools::Itertools;
 use rusqlite::ErrorCode;
-use tokio::sync::mpsc::{Receiver, Sender};
+use tokio::sync::mpsc::Sender;
 use uuid::Uuid;
 
-use self::index::Unindexed;
+use self::events::Events;
+use self::file::{FILE, LAYOUT, LogFile};
+use self::index::{Files, Index};
 use self::presence::Presence;
-use crate::{AppendError, Appended, Commit, DataFolder, Record, Store, StoreError, StreamRead};
+use crate::store::verify_events;
+use crate::{Appended, Commit, DataFolder, Record, Store, StoreError, StreamRead};
 
-const FILE: &str = "log.sqlite";
-
-const LAYOUT: Layout = Layout {
-    application_id: i32::from_be_bytes(*b"CirL"),
-    // The tables are the same as in version 1. The number keeps that release from opening the log,
-    // because it would ignore the retries stored among the records.
-    version: 2,
-    schema: include_str!("schema.sql"),
-    // `fullfsync` is what makes a flush real on macOS. `secure_delete` clears the copy that is
-    // left when the first page of a table splits, which an erasure would miss.
-    writer_pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
-};
+const INDEX_FOLDER: &str = "log-index";
 
 pub struct SqliteStore {
     id: Uuid,
-    folder: PathBuf,
-    database: Database,
-    unindexed: Arc<Mutex<Unindexed>>,
+    folder: DataFolder,
+    file: LogFile,
+    index: Index,
+    /// The folder's format is raised after the log's, which the first append migrates.
+    raise_format: Once,
     /// Absent if it was opened only to be read.
     presence: Option<Presence>,
 }
@@ -76,7 +75,10 @@ impl SqliteStore {
     ) -> Result<Self, StoreError> {
         let id =
             database.read(|db| db.query_row("SELECT id FROM identity", [], |row| row.get(0)))?;
-        Ok(Self { id, folder: folder.path().into(), database, unindexed: Arc::default(), presence })
+        let (file, may_write) = (LogFile { database }, presence.is_some());
+        let files = Files { folder: folder.path().join(INDEX_FOLDER), log_id: id, may_write };
+        let index = Index::new(file.clone(), files);
+        Ok(Self { id, folder: folder.clone(), file, index, raise_format: Once::new(), presence })
     }
 }
 
@@ -91,38 +93,35 @@ impl Store for SqliteStore {
     }
 
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
-        let unindexed = self.unindexed.clone();
-        self.database.write(move |db| rows::append(db, &unindexed, &group)).await.map_err(|error| {
-            match error.sqlite_error_code() {
-                // A failed flush may have reached the disk all the same.
-                Some(ErrorCode::SystemIoFailure) | None => {
-                    StoreError::OutcomeUnknown(error.to_string())
-                }
-                Some(_) => error.into(),
+        let index = self.index.clone();
+        let appended = self.file.write(move |log| group::append(log, &index, &group)).await;
+        let appended = appended.map_err(|error| match error.sqlite_error_code() {
+            // A failed flush may have reached the disk all the same.
+            Some(ErrorCode::SystemIoFailure) | None => {
+                StoreError::OutcomeUnknown(error.to_string())
             }
-        })
-    }
-
-    async fn load(
-        &self,
-        after: Position,
-        pages: Receiver<Vec<Recorded>>,
-    ) -> Result<(), AppendError> {
-        load::load(&self.database, &self.folder, after, pages).await
+            Some(_) => error.into(),
+        })?;
+        self.raise_format.call_once(|| {
+            if let Err(error) = self.folder.raise_format() {
+                tracing::warn!(%error, "the folder's format is left for the next start to raise");
+            }
+        });
+        Ok(appended)
     }
 
     async fn head(&self) -> Result<Position, StoreError> {
-        Ok(self.database.read(rows::end)?.position)
+        Ok(Position(self.file.read(|log| log.head())?))
     }
 
     async fn read_all(&self, after: Position, limit: usize) -> Result<Vec<Recorded>, StoreError> {
-        Ok(self.database.scan(move |db| rows::read_all(db, after, limit)).await?)
+        Ok(self.file.scan(move |log| log.after(after.0, limit)).await?)
     }
 
     fn read_ahead(&self, mut after: Position, limit: usize, queue: &Sender<Vec<Recorded>>) -> bool {
-        let (database, queue) = (self.database.clone(), queue.clone());
+        let (file, queue) = (self.file.clone(), queue.clone());
         tokio::task::spawn_blocking(move || {
-            while let Ok(page) = database.read(|db| rows::read_all(db, after, limit)) {
+            while let Ok(page) = file.read(|log| log.after(after.0, limit)) {
                 after = page.last()?.position;
                 queue.blocking_send(page).ok()?;
             }
@@ -132,7 +131,7 @@ impl Store for SqliteStore {
     }
 
     async fn read_streams(&self, reads: &[StreamRead]) -> Result<Vec<Vec<Recorded>>, StoreError> {
-        Ok(self.database.read(|db| rows::read_streams(db, &self.unindexed, reads))?)
+        Ok(self.file.read(|log| read_streams(log, &self.index, reads))?)
     }
 
     async fn read_records(
@@ -141,7 +140,7 @@ impl Store for SqliteStore {
         until: &str,
         limit: usize,
     ) -> Result<Vec<Record>, StoreError> {
-        Ok(self.database.read(|db| rows::read_records(db, from, until, limit))?)
+        Ok(self.file.database.read(|db| records::read(db, from, until, limit))?)
     }
 
     async fn has_ended(&self, instance: Uuid) -> bool {
@@ -149,25 +148,51 @@ impl Store for SqliteStore {
     }
 
     async fn check(&self) -> Result<(), StoreError> {
-        Ok(self.database.check().await?)
+        self.file.database.check().await?;
+        // A start checks the log, so an index that must be built again keeps no request waiting.
+        let index = self.index.clone();
+        Ok(self.file.scan(move |log| index.catch_up(log)).await?)
     }
 
     async fn verify(&self) -> Result<(), StoreError> {
-        Ok(self.database.verify().await?)
+        self.file.database.verify().await?;
+        verify_events(self).await
     }
 
     fn awaits_migration(&self) -> bool {
-        self.database.is_of_an_older_version()
+        self.file.database.is_of_an_older_version()
     }
 
     async fn close(&self) -> Result<(), StoreError> {
-        self.database.checkpoint().await.map_err(|error| {
+        self.file.database.checkpoint().await.map_err(|error| {
             StoreError::Unavailable(format!(
                 "the checkpoint failed ({error}). Nothing is lost, but erased data may still be in \
                  {FILE} or its -wal; end whatever else has it open, and start and stop the shop again"
             ))
         })
     }
+}
+
+/// Fetches the events in the order of the log, so that each block is read once.
+fn read_streams(
+    log: Events,
+    index: &Index,
+    reads: &[StreamRead],
+) -> rusqlite::Result<Vec<Vec<Recorded>>> {
+    let wanted = index.positions(log, reads)?;
+    let mut streams = Vec::from_iter(wanted.iter().map(|all| Vec::with_capacity(all.len())));
+    let numbered =
+        wanted.iter().enumerate().flat_map(|(n, all)| all.iter().map(move |at| (*at, n)));
+    let (positions, numbers): (Vec<_>, Vec<_>) = numbered.sorted_unstable().unzip();
+    for (event, number) in log.at(&positions)?.into_iter().zip(numbers) {
+        let StreamRead { stream, after, .. } = &reads[number];
+        let version = after + 1 + streams[number].len() as u64;
+        if (&event.stream, event.version) != (stream, version) {
+            return Err(damage(format!("version {version} of {stream} is missing")));
+        }
+        streams[number].push(event);
+    }
+    Ok(streams)
 }
 
 impl From<rusqlite::Error> for StoreError {
