@@ -66,8 +66,11 @@ enum Command {
     ]))]
     Backtest(backtest::Args),
     /// Back up a shop, running or not, to one file
-    #[command(after_help = examples(&["export --data shop backup.jsonl"]))]
-    Export(backup::Args),
+    #[command(after_help = examples(&[
+        "export --data shop backup.jsonl",
+        "export --data shop --salvage --fill-from backup.jsonl mended.jsonl",
+    ]))]
+    Export(backup::ExportArgs),
     /// Restore a backup into an empty store of any kind
     #[command(after_help = examples(&[
         "restore --data new-shop backup.jsonl",
@@ -105,7 +108,8 @@ pub fn run(program: Program) -> Result<ExitCode> {
         .into_iter()
         .fold(Cli::command(), |grammar, name| grammar.mut_subcommand(name, with_roles));
     let cli = Cli::from_arg_matches(&config::parse(grammar.clone())?)?;
-    // The saga gets half the cores, since HTTP and the stores' writers have threads of their own.
+    // The saga gets half the cores, since HTTP, the projector and the stores' writers have threads of
+    // their own. With more, handing its small tasks between threads costs more than it gains.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(
             std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),

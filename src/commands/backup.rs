@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use ciranda_backup::{Backup, Counts};
+use ciranda_backup::{Backup, Counts, Salvage};
 
-use crate::output::{self, say};
+use crate::output::{self, printable, say};
 use crate::stores::{IfAbsent, LogLocation};
 
 #[derive(clap::Args)]
@@ -23,8 +23,37 @@ pub struct Args {
     log: LogLocation,
 }
 
-pub async fn export(args: Args) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// Go on past damaged events, and name them. Exits with 1 if any is left out
+    #[arg(long)]
+    salvage: bool,
+
+    /// With --salvage, take damaged events from this earlier backup
+    #[arg(long, requires = "salvage", value_name = "FILE")]
+    fill_from: Option<PathBuf>,
+
+    #[command(flatten)]
+    common: Args,
+}
+
+pub async fn export(
+    ExportArgs { salvage, fill_from, common: args }: ExportArgs,
+) -> Result<ExitCode> {
     let store = args.log.open(IfAbsent::Refuse).await?;
+    ensure!(
+        !salvage || !args.file.exists(),
+        "{} exists, and a salvage replaces no file; choose another name",
+        args.file.display()
+    );
+    let mut salvage = match &fill_from {
+        Some(earlier) => Some(
+            Salvage::filling_from(earlier, &*store)
+                .await
+                .with_context(|| format!("cannot fill from {}", earlier.display()))?,
+        ),
+        None => salvage.then(Salvage::default),
+    };
     let cannot_write = || format!("cannot write {}", args.file.display());
     ensure!(args.file != Path::new("-"), "name a file: a backup is not written to standard output");
     ensure!(
@@ -36,7 +65,8 @@ pub async fn export(args: Args) -> Result<ExitCode> {
     let folder = args.file.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
-    let counts = ciranda_backup::export(&*store, BufWriter::with_capacity(1 << 20, &draft)).await?;
+    let out = BufWriter::with_capacity(1 << 20, &draft);
+    let counts = ciranda_backup::export(&*store, out, salvage.as_mut()).await?;
     draft.as_file().sync_all().with_context(cannot_write)?;
     if !ciranda_backup::is_superseded_by(&args.file, &*store).await? {
         let kept = args.file.with_added_extension(format!("kept-{}", super::time_for_a_name()));
@@ -49,7 +79,7 @@ pub async fn export(args: Args) -> Result<ExitCode> {
     draft.persist(&args.file).with_context(cannot_write)?;
     #[cfg(unix)]
     std::fs::File::open(folder).and_then(|folder| folder.sync_all()).with_context(cannot_write)?;
-    args.report("Exported", counts)
+    args.report("Exported", counts, salvage)
 }
 
 pub async fn restore(args: Args) -> Result<ExitCode> {
@@ -58,16 +88,33 @@ pub async fn restore(args: Args) -> Result<ExitCode> {
     let store = args.log.open(IfAbsent::Create).await?;
     let counts = backup.restore(store.clone()).await?;
     store.close().await?;
-    args.report("Restored", counts)
+    args.report("Restored", counts, None)
 }
 
 impl Args {
-    fn report(&self, done: &str, counts: Counts) -> Result<ExitCode> {
+    fn report(&self, done: &str, counts: Counts, salvage: Option<Salvage>) -> Result<ExitCode> {
+        #[derive(serde::Serialize)]
+        struct Report<'a> {
+            #[serde(flatten)]
+            counts: Counts,
+            #[serde(flatten)]
+            salvage: Option<&'a Salvage>,
+        }
         if self.json {
-            output::json(&counts)?;
+            output::json(&Report { counts, salvage: salvage.as_ref() })?;
         } else {
             say!("{done} {} events and {} records.", counts.events, counts.records)?;
+            if let Some(Salvage { filled, missing, causes, .. }) = &salvage {
+                say!(
+                    "Damaged events taken from the earlier backup: {filled}. Left out: {missing}."
+                )?;
+                causes.iter().try_for_each(|cause| say!("  {}", printable(cause)))?;
+            }
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(if salvage.is_some_and(|it| it.missing > 0) {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }

@@ -8,7 +8,7 @@ use ciranda_runtime::rebuilds::FROZEN;
 use ciranda_runtime::{LEASES, SNAPSHOTS, dead_letter, progress};
 
 use crate::file::{Entry, LineWriter, SavedRecord};
-use crate::{BackupError, Counts, require_whole};
+use crate::{BackupError, Counts, Salvage, require_whole};
 
 const STEP: usize = 2_048;
 const FROZEN_SETS_MAX: usize = 100_000;
@@ -34,7 +34,13 @@ const EXCLUDED: [&str; 11] = [
 /// It needs no snapshot, because it reads checkpoints, then other records, and then the events. So
 /// the backup has the results of every event that a checkpoint has passed. Later events are handled
 /// again after a restore, which is harmless.
-pub async fn export(store: &dyn Store, out: impl Write) -> Result<Counts, BackupError> {
+///
+/// A damaged event ends it, unless it is given a [`Salvage`].
+pub async fn export(
+    store: &dyn Store,
+    out: impl Write,
+    mut salvage: Option<&mut Salvage>,
+) -> Result<Counts, BackupError> {
     require_whole(store).await?;
     let mut file = LineWriter::start(out)?;
     copy_records(store, progress::PREFIX, &[], &mut file).await?;
@@ -47,10 +53,24 @@ pub async fn export(store: &dyn Store, out: impl Write) -> Result<Counts, Backup
         let write = async { write_events(page, head, &mut file) };
         let (next, written) = tokio::join!(biased; store.read_all(position, STEP), write);
         written?;
-        page = next?;
-        let last =
-            page.last().ok_or_else(|| StoreError::Unusable("it ends before its head".into()));
-        position = last?.position;
+        let sound = next.map_err(BackupError::from).and_then(|page| match salvage {
+            Some(_) => {
+                Ok(page.iter().try_for_each(|event| event.json().map(drop)).map(|()| page)?)
+            }
+            None => Ok(page),
+        });
+        (position, page) = match (sound.map_err(name_the_cure), &mut salvage) {
+            (Err(BackupError::NeedsSalvage(_)), Some(salvage)) => {
+                let through = head.min(Position(position.0 + STEP as u64));
+                salvage.copy(store, position, through, &mut file).await?;
+                (through, Vec::new())
+            }
+            (sound, _) => {
+                let (page, ended) =
+                    (sound?, || StoreError::Unusable("it ends before its head".into()));
+                (page.last().ok_or_else(ended)?.position, page)
+            }
+        };
     }
     write_events(page, head, &mut file)?;
     file.finish()
@@ -86,7 +106,17 @@ fn write_events(
     file: &mut LineWriter<impl Write>,
 ) -> Result<(), BackupError> {
     let mut events = page.into_iter().take_while(|event| event.position <= head);
-    events.try_for_each(|event| file.write(Entry::Event(event)))
+    events.try_for_each(|event| file.write(Entry::Event(event))).map_err(name_the_cure)
+}
+
+fn name_the_cure(error: BackupError) -> BackupError {
+    match error {
+        BackupError::Store(StoreError::Damaged(cause)) => {
+            BackupError::NeedsSalvage(format!("the log is damaged: {cause}"))
+        }
+        BackupError::Unreadable(unreadable) => BackupError::NeedsSalvage(unreadable.to_string()),
+        other => other,
+    }
 }
 
 fn write_record(record: &Record, file: &mut LineWriter<impl Write>) -> Result<(), BackupError> {

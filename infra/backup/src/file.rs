@@ -20,10 +20,21 @@ const LINE_BYTES_MAX: u64 = 16 << 20;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Line {
-    CirandaBackup { format: u32 },
+    CirandaBackup {
+        format: u32,
+    },
     Record(SavedRecord),
     Event(SavedEvent),
-    End { events: u64, records: u64, blake3: String },
+    /// Stands for a damaged event, in a file that was salvaged.
+    Missing {
+        position: Position,
+        cause: String,
+    },
+    End {
+        events: u64,
+        records: u64,
+        blake3: String,
+    },
 }
 
 #[expect(
@@ -161,6 +172,10 @@ impl<W: Write> LineWriter<W> {
         })
     }
 
+    pub fn note_missing(&mut self, position: Position, cause: &str) -> Result<(), BackupError> {
+        self.line(&Line::Missing { position, cause: cause.into() })
+    }
+
     pub fn finish(mut self) -> Result<Counts, BackupError> {
         let Counts { events, records } = self.digest.counts;
         self.line(&Line::End { events, records, blake3: self.digest.checksum() })?;
@@ -205,6 +220,9 @@ impl LineReader {
                 Ok(Some(Entry::Record(record)))
             }
             Line::Event(event) => Ok(Some(Entry::Event(event.into()))),
+            Line::Missing { position, .. } => Err(self.damaged(&format!(
+                "the file was salvaged without the event at {position}, and a shop cannot run without it"
+            ))),
             Line::End { events, records, blake3 } => {
                 let is_intact =
                     self.digest.counts == Counts { events, records } && blake3 == self.checksum();

@@ -5,6 +5,7 @@ mod export;
 mod file;
 mod replace;
 mod restore;
+mod salvage;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ pub use crate::export::export;
 pub use crate::file::may_replace;
 pub use crate::replace::is_superseded_by;
 pub use crate::restore::Backup;
+pub use crate::salvage::Salvage;
 
 /// The key of a record that exists from a restore's first write until its last.
 const RESTORING: &str = "restoring";
@@ -38,6 +40,10 @@ pub enum BackupError {
     Conflict(Rejection),
     #[error("a restore into this store was interrupted; run the same `ciranda restore` again")]
     Unfinished,
+    #[error("it is not an earlier backup of this log")]
+    OtherLog,
+    #[error("{0}. `ciranda export --salvage` exports what is sound")]
+    NeedsSalvage(String),
     #[error(transparent)]
     Unreadable(#[from] ciranda_kernel::Unreadable),
     #[error(transparent)]

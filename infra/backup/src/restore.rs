@@ -77,15 +77,17 @@ impl Backup {
         Ok(self.counts)
     }
 
-    async fn copy_events(&self, store: &dyn Store) -> Result<(), BackupError> {
+    async fn copy_events(&self, store: &(dyn Store + 'static)) -> Result<(), BackupError> {
         let head = store.head().await?;
         let last = store.read_all(Position(head.0.saturating_sub(1)), 1).await?.pop();
         let (file, checksum) = (LineReader::open(&self.path)?, self.checksum.clone());
-        let (send, pages) = mpsc::channel(1);
+        let (send, mut pages) = mpsc::channel(1);
         let reading = tokio::task::spawn_blocking(move || {
             send_events(file, &checksum, last.map(|last| last.commit), &send)
         });
-        store.load(head, pages).await?;
+        while let Some(page) = pages.recv().await {
+            store.load(page).await?;
+        }
         reading.await.map_err(std::io::Error::from)?
     }
 

@@ -53,7 +53,7 @@ async fn exported() -> (TempDir, PathBuf, Arc<MemoryStore>) {
     let (folder, source) = (tempfile::tempdir().unwrap(), empty());
     let path = folder.path().join("backup.jsonl");
     source.append(Arc::new(commits())).await.unwrap();
-    let counts = export(&*source, std::fs::File::create(&path).unwrap()).await.unwrap();
+    let counts = export(&*source, std::fs::File::create(&path).unwrap(), None).await.unwrap();
     assert_eq!(counts, Counts { events: 6, records: 3 });
     (folder, path, source)
 }

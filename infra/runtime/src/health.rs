@@ -61,7 +61,8 @@ impl From<StoreError> for Finding {
                 "log_damaged",
                 format_args!("the log is damaged: {cause}"),
                 "Stop every process of the shop, and keep the log as it is. Then put a sound copy \
-                 in its place, or `ciranda restore` the latest export into an empty one.",
+                 in its place, or `ciranda restore` an export into an empty one: the latest, or one \
+                 made now with `ciranda export --salvage --fill-from` the latest.",
             ),
             other => Self::fault(
                 "log_unavailable",
