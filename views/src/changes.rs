@@ -40,16 +40,26 @@ impl Changes {
         spans.push(Span { keyspace, deletes: value.is_none(), key_end, end: text.len() });
     }
 
+    /// How much text the keys and values are.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|block| block.text.len()).sum()
+    }
+
+    /// In the order that they were given.
+    pub fn iter(&self) -> impl Iterator<Item = (Keyspace, &str, Option<&str>)> {
+        self.0.iter().flat_map(|Block { text, spans }| {
+            let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
+            starts.zip(spans).map(|(start, span)| {
+                let value = (!span.deletes).then(|| &text[span.key_end..span.end]);
+                (span.keyspace, &text[start..span.key_end], value)
+            })
+        })
+    }
+
     /// Each key of a keyspace once, and in order, so that a store visits each of its pages once.
     pub fn sorted(&self, keyspace: Keyspace) -> Vec<(&str, Option<&str>)> {
-        let mut changes = Vec::new();
-        for Block { text, spans } in &self.0 {
-            let starts = [0].into_iter().chain(spans.iter().map(|span| span.end));
-            for (start, span) in starts.zip(spans).filter(|(_, span)| span.keyspace == keyspace) {
-                let value = (!span.deletes).then(|| &text[span.key_end..span.end]);
-                changes.push((&text[start..span.key_end], value));
-            }
-        }
+        let of_keyspace = self.iter().filter(|(found, ..)| *found == keyspace);
+        let mut changes = Vec::from_iter(of_keyspace.map(|(_, key, value)| (key, value)));
         changes.sort_unstable_by_key(|(key, _)| *key);
         changes.dedup();
         changes

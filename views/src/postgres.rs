@@ -1,11 +1,14 @@
 //! Views in PostgreSQL, in the log's database or another. Every write is flushed, because the
 //! server can crash while Ciranda keeps running, and queries must not see the views go backwards.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
+use ciranda_batcher::Batcher;
 use ciranda_postgres::{Database, Error, IfAbsent, Layout, Parameters, Text};
 use tokio_postgres::Row;
 
-use crate::{Action, Changes, Keyspace, Scan, ViewError, ViewStore};
+use crate::{Action, Changes, Keyspace, LIVE, Scan, ViewError, ViewStore};
 
 const LAYOUT: Layout = Layout { schema: "ciranda_views", migrations: &[SCHEMA, MANIFEST_KEY] };
 
@@ -34,18 +37,56 @@ const MANIFEST_KEY: &str = "
 const TABLE: &str = r#"(key text COLLATE "C" PRIMARY KEY, value text NOT NULL)
     WITH (fillfactor = 80, toast_tuple_target = 8160)"#;
 
-pub struct PostgresViews(Database);
+pub struct PostgresViews {
+    tables: Arc<Tables>,
+    /// Most queries ask for one live document, and those that come together share a round trip.
+    live_documents: Batcher<String, Result<Option<String>, ViewError>>,
+}
+
+struct Tables(Database);
 
 impl PostgresViews {
     /// Opens the views in the database that `url` names, creating their schema if need be.
     pub async fn open(url: &str) -> Result<Self, ViewError> {
         let database = Database::open(url, &LAYOUT, IfAbsent::Create).await;
-        Ok(Self(database.map_err(unavailable)?))
+        Ok(Self::new(database.map_err(unavailable)?))
     }
 
     /// Opens the views read-only, without migrating them. `None` if there are no views.
     pub async fn open_existing(url: &str) -> Result<Option<Self>, ViewError> {
-        Ok(Database::open_existing(url, &LAYOUT).await.map_err(unavailable)?.map(Self))
+        Ok(Database::open_existing(url, &LAYOUT).await.map_err(unavailable)?.map(Self::new))
+    }
+
+    fn new(database: Database) -> Self {
+        let tables = Arc::new(Tables(database));
+        let shared = tables.clone();
+        let live_documents = Batcher::start(move |keys: Vec<String>| {
+            let tables = shared.clone();
+            async move {
+                match tables.documents(LIVE, &keys).await {
+                    Ok(found) => found.into_iter().map(Ok).collect(),
+                    Err(error) => vec![Err(error); keys.len()],
+                }
+            }
+        });
+        Self { tables, live_documents }
+    }
+}
+
+impl Tables {
+    async fn documents(
+        &self,
+        set: &str,
+        keys: &[String],
+    ) -> Result<Vec<Option<String>>, ViewError> {
+        let sql = format!(
+            "SELECT (SELECT value FROM {} WHERE key = asked.key)
+             FROM unnest($1::text[]) WITH ORDINALITY asked (key, n) ORDER BY n",
+            Keyspace::Documents.table(set)
+        );
+        let keys: Vec<_> = keys.iter().map(|key| Text::from(key.as_str())).collect();
+        let entry = |row: &Row| Ok(row.try_get::<_, Option<Text>>(0)?.map(|text| text.0.into()));
+        self.read(set, &sql, &[&keys], entry).await
     }
 
     async fn read<T>(
@@ -120,13 +161,13 @@ impl PostgresViews {
 #[async_trait]
 impl ViewStore for PostgresViews {
     fn awaits_migration(&self) -> bool {
-        self.0.version().is_old()
+        self.tables.0.version().is_old()
     }
 
     async fn manifest(&self) -> Result<(u64, String), ViewError> {
         let entry = |row: &Row| Ok((row.try_get::<_, i64>(0)?.cast_unsigned(), text(row, 1)?));
         let sql = "SELECT revision, json FROM manifest";
-        let mut found = self.read("manifest", sql, &[], entry).await?;
+        let mut found = self.tables.read("manifest", sql, &[], entry).await?;
         found.pop().ok_or_else(|| ViewError::Damaged("manifest".into()))
     }
 
@@ -135,14 +176,13 @@ impl ViewStore for PostgresViews {
         set: &str,
         keys: &[String],
     ) -> Result<Vec<Option<String>>, ViewError> {
-        let sql = format!(
-            "SELECT (SELECT value FROM {} WHERE key = asked.key)
-             FROM unnest($1::text[]) WITH ORDINALITY asked (key, n) ORDER BY n",
-            Keyspace::Documents.table(set)
-        );
-        let keys: Vec<_> = keys.iter().map(|key| Text::from(key.as_str())).collect();
-        let entry = |row: &Row| Ok(row.try_get::<_, Option<Text>>(0)?.map(|text| text.0.into()));
-        self.read(set, &sql, &[&keys], entry).await
+        match (set, keys) {
+            (LIVE, [key]) => {
+                let stopped = || ViewError::Unavailable("the reader has stopped".into());
+                Ok(vec![self.live_documents.ask(key.clone()).await.ok_or_else(stopped)??])
+            }
+            _ => self.tables.documents(set, keys).await,
+        }
     }
 
     async fn scan(&self, set: &str, scan: &Scan) -> Result<Vec<(String, String)>, ViewError> {
@@ -154,7 +194,7 @@ impl ViewStore for PostgresViews {
         let (from, until) = (Text::from(scan.from.as_str()), Text::from(scan.until.as_str()));
         let limit = i64::try_from(scan.limit).unwrap_or(i64::MAX);
         let entry = |row: &Row| Ok((text(row, 0)?, text(row, 1)?));
-        self.read(set, &sql, &[&from, &until, &limit], entry).await
+        self.tables.read(set, &sql, &[&from, &until, &limit], entry).await
     }
 
     async fn write(
@@ -166,15 +206,17 @@ impl ViewStore for PostgresViews {
         let claim = (revision.cast_signed(), Text::from(manifest.as_str()));
         let drop = |set: &str| format!("DROP TABLE IF EXISTS {set}_documents, {set}_index;");
         let (set, claimed) = match &action {
-            Action::Apply(set, changes) => (set.as_str(), self.apply(claim, set, changes).await),
-            Action::None => ("manifest", self.reshape(claim, "SELECT").await),
-            Action::Drop(set) => (set.as_str(), self.reshape(claim, &drop(set)).await),
+            Action::Apply(set, changes) => {
+                (set.as_str(), self.tables.apply(claim, set, changes).await)
+            }
+            Action::None => ("manifest", self.tables.reshape(claim, "SELECT").await),
+            Action::Drop(set) => (set.as_str(), self.tables.reshape(claim, &drop(set)).await),
             Action::Create(set) => {
                 let statements = format!(
                     "{} CREATE TABLE {set}_documents {TABLE}; CREATE TABLE {set}_index {TABLE}",
                     drop(set)
                 );
-                (set.as_str(), self.reshape(claim, &statements).await)
+                (set.as_str(), self.tables.reshape(claim, &statements).await)
             }
             Action::Rename { from, to } => {
                 let statements = format!(
@@ -182,7 +224,7 @@ impl ViewStore for PostgresViews {
                         ALTER TABLE {from}_index RENAME TO {to}_index",
                     drop(to)
                 );
-                (from.as_str(), self.reshape(claim, &statements).await)
+                (from.as_str(), self.tables.reshape(claim, &statements).await)
             }
         };
         match claimed {
@@ -270,7 +312,8 @@ mod tests {
         let url = scratch.url();
         assert!(PostgresViews::open_existing(&url).await.unwrap().is_none());
         let older = Layout { migrations: &[SCHEMA], ..LAYOUT };
-        let older = PostgresViews(Database::open(&url, &older, IfAbsent::Create).await.unwrap());
+        let older =
+            PostgresViews::new(Database::open(&url, &older, IfAbsent::Create).await.unwrap());
         older.write(0, "kept".into(), Action::None).await.unwrap();
 
         let views = PostgresViews::open_existing(&url).await.unwrap().unwrap();

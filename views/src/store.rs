@@ -1,4 +1,7 @@
+use std::cmp::Ordering;
+
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use crate::Changes;
 
@@ -47,7 +50,7 @@ pub trait ViewStore: Send + Sync + 'static {
 }
 
 /// Each set has two keyspaces, so that a store can lay out each as suits it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Keyspace {
     /// Large values, mostly fetched by key.
     Documents,
@@ -119,10 +122,21 @@ impl Scan {
     /// Applies the direction and the limit to the entries of the range.
     pub(crate) fn take<T>(
         &self,
+        range: impl DoubleEndedIterator<Item = T>,
+    ) -> impl Iterator<Item = T> {
+        self.directed(range).take(self.limit)
+    }
+
+    pub(crate) fn directed<T>(
+        &self,
         mut range: impl DoubleEndedIterator<Item = T>,
     ) -> impl Iterator<Item = T> {
         let descending = self.descending;
         std::iter::from_fn(move || if descending { range.next_back() } else { range.next() })
-            .take(self.limit)
+    }
+
+    /// The order in which the scan meets two keys.
+    pub(crate) fn compare(&self, one: &str, other: &str) -> Ordering {
+        if self.descending { other.cmp(one) } else { one.cmp(other) }
     }
 }
