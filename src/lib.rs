@@ -20,6 +20,7 @@ mod logging;
 mod loss_evidence;
 mod messengers;
 mod output;
+mod own_thread;
 mod process;
 mod program;
 mod roles;

@@ -28,6 +28,7 @@ use crate::gateway::routes::GatewayApi;
 use crate::http::{self, Apis};
 use crate::messengers::Messengers;
 use crate::output::say;
+use crate::own_thread::OwnThread;
 use crate::roles;
 use crate::settings::Settings;
 use crate::start::Stores;
@@ -55,6 +56,7 @@ pub struct Shop {
     runtime: Runtime,
     store: Arc<dyn Store>,
     views: Option<Views>,
+    _projector_thread: Option<OwnThread>,
 }
 
 impl Shop {
@@ -114,8 +116,10 @@ impl Shop {
         let mut subscriptions = messengers.start(&runtime, &handlers).await?;
         subscriptions.extend(of_services);
         feed.start(&runtime, subscriptions, settings.runs(roles::RELAY)).await?;
+        let mut projector_thread = None;
         if let Some(views) = views.clone().filter(|_| projects) {
             let (projections, time_zone) = (model.projections, rules.time_zone.clone());
+            let _on_its_thread = projector_thread.insert(OwnThread::start("projector")?).enter();
             ciranda_projector::start(&runtime, views, Definition { projections, time_zone });
         }
 
@@ -158,7 +162,15 @@ impl Shop {
         };
         let http = http::start(listener, apis, settings.kafka.prefix())?;
         tracing::info!(%address, roles = settings.describe_roles(), "started");
-        Ok(Self { address, http, closing, runtime, store, views })
+        Ok(Self {
+            address,
+            http,
+            closing,
+            runtime,
+            store,
+            views,
+            _projector_thread: projector_thread,
+        })
     }
 
     /// Answers the requests in hand, lets subscribers save their progress, and closes the stores.

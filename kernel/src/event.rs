@@ -149,10 +149,13 @@ impl fmt::Debug for Data {
 
 impl Event {
     /// The payload, or `None` if the event belongs to another kind of stream.
+    #[inline]
     pub fn read<A: Aggregate>(&self) -> Result<Option<&A::Event>, Unreadable> {
-        if !self.stream.is_in(A::CATEGORY) {
-            return Ok(None);
-        }
+        // Every subscriber and view asks this of every event, and it is mostly of another kind.
+        if self.stream.is_in(A::CATEGORY) { self.payload::<A>().map(Some) } else { Ok(None) }
+    }
+
+    fn payload<A: Aggregate>(&self) -> Result<&A::Event, Unreadable> {
         let parsed = match self.data.parsed.get() {
             Some(parsed) => parsed,
             None => {
@@ -162,8 +165,9 @@ impl Event {
                 self.data.parsed.get_or_init(|| Arc::new(payload))
             }
         };
-        let payload = parsed.downcast_ref();
-        payload.map(Some).ok_or_else(|| self.unreadable("two types of event share its category"))
+        parsed
+            .downcast_ref()
+            .ok_or_else(|| self.unreadable("two types of event share its category"))
     }
 
     /// The data as checked JSON, to pass on without knowing its type.

@@ -29,4 +29,4 @@ pub use serde_json;
 pub use service::Service;
 pub use smol_str::SmolStr;
 pub use stream::StreamName;
-pub use streams::{Decision, Draft, Streams, Touched};
+pub use streams::{Decision, Draft, Streams, Touched, TouchedStreams};

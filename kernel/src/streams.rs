@@ -9,6 +9,8 @@ use crate::{
     Aggregate, Data, Event, EventRef, Fold, Loaded, Origin, Payload, SmolStr, StreamName, Timestamp,
 };
 
+const NAMES_REUSED: usize = 8;
+
 /// What decisions read from and append to. It is all in memory, and does no I/O.
 ///
 /// A stream starts as the runtime last knew it, or as absent, and that may be out of date. So
@@ -26,11 +28,14 @@ use crate::{
 pub struct Streams<'a> {
     now: Timestamp,
     last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>,
-    touched: IndexMap<StreamName, Touched, foldhash::fast::RandomState>,
+    touched: TouchedStreams,
     decision: Decision,
     /// The states that the current decision replaced, by their index in `touched`.
     undo: Vec<(usize, Loaded)>,
 }
+
+/// In the order that they were first touched.
+pub type TouchedStreams = IndexMap<StreamName, Touched, foldhash::fast::RandomState>;
 
 /// A stream that some decision read or appended to.
 pub struct Touched {
@@ -75,8 +80,17 @@ impl Draft {
 impl<'a> Streams<'a> {
     #[doc(hidden)]
     pub fn new(now: Timestamp, last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>) -> Self {
-        let (touched, decision, undo) = Default::default();
-        Self { now, last_known, touched, decision, undo }
+        Self::resume(now, last_known, TouchedStreams::default())
+    }
+
+    /// Goes on from the decisions that left these streams.
+    #[doc(hidden)]
+    pub fn resume(
+        now: Timestamp,
+        last_known: &'a dyn Fn(&StreamName) -> Option<Loaded>,
+        touched: TouchedStreams,
+    ) -> Self {
+        Self { now, last_known, touched, decision: Decision::default(), undo: Vec::new() }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -124,14 +138,14 @@ impl<'a> Streams<'a> {
     /// If the event's type cannot be written as JSON, which is a bug in that type.
     pub fn append<A: Aggregate>(&mut self, id: &str, event: A::Event) -> Arc<A> {
         let index = self.touch::<A>(id);
-        let stream = &mut self.touched[index];
+        let (name, stream) = self.touched.get_index_mut(index).expect("it has just been touched");
         let mut state = A::clone(&stream.after.get());
         state.evolve(&event);
         let state = Arc::new(state);
         let kind = event.kind();
         let data = Data::encode(event).expect("events serialise as JSON");
         let next = stream.after.appended(state.clone(), &data);
-        let at = EventRef::new::<A>(id, next.version);
+        let at = EventRef { stream: name.clone(), version: next.version };
         let replaced = mem::replace(&mut stream.after, next);
         stream.relied_on = true;
         // A run of appends to one stream is undone in one step, so the states between are not kept.
@@ -208,12 +222,15 @@ impl<'a> Streams<'a> {
     }
 
     #[doc(hidden)]
-    pub fn into_touched(self) -> Vec<(StreamName, Touched)> {
-        self.touched.into_iter().collect()
+    pub fn into_touched(self) -> TouchedStreams {
+        self.touched
     }
 
     fn touch<F: Fold>(&mut self, id: &str) -> usize {
-        let name = StreamName::new(F::Of::CATEGORY, id);
+        // A decision mostly appends to a stream that it has just loaded, so that name is reused.
+        let is_it = |name: &&StreamName| name.is_in(F::Of::CATEGORY) && name.id() == id;
+        let recent = self.decision.consulted.iter().rev().take(NAMES_REUSED).find(is_it);
+        let name = recent.cloned().unwrap_or_else(|| StreamName::new(F::Of::CATEGORY, id));
         let entry = self.touched.entry(name.clone());
         let index = entry.index();
         let stream = entry.or_insert_with(|| {

@@ -31,10 +31,11 @@ pub const NAME: &str = "projector";
 /// How often the projector looks for requests to rebuild.
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
-/// Once it has caught up, the projector rests for twice as long as it worked. In a busy shop more
-/// events then share a write. A rest below the minimum is skipped, so a quiet shop has no delay.
-const REST_MIN: Duration = Duration::from_millis(2);
-const REST_MAX: Duration = Duration::from_millis(8);
+/// An order's steps follow each other closely, so the projector lets such a burst of commits end
+/// and then writes each view once. In a shop that is never quiet it waits for as long as its last
+/// write took, if that is within these bounds: a quicker write is not worth saving.
+const BURST_WAIT_MIN: Duration = Duration::from_millis(1);
+const BURST_WAIT_MAX: Duration = Duration::from_millis(8);
 
 /// What the views are to be. A set that was folded in any other way is rebuilt, unasked.
 #[derive(Clone)]
@@ -130,11 +131,9 @@ async fn follow(
         progress.send_if_modified(|known| std::mem::replace(known, latest.clone()) != latest);
         if busy {
             backoff = Backoff::OUTAGE;
-            if !rebuilding && latest.position >= head {
-                let rest = REST_MAX.min(2 * began.elapsed());
-                if rest >= REST_MIN {
-                    tokio::time::sleep(rest).await;
-                }
+            let wait = BURST_WAIT_MAX.min(began.elapsed());
+            if !rebuilding && latest.position >= head && wait >= BURST_WAIT_MIN {
+                let _ = timeout(wait, runtime.quiet()).await;
             }
         } else if halted {
             backoff.pause(runtime.world()).await;

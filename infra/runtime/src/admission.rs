@@ -1,4 +1,5 @@
-//! Admission control: delays new orders, and then refuses them, when the saga falls behind.
+//! Admission control: holds new orders back, and then refuses them, while the saga is far behind.
+//! A shop that keeps up waits for nothing, however fast its orders come.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,10 +11,10 @@ use tokio::time::Instant;
 
 use crate::progress::{self, Progress};
 
-/// Lag, in positions, at which orders start to wait, and at which they are turned away.
-const SLOW_FROM: u64 = 10_000;
-const REFUSE_FROM: u64 = 40_000;
-const DELAY_MAX: Duration = Duration::from_millis(200);
+/// Lag, in positions, at which orders wait for it to fall, and at which they are turned away.
+const HOLD_FROM: u64 = 16_000;
+const REFUSE_FROM: u64 = 100_000;
+const HOLD_MAX: Duration = Duration::from_millis(500);
 const MEASURE_EVERY: Duration = Duration::from_millis(50);
 /// A subscriber that has not advanced for this long is stopped, and its backlog waits in the log.
 const STOPPED_AFTER: Duration = Duration::from_secs(2);
@@ -26,9 +27,17 @@ pub struct AdmissionControl {
 #[derive(Default)]
 struct Gauge {
     measured_at: Option<Instant>,
-    /// Each subscriber's position, and when it was last seen to advance.
-    seen: BTreeMap<String, (Position, Option<Instant>)>,
+    /// The head at that measurement.
+    head: Position,
+    seen: BTreeMap<String, Seen>,
     lag: u64,
+}
+
+/// A subscriber's checkpoint.
+struct Seen {
+    position: Position,
+    /// When it was last seen to advance, and how far behind it was then.
+    advanced: Option<(Instant, u64)>,
 }
 
 impl AdmissionControl {
@@ -36,14 +45,17 @@ impl AdmissionControl {
         Self { reader, gauge: Mutex::default() }
     }
 
-    /// Waits in proportion to the lag, and says whether to take the order.
+    /// Waits for as long as the saga is behind, within a bound, and says whether to take the order.
     pub async fn admit(&self) -> bool {
-        let lag = self.lag().await;
-        if (SLOW_FROM..REFUSE_FROM).contains(&lag) {
-            let pressure = (lag - SLOW_FROM) as f64 / (REFUSE_FROM - SLOW_FROM) as f64;
-            tokio::time::sleep(DELAY_MAX.mul_f64(pressure)).await;
+        let mut held = Duration::ZERO;
+        loop {
+            let lag = self.lag().await;
+            if !(HOLD_FROM..REFUSE_FROM).contains(&lag) || held >= HOLD_MAX {
+                return lag < REFUSE_FROM;
+            }
+            tokio::time::sleep(MEASURE_EVERY).await;
+            held += MEASURE_EVERY;
         }
-        lag < REFUSE_FROM
     }
 
     pub async fn would_admit(&self) -> bool {
@@ -76,15 +88,18 @@ impl Gauge {
 
     fn measure(&mut self, all: BTreeMap<String, Progress>, head: Position) {
         self.lag = 0;
+        // A checkpoint is saved only a few times a second, so against the present head even one that
+        // keeps up would seem behind. It is compared with the head just before it was saved.
+        let head_before = std::mem::replace(&mut self.head, head);
         for (name, Progress { position, trouble, paces_intake }) in all {
-            let (seen, advanced_at) = self.seen.entry(name).or_insert((position, None));
-            if position > *seen {
-                *advanced_at = Some(Instant::now());
+            let seen = self.seen.entry(name).or_insert(Seen { position, advanced: None });
+            if position > seen.position {
+                seen.advanced = Some((Instant::now(), head_before.0.saturating_sub(position.0)));
             }
-            *seen = position;
-            let advancing = advanced_at.is_some_and(|at| at.elapsed() < STOPPED_AFTER);
-            if paces_intake && advancing && trouble.is_none() {
-                self.lag = self.lag.max(head.0.saturating_sub(position.0));
+            seen.position = position;
+            let advancing = seen.advanced.filter(|(at, _)| at.elapsed() < STOPPED_AFTER);
+            if let Some((_, lag)) = advancing.filter(|_| paces_intake && trouble.is_none()) {
+                self.lag = self.lag.max(lag);
             }
         }
     }
@@ -112,5 +127,16 @@ mod tests {
         assert_eq!(lag(4, true, Some("the gateway is down")), 0);
         tokio::time::advance(STOPPED_AFTER).await;
         assert_eq!(lag(4, true, None), 0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_subscriber_that_keeps_up_shows_no_lag_between_its_saves() {
+        let mut gauge = Gauge::default();
+        for (position, head) in [(0, 1_000), (1_500, 2_000), (1_500, 3_000), (1_500, 4_000)] {
+            let progress =
+                Progress { position: Position(position), trouble: None, paces_intake: true };
+            gauge.measure([("inventory".into(), progress)].into(), Position(head));
+            assert_eq!(gauge.lag, 0);
+        }
     }
 }

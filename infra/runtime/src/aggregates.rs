@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// The category of the streams that hold idempotency keys.
 pub(crate) const IDEMPOTENCY: &str = "_idempotency";
 
-const CACHE_BYTES_MAX: u64 = 24 << 20;
+const CACHE_BYTES_MAX: u64 = 16 << 20;
 /// What an entry, and each event that it keeps, costs besides its JSON.
 const ENTRY_BYTES: u64 = 256;
 const EVENT_BYTES: u64 = 96;

@@ -40,7 +40,7 @@ impl<'a> DryRun<'a> {
                 // A decider may rightly assume that streams agree, which unread ones do not.
                 (catch_unwind(AssertUnwindSafe(|| decide(&mut streams))), streams.into_touched())
             };
-            unread.retain(|(stream, _)| !known.contains_key(stream));
+            unread.retain(|stream, _| !known.contains_key(stream));
             if unread.is_empty() {
                 return Ok(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }

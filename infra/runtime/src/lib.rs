@@ -33,7 +33,7 @@ mod world;
 use std::sync::Arc;
 
 use ciranda_kernel::Service;
-use ciranda_log::{AppendError, Commit, Fence, Put, Reader, Writer};
+use ciranda_log::{AppendError, BatchedReader, Commit, Fence, Put, Reader, Writer};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -59,6 +59,7 @@ pub struct Runtime(Arc<Shared>);
 
 struct Shared {
     reader: Reader,
+    batched_reader: BatchedReader,
     writer: Writer,
     world: Arc<dyn World>,
     aggregates: Aggregates,
@@ -79,6 +80,7 @@ impl Runtime {
         let aggregates = Aggregates::new();
         let (stopping, tasks) = Default::default();
         Self(Arc::new(Shared {
+            batched_reader: BatchedReader::start(&reader),
             reader,
             writer,
             world,
@@ -91,6 +93,16 @@ impl Runtime {
 
     pub fn reader(&self) -> &Reader {
         &self.0.reader
+    }
+
+    /// For a read that every order makes.
+    pub fn batched_reader(&self) -> &BatchedReader {
+        &self.0.batched_reader
+    }
+
+    /// See [`Writer::quiet`].
+    pub async fn quiet(&self) {
+        self.0.writer.quiet().await;
     }
 
     pub fn world(&self) -> &dyn World {

@@ -148,7 +148,7 @@ impl Calls {
             Subject::Refund { .. } => None,
         };
 
-        if looks_first && let Need::Call(purpose) = request.need(reader).await? {
+        if looks_first && let Need::Call(purpose) = request.need(runtime).await? {
             let is_unwanted = matches!(purpose, Purpose::UnwantedCharge);
             let has_settled = is_unwanted.then(|| self.has_settled(&call));
             match (self.gateway.find(&call, &purpose).await?, has_settled) {
@@ -160,7 +160,7 @@ impl Calls {
         }
         self.gateway.wait_for_turn(&call).await;
         let (need, ()) =
-            tokio::try_join!(biased; request.need(reader), attempt.require_lease(reader))?;
+            tokio::try_join!(biased; request.need(runtime), attempt.require_lease(runtime))?;
         let answer = match need {
             Need::Nothing => return Ok(None),
             // Only the holder of a lease knows that no other process has called.

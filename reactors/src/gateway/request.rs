@@ -11,7 +11,7 @@ use ciranda_domain::terms::{Capture, Method, Terms};
 use ciranda_kernel::{Aggregate, EventRef, Fold, Position, Recorded, StreamName, Unreadable};
 use ciranda_log::{Reader, StreamRead};
 use ciranda_runtime::loss::Accepted;
-use ciranda_runtime::{Failure, load};
+use ciranda_runtime::{Failure, Runtime, load};
 
 use super::{Purpose, SimilarRequests};
 
@@ -133,11 +133,11 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub async fn need(&self, reader: &Reader) -> Result<Need, Failure> {
+    pub async fn need(&self, runtime: &Runtime) -> Result<Need, Failure> {
         match self.subject {
-            Subject::Charge { attempt } => self.need_of_charge(attempt, reader).await,
+            Subject::Charge { attempt } => self.need_of_charge(attempt, runtime).await,
             Subject::Refund { refund_id, part, .. } => {
-                let answers = load::<Answers>(reader, self.event.key()).await?;
+                let answers = load::<Answers>(runtime.reader(), self.event.key()).await?;
                 let charge = self.refunded_charge(&answers.card).map(String::from);
                 let open = charge.filter(|_| !answers.refunds.contains(&(refund_id, part)));
                 Ok(open.map_or(Need::Nothing, |charge| Need::Call(Purpose::Refund { charge })))
@@ -145,7 +145,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    async fn need_of_charge(&self, attempt: u32, reader: &Reader) -> Result<Need, Failure> {
+    async fn need_of_charge(&self, attempt: u32, runtime: &Runtime) -> Result<Need, Failure> {
         // This runs for every card order, so the three streams are fetched in one read. A plain charge
         // does not depend on the order's terms, and so skips the first event of two of them.
         let (id, own) = (self.event.key(), self.event.read::<Payment>()?);
@@ -168,9 +168,9 @@ impl<'a> Request<'a> {
             [(Private::CATEGORY, 0), (Order::CATEGORY, skipped), (Payment::CATEGORY, skipped)]
                 .map(read)
         };
-        let mut found = reader.read_streams(&reads(FIRST_EVENTS)).await?;
+        let mut found = runtime.batched_reader().read_streams(reads(FIRST_EVENTS).into()).await?;
         if found.iter().any(|events| events.len() == FIRST_EVENTS) {
-            found = vec![reader.read_merged(&reads(0).map(|read| read.stream)).await?];
+            found = vec![runtime.reader().read_merged(&reads(0).map(|read| read.stream)).await?];
             found[0].retain(|event| !is_plain || event.id != self.event.id);
         }
         let (mut private, mut order, mut card) =

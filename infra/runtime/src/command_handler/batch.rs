@@ -1,11 +1,12 @@
 //! Deciding a batch of commands in memory, and answering them once their commit is durable.
 
+use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use ciranda_kernel::{
     Decision, EventRef, Loaded, Origin, Position, Recorded, Service, StreamName, StreamType,
-    Streams, Touched,
+    Streams, Touched, TouchedStreams,
 };
 use ciranda_log::{Commit, Put, StoreError};
 
@@ -17,13 +18,17 @@ use crate::subscriber::describe_panic;
 /// A batch takes no more commands once it is this large. One command is never split.
 const BATCH_EVENTS_MAX: usize = 2_048;
 const BATCH_BYTES_MAX: usize = 2 << 20;
+/// Room is reserved for each command to touch this many streams, with an event in each.
+const STREAMS_USUAL: usize = 3;
 
 type Verdict<S> = Result<Accepted<<S as Service>::Answer>, CommandError<<S as Service>::Refusal>>;
 
 pub(super) struct Batch<S: Service> {
-    /// One for each of the first jobs.
+    /// One for each job so far, with the place in the commit of the event that shows its effect.
     verdicts: Vec<(Verdict<S>, Option<usize>)>,
-    touched: Vec<(StreamName, Touched)>,
+    pub touched: TouchedStreams,
+    commit: Commit,
+    bytes: usize,
 }
 
 pub(super) struct Accepted<A> {
@@ -33,47 +38,72 @@ pub(super) struct Accepted<A> {
 }
 
 impl<S: Service> Batch<S> {
+    pub fn new(runtime: &Runtime) -> Self {
+        let (verdicts, touched, bytes) = Default::default();
+        Self { verdicts, touched, commit: runtime.commit(), bytes }
+    }
+
+    /// How many jobs it has decided.
+    pub fn len(&self) -> usize {
+        self.verdicts.len()
+    }
+
+    /// Decides the jobs that follow those it has, as far as they fit. If it starts from the streams
+    /// of a batch `beneath` it, it must be dropped unless that batch is stored.
     pub fn decide(
+        &mut self,
         CommitLoop { runtime, service, own_streams, .. }: &CommitLoop<S>,
         jobs: &[Job<S>],
         checked: &Checked,
-    ) -> (Self, Commit) {
-        let last_known = |stream: &StreamName| match checked.get(stream) {
-            Some(fresh) => fresh.state.clone().ok(),
-            None => runtime.0.aggregates.last_known(stream),
+        beneath: Option<&TouchedStreams>,
+    ) {
+        let last_known = |stream: &StreamName| {
+            let pending = beneath.and_then(|beneath| beneath.get(stream));
+            match (pending, checked.get(stream)) {
+                (Some(pending), _) => Some(pending.after.clone()),
+                (None, Some(fresh)) => fresh.state.clone().ok(),
+                (None, None) => runtime.0.aggregates.last_known(stream),
+            }
         };
-        let mut commit = runtime.commit();
-        let mut streams = Streams::new(commit.at, &last_known);
-        let (mut verdicts, mut bytes) = (Vec::with_capacity(jobs.len()), 0);
+        let Self { verdicts, touched, commit, bytes } = self;
+        let jobs = &jobs[verdicts.len()..];
+        touched.reserve(jobs.len() * STREAMS_USUAL);
+        commit.events.reserve(jobs.len() * STREAMS_USUAL);
+        let mut streams = Streams::resume(commit.at, &last_known, mem::take(touched));
         for job in jobs {
             let fence = &job.context.fence;
             let other_lease = commit.fence.is_some() && fence.is_some() && *fence != commit.fence;
-            if other_lease || commit.events.len() >= BATCH_EVENTS_MAX || bytes >= BATCH_BYTES_MAX {
+            if other_lease || commit.events.len() >= BATCH_EVENTS_MAX || *bytes >= BATCH_BYTES_MAX {
                 break;
             }
             let verdict = decide_one(&**service, own_streams, job, &mut streams, checked);
             let mut evidence_index = None;
             if let Ok(accepted) = &verdict {
                 let decision = streams.accept();
-                bytes += decision.events.iter().map(|e| e.data.as_str().len()).sum::<usize>();
+                *bytes += decision.events.iter().map(|e| e.data.as_str().len()).sum::<usize>();
                 let index =
                     decision.events.iter().rposition(|e| Some(&e.at) == accepted.evidence.as_ref());
                 evidence_index = index.map(|index| commit.events.len() + index);
-                commit.fence = commit.fence.or_else(|| fence.clone());
-                add(runtime, &mut commit, decision, &job.context.origin);
+                commit.fence = commit.fence.take().or_else(|| fence.clone());
+                add(runtime, commit, decision, &job.context.origin);
             } else {
                 streams.discard();
             }
             verdicts.push((verdict, evidence_index));
         }
-        let touched = streams.into_touched();
-        let snapshots =
-            touched.iter().filter_map(|(name, t)| snapshot(name, t.before.version, &t.after));
-        commit.puts.extend(snapshots);
-        let batch = Self { verdicts, touched };
-        let only_read = batch.relied_on(false).map(|(name, known)| (name.clone(), known.version));
+        *touched = streams.into_touched();
+    }
+
+    /// Ends the deciding.
+    pub fn take_commit(&mut self) -> Commit {
+        let mut commit = mem::take(&mut self.commit);
+        let touched = self.touched.iter();
+        commit
+            .puts
+            .extend(touched.filter_map(|(name, t)| snapshot(name, t.before.version, &t.after)));
+        let only_read = self.relied_on(false).map(|(name, known)| (name.clone(), known.version));
         commit.unchanged = only_read.collect();
-        (batch, commit)
+        commit
     }
 
     /// The states that the decisions rest on: those only read, and if asked those written too.
@@ -90,7 +120,10 @@ impl<S: Service> Batch<S> {
         written: &[Arc<Recorded>],
     ) {
         for (stream, touched) in self.touched {
-            runtime.0.aggregates.remember(stream, touched.after);
+            // A state that was only read came from the cache, or was put there when it was read.
+            if touched.after.version > touched.before.version {
+                runtime.0.aggregates.remember(stream, touched.after);
+            }
         }
         for (job, (verdict, index)) in jobs.drain(..self.verdicts.len()).zip(self.verdicts) {
             let outcome = match verdict {

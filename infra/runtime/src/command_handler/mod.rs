@@ -5,18 +5,23 @@
 //! written or read. Those that were only read are looked at beforehand too, since a refusal appends
 //! nothing. So a hot SKU costs no conflicts, a new order costs no reads, and nothing is answered
 //! from a stale state.
+//!
+//! While a commit is being flushed, the next batch is decided on top of it. That batch is sent only
+//! once the commit is stored, and is otherwise decided again.
 
 mod batch;
 mod idempotency;
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use ciranda_kernel::EVENT_BYTES_MAX;
 use ciranda_kernel::{
-    Loaded, Origin, Position, Service, StreamName, StreamType, Streams, Unreadable,
+    Loaded, Origin, Position, Recorded, Service, StreamName, StreamType, Streams, TouchedStreams,
+    Unreadable,
 };
-use ciranda_log::{AppendError, Fence, Rejection, StoreError};
+use ciranda_log::{AppendError, Commit, Fence, Rejection, StoreError};
 use foldhash::HashMap;
 use tokio::sync::{mpsc, oneshot};
 
@@ -128,12 +133,13 @@ impl<S: Service> CommandHandler<S> {
         let (runtime, service) = (runtime.clone(), service.into());
         let (queue, waiting) = mpsc::channel(QUEUE_MAX);
         let commit_loop = CommitLoop {
+            waiting,
             runtime: runtime.clone(),
             service: service.clone(),
             own_streams: S::declare().catalog.streams,
             read_first_batches: 0,
         };
-        tokio::spawn(commit_loop.work(waiting));
+        tokio::spawn(commit_loop.work());
         Self { runtime, service, queue }
     }
 
@@ -186,7 +192,8 @@ struct Reading {
     state: Result<Loaded, Unreadable>,
 }
 
-struct CommitLoop<S> {
+struct CommitLoop<S: Service> {
+    waiting: mpsc::Receiver<Job<S>>,
     runtime: Runtime,
     service: Arc<S>,
     /// Those that the service has declared, if any.
@@ -196,24 +203,41 @@ struct CommitLoop<S> {
 }
 
 impl<S: Service> CommitLoop<S> {
-    async fn work(mut self, mut waiting: mpsc::Receiver<Job<S>>) {
-        let mut jobs = Vec::new();
-        while !jobs.is_empty() || waiting.recv_many(&mut jobs, BATCH_COMMANDS_MAX).await > 0 {
-            if let Err(error) = self.commit(&mut jobs).await {
+    async fn work(mut self) {
+        let (mut jobs, mut ahead) = (Vec::new(), None);
+        while !jobs.is_empty() || self.waiting.recv_many(&mut jobs, BATCH_COMMANDS_MAX).await > 0 {
+            let mut later = Vec::new();
+            ahead = self.commit(&mut jobs, ahead, &mut later).await.unwrap_or_else(|error| {
                 tracing::warn!(service = S::NAME, %error, "commands could not be committed");
                 for job in jobs.drain(..) {
                     job.answer(Err(CommandError::Unavailable(error.to_string())));
                 }
+                None
+            });
+            jobs.append(&mut later);
+            while jobs.len() < BATCH_COMMANDS_MAX
+                && let Ok(job) = self.waiting.try_recv()
+            {
+                jobs.push(job);
             }
         }
     }
 
-    /// Answers as many of the jobs as fit in one commit, and leaves the rest.
-    async fn commit(&mut self, jobs: &mut Vec<Job<S>>) -> Result<(), StoreError> {
+    /// Answers as many of the jobs as fit in one commit, and leaves the rest. `begun` has decided
+    /// the first of them already. Jobs that arrive meanwhile go to `later`, and it returns the
+    /// batch that it has begun for those.
+    async fn commit(
+        &mut self,
+        jobs: &mut Vec<Job<S>>,
+        mut begun: Option<Batch<S>>,
+        later: &mut Vec<Job<S>>,
+    ) -> Result<Option<Batch<S>>, StoreError> {
         let (mut checked, mut contention) = (Checked::default(), CONTENTION);
         self.read_first_batches = self.read_first_batches.saturating_sub(1);
         for round in 0..ROUNDS_MAX {
-            let (batch, commit) = Batch::decide(self, jobs, &checked);
+            let mut batch = begun.take().unwrap_or_else(|| Batch::new(&self.runtime));
+            batch.decide(self, jobs, &checked, None);
+            let commit = batch.take_commit();
             let mut unchecked = Vec::from_iter(batch.relied_on(self.read_first_batches > 0));
             // Streams that were read in different rounds may contradict each other. An append would
             // notice, but without one they must all be read again together.
@@ -226,15 +250,18 @@ impl<S: Service> CommitLoop<S> {
                 continue;
             }
             let fence = commit.fence.clone();
-            let written = if commit.is_empty() {
-                Ok(Vec::new())
+            let (written, ahead) = if commit.is_empty() {
+                (Ok(Vec::new()), None)
+            } else if batch.len() < jobs.len() {
+                // The jobs that did not fit come before any that arrive now.
+                (self.runtime.0.writer.append(commit).await, None)
             } else {
-                self.runtime.0.writer.append(commit).await
+                self.append_and_decide_ahead(commit, &batch.touched, later).await
             };
             match written {
                 Ok(written) => {
                     batch.answer(&self.runtime, jobs, &written).await;
-                    return Ok(());
+                    return Ok(ahead);
                 }
                 Err(AppendError::Store(error)) => return Err(error),
                 Err(AppendError::Rejected(Rejection::Fenced)) => {
@@ -252,6 +279,27 @@ impl<S: Service> CommitLoop<S> {
             }
         }
         Err(StoreError::Unavailable("other processes keep writing the same streams".into()))
+    }
+
+    async fn append_and_decide_ahead(
+        &mut self,
+        commit: Commit,
+        beneath: &TouchedStreams,
+        later: &mut Vec<Job<S>>,
+    ) -> (Result<Vec<Arc<Recorded>>, AppendError>, Option<Batch<S>>) {
+        let (runtime, mut ahead) = (self.runtime.clone(), None);
+        let mut append = pin!(runtime.0.writer.append(commit));
+        loop {
+            let room = BATCH_COMMANDS_MAX - later.len();
+            tokio::select! {
+                biased;
+                written = &mut append => return (written, ahead),
+                1.. = self.waiting.recv_many(later, room) => {
+                    let ahead = ahead.get_or_insert_with(|| Batch::new(&runtime));
+                    ahead.decide(self, later, &Checked::default(), Some(beneath));
+                }
+            }
+        }
     }
 
     /// Reads the streams, and says whether any had moved on.

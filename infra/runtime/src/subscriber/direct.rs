@@ -22,7 +22,7 @@ impl Runtime {
                 let feed = Direct {
                     runtime: runtime.clone(),
                     lease,
-                    paces_intake: subscription.paces_intake,
+                    subscription: subscription.clone(),
                     start,
                     read: Mutex::new((start, None)),
                 };
@@ -35,7 +35,7 @@ impl Runtime {
 struct Direct {
     runtime: Runtime,
     lease: Lease,
-    paces_intake: bool,
+    subscription: Subscription,
     start: Position,
     /// How far the log has been read, and why it cannot be read further.
     read: Mutex<(Position, Option<String>)>,
@@ -50,12 +50,14 @@ impl Feed for Direct {
         let mut backoff = Backoff::OUTAGE;
         reader.wait_past(after).await;
         loop {
-            match reader.read_after(after, PAGE_EVENTS).await {
+            match reader
+                .read_wanted(after, PAGE_EVENTS, &|event| self.subscription.wants(event))
+                .await
+            {
                 Ok(page) => {
                     *self.read.lock() = (page.through, None);
-                    let public = page.events.into_iter().filter(|event| event.stream.is_public());
                     return Ok(Delivery {
-                        items: public.map(Item::Event).collect(),
+                        items: page.events.into_iter().map(Item::Event).collect(),
                         checkpoint: page.through,
                     });
                 }
@@ -72,7 +74,9 @@ impl Feed for Direct {
     ) -> Result<(), Interrupted> {
         let position = done.copied().unwrap_or(self.start);
         let trouble = trouble.or_else(|| self.read.lock().1.clone());
-        self.lease.save(&Progress { position, trouble, paces_intake: self.paces_intake }).await
+        self.lease
+            .save(&Progress { position, trouble, paces_intake: self.subscription.paces_intake })
+            .await
     }
 
     fn fence(&self) -> Option<&Fence> {

@@ -158,7 +158,7 @@ impl<C: Clone + Send + Sync> Engine<'_, C> {
         items.retain(|item| match item {
             // Skip a redelivered event that already waits for a retry under a key of its own.
             Item::Event(event) => {
-                self.lanes.wants(event)
+                self.lanes.subscription.wants(event)
                     && self.lanes.own_key(event).is_none_or(|key| self.held.get(&key).is_none())
             }
             Item::Foreign { .. } => true,

@@ -2,7 +2,7 @@
 //! Each key has a *lane*, which runs one task at a time, so tasks with the same key never race.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use ciranda_kernel::{Position, Recorded, SmolStr};
@@ -80,12 +80,6 @@ impl<'a> Lanes<'a> {
             outages,
             standing_trouble,
         }
-    }
-
-    /// An event on which `wants` fails or panics is wanted, so that it becomes a dead letter.
-    pub fn wants(&self, event: &Recorded) -> bool {
-        let answer = catch_unwind(AssertUnwindSafe(|| self.subscription.handler.wants(event)));
-        !matches!(answer, Ok(Ok(false)))
     }
 
     /// The key under which an event waits alone, if it is not to hold up its order.

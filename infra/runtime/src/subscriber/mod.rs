@@ -10,11 +10,12 @@ mod lane;
 mod letters;
 
 use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Position, Recorded, SmolStr, Unreadable};
-use ciranda_log::{AppendError, Fence, Put, Reader, Rejection, StoreError};
+use ciranda_log::{AppendError, Fence, Put, Rejection, StoreError};
 
 use crate::progress::{self, Progress};
 use crate::retry::{POLLS, RETRIES};
@@ -44,9 +45,10 @@ pub struct Attempt<'a> {
 impl Attempt<'_> {
     /// For just before a call to the outside, which no fence can stop. If it passes, whoever leads
     /// next will take this event for one that [may repeat](Self::may_repeat).
-    pub async fn require_lease(&self, reader: &Reader) -> Result<(), Failure> {
+    pub async fn require_lease(&self, runtime: &Runtime) -> Result<(), Failure> {
         let Some(fence) = self.fence else { return Ok(()) };
-        let is_held = reader.record(&fence.key).await?.is_some_and(|l| l.version == fence.version);
+        let lease = runtime.batched_reader().record(&fence.key).await?;
+        let is_held = lease.is_some_and(|lease| lease.version == fence.version);
         if is_held { Ok(()) } else { Err(Failure::Outage(Rejection::Fenced.to_string())) }
     }
 }
@@ -180,6 +182,12 @@ pub struct Subscription {
 }
 
 impl Subscription {
+    /// An event on which the handler's `wants` fails or panics is wanted, so that it becomes a dead letter.
+    pub fn wants(&self, event: &Recorded) -> bool {
+        let answer = || catch_unwind(AssertUnwindSafe(|| self.handler.wants(event)));
+        event.stream.is_public() && !matches!(answer(), Ok(Ok(false)))
+    }
+
     /// Starts at position zero, and must handle every event that it wants.
     pub fn new(name: &str, handler: Arc<dyn Handler>) -> Self {
         Self {

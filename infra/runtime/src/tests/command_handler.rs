@@ -84,6 +84,51 @@ async fn a_panic_or_a_refusal_spares_the_rest_of_its_batch() {
     assert_eq!((last.answer, last.position), (2, Position(2)));
 }
 
+/// As [`Tanks`], and counts its decisions.
+#[derive(Default)]
+struct Counted(AtomicUsize);
+
+impl Service for Counted {
+    const NAME: &str = "counted";
+    type Command = i64;
+    type Answer = i64;
+    type Refusal = Dry;
+
+    fn decide(&self, id: &str, by: &i64, streams: &mut Streams<'_>) -> Result<i64, Dry> {
+        self.0.fetch_add(1, SeqCst);
+        Tanks.decide(id, by, streams)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_decided_during_a_flush_stands_only_if_that_commit_is_stored() {
+    // The fate of the first command, the answer to the second, and how many decisions that took.
+    for (fate, second, decisions) in
+        [("stored", Some(1), 2), ("failed", None, 3), ("overtaken", Some(2), 4)]
+    {
+        let log = new_log();
+        let (runtime, link) = process(&log).await;
+        let (commands, flush) =
+            (runtime.command_handler(Counted::default()), link.flush.lock().await);
+        let mut answers = Vec::new();
+        for by in [5, -4] {
+            let sender = commands.clone();
+            answers.push(tokio::spawn(async move { sender.submit("t", by, about("o")).await }));
+            eventually(async || commands.service().0.load(SeqCst) == answers.len()).await;
+        }
+        let mut outage = (fate == "failed").then(|| StoreError::Unavailable("it is down".into()));
+        *link.sabotage.lock() = Box::new(move |_| outage.take());
+        if fate == "overtaken" {
+            // The tank is then at the version that the second command expects, with another level.
+            process(&log).await.0.command_handler(Tanks).submit("t", 1, about("o")).await.unwrap();
+        }
+        drop(flush);
+        let answer = answers.pop().unwrap().await.unwrap();
+        assert_eq!(answer.ok().map(|done| done.answer), second, "{fate}");
+        assert_eq!(commands.service().0.load(SeqCst), decisions, "{fate}");
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_commit_whose_reply_is_lost_lands_once() {
     let (runtime, link) = process(&new_log()).await;

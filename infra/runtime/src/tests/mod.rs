@@ -77,6 +77,8 @@ struct Link {
     store: MemoryStore,
     sabotage: Mutex<Sabotage>,
     events_read: AtomicUsize,
+    /// Appends wait for as long as this is locked.
+    flush: tokio::sync::Mutex<()>,
 }
 
 #[async_trait]
@@ -90,6 +92,7 @@ impl Store for Link {
     }
 
     async fn append(&self, group: Arc<Vec<Commit>>) -> Result<Appended, StoreError> {
+        drop(self.flush.lock().await);
         let fault = group.iter().find_map(&mut *self.sabotage.lock());
         match fault {
             Some(lost @ StoreError::OutcomeUnknown(_)) => {
@@ -157,8 +160,9 @@ async fn process_with(
     retry_attempts: Option<u32>,
 ) -> (Runtime, Arc<Link>) {
     let store = log.reopen(Uuid::new_v4());
+    let (events_read, flush) = Default::default();
     let link =
-        Arc::new(Link { store, sabotage: Mutex::new(Box::new(|_| None)), events_read: 0.into() });
+        Arc::new(Link { store, sabotage: Mutex::new(Box::new(|_| None)), events_read, flush });
     let (reader, writer) = ciranda_log::open(link.clone(), catalog_of::<Tank>()).await.unwrap();
     (Runtime::new(reader, writer, world, retry_attempts), link)
 }
