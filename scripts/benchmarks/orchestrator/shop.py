@@ -88,6 +88,11 @@ class Shop:
                 finally:
                     process.check()
 
+    def log_bytes(self) -> int:
+        """Of the log's files and its index. The shop must be stopped."""
+        files = [*self.folder.glob("log.sqlite*"), *self.folder.glob("log-index/*")]
+        return sum(file.stat().st_size for file in files)
+
     def command(self, name: str, *arguments: Path) -> Finished:
         """Runs a command that opens the log itself."""
         log = self.stores.get("CIRANDA_LOG")

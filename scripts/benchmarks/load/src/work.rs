@@ -14,11 +14,13 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 const RETRIES_MAX: u32 = 1200;
 
 const CARD: &str = r#"{"method":"card","token":"pm_card_visa"}"#;
+const HELD_CARD: &str = r#"{"method":"card","token":"pm_card_visa","capture":"on_dispatch"}"#;
 const UNPAID: &str = r#"{"method":"external","paid":false}"#;
 const NAME_AND_ADDRESS: &str = concat!(
     r#""name":"A. Buyer","phone":"+44 20 7946 0000","#,
     r#""address":{"line1":"1 High St","city":"Leeds","postal_code":"LS1 1AA","country":"GB"}"#
 );
+const LOCATIONS: [&str; 2] = ["main", "depot"];
 const CUSTOMERS: u32 = 100_000;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -29,6 +31,11 @@ enum Kind {
     Receive,
     /// Place an order and wait until its view shows `paid`
     Buy,
+    /// As `stock`, with the even SKUs at `main` and the odd ones at `depot`
+    StockApart,
+    /// Place an order of three lines with VAT and a held card, send a parcel from each of those
+    /// locations, deliver them, and wait until its view shows `delivered`
+    Fulfil,
     /// Place an order without waiting
     Place,
     /// Place an order without waiting, and send it again after a 429
@@ -76,6 +83,13 @@ impl Work {
                 let path = format_args!("/v1/stock/SKU-{turn}/receive");
                 expect(202, &server.post(path, None, PLENTY).await?)
             }
+            Kind::StockApart => {
+                let path = format_args!("/v1/stock/SKU-{turn}/receive");
+                let location = LOCATIONS[(turn % 2) as usize];
+                let body = format!(r#"{{"quantity":1000000000,"location":"{location}"}}"#);
+                expect(202, &server.post(path, None, &body).await?)
+            }
+            Kind::Fulfil => self.fulfil(server, turn).await,
             Kind::Receive => {
                 let sku = self.first_sku + fastrand::u64(..self.skus);
                 let path = format_args!("/v1/stock/SKU-{sku}/receive");
@@ -122,6 +136,39 @@ impl Work {
         }
     }
 
+    async fn fulfil(&self, server: &mut Connection, turn: u64) -> Result<()> {
+        let mut dice = self.dice(turn);
+        let (id, customer) = (format!("{:032x}", dice.u128(..)), dice.u32(..CUSTOMERS));
+        let first = dice.u64(..self.skus);
+        let lines = [(0, 20), (1, 20), (2, 5)].map(|(next, rate)| {
+            let sku = (first + next) % self.skus;
+            format!(r#"{{"sku":"SKU-{sku}","name":"Lantern","quantity":1,"unit_price":1000,"tax_rate":"{rate}"}}"#)
+        });
+        let mut order =
+            format!(r#"{{"id":"{id}","customer_id":"customer-{customer}","currency":"GBP","#);
+        write!(
+            order,
+            r#""prices_include_tax":true,"lines":[{}],"payment":{HELD_CARD},"#,
+            lines.join(",")
+        )?;
+        write!(
+            order,
+            r#""contact":{{"email":"customer-{customer}@example.com",{NAME_AND_ADDRESS}}}}}"#
+        )?;
+        expect(202, &server.post(format_args!("/v1/orders"), Some(&id), &order).await?)?;
+        await_status(server, &id, "confirmed").await?;
+        for location in LOCATIONS {
+            let key = format!("{id}-{location}");
+            let parcel =
+                format!(r#"{{"location":"{location}","carrier":"Post","tracking":"{key}"}}"#);
+            let path = format_args!("/v1/shipments/{id}/dispatch");
+            expect(202, &server.post(path, Some(&key), &parcel).await?)?;
+        }
+        let (path, key) = (format_args!("/v1/shipments/{id}/deliver"), format!("{id}-delivered"));
+        expect(202, &server.post(path, Some(&key), "{}").await?)?;
+        await_status(server, &id, "delivered").await
+    }
+
     /// An order's id is the first throw of its dice, so a reader finds it without a list of ids.
     fn dice(&self, turn: u64) -> Rng {
         Rng::with_seed(u64::from(self.seed) << 48 | turn)
@@ -142,6 +189,14 @@ impl Work {
         write!(json, r#""email":"customer-{customer}@example.com",{NAME_AND_ADDRESS}}}}}"#)?;
         Ok((id, json))
     }
+}
+
+async fn await_status(server: &mut Connection, id: &str, status: &str) -> Result<()> {
+    let answer = server.get(format_args!("/v1/orders/{id}?until={status}&timeout=60")).await?;
+    expect(200, &answer)?;
+    let field = format!(r#""status":"{status}""#);
+    ensure!(memchr::memmem::find(answer.body, field.as_bytes()).is_some(), "not {status}");
+    Ok(())
 }
 
 fn expect(status: u16, answer: &Answer) -> Result<()> {

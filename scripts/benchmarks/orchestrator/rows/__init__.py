@@ -16,6 +16,8 @@ ROWS: dict[str, Row] = {
     "commands-postgres": speed.commands_on_postgres,
     "postgres": speed.on_postgres,
     "kafka": speed.through_kafka,
+    "realistic": speed.realistic,
+    "log-size": speed.log_size,
     "slow-gateway": speed.slow_gateway,
     "replay": large.replay,
     "scaling": large.scaling,

@@ -79,7 +79,7 @@ def replay(bench: Bench) -> Iterator[Figure]:
     filled = bench.filled(bench.orders)
     orders, replays = _replays(bench, filled)
     events = orders * filled.events_per_order
-    yield Figure(f"{events:,.0f} events", [events / each.seconds for each in replays], "events/s", 400_000)
+    yield Figure(f"{events:,.0f} events", [events / each.seconds for each in replays], "events/s", 500_000)
     yield Figure("  peak memory", [each.peak_mib for each in replays], "MiB")
 
 
@@ -170,7 +170,7 @@ def million(bench: Bench) -> Iterator[Figure]:
     filled.replays.clear()
     empty_rate, full_rate = rate("empty shop", empty, "order"), rate(f"after {bench.orders:,}", full, "order")
     yield from (empty_rate, full_rate, *details(full, "order"))
-    yield ratio("large shop / empty shop", full_rate, empty_rate, at_least=0.7)
+    yield ratio("large shop / empty shop", full_rate, empty_rate, at_least=0.75)
     yield Figure("most memory in any run", [max(each.peak_mib for each in full)], "MiB", at_most=256)
     yield Figure("from start to ready", starts, "s", at_most=1)
 

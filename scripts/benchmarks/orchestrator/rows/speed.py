@@ -96,7 +96,7 @@ def latency(bench: Bench) -> Iterator[Figure]:
 
 def flash_sale(bench: Bench) -> Iterator[Figure]:
     """Orders from POST to paid, 64 clients, one SKU"""
-    return _race(bench, bench.load(skus=1), Ciranda(), RESTATE, times=20)
+    return _race(bench, bench.load(skus=1), Ciranda(), RESTATE, times=25)
 
 
 def commands(bench: Bench) -> Iterator[Figure]:
@@ -111,14 +111,47 @@ def commands_on_postgres(bench: Bench) -> Iterator[Figure]:
 
 def on_postgres(bench: Bench) -> Iterator[Figure]:
     """The saga with the log and the views on PostgreSQL"""
-    return _alone(bench, bench.load(), Ciranda(servers=("postgres",)), at_least=800)
+    return _race(bench, bench.load(), Ciranda(servers=("postgres",)), RESTATE, times=3, at_least=800)
 
 
 def through_kafka(bench: Bench) -> Iterator[Figure]:
     """The saga on PostgreSQL, with the services fed through Kafka"""
     # The broker starts cold, and its groups take a while to form.
     load = replace(bench.load(), warm_up=10)
-    return _alone(bench, load, Ciranda(servers=("postgres", "kafka")), at_least=400)
+    return _race(bench, load, Ciranda(servers=("postgres", "kafka")), RESTATE, times=1.5, at_least=400)
+
+
+def realistic(bench: Bench) -> Iterator[Figure]:
+    """Orders of three lines with VAT, held at two locations and captured at dispatch, until delivered"""
+
+    def trial() -> Trial:
+        with bench.fresh_shop() as shop, shop.serve("--locations=main,depot") as server:
+            Load(count=SKUS).send("stock-apart", server.port)
+            server.settle()
+            result = server.trial("fulfil", bench.load())
+            # Each costs three times what an order of the other rows does.
+            server.expect_paid(3 * result.summary.succeeded)
+            return result
+
+    trials = bench.repeat(trial)
+    yield rate("Ciranda", trials, "order")
+    yield from details(trials, "order")
+
+
+def log_size(bench: Bench) -> Iterator[Figure]:
+    """What the saga's orders add to the log and its index, on disk"""
+
+    def trial() -> float:
+        with bench.fresh_shop() as shop:
+            with shop.serve() as server:
+                server.stock()
+            before = shop.log_bytes()
+            with shop.serve() as server:
+                orders = server.trial("buy", bench.load()).summary.succeeded
+                server.expect_paid(orders)
+            return (shop.log_bytes() - before) / orders / 1000
+
+    yield Figure("an order", bench.repeat(trial), "KB", at_most=2.5)
 
 
 def slow_gateway(bench: Bench) -> Iterator[Figure]:
