@@ -68,7 +68,7 @@ pub fn views_finding(error: ViewError) -> Finding {
         ViewError::Corrupt(_) => Finding::fault(
             "views_damaged",
             error,
-            "Stop the shop, delete the views (views.sqlite with its -wal and -shm, or the schema \
+            "Stop the shop, delete the views (views.* in its folder, or the schema \
              ciranda_views), and start it again. They are then rebuilt from the log.",
         ),
         ViewError::Foreign => Finding::fault(

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use ciranda_backup::{Backup, Counts, Salvage};
+use ciranda_domain::events::private::{Private, PrivateEvent};
+use ciranda_kernel::Recorded;
 
 use crate::output::{self, printable, say};
 use crate::stores::{IfAbsent, LogLocation};
@@ -48,7 +50,7 @@ pub async fn export(
     );
     let mut salvage = match &fill_from {
         Some(earlier) => Some(
-            Salvage::filling_from(earlier, &*store)
+            Salvage::filling_from(earlier, &*store, is_erasure)
                 .await
                 .with_context(|| format!("cannot fill from {}", earlier.display()))?,
         ),
@@ -80,6 +82,10 @@ pub async fn export(
     #[cfg(unix)]
     std::fs::File::open(folder).and_then(|folder| folder.sync_all()).with_context(cannot_write)?;
     args.report("Exported", counts, salvage)
+}
+
+fn is_erasure(event: &Recorded) -> bool {
+    matches!(event.read::<Private>(), Ok(Some(PrivateEvent::ContactErased { .. })))
 }
 
 pub async fn restore(args: Args) -> Result<ExitCode> {

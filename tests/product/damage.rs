@@ -108,6 +108,32 @@ async fn a_changed_digit_is_named_mends_no_view_and_is_filled_from_an_earlier_ba
 }
 
 #[tokio::test]
+async fn a_salvage_fills_a_zeroed_page_and_brings_back_no_contact_that_was_erased_since() {
+    let shop = Shop::start(&[]).await;
+    let site = shop.site.clone();
+    let file = |name: &str| site.scratch().join(name).to_str().unwrap().to_owned();
+    for (id, name) in [("erased", "Erasable Name"), ("kept", "Lasting Name")] {
+        shop.send("orders", with(order(id, "none", 1), json!({"contact": {"name": name}}))).await;
+    }
+    for id in ["mug", "cup", "jug", "pot"] {
+        sell(&shop, id).await;
+    }
+    site.run(&["export", &file("earlier")]).await.success();
+    shop.send("orders/erased/contact/erase", json!({})).await;
+    shop.idle().await;
+    shop.stop().await;
+    site.run(&["export", &file("whole")]).await.success();
+
+    site.zero_a_page("log.sqlite", "blocks");
+    let mend = ["export", "--salvage", "--fill-from", &file("earlier"), &file("mended")];
+    assert!(!site.run(&mend).await.success().contains("backup: 0."));
+    let [earlier, whole, mended] =
+        ["earlier", "whole", "mended"].map(|name| fs::read_to_string(file(name)).unwrap());
+    assert!(earlier.contains("Erasable Name") && whole.contains("Lasting Name"));
+    assert!(mended == whole && !mended.contains("Erasable Name"));
+}
+
+#[tokio::test]
 async fn a_log_that_another_program_has_locked_is_not_ready_until_it_lets_go() {
     let shop = Shop::start(&[]).await;
     shop.idle().await;

@@ -39,7 +39,7 @@ const EXCLUDED: [&str; 11] = [
 pub async fn export(
     store: &dyn Store,
     out: impl Write,
-    mut salvage: Option<&mut Salvage>,
+    salvage: Option<&mut Salvage>,
 ) -> Result<Counts, BackupError> {
     require_whole(store).await?;
     let mut file = LineWriter::start(out)?;
@@ -48,32 +48,29 @@ pub async fn export(
     let (frozen, head) = frozen_sets_and_head(store).await?;
     frozen.iter().try_for_each(|record| write_record(record, &mut file))?;
 
+    match salvage {
+        Some(salvage) => salvage.copy_events(store, head, &mut file).await?,
+        None => copy_events(store, head, &mut file).await.map_err(name_the_cure)?,
+    }
+    file.finish()
+}
+
+async fn copy_events(
+    store: &dyn Store,
+    head: Position,
+    file: &mut LineWriter<impl Write>,
+) -> Result<(), BackupError> {
     let (mut position, mut page) = (Position::START, Vec::new());
     while position < head {
-        let write = async { write_events(page, head, &mut file) };
+        let write = async { write_events(page, head, file) };
         let (next, written) = tokio::join!(biased; store.read_all(position, STEP), write);
         written?;
-        let sound = next.map_err(BackupError::from).and_then(|page| match salvage {
-            Some(_) => {
-                Ok(page.iter().try_for_each(|event| event.json().map(drop)).map(|()| page)?)
-            }
-            None => Ok(page),
-        });
-        (position, page) = match (sound.map_err(name_the_cure), &mut salvage) {
-            (Err(BackupError::NeedsSalvage(_)), Some(salvage)) => {
-                let through = head.min(Position(position.0 + STEP as u64));
-                salvage.copy(store, position, through, &mut file).await?;
-                (through, Vec::new())
-            }
-            (sound, _) => {
-                let (page, ended) =
-                    (sound?, || StoreError::Unusable("it ends before its head".into()));
-                (page.last().ok_or_else(ended)?.position, page)
-            }
-        };
+        page = next?;
+        let last =
+            page.last().ok_or_else(|| StoreError::Unusable("it ends before its head".into()));
+        position = last?.position;
     }
-    write_events(page, head, &mut file)?;
-    file.finish()
+    write_events(page, head, file)
 }
 
 async fn copy_records(
@@ -106,7 +103,7 @@ fn write_events(
     file: &mut LineWriter<impl Write>,
 ) -> Result<(), BackupError> {
     let mut events = page.into_iter().take_while(|event| event.position <= head);
-    events.try_for_each(|event| file.write(Entry::Event(event))).map_err(name_the_cure)
+    events.try_for_each(|event| file.write(Entry::Event(event)))
 }
 
 fn name_the_cure(error: BackupError) -> BackupError {

@@ -36,9 +36,18 @@ pub mod of_event {
         unplaced ^ event.position.0.cast_signed() ^ event.recorded_at.timestamp_micros()
     }
 
-    /// An event from release 0.1.0 has no checksums, and is taken as it is.
-    pub fn verify(event: Recorded, stored: Option<(i64, u32)>) -> Result<Recorded, StoreError> {
-        if stored.is_none_or(|stored| stored == (envelope(&event), data(event.data.as_str()))) {
+    /// An event from release 0.1.0 has no checksums, unless an erasure has given its data one.
+    pub fn verify(
+        event: Recorded,
+        stored: (Option<i64>, Option<u32>),
+    ) -> Result<Recorded, StoreError> {
+        let of_data = || Some(data(event.data.as_str()));
+        let is_sound = match stored {
+            (None, None) => true,
+            (None, stored) => stored == of_data(),
+            _ => stored == (Some(envelope(&event)), of_data()),
+        };
+        if is_sound {
             return Ok(event);
         }
         Err(StoreError::Damaged(super::mismatch(

@@ -42,7 +42,7 @@ pub use postgres::PostgresStore;
 pub use reader::{Page, Reader};
 pub use sqlite::SqliteStore;
 pub use store::{
-    Appended, CLOCK_SKEW_MAX, Record, Stamp, Store, StoreError, StreamRead, TIME_FALLS,
+    Appended, CLOCK_SKEW_MAX, ERASED, Record, Stamp, Store, StoreError, StreamRead, TIME_FALLS,
 };
 pub use writer::{AppendError, Writer};
 

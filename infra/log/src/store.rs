@@ -22,7 +22,7 @@ pub const CLOCK_SKEW_MAX: TimeDelta = TimeDelta::seconds(60);
 pub const TIME_FALLS: &str = "time-fall/";
 
 /// What an erased event's data becomes.
-pub(crate) const ERASED: &str = "{}";
+pub const ERASED: &str = "{}";
 
 /// A database's integers are signed. No stored value exceeds the largest, so clamping is safe.
 pub(crate) fn signed(bound: u64) -> i64 {
@@ -41,7 +41,8 @@ pub(crate) fn signed(bound: u64) -> i64 {
 /// 4. **Durability.** A commit is acknowledged only once flushed. The commits of a group share
 ///    that flush, and one's rejection does not affect the others.
 /// 5. **Dependent decisions.** An expected version cannot tell which event took that version. So a
-///    decision made on top of an unacknowledged one travels in the same commit, and fails with it.
+///    decision made on top of an unacknowledged one travels in the same commit, or is sent only once
+///    that one is stored. Either way it fails with it.
 /// 6. **Fidelity.** An event comes back exactly as it was given, its JSON byte for byte.
 /// 7. **The log is the outbox.** Whatever publishes events elsewhere reads [`Self::read_all`].
 /// 8. **Records** (checkpoints, leases, dead letters, snapshots) are versioned values beside the

@@ -52,6 +52,7 @@ struct Shared {
     writer: tokio::sync::Mutex<Writer>,
     /// Held while this process writes to the tables. It is taken before `writer`.
     merging: Arc<tokio::sync::Mutex<()>>,
+    /// The next write then goes to the tables, so that it tries again and its caller sees why it fails.
     merge_failed: AtomicBool,
 }
 

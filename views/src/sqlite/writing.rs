@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use ciranda_sqlite::damage;
 use rusqlite::Connection;
 use tokio::sync::MutexGuard;
 use tokio::time::{Instant, sleep};
@@ -108,15 +109,14 @@ impl Shared {
             });
         }
         let mut turn = self.take_turn().await?;
-        let open = self.open_journal()?;
-        let current = match open {
-            Some(_) => self.recent.lock().revision(),
-            None => self.manifest()?.0,
-        };
-        if current != revision {
+        let mut open = self.open_journal()?;
+        if open.is_none() {
+            self.catch_up_with_tables()?;
+            open = self.open_journal()?;
+        }
+        if self.recent.lock().revision() != revision {
             return Err(ViewError::Superseded);
         }
-        let open = if open.is_some() { open } else { self.open_journal()? };
         let (follows, length) = open.unwrap_or((revision, 0));
         let entry = Entry::Write { manifest, changes: changes.iter().collect() };
         self.journals.append(follows, length, &entry, &mut turn.0.buffer)?;
@@ -136,6 +136,8 @@ impl Shared {
         let mut turn = self.take_turn().await?;
         // Sealing first makes every reader look at the tables from here on.
         let layers = self.seal(&mut turn)?;
+        // A power cut can leave a journal that follows a write which it lost. This one must not adopt it.
+        self.journals.remove(|follows| layers.iter().all(|layer| layer.follows != follows));
         let written = self.database.write(move |db| {
             merge(db, &layers)?;
             let claimed = tables::claim(db, revision, revision + 1, &manifest)?;
@@ -151,12 +153,16 @@ impl Shared {
 
     /// Returns every layer.
     fn seal(&self, turn: &mut Turn) -> Result<Vec<Arc<Layer>>, ViewError> {
-        // This finds the journals that follow another process's write to the tables.
-        self.manifest()?;
+        self.catch_up_with_tables()?;
         if let Some((follows, length)) = self.open_journal()? {
             self.journals.append(follows, length, &Entry::Seal, &mut turn.0.buffer)?;
         }
         Ok(self.caught_up()?.layers.clone())
+    }
+
+    /// Finds another process's write to the tables, and the journals that follow it.
+    fn catch_up_with_tables(&self) -> Result<(), ViewError> {
+        self.manifest().map(drop)
     }
 
     /// The revision that it follows, and its length.
@@ -187,6 +193,10 @@ fn merge(db: &Connection, layers: &[Arc<Layer>]) -> rusqlite::Result<()> {
     for layer in layers {
         if tables::claim(db, layer.follows, layer.revision, &layer.manifest)? {
             for keyspace in Keyspace::BOTH {
+                // No replay could cure this, since it too would have to merge the layer first.
+                if !db.table_exists(None, &*keyspace.table(LIVE))? {
+                    return Err(damage("a table of the live set is missing"));
+                }
                 tables::apply(db, LIVE, keyspace, layer.changes(keyspace))?;
             }
         }
@@ -194,15 +204,18 @@ fn merge(db: &Connection, layers: &[Arc<Layer>]) -> rusqlite::Result<()> {
     Ok(())
 }
 
+/// Tries until the journal that follows this revision has been merged.
 async fn merge_when_old(shared: Weak<Shared>, follows: u64) {
-    sleep(JOURNAL_AGE).await;
-    let Some(shared) = shared.upgrade() else { return };
-    if shared.open_journal().is_ok_and(|open| open.is_some_and(|(open, _)| open == follows)) {
+    loop {
+        sleep(JOURNAL_AGE).await;
+        let is_unmerged = |shared: &Arc<Shared>| {
+            shared.recent.lock().layers.iter().any(|layer| layer.follows == follows)
+        };
+        let Some(shared) = shared.upgrade().filter(is_unmerged) else { return };
         report(shared.merge().await);
     }
 }
 
-/// The next write then goes to the tables, and so tries again and fails in the open.
 fn report(merged: Result<(), ViewError>) {
     if let Err(error) = merged {
         tracing::warn!(%error, "the views' journal was not merged");

@@ -141,7 +141,7 @@ fn recorded(metadata: &[u8], data: Vec<u8>) -> Option<Result<Recorded, StoreErro
     };
     Some(of_event::verify(
         event,
-        get(envelope, "envelope_checksum").zip(get(envelope, "data_checksum")),
+        (get(envelope, "envelope_checksum"), get(envelope, "data_checksum")),
     ))
 }
 

@@ -20,11 +20,12 @@ const LAYOUT: Layout = Layout {
     schema: "ciranda_log",
     migrations: &[
         include_str!("schema.sql"),
-        // The first release's schema came with an `append` that took other arguments. Its events
-        // are left without checksums, so the migration rewrites no row.
+        "ALTER TABLE identity ADD PRIMARY KEY (id)",
+        // Earlier events are left without checksums, so that no row is rewritten. Their schema came
+        // with an `append` that took other arguments.
         concat!(
-            "ALTER TABLE identity ADD PRIMARY KEY (id); DROP FUNCTION IF EXISTS append;",
             "ALTER TABLE events ADD envelope_checksum bigint, ADD data_checksum integer;",
+            "DROP FUNCTION IF EXISTS append;",
             include_str!("append.sql")
         ),
     ],

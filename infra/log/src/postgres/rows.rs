@@ -81,13 +81,13 @@ fn verified(row: &Row) -> Result<Recorded, StoreError> {
     of_event::verify(recorded(row)?, checksums(row)?)
 }
 
-fn checksums(row: &Row) -> Result<Option<(i64, u32)>, Error> {
+fn checksums(row: &Row) -> Result<(Option<i64>, Option<u32>), Error> {
     if row.len() <= CHECKSUMS + 2 {
-        return Ok(None);
+        return Ok((None, None));
     }
     let (envelope, data): (Option<i64>, Option<i32>) =
         (row.try_get(CHECKSUMS)?, row.try_get(CHECKSUMS + 1)?);
-    Ok(envelope.zip(data.map(i32::cast_unsigned)))
+    Ok((envelope, data.map(i32::cast_unsigned)))
 }
 
 fn recorded(row: &Row) -> Result<Recorded, Error> {

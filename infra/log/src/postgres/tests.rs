@@ -61,6 +61,7 @@ async fn a_change_to_any_column_of_an_event_is_damage_to_that_event_alone() {
         "actor = 'other'",
         "traceparent = 'other'",
         "data = data || ' '",
+        "data_checksum = NULL",
     ];
     let scratch = Scratch::create().await;
     let (store, session) = (open(&scratch).await, scratch.session().await);

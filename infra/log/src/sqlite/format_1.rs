@@ -2,6 +2,7 @@
 //! and migrated at the first write.
 
 use ciranda_kernel::{Data, Event, Origin, Position, Recorded, SmolStr, StreamName, Timestamp};
+use ciranda_sqlite::damage;
 use rusqlite::{Connection, Result, Row};
 
 use super::events::{Events, missing};
@@ -41,7 +42,9 @@ pub fn events_after(db: &Connection, after: u64, limit: usize) -> Result<Vec<Rec
         && bytes <= READ_BYTES_MAX
         && let Some(row) = rows.next()?
     {
-        let (event, expected) = (recorded(row)?, after + 1 + events.len() as u64);
+        let expected = after + 1 + events.len() as u64;
+        let unreadable = |error| damage(format!("the event at {expected} cannot be read: {error}"));
+        let event = recorded(row).map_err(unreadable)?;
         if event.position.0 != expected {
             return Err(missing(expected));
         }

@@ -142,6 +142,15 @@ async fn an_index_that_is_missing_or_damaged_anywhere_is_built_again() {
 }
 
 #[tokio::test]
+async fn streams_are_read_though_the_newest_segments_cannot_be_written() {
+    let (source, truth) = (tempfile::tempdir().unwrap(), MemoryStore::new(Uuid::nil()));
+    fill(source.path(), &truth, 3, 6).await;
+    let folder = copy_of(source.path());
+    fs::write(folder.path().join(INDEX_FOLDER), "a file in the folder's place").unwrap();
+    assert_same_streams(&open(folder.path()), &truth).await;
+}
+
+#[tokio::test]
 async fn the_index_of_events_that_the_log_has_lost_is_not_used() {
     let (folder, lost, truth) = (
         tempfile::tempdir().unwrap(),
@@ -150,8 +159,8 @@ async fn the_index_of_events_that_the_log_has_lost_is_not_used() {
     );
     open(folder.path()).close().await.unwrap();
     let older = copy_of(folder.path());
-    fill(folder.path(), &lost, 5, 3).await;
-    fill(older.path(), &truth, 5, 4).await;
+    fill(folder.path(), &lost, 14, 3).await;
+    fill(older.path(), &truth, 14, 4).await;
 
     let (stale, mixed) = (copy_of(folder.path()), copy_of(older.path()));
     assert_same_streams(&open(stale.path()), &lost).await;

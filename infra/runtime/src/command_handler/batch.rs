@@ -67,6 +67,8 @@ impl<S: Service> Batch<S> {
         };
         let Self { verdicts, touched, commit, bytes } = self;
         let jobs = &jobs[verdicts.len()..];
+        // No command may be decided at a time before it arrived.
+        commit.at = runtime.world().now();
         touched.reserve(jobs.len() * STREAMS_USUAL);
         commit.events.reserve(jobs.len() * STREAMS_USUAL);
         let mut streams = Streams::resume(commit.at, &last_known, mem::take(touched));

@@ -225,7 +225,7 @@ impl<S: Service> CommitLoop<S> {
 
     /// Answers as many of the jobs as fit in one commit, and leaves the rest. `begun` has decided
     /// the first of them already. Jobs that arrive meanwhile go to `later`, and it returns the
-    /// batch that it has begun for those.
+    /// batch that it has begun for those. It begins one only if it leaves no job, so theirs is the next turn.
     async fn commit(
         &mut self,
         jobs: &mut Vec<Job<S>>,

@@ -129,6 +129,43 @@ async fn what_is_decided_during_a_flush_stands_only_if_that_commit_is_stored() {
     }
 }
 
+/// Adds to a tank, and answers with the time of its decision.
+#[derive(Default)]
+struct Dated(AtomicUsize);
+
+impl Service for Dated {
+    const NAME: &str = "dated";
+    type Command = ();
+    type Answer = Timestamp;
+    type Refusal = Dry;
+
+    fn decide(&self, id: &str, _: &(), streams: &mut Streams<'_>) -> Result<Timestamp, Dry> {
+        self.0.fetch_add(1, SeqCst);
+        Tanks.decide(id, &1, streams).map(|_| streams.now())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_command_that_joins_a_batch_is_not_decided_at_a_time_before_it_was_sent() {
+    let world = PausedWorld::start();
+    let (runtime, link) = process_with(&new_log(), world.clone(), None).await;
+    let (commands, flush) = (runtime.command_handler(Dated::default()), link.flush.lock().await);
+    let mut answers = Vec::new();
+    for _ in 0..3 {
+        world.skip(Duration::from_secs(1));
+        let sender = commands.clone();
+        answers.push((
+            world.now(),
+            tokio::spawn(async move { sender.submit("t", (), about("o")).await }),
+        ));
+        eventually(async || commands.service().0.load(SeqCst) == answers.len()).await;
+    }
+    drop(flush);
+    for (sent_at, answer) in answers {
+        assert!(answer.await.unwrap().unwrap().answer >= sent_at);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_commit_whose_reply_is_lost_lands_once() {
     let (runtime, link) = process(&new_log()).await;

@@ -21,6 +21,7 @@ use parking_lot::Mutex;
 use rusqlite::Result;
 
 pub use self::files::Files;
+use self::files::end_of;
 use self::run::Key;
 use self::segment::Segment;
 pub use self::span::SPAN_EVENTS;
@@ -114,9 +115,12 @@ impl Index {
 
     fn advance(&self, parts: &mut Parts, log: Events, head: u64) -> Result<()> {
         let files = &self.0.files;
+        if parts.spans.is_empty() {
+            parts.adopt(files.stored(head, &|read| read(log))?);
+        }
         let in_memory = (head + 1).saturating_sub(parts.segments_end());
         let is_damaged = parts.segments.iter().any(|segment| segment.is_damaged());
-        if parts.spans.is_empty() || is_damaged || in_memory > SPANS_MAX * SPAN_EVENTS {
+        if is_damaged || in_memory > SPANS_MAX * SPAN_EVENTS {
             let segments = files.segments(head, &parts.segments, &|read| read(log))?;
             parts.adopt(segments);
         }
@@ -133,35 +137,28 @@ impl Index {
         if parts.spans.len() > 1 && head >= parts.next_try && files.may_write {
             parts.next_try = head + RETRY_EVENTS;
             let (shared, known) = (self.0.clone(), parts.segments.clone());
-            tokio::task::spawn_blocking(move || shared.write_segments(head, &known));
+            tokio::task::spawn_blocking(move || {
+                if let Err(error) = shared.write_segments(head, &known) {
+                    tracing::warn!(%error, "the log's index was not written; it is tried again");
+                }
+            });
         }
         Ok(())
     }
 }
 
 impl Shared {
-    fn write_segments(&self, head: u64, known: &[Arc<Segment>]) {
-        let Some(_lock) = self.files.try_lock() else { return };
-        match self.files.segments(head, known, &|read| self.log.read(read)) {
-            Ok(segments) => {
-                self.files.remove_all_but(&segments);
-                let mut parts = self.parts.lock();
-                let is_newer = end_of(&segments) > parts.segments_end();
-                let replaced = is_newer.then(|| parts.adopt(segments));
-                // Freeing them takes a while, so the lock goes first.
-                drop(parts);
-                drop(replaced);
-            }
-            Err(error) => {
-                tracing::warn!(%error, "the log's index was not written; it is tried again")
-            }
-        }
+    fn write_segments(&self, head: u64, known: &[Arc<Segment>]) -> Result<()> {
+        let Some(_lock) = self.files.try_lock()? else { return Ok(()) };
+        let segments = self.files.segments(head, known, &|read| self.log.read(read))?;
+        self.files.remove_all_but(&segments);
+        let mut parts = self.parts.lock();
+        let replaced = (end_of(&segments) > parts.segments_end()).then(|| parts.adopt(segments));
+        // Freeing them takes a while, so the lock goes first.
+        drop(parts);
+        drop(replaced);
+        Ok(())
     }
-}
-
-/// The first position that is not in these segments.
-fn end_of(segments: &[Arc<Segment>]) -> u64 {
-    segments.last().map_or(1, |last| last.positions().end)
 }
 
 impl Parts {
