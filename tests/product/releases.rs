@@ -3,6 +3,7 @@
 
 #[cfg(all(feature = "kafka", feature = "postgres"))]
 pub mod database;
+mod migration;
 mod record;
 
 use std::fs;
