@@ -95,10 +95,17 @@ async fn nothing_acknowledged_is_lost_or_doubled_and_every_order_moves_on() {
         let external = order["payment"]["method"] == "external";
         let edits = order["edits"].as_array().unwrap();
         let has_grown = edits.iter().any(|edit| edit["added"][0].is_number());
+        // What an edit leaves due on a card order can be paid outside the gateway, and must go back that way.
+        let receipts = order["payment"]["receipts"].as_array().unwrap().iter();
+        let paid_outside: i64 = receipts
+            .filter(|receipt| !receipt["reference"].as_str().unwrap_or("").starts_with("sandbox_"))
+            .map(|receipt| receipt["amount"].as_i64().unwrap())
+            .sum();
+        let refund_due = order["payment"]["refund_due"].as_i64().unwrap();
         let waits_for_the_outside = match order["waiting_for"].as_str() {
             None | Some("warehouse" | "carrier") => true,
             Some("payment") => external || (has_grown && order["payment"]["due"] != 0),
-            Some("refund") => external,
+            Some("refund") => external || (1..=paid_outside).contains(&refund_due),
             Some(_) => false,
         };
         assert!(waits_for_the_outside, "stuck: {order}");
