@@ -301,8 +301,7 @@ fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<Checkpoin
         .query_row([], |row| Ok(Checkpoint { was_blocked: row.get(0)?, pages: row.get(1)? }))
 }
 
-/// Runs on a thread that may block.
-pub async fn blocking<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(
+async fn blocking<T: Send + 'static, E: From<rusqlite::Error> + Send + 'static>(
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<T, E> {
     tokio::task::spawn_blocking(work).await.map_err(|_| rusqlite::Error::UnwindingPanic)?

@@ -1,7 +1,7 @@
 //! The file `log.sqlite`, in whichever format it was found.
 
-use ciranda_sqlite::{Database, Layout, blocking};
-use rusqlite::Result;
+use ciranda_sqlite::{Database, Layout};
+use rusqlite::{Connection, Result};
 
 use super::events::Events;
 use super::format_1;
@@ -27,11 +27,7 @@ pub struct LogFile {
 impl LogFile {
     /// Reads the events on the calling thread, in one transaction.
     pub fn read<T>(&self, read: impl FnOnce(Events) -> Result<T>) -> Result<T> {
-        self.database.read(|db| {
-            // Another process may have migrated it since it was opened.
-            let is_format_1 = self.database.is_of_an_older_version() && format_1::is_in(db)?;
-            read(Events { db, is_format_1 })
-        })
+        self.database.read(|db| read(self.events(db)?))
     }
 
     /// The same on a thread that may block, for long reads.
@@ -40,7 +36,7 @@ impl LogFile {
         read: impl FnOnce(Events) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let file = self.clone();
-        blocking(move || file.read(read)).await
+        self.database.scan(move |db| read(file.events(db)?)).await
     }
 
     pub async fn write<T: Send + 'static>(
@@ -48,5 +44,11 @@ impl LogFile {
         write: impl FnOnce(Events) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.database.write(move |db| write(Events { db, is_format_1: false })).await
+    }
+
+    fn events<'a>(&self, db: &'a Connection) -> Result<Events<'a>> {
+        // Another process may have migrated it since it was opened.
+        let is_format_1 = self.database.is_of_an_older_version() && format_1::is_in(db)?;
+        Ok(Events { db, is_format_1 })
     }
 }
