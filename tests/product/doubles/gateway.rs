@@ -35,7 +35,8 @@ pub struct Books {
     /// One for each of the next calls.
     pub faults: VecDeque<Fault>,
     pub forgets_keys: bool,
-    /// Hangs up on every `GET`, so that an outcome stays unknown.
+    /// Hangs up on every `GET` once the `faults` are used up, so that their outcome stays unknown.
+    /// Until then it answers, since a subscriber that has just started looks before its first call.
     pub hides_outcomes: bool,
     /// The calls to charge or refund that have arrived, repeats included.
     pub calls: usize,
@@ -155,7 +156,7 @@ impl Books {
         let path: Vec<_> = path.split('/').skip(2).collect();
         self.pages_read += usize::from(query.contains_key("limit"));
         Some(match (&*request.method, &*path) {
-            ("GET", _) if self.hides_outcomes => return None,
+            ("GET", _) if self.hides_outcomes && self.faults.is_empty() => return None,
             ("GET", ["payment_intents"]) => list(&self.intents, &query),
             ("GET", ["refunds"]) => list(&self.refunds, &query),
             ("GET", ["disputes"]) if self.denies_disputes => {
