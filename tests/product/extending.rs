@@ -40,7 +40,7 @@ async fn points(shop: &Api) -> Value {
 
 #[tokio::test]
 async fn an_added_service_and_view_catch_up_with_history_and_are_replayed() {
-    for name in ["loyalty", "loyalty-as-released"] {
+    for name in ["loyalty", "loyalty-0-1-0", "loyalty-0-2-0"] {
         catches_up_and_is_replayed(name).await;
     }
 }
@@ -80,7 +80,7 @@ async fn catches_up_and_is_replayed(name: &str) {
 async fn an_added_service_is_a_role_with_dead_letters_of_its_own() {
     let site = Site::new();
     let roles = format!("command-api,query-api,projector,{}", saga_roles());
-    let shop = start("loyalty-as-released", &site, &["--roles", &roles]).await;
+    let shop = start("loyalty-0-1-0", &site, &["--roles", &roles]).await;
     shop.receive("A", 100).await;
     buy(&shop, "1", 4).await;
     buy(&shop, "2", 2).await;
@@ -99,7 +99,7 @@ async fn an_added_service_is_a_role_with_dead_letters_of_its_own() {
         })
     };
     set_schema(9).await;
-    let _loyalty = start("loyalty-as-released", &site, &["--roles", "loyalty"]).await;
+    let _loyalty = start("loyalty-0-1-0", &site, &["--roles", "loyalty"]).await;
     assert_eq!(points(&shop).await, 5);
     let letters = shop.all("dead-letters").await;
     assert_eq!([&letters[0]["service"], &letters[0]["order_id"]], ["loyalty", "1"]);
@@ -111,7 +111,13 @@ async fn an_added_service_is_a_role_with_dead_letters_of_its_own() {
 
 #[tokio::test]
 async fn a_declared_route_is_like_any_of_the_shops_own() {
-    let shop = start("loyalty", &Site::new(), &[]).await;
+    for name in ["loyalty", "loyalty-0-2-0"] {
+        spends_points(name).await;
+    }
+}
+
+async fn spends_points(name: &str) {
+    let shop = start(name, &Site::new(), &[]).await;
     shop.receive("A", 100).await;
     buy(&shop, "1", 4).await;
     assert_eq!(points(&shop).await, 10);
@@ -135,7 +141,13 @@ async fn a_declared_route_is_like_any_of_the_shops_own() {
 
 #[tokio::test]
 async fn an_added_service_has_several_deadlines_and_calls_the_outside() {
-    let shop = start("reminders", &Site::new(), &[]).await;
+    for name in ["reminders", "reminders-0-2-0"] {
+        sends_reminders(name).await;
+    }
+}
+
+async fn sends_reminders(name: &str) {
+    let shop = start(name, &Site::new(), &[]).await;
     shop.receive("A", 1).await;
     shop.send("orders", with(order("1", "A", 1), json!({"payment": {"method": "external"}}))).await;
     let sent = eventually("both reminders are sent", async || {

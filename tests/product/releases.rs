@@ -9,9 +9,10 @@ mod record;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ciranda_domain::testing::{EXAMPLES, LATER_EXAMPLES};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::effects::Live;
 use crate::shop::*;
@@ -19,12 +20,13 @@ use crate::shop::*;
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases");
 
 /// The rules that the commands were recorded under. No deadline passes in any release's lifetime.
-const RULES: [&str; 5] = [
+const RULES: [&str; 6] = [
     "--review-over=GBP:100000",
     "--review-velocity=100/1h",
     "--review-deadline=90years",
     "--payment-deadline=90years",
     "--seller-name=The Shop",
+    "--locations=main,berlin",
 ];
 
 #[derive(Serialize, Deserialize)]
@@ -116,7 +118,9 @@ async fn assert_whole(release: &Path, site: Site) {
     shop.send("payments/unpaid/confirm", serde_json::json!({"amount": 250, "reference": "r"}))
         .await;
     assert!(shop.settled("unpaid").await["invoice"].is_object());
-    for stock in shop.all("stock").await.iter().filter(|stock| stock["on_hand"] != 0) {
+    // Only C was ever stocked at a named location.
+    for stock in shop.all("stock").await.iter().filter(|it| it["on_hand"] != 0 && it["sku"] != "C")
+    {
         let balances = |it| pick(it, ["on_hand", "reserved", "available"]);
         assert_eq!(stock["locations"][0]["location"], "main");
         assert_eq!(balances(&stock["locations"][0]), balances(stock));
@@ -150,7 +154,7 @@ async fn each_recorded_command_gets_its_answer_from_a_new_shop() {
         for command in recorded(&release, "commands.jsonl") {
             let varying: &[_] =
                 if command.path == "rebuilds" { &["id", "position"] } else { &["position"] };
-            record::set_the_scene(&live, &command.path);
+            record::set_the_scene(&live, &command.path).await;
             replay(&live, command, varying).await;
             live.idle().await;
         }
@@ -158,13 +162,13 @@ async fn each_recorded_command_gets_its_answer_from_a_new_shop() {
 }
 
 #[test]
-fn the_newest_export_holds_every_type_of_event_that_golden_json_pins() {
+fn the_newest_export_holds_every_type_of_event_that_is_pinned() {
     let newest = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"));
     let export = fs::read_to_string(newest.join("export.jsonl")).unwrap();
-    let pinned: Value = serde_json::from_str(ciranda_domain::testing::EXAMPLES).unwrap();
-    for kind in pinned.as_object().unwrap().keys() {
-        assert!(export.contains(&format!(r#""type":"{kind}""#)), "{kind}");
-    }
+    let pinned = [EXAMPLES, LATER_EXAMPLES].into_iter();
+    let kinds = pinned.flat_map(|json| serde_json::from_str::<Map<_, _>>(json).unwrap());
+    let is_missing = |kind: &String| !export.contains(&format!(r#""type":"{kind}""#));
+    assert_eq!(Vec::from_iter(kinds.map(|(kind, _)| kind).filter(is_missing)), [""; 0]);
 }
 
 #[cfg(all(feature = "kafka", feature = "postgres"))]
@@ -175,7 +179,7 @@ mod on_kafka {
     /// The records that an export becomes, as the Java consumer prints them, each after its topic.
     pub async fn published(release: &Path) -> Vec<String> {
         let cluster = Cluster::on_postgres().await;
-        let site = cluster.through_kafka(&Site::new());
+        let site = cluster.through_kafka(&Site::new()).with(&RULES);
         restore(release, &site).await;
         let shop = site.start(&[]).await;
         shop.idle().await;
@@ -198,8 +202,10 @@ mod on_kafka {
         else {
             panic!("{record}")
         };
+        let headers = headers.split('|').filter_map(|header| header.split_once(':'));
+        // A seal is made with the log's id, and each restore makes a new log.
         let headers: Value =
-            headers.split('|').filter_map(|header| header.split_once(':')).collect();
+            headers.map(|(name, text)| (name, if name == "ce_seal" { "" } else { text })).collect();
         let value: Value = serde_json::from_str(value).unwrap();
         serde_json::json!([topic, partition, headers, key, value])
     }

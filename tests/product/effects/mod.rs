@@ -156,7 +156,7 @@ impl Live {
         Answer::to(request.header("stripe-signature", format!("t={time},v1={tag}"))).await.unwrap()
     }
 
-    async fn webhook(&self, kind: &str, object: &Value) {
+    pub async fn webhook(&self, kind: &str, object: &Value) {
         self.post_signed(kind, object, 0).await.is(200);
     }
 

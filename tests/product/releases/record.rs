@@ -5,15 +5,38 @@
 //! `0.1.0/postgres` was recorded by the second, with a build of commit 71c0b58 in the place of
 //! `target/debug/ciranda` and the test program run directly, on PostgreSQL 15.
 
+use serde_json::json;
+
 use super::*;
 use crate::doubles::Fault;
 
+/// The intent that the story's orders `misfit` and `adopted` name.
+const INTENT: &str = "pi_of_the_storefront";
+
 /// What the outside world does, when recording and when replaying, just before a command.
-pub fn set_the_scene(live: &Live, path: &str) {
+pub async fn set_the_scene(live: &Live, path: &str) {
+    let books = || live.outside.gateway.books();
     match path {
         "stock/A/receive" => live.outside.receiver.refuse("short", 500),
         "shipments/parcels/fail" => {
-            live.outside.gateway.books().faults.push_back(Fault::Refuse("charge_not_refundable"))
+            books().faults.push_back(Fault::Refuse("charge_not_refundable"))
+        }
+        "shipments/lapsed/dispatch" => {
+            let mut books = books();
+            let hold = books.intents.last_mut().unwrap();
+            (hold["status"], hold["cancellation_reason"]) = (json!("canceled"), json!("automatic"));
+            let made = books.add_intent("succeeded", 250);
+            books.intent(&made)["id"] = INTENT.into();
+        }
+        "payments/adopted/chargeback" => {
+            let failed = with(books().refunds.pop().unwrap(), json!({"status": "failed"}));
+            books().refunds.push(failed.clone());
+            live.webhook("refund.failed", &failed).await;
+        }
+        "orders/adopted/notes" => {
+            let dispute = books().dispute(INTENT, 250);
+            books().disputes[0]["status"] = "won".into();
+            live.webhook("charge.dispute.closed", &dispute).await;
         }
         _ => {}
     }
@@ -23,7 +46,6 @@ pub fn set_the_scene(live: &Live, path: &str) {
 mod recorders {
     use chrono::{TimeDelta, Utc};
     use ciranda_postgres::Scratch;
-    use serde_json::json;
 
     use super::*;
     use crate::cluster::Stack;
@@ -84,18 +106,27 @@ mod recorders {
         let mut lines = Vec::new();
         for (number, row) in STORY.lines().filter_map(|row| row.strip_prefix("POST ")).enumerate() {
             let (path, body) = row.split_once(' ').unwrap();
-            set_the_scene(live, path);
+            set_the_scene(live, path).await;
             let command = (format!("key-{number}"), serde_json::from_str(body).unwrap());
             lines.push(serde_json::to_string(&exchange(live, path, Some(command)).await).unwrap());
             live.idle().await;
         }
         write(folder, "commands.jsonl", lines);
 
-        // Shipping refuses a cancellation only if the parcel leaves before it hears of it.
+        let soon = Utc::now() + TimeDelta::seconds(3);
+        let payment = json!({"token": CHALLENGED, "interactive": true, "expires_at": soon});
+        live.send("orders", paying(order("unanswered", "A", 1), payment)).await;
+        live.until("unanswered", "cancelled").await;
+        live.idle().await;
+
+        // Shipping refuses a cancellation or an edit only if the parcel leaves before it hears of it.
         live.stop().await;
         live.start_with(&["--roles", "command-api"]).await;
         live.send("orders/approved/cancel", json!({})).await;
         live.send("shipments/approved/dispatch", json!({})).await;
+        let added = json!({"add": [{"sku": "A", "quantity": 1, "unit_price": 250}]});
+        live.send("orders/edited/edit", added).await;
+        live.send("shipments/edited/dispatch", json!({})).await;
         live.stop().await;
         live.start_with(&[]).await;
         live.idle().await;
