@@ -35,7 +35,12 @@ impl Journals {
     }
 
     pub fn open(&self, follows: u64) -> io::Result<Option<Reader>> {
-        match File::open(self.path(follows)) {
+        let path = self.path(follows);
+        // While the shop is quiet every query asks, and this fails much sooner than opening would.
+        if !path.try_exists()? {
+            return Ok(None);
+        }
+        match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             file => Ok(Some(Reader { file: file?, length: 0, buffer: Vec::new() })),
         }

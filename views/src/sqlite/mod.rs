@@ -11,6 +11,7 @@ mod sweep;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod value;
 mod writing;
 
 use std::path::Path;
@@ -32,12 +33,12 @@ const FILE: &str = "views.sqlite";
 
 const LAYOUT: Layout = Layout {
     application_id: i32::from_be_bytes(*b"CirV"),
-    version: 1,
+    version: 2,
     schema: tables::SCHEMA,
     migrate: |_| Ok(()),
     // No flush for each write: what a power cut loses is folded again from the log.
-    // A page of the default size holds only two orders, and wastes a third of its room.
-    writer_pragmas: "PRAGMA synchronous = NORMAL; PRAGMA page_size = 16384;",
+    // Smaller pages make a replay slower, and larger ones each read.
+    writer_pragmas: "PRAGMA synchronous = NORMAL; PRAGMA page_size = 8192;",
 };
 
 pub struct SqliteViews {

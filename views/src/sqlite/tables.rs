@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Result};
 
 use super::sweep::discard;
+use super::value;
 use crate::{Action, Keyspace, Scan};
 
 pub const SCHEMA: &str = "CREATE TABLE manifest (revision INTEGER NOT NULL, json TEXT NOT NULL);
@@ -23,7 +24,7 @@ pub fn documents<'a>(
 ) -> Result<Vec<Option<String>>> {
     let sql = ["SELECT value FROM ", &Keyspace::Documents.table(set), " WHERE key = ?"].concat();
     let mut select = db.prepare_cached(&sql)?;
-    keys.map(|key| select.query_row([key], |row| row.get(0)).optional()).collect()
+    keys.map(|key| select.query_row([key], |row| value::read(row, 0)).optional()).collect()
 }
 
 /// Gives `take` the entries of the scan's range, in its direction. The limit is left to `take`.
@@ -39,7 +40,10 @@ pub fn scan<T>(
         "SELECT key, value FROM {table} WHERE key >= ? AND key < ? ORDER BY key {direction}"
     );
     let mut select = db.prepare_cached(&sql)?;
-    take(&mut select.query_map([&scan.from, &scan.until], |row| row.try_into())?)
+    take(
+        &mut select
+            .query_map([&scan.from, &scan.until], |row| Ok((row.get(0)?, value::read(row, 1)?)))?,
+    )
 }
 
 /// Stores the manifest as the revision `to`, if the tables are at `from`. Says whether they were.
@@ -86,8 +90,9 @@ pub fn apply<'a>(
     ))?;
     let mut delete = db.prepare_cached(&format!("DELETE FROM {table} WHERE key = ?"))?;
     for (key, value) in changes {
-        match value {
-            Some(value) => put.execute([key, value])?,
+        match value.map(|text| value::compress(text).ok_or(text)) {
+            Some(Ok(blob)) => put.execute((key, blob))?,
+            Some(Err(text)) => put.execute([key, text])?,
             None => delete.execute([key])?,
         };
     }
