@@ -15,13 +15,12 @@ use crate::Halt;
 const PAGE_EVENTS: usize = 1_024;
 /// Folding yields after this many events, so that the read-ahead and other tasks can use the thread.
 const YIELD_EVENTS: usize = 256;
-/// A batch ends once its events hold this much data. A large batch is cheaper to write, because
-/// more of its orders' random keys fall on the same page of the store.
-const EVENT_BYTES: usize = 16 << 20;
-/// It also ends once it has read this much of the stored documents that they change.
-const READ_BYTES: usize = 4 << 20;
+/// A batch ends once its events' data, and the stored documents that they change, come to this
+/// much. A large batch is cheaper to write, because more of its orders' random keys fall on the
+/// same page of the store.
+const BATCH_BYTES: usize = 20 << 20;
 /// Small events may change large documents. Past this the batch fails, and a smaller one is tried.
-const READ_BYTES_MAX: usize = 4 * READ_BYTES;
+const READ_BYTES_MAX: usize = 32 << 20;
 
 /// One set's changes up to a position.
 #[derive(Default)]
@@ -58,8 +57,7 @@ impl BatchProjector {
         let (mut count, mut bytes) = (0, 0);
         while batch.through < self.bound
             && count < limit
-            && bytes < EVENT_BYTES
-            && batch.folded.bytes_read() < READ_BYTES
+            && bytes + batch.folded.bytes_read() < BATCH_BYTES
         {
             let page = pages.next().await?;
             if page.through == batch.through {
