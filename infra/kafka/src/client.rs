@@ -38,9 +38,10 @@ const EVERY_CLIENT: Role = Role {
 
 pub const ADMIN: Role = Role { defaults: &[], fixed: &[] };
 
+/// For the topic that the services read. Each step of an order waits `linger.ms`, but with less the
+/// brokers get too many small requests.
 pub const PRODUCER: Role = Role {
-    // Each step of an order waits `linger.ms`. With less, the consumer groups fetch too often.
-    defaults: &[("linger.ms", "8"), ("message.timeout.ms", "0")],
+    defaults: &[("linger.ms", "2"), ("message.timeout.ms", "0")],
     fixed: &[
         ("acks", "all"),
         ("enable.idempotence", "true"),
@@ -49,6 +50,10 @@ pub const PRODUCER: Role = Role {
         ("partitioner", "murmur2_random"),
     ],
 };
+
+/// For the topics that no order waits for.
+pub const UNHURRIED_PRODUCER: Role =
+    Role { defaults: &[("linger.ms", "40"), ("message.timeout.ms", "0")], ..PRODUCER };
 
 pub const CONSUMER: Role = Role {
     defaults: &[

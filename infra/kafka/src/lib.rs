@@ -54,6 +54,7 @@ pub struct BadSetting(String);
 pub struct Kafka {
     settings: Arc<Settings>,
     topics: Arc<[String; 3]>,
+    fetchers: Arc<group::Fetchers>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +78,11 @@ impl Kafka {
         // crash the threads of a client that is still trying to reach a broker.
         openssl::init();
         client::check(&settings)?;
-        Ok(Self { settings: Arc::new(settings), topics: Arc::new(topics) })
+        Ok(Self {
+            settings: Arc::new(settings),
+            topics: Arc::new(topics),
+            fetchers: Arc::default(),
+        })
     }
 
     fn name(&self, topic: Topic) -> &str {

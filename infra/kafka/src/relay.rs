@@ -15,15 +15,15 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
-use crate::client::{Diagnostics, PRODUCER, close, interrupted};
+use crate::client::{Diagnostics, PRODUCER, Role, UNHURRIED_PRODUCER, close, interrupted};
 use crate::topics::{self, Survey};
-use crate::{Kafka, record};
+use crate::{Kafka, Topic, record};
 
 /// The key of the [`Outbox`].
 const OUTBOX: &str = "kafka/relay";
 const PAGE_EVENTS: usize = 1_024;
 /// With this many pages unacknowledged, the backlog waits in the log.
-const PAGES_IN_FLIGHT_MAX: usize = 8;
+const PAGES_IN_FLIGHT_MAX: usize = 16;
 /// A wait for the brokers is reported as trouble after this long. On stopping, it ends then.
 const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_secs(2);
 /// After this many failed checks the relay goes on, since it may lack permission to read.
@@ -45,6 +45,11 @@ struct Relay<'a> {
     diagnostics: Diagnostics,
     /// The outbox, and the fault that the relay is waiting on, if any.
     state: watch::Sender<(Outbox, Option<String>)>,
+}
+
+struct Producers {
+    orders: FutureProducer<Diagnostics>,
+    others: FutureProducer<Diagnostics>,
 }
 
 /// A page's pending deliveries, and the log position at which the page ends.
@@ -121,11 +126,15 @@ impl Relay<'_> {
             return Ok(());
         };
         prepared?;
-        let config = PRODUCER.config(&self.kafka.settings);
-        let producer = config.create_with_context(self.diagnostics.clone()).map_err(interrupted)?;
+        let create = |role: Role| {
+            let config = role.config(&self.kafka.settings);
+            config.create_with_context(self.diagnostics.clone()).map_err(interrupted)
+        };
+        let producers =
+            Producers { orders: create(PRODUCER)?, others: create(UNHURRIED_PRODUCER)? };
         let (sent, in_flight) = mpsc::channel(PAGES_IN_FLIGHT_MAX);
         let send_until_stopped = async {
-            self.runtime.until_stopped(self.send_log(&producer, sent)).await.transpose()?;
+            self.runtime.until_stopped(self.send_log(&producers, sent)).await.transpose()?;
             sleep(ACKNOWLEDGEMENT_WAIT).await;
             Ok(())
         };
@@ -134,7 +143,7 @@ impl Relay<'_> {
             outcome = send_until_stopped => outcome,
             outcome = self.follow_acknowledgements(in_flight) => outcome,
         };
-        close(producer);
+        close(producers);
         outcome
     }
 
@@ -179,7 +188,7 @@ impl Relay<'_> {
 
     async fn send_log(
         &self,
-        producer: &FutureProducer<Diagnostics>,
+        producers: &Producers,
         sent: mpsc::Sender<Sent>,
     ) -> Result<Infallible, Interrupted> {
         let (reader, mut after) = (self.runtime.reader(), self.state.borrow().0.position);
@@ -189,7 +198,7 @@ impl Relay<'_> {
             let page = reader.read_after(after, PAGE_EVENTS).await?;
             let mut deliveries = Vec::with_capacity(page.events.len());
             for event in &page.events {
-                deliveries.extend(self.send(producer, event).await?);
+                deliveries.extend(self.send(producers, event).await?);
             }
             after = page.through;
             room.send((deliveries, after));
@@ -198,10 +207,11 @@ impl Relay<'_> {
 
     async fn send(
         &self,
-        producer: &FutureProducer<Diagnostics>,
+        producers: &Producers,
         event: &Recorded,
     ) -> Result<Option<DeliveryFuture>, Interrupted> {
         let Some((topic, key)) = self.kafka.route(event) else { return Ok(None) };
+        let producer = if topic == Topic::Orders { &producers.orders } else { &producers.others };
         // An event that this release cannot read goes out as stored, under its own schema version.
         let mut record = FutureRecord::to(self.kafka.name(topic))
             .key(key)

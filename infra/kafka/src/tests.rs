@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use ciranda_kernel::{Catalog, Data, Event, Origin, Position, Recorded, Unreadable};
-use ciranda_log::{Commit, MemoryStore};
+use ciranda_log::{Commit, MemoryStore, Reader};
 use ciranda_runtime::progress::{self, RELAY};
 use ciranda_runtime::{Attempt, Failure, Handler, Interrupted, RealWorld, Runtime, Subscription};
 use rdkafka::consumer::Consumer;
 use rdkafka::message::OwnedMessage;
 use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rdkafka::{Offset, Timestamp, TopicPartitionList};
 use uuid::Uuid;
@@ -122,6 +123,15 @@ fn a_record_is_its_event_after_a_restore_or_an_upcast_and_not_after_tampering() 
 }
 
 #[test]
+fn a_seal_is_made_as_it_was_for_the_records_that_topics_hold() {
+    let at = recorded("order-A1", 7).reference();
+    assert_eq!(
+        record::seal(Uuid::max(), Uuid::nil(), &at, Position(7)),
+        "d627be6452be3a52a3c23b88073c0347"
+    );
+}
+
+#[test]
 fn a_wrong_setting_is_named_and_a_password_is_not() {
     let refusal = |settings| Kafka::new(settings).err().unwrap().to_string();
     let option = |key: &str, value: &str| Settings {
@@ -194,12 +204,7 @@ async fn a_refused_record_is_published_although_the_broker_took_the_next() {
     let runtime = runtime_with(events.to_vec()).await;
 
     kafka.relay(&runtime);
-    let checkpoint = async || progress::of(runtime.reader(), RELAY).await.unwrap();
-    let caught_up = async {
-        while checkpoint().await.is_none_or(|relay| relay.position < Position(3)) {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    };
+    let caught_up = wait_for_checkpoint(runtime.reader(), RELAY, Position(3));
     tokio::time::timeout(4 * INQUIRY_TIMEOUT, caught_up).await.unwrap();
     runtime.stop().await;
 
@@ -211,6 +216,54 @@ async fn a_refused_record_is_published_although_the_broker_took_the_next() {
         Ok(until_the_end.map(|record| Claim::of(&record).unwrap().id).collect::<BTreeSet<_>>())
     });
     assert_eq!(published.await.unwrap(), events.map(|event| event.id).into());
+}
+
+/// No relay runs, so an event whose record is not fetched is never made up from the log.
+#[tokio::test]
+async fn a_group_goes_on_when_the_one_that_fetched_for_it_stops() {
+    let cluster = MockCluster::new(1).unwrap();
+    let kafka =
+        Kafka::new(Settings { brokers: cluster.bootstrap_servers(), ..settings() }).unwrap();
+    cluster.create_topic("shop.orders", 1, 1).unwrap();
+    let producer: FutureProducer = PRODUCER.config(&kafka.settings).create().unwrap();
+    let store = Arc::new(MemoryStore::new(Uuid::new_v4()));
+    let (reader, writer) = ciranda_log::open(store, Catalog::default()).await.unwrap();
+    let [fetcher, follower] =
+        [1, 2].map(|_| Runtime::new(reader.clone(), writer.clone(), Arc::new(RealWorld), Some(1)));
+    let join =
+        |runtime, name| kafka.subscribe(runtime, Subscription::new(name, subscription().handler));
+    let publish_until_it_reaches = async |stream, groups: &[&str]| {
+        let events = vec![recorded(stream, 0).event];
+        let event = writer.append(Commit { events, ..Commit::default() }).await.unwrap().remove(0);
+        let record = FutureRecord::to("shop.orders").key("A1").payload(event.data.as_str());
+        let record = record.headers(record::headers(&event, "A1", reader.log_id()));
+        producer.send(record, INQUIRY_TIMEOUT).await.unwrap();
+        for group in groups {
+            wait_for_checkpoint(&reader, group, event.position).await;
+        }
+    };
+
+    let story = async {
+        join(&fetcher, "first");
+        publish_until_it_reaches("order-A1", &["first"]).await;
+        join(&follower, "second");
+        wait_for_checkpoint(&reader, "second", Position(1)).await;
+        publish_until_it_reaches("payment-A1", &["first", "second"]).await;
+        fetcher.stop().await;
+        publish_until_it_reaches("shipment-A1", &["second"]).await;
+    };
+    let outcome = tokio::time::timeout(Duration::from_secs(60), story).await;
+    // Even after a failure, since dropping a member that has not left its group blocks.
+    tokio::join!(fetcher.stop(), follower.stop());
+    outcome.unwrap();
+}
+
+/// The caller bounds the wait.
+async fn wait_for_checkpoint(reader: &Reader, subscriber: &str, position: Position) {
+    let checkpoint = async || progress::of(reader, subscriber).await.unwrap();
+    while checkpoint().await.is_none_or(|reached| reached.position < position) {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
 }
 
 /// The clients' threads may still run while the process exits. Exit handlers run in reverse order,

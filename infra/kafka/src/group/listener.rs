@@ -7,12 +7,15 @@ use ciranda_kernel::Position;
 use ciranda_log::{StoreError, StreamRead};
 use ciranda_runtime::{Backoff, Interrupted, progress};
 use futures_util::FutureExt;
-use rdkafka::Message;
+use itertools::Itertools;
 use rdkafka::consumer::Consumer;
 use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio::time::{MissedTickBehavior, interval};
 
+use super::sharing::{Batch, News, Sharing};
 use super::{Assignment, Member};
+use crate::client::interrupted;
 use crate::record::Claim;
 
 const BATCH_RECORDS_MAX: usize = 512;
@@ -30,7 +33,8 @@ struct LossCheck {
 impl Assignment<'_> {
     /// Returns `Ok` when a rebalance revokes the partitions.
     pub(super) async fn listen(&self) -> Result<(), Interrupted> {
-        let Member { consumer, .. } = self.member;
+        let Member { kafka, consumer, .. } = self.member;
+        let mut sharing = Sharing::new(&kafka.fetchers);
         let mut assigned = consumer.context().assigned.subscribe();
         let (mut checks, mut last_check) = (interval(OVERDUE_AFTER), LossCheck::default());
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -39,6 +43,10 @@ impl Assignment<'_> {
                 biased;
                 _ = assigned.changed() => {}
                 _ = checks.tick() => last_check = self.check_for_lost(last_check).await,
+                Some((partition, news)) = sharing.next() => match news {
+                    News::Records(batch) => self.note(partition, &batch),
+                    News::Ended(offset) => self.resume(partition, offset)?,
+                },
                 first = consumer.recv() => {
                     let more = std::iter::from_fn(|| consumer.recv().now_or_never());
                     let mut records = Vec::new();
@@ -48,7 +56,12 @@ impl Assignment<'_> {
                             Err(error) => self.member.tolerate(error)?,
                         }
                     }
-                    self.receive_with_retries(&records).await;
+                    for (partition, batch) in self.check_with_retries(&records).await {
+                        self.note(partition, &batch);
+                        if sharing.offer(partition, batch) {
+                            consumer.pause(&self.list_of(partition)).map_err(interrupted)?;
+                        }
+                    }
                 }
             }
             self.received.notify_one();
@@ -56,24 +69,48 @@ impl Assignment<'_> {
         Ok(())
     }
 
-    async fn receive_with_retries(&self, records: &[BorrowedMessage<'_>]) {
+    fn note(&self, partition: usize, batch: &Batch) {
+        let mut window = self.window.lock();
+        batch.iter().for_each(|&(offset, position)| window.receive(partition, offset, position));
+    }
+
+    fn resume(&self, partition: usize, offset: i64) -> Result<(), Interrupted> {
+        let (consumer, offset) = (&self.member.consumer, Offset::Offset(offset));
+        // With no time to wait, the seek is only queued, and comes before the resumption.
+        let sought = consumer.seek(self.member.topic(), partition as i32, offset, Duration::ZERO);
+        sought.and_then(|()| consumer.resume(&self.list_of(partition))).map_err(interrupted)
+    }
+
+    fn list_of(&self, partition: usize) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        list.add_partition(self.member.topic(), partition as i32);
+        list
+    }
+
+    async fn check_with_retries(&self, records: &[BorrowedMessage<'_>]) -> Vec<(usize, Batch)> {
         let mut backoff = Backoff::OUTAGE;
-        while let Err(error) = self.receive(records).await {
-            tracing::debug!(%error, "records wait for the log");
+        loop {
+            match self.check(records).await {
+                Ok(batches) => return batches,
+                Err(error) => tracing::debug!(%error, "records wait for the log"),
+            }
             backoff.pause(self.member.runtime.world()).await;
         }
     }
 
-    async fn receive(&self, records: &[BorrowedMessage<'_>]) -> Result<(), Interrupted> {
+    /// Reports the poison records, and sorts them all by partition.
+    async fn check(
+        &self,
+        records: &[BorrowedMessage<'_>],
+    ) -> Result<Vec<(usize, Batch)>, Interrupted> {
         let positions = self.locate(records).await?;
-        let located = || records.iter().zip(&positions);
+        let located = || records.iter().zip(positions.iter().copied());
         let poison = located().filter(|(_, position)| position.is_none());
         self.report(poison.map(|(record, _)| record).collect()).await?;
-        let mut window = self.window.lock();
-        for (record, position) in located() {
-            window.receive(record.partition() as usize, record.offset(), *position);
-        }
-        Ok(())
+        let by_partition = located()
+            .map(|(record, position)| (record.partition() as usize, (record.offset(), position)))
+            .into_group_map();
+        Ok(by_partition.into_iter().map(|(partition, batch)| (partition, batch.into())).collect())
     }
 
     /// The position of each record's event, or `None` for a record that is not an event of the log.

@@ -5,12 +5,14 @@
 //! - [`feed`] reads the log, and hands on the assigned events once their records have arrived.
 //!
 //! Both use the [`window`]. Because the feed reads the log, it can tell an idle partition from a
-//! missing record. [`checkpoint`] combines the members' progress.
+//! missing record. [`checkpoint`] combines the members' progress, and through [`sharing`] the groups
+//! in one process fetch each record only once.
 
 mod checkpoint;
 mod feed;
 mod listener;
 mod poison;
+mod sharing;
 mod window;
 
 use std::sync::Arc;
@@ -29,6 +31,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::poison::PoisonRecords;
+pub(crate) use self::sharing::Fetchers;
 use self::window::Window;
 use crate::client::{CONSUMER, Diagnostics, interrupted, off_thread};
 use crate::{Kafka, Topic, topics};
@@ -104,7 +107,9 @@ impl<'a> Member<'a> {
         while let Some(window) = self.runtime.until_stopped(self.next_assignment()).await {
             let (window, (poison, received, ending)) = (Mutex::new(window?), Default::default());
             Assignment { member: self, window, poison, received, ending }.serve().await?;
-            self.consumer.unassign().map_err(interrupted)?;
+            // A partition that is paused would still be so in the next assignment.
+            let resumed = self.consumer.assignment().and_then(|all| self.consumer.resume(&all));
+            resumed.and_then(|()| self.consumer.unassign()).map_err(interrupted)?;
         }
         Ok(())
     }
