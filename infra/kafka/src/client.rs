@@ -156,6 +156,7 @@ fn try_clients(settings: &Settings) -> KafkaResult<()> {
     let quiet =
         |role: Role| role.unconnected(settings).set_log_level(RDKafkaLogLevel::Error).clone();
     quiet(PRODUCER).create::<BaseProducer>()?;
+    quiet(UNHURRIED_PRODUCER).create::<BaseProducer>()?;
     quiet(CONSUMER).create::<BaseConsumer>()?;
     Ok(())
 }

@@ -2,6 +2,7 @@
 //! brokers have acknowledged. So a crash repeats records, and never loses one.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ciranda_kernel::{Position, Recorded};
@@ -12,7 +13,7 @@ use rdkafka::error::KafkaError;
 use rdkafka::producer::{DeliveryFuture, FutureProducer, FutureRecord};
 use rdkafka::types::RDKafkaErrorCode;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::client::{Diagnostics, PRODUCER, Role, UNHURRIED_PRODUCER, close, interrupted};
@@ -22,8 +23,12 @@ use crate::{Kafka, Topic, record};
 /// The key of the [`Outbox`].
 const OUTBOX: &str = "kafka/relay";
 const PAGE_EVENTS: usize = 1_024;
-/// With this many pages unacknowledged, the backlog waits in the log.
-const PAGES_IN_FLIGHT_MAX: usize = 16;
+/// With this much unacknowledged, the backlog waits in the log. A page may be a single commit, so a
+/// small bound on pages would make orders wait for the unhurried producer.
+const BYTES_IN_FLIGHT_MAX: usize = 8 << 20;
+const PAGES_IN_FLIGHT_MAX: usize = 1_024;
+/// About what a record takes besides its data.
+const HEADER_BYTES: usize = 600;
 /// A wait for the brokers is reported as trouble after this long. On stopping, it ends then.
 const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_secs(2);
 /// After this many failed checks the relay goes on, since it may lack permission to read.
@@ -52,8 +57,8 @@ struct Producers {
     others: FutureProducer<Diagnostics>,
 }
 
-/// A page's pending deliveries, and the log position at which the page ends.
-type Sent = (Vec<DeliveryFuture>, Position);
+/// A page's pending deliveries, the log position at which it ends, and its share of the bytes in flight.
+type Sent = (Vec<DeliveryFuture>, Position, OwnedSemaphorePermit);
 
 impl Kafka {
     /// Publishes the log whenever this process leads the relay.
@@ -192,16 +197,20 @@ impl Relay<'_> {
         sent: mpsc::Sender<Sent>,
     ) -> Result<Infallible, Interrupted> {
         let (reader, mut after) = (self.runtime.reader(), self.state.borrow().0.position);
+        let free_bytes = Arc::new(Semaphore::new(BYTES_IN_FLIGHT_MAX));
         loop {
             let room = sent.reserve().await.map_err(interrupted)?;
             reader.wait_past(after).await;
             let page = reader.read_after(after, PAGE_EVENTS).await?;
+            let sizes = page.events.iter().map(|event| HEADER_BYTES + event.data.as_str().len());
+            let bytes = BYTES_IN_FLIGHT_MAX.min(sizes.sum()) as u32;
+            let share = free_bytes.clone().acquire_many_owned(bytes).await.map_err(interrupted)?;
             let mut deliveries = Vec::with_capacity(page.events.len());
             for event in &page.events {
                 deliveries.extend(self.send(producers, event).await?);
             }
             after = page.through;
-            room.send((deliveries, after));
+            room.send((deliveries, after, share));
         }
     }
 
@@ -231,7 +240,7 @@ impl Relay<'_> {
         &self,
         mut in_flight: mpsc::Receiver<Sent>,
     ) -> Result<(), Interrupted> {
-        while let Some((deliveries, through)) = in_flight.recv().await {
+        while let Some((deliveries, through, _share)) = in_flight.recv().await {
             for mut delivery in deliveries {
                 let outcome = loop {
                     match timeout(ACKNOWLEDGEMENT_WAIT, &mut delivery).await {

@@ -44,6 +44,11 @@ impl<'a> Sharing<'a> {
 
     /// Takes records that the member has read itself. Says whether it now follows their partition.
     pub fn offer(&mut self, partition: usize, batch: Batch) -> bool {
+        // Each group must meet a poison record itself, since the store may name it as the reporter.
+        if batch.iter().any(|(_, position)| position.is_none()) {
+            self.fetched.remove(&partition);
+            return false;
+        }
         let next = batch.last().map(|(offset, _)| offset + 1);
         let Some(next) = next.filter(|_| !self.followed.contains(&partition)) else { return false };
         let mut fetchers = self.fetchers.0.lock();
@@ -104,7 +109,7 @@ mod tests {
     use super::*;
 
     fn batch(offsets: Range<i64>) -> Batch {
-        offsets.map(|offset| (offset, None)).collect()
+        offsets.map(|offset| (offset, Some(Position::START))).collect()
     }
 
     fn news(member: &mut Sharing) -> Vec<(usize, News)> {
@@ -138,6 +143,18 @@ mod tests {
         assert_eq!(news(&mut second), [(0, News::Records(batch(1..3))), (0, News::Ended(3))]);
         assert!(!second.offer(0, batch(3..4)));
         assert!(third.offer(0, batch(0..4)));
+    }
+
+    #[test]
+    fn a_follower_reads_a_poison_record_itself() {
+        let fetchers = Fetchers::default();
+        let [mut first, mut second] = [(); 2].map(|()| Sharing::new(&fetchers));
+        first.offer(0, batch(0..1));
+        assert!(second.offer(0, batch(0..1)));
+        first.offer(0, [(1, Some(Position::START)), (2, None)].into());
+        first.offer(0, batch(3..4));
+        assert_eq!(news(&mut second), [(0, News::Ended(1))]);
+        assert!(second.offer(0, batch(1..4)));
     }
 
     #[test]
