@@ -17,7 +17,7 @@ const PAGE_EVENTS: usize = 1_024;
 const YIELD_EVENTS: usize = 256;
 /// A batch ends once its events' data, and the stored documents that they change, come to this
 /// much. A large batch is cheaper to write, because more of its orders' random keys fall on the
-/// same page of the store.
+/// same page of the store. Documents that are still cached from the batch before come on top.
 const BATCH_BYTES: usize = 20 << 20;
 /// Small events may change large documents. Past this the batch fails, and a smaller one is tried.
 const READ_BYTES_MAX: usize = 32 << 20;

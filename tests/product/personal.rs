@@ -19,24 +19,6 @@ async fn ship(shop: &Api, id: &str) {
     shop.until(id, "shipped").await;
 }
 
-/// Every key and value of every set of views.
-async fn views_text(site: &Site) -> String {
-    site.views_are_merged().await;
-    let views = rusqlite::Connection::open(site.data().join("views.sqlite")).unwrap();
-    let mut tables = views.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
-    let mut text = String::new();
-    for table in tables.query_map([], |row| row.get::<_, String>(0)).unwrap() {
-        let mut all = views.prepare(&format!(r#"SELECT * FROM "{}""#, table.unwrap())).unwrap();
-        let (columns, mut rows) = (all.column_count(), all.query([]).unwrap());
-        while let Some(row) = rows.next().unwrap() {
-            let cells =
-                (0..columns).filter_map(|column| row.get_ref(column).unwrap().as_bytes().ok());
-            cells.for_each(|bytes| text += &(String::from_utf8_lossy(bytes) + "\n"));
-        }
-    }
-    text
-}
-
 pub async fn an_address_finds_its_orders_until_they_are_changed_or_erased(shop: &Api) {
     shop.receive("A", 9).await;
     for (id, email) in
@@ -71,13 +53,14 @@ async fn the_views_hold_no_address_and_no_digest_of_one_that_is_erased() {
     let shop = Shop::start(&[]).await;
     an_address_finds_its_orders_until_they_are_changed_or_erased(&shop).await;
     let entries = async || {
-        views_text(&shop.site)
+        shop.site
+            .views_text()
             .await
             .lines()
             .filter(|line| line.starts_with("order-email\t0\t"))
             .count()
     };
-    assert!(!views_text(&shop.site).await.to_lowercase().contains("example.com"));
+    assert!(!shop.site.views_text().await.to_lowercase().contains("example.com"));
     assert_eq!(entries().await, 3);
     ship(&shop, "2").await;
     shop.send("orders/2/contact/erase", json!({})).await;
@@ -130,6 +113,7 @@ async fn notes_are_private_and_are_erased_with_the_contact() {
     let site = shop.site.clone();
     shop.stop().await;
     site.run(&["audit"]).await.success();
+    assert!(!site.views_text().await.contains("hush-hush"));
     for file in std::fs::read_dir(site.data())
         .unwrap()
         .map(|entry| entry.unwrap().path())

@@ -1,5 +1,6 @@
 //! Stopping, starting and sharing one data folder.
 
+use ciranda_views::{Keyspace, Manifest, Scan, SqliteViews, ViewStore};
 use std::fs;
 
 use ciranda_kernel::{Data, Event};
@@ -37,6 +38,21 @@ impl Site {
             }
         })
         .await;
+    }
+
+    /// Every key and value of every set of views, a line each. Orders are stored compressed, so a
+    /// search of the file's bytes could miss what they hold.
+    pub async fn views_text(&self) -> String {
+        let views = SqliteViews::open_to_read(&self.data()).unwrap().unwrap();
+        let mut text = String::new();
+        for set in Manifest::read(&views).await.unwrap().sets.keys() {
+            for keyspace in Keyspace::BOTH {
+                let all = views.scan(set, &Scan::prefixed(keyspace, "", None, usize::MAX)).await;
+                text.extend(all.unwrap().iter().map(|(key, value)| format!("{key}\n{value}\n")));
+            }
+        }
+        assert!(text.contains("unit_price"), "the views show no order");
+        text
     }
 
     /// Waits until `views.sqlite` has all that the journals beside it held.

@@ -103,6 +103,7 @@ async fn erased_contacts_are_in_no_file_and_no_later_export(live: &mut Live) {
 
     let kept: BTreeSet<_> = all.filter(is_kept).collect();
     assert_eq!(markers_in(&live.site.data()), kept);
+    assert!(!live.site.views_text().await.contains(MARK));
     let export = live.site.scratch().join("export");
     live.site.run(&["export", export.to_str().unwrap()]).await.success();
     assert_eq!(markers_in(&export), kept);
