@@ -19,15 +19,26 @@ use crate::shop::*;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases");
 
-/// The rules that the commands were recorded under. No deadline passes in any release's lifetime.
-const RULES: [&str; 6] = [
-    "--review-over=GBP:100000",
-    "--review-velocity=100/1h",
-    "--review-deadline=90years",
-    "--payment-deadline=90years",
-    "--seller-name=The Shop",
-    "--locations=main,berlin",
-];
+/// The rules that a release's commands were recorded under. No deadline passes in any release's lifetime.
+fn rules(release: &Path) -> Vec<&'static str> {
+    let mut rules = vec![
+        "--review-over=GBP:100000",
+        "--review-velocity=100/1h",
+        "--review-deadline=90years",
+        "--payment-deadline=90years",
+        "--seller-name=The Shop",
+    ];
+    rules.extend((release != oldest()).then_some("--locations=main,berlin"));
+    rules
+}
+
+pub fn oldest() -> PathBuf {
+    Path::new(FOLDER).join("0.1.0")
+}
+
+fn newest() -> PathBuf {
+    Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"))
+}
 
 #[derive(Serialize, Deserialize)]
 struct Exchange {
@@ -106,7 +117,7 @@ async fn restore(release: &Path, site: &Site) {
 
 async fn assert_whole(release: &Path, site: Site) {
     site.refuses_to_start(&["--locations", "berlin"], "stock at `main`").await;
-    let shop = site.with(&RULES).start(&[]).await;
+    let shop = site.with(&rules(release)).start(&[]).await;
     let head = shop.idle().await["head"].clone();
     for query in recorded(release, "queries.jsonl") {
         replay(&shop, query, &[]).await;
@@ -150,7 +161,7 @@ async fn each_export_restores_whole() {
 #[tokio::test]
 async fn each_recorded_command_gets_its_answer_from_a_new_shop() {
     for release in releases() {
-        let live = Live::open(Site::new().with(&RULES), 1).await;
+        let live = Live::open(Site::new().with(&rules(&release)), 1).await;
         for command in recorded(&release, "commands.jsonl") {
             let varying: &[_] =
                 if command.path == "rebuilds" { &["id", "position"] } else { &["position"] };
@@ -163,8 +174,7 @@ async fn each_recorded_command_gets_its_answer_from_a_new_shop() {
 
 #[test]
 fn the_newest_export_holds_every_type_of_event_that_is_pinned() {
-    let newest = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"));
-    let export = fs::read_to_string(newest.join("export.jsonl")).unwrap();
+    let export = fs::read_to_string(newest().join("export.jsonl")).unwrap();
     let pinned = [EXAMPLES, LATER_EXAMPLES].into_iter();
     let kinds = pinned.flat_map(|json| serde_json::from_str::<Map<_, _>>(json).unwrap());
     let is_missing = |kind: &String| !export.contains(&format!(r#""type":"{kind}""#));
@@ -179,7 +189,7 @@ mod on_kafka {
     /// The records that an export becomes, as the Java consumer prints them, each after its topic.
     pub async fn published(release: &Path) -> Vec<String> {
         let cluster = Cluster::on_postgres().await;
-        let site = cluster.through_kafka(&Site::new()).with(&RULES);
+        let site = cluster.through_kafka(&Site::new()).with(&rules(release));
         restore(release, &site).await;
         let shop = site.start(&[]).await;
         shop.idle().await;

@@ -5,7 +5,7 @@ use ciranda_postgres::{Database, IfAbsent, Layout};
 use super::standby::Pair;
 use super::standby::Server::{Primary, Standby};
 use super::*;
-use crate::releases::database;
+use crate::releases::{database, oldest};
 
 /// Checks that the audit is clean, and returns an export without its first line, which is dated.
 async fn look(url: &str) -> Vec<String> {
@@ -19,7 +19,7 @@ async fn look(url: &str) -> Vec<String> {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_user_who_may_only_read_exports_and_audits_an_older_schema() {
-    let old = database::load(&database::oldest()).await;
+    let old = database::load(&oldest()).await;
     let (session, reader) = (old.session().await, old.name());
     let create = format!("CREATE ROLE {reader} LOGIN PASSWORD 'reads' IN ROLE pg_read_all_data");
     session.run(&create).await.unwrap();

@@ -1,7 +1,7 @@
 //! A publication `FOR ALL TABLES` forbids updates and deletions in any table that has no key.
 
 use super::*;
-use crate::releases::database;
+use crate::releases::{database, oldest};
 
 async fn works_when_published(database: Scratch) {
     database.session().await.run("CREATE PUBLICATION everything FOR ALL TABLES").await.unwrap();
@@ -28,5 +28,5 @@ async fn a_shop_is_made_in_a_database_that_publishes_every_table() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn the_oldest_release_is_upgraded_in_a_database_that_publishes_every_table() {
-    works_when_published(database::load(&database::oldest()).await).await;
+    works_when_published(database::load(&oldest()).await).await;
 }

@@ -5,10 +5,6 @@ use serde_json::json;
 
 use super::*;
 
-pub fn oldest() -> PathBuf {
-    Path::new(FOLDER).join("0.1.0")
-}
-
 /// A new database that holds what a release's did.
 pub async fn load(release: &Path) -> Scratch {
     let database = Scratch::create().await;
@@ -17,8 +13,8 @@ pub async fn load(release: &Path) -> Scratch {
     database
 }
 
-pub fn site_on(database: &Scratch) -> Site {
-    Site::new().with(&["--log", &database.url(), "--views", &database.url()]).with(&RULES)
+pub fn site_on(database: &Scratch, release: &Path) -> Site {
+    Site::new().with(&["--log", &database.url(), "--views", &database.url()]).with(&rules(release))
 }
 
 #[tokio::test]
@@ -26,7 +22,7 @@ pub fn site_on(database: &Scratch) -> Site {
 async fn each_postgres_database_opens_whole_and_its_orders_finish() {
     for release in releases() {
         let database = load(&release).await;
-        let (site, folder) = (site_on(&database), release.join("postgres"));
+        let (site, folder) = (site_on(&database, &release), release.join("postgres"));
         site.run(&["audit"]).await.success();
 
         // No service runs yet, so the orders are as they were left.

@@ -23,14 +23,14 @@ async fn exported_events(site: &Site) -> Vec<String> {
 #[tokio::test]
 async fn a_kill_before_or_after_its_commit_leaves_every_event_and_the_next_start_goes_on() {
     let original = Site::new();
-    copy_files(&Path::new(FOLDER).join("0.1.0/data"), &original.data());
+    copy_files(&oldest().join("data"), &original.data());
     original.sql("log.sqlite", PADDING);
     let (events, mut formats) = (exported_events(&original).await, Vec::new());
     let format = |site: &Site| fs::read_to_string(site.data().join("FORMAT")).unwrap();
 
     // The write-ahead log grows to about 30 MiB, so the last kill comes after the commit.
     for written_mib in [1, 12, 24, 999] {
-        let site = Site::new().with(&RULES);
+        let site = Site::new().with(&rules(&oldest()));
         copy_files(&original.data(), &site.data());
         let mut serve = site.serve(&[]).stdout(Stdio::null()).spawn().unwrap();
         let has_got_there = || {

@@ -55,9 +55,9 @@ mod recorders {
     #[tokio::test]
     #[ignore = "writes a new release's fixtures"]
     async fn record_this_release() {
-        let release = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION"));
+        let release = newest();
         fs::create_dir(&release).expect("this release has been recorded");
-        let site = Site::new().with(&RULES);
+        let site = Site::new().with(&rules(&release));
         let mut live = Live::open(site.clone(), 1).await;
         record_commands(&mut live, &release).await;
         record_queries(&live, &release, &[]).await;
@@ -74,10 +74,10 @@ mod recorders {
     #[tokio::test]
     #[ignore = "writes a new release's fixtures"]
     async fn record_its_database() {
-        let folder = Path::new(FOLDER).join(env!("CARGO_PKG_VERSION")).join("postgres");
+        let folder = newest().join("postgres");
         fs::create_dir(&folder).expect("the release is recorded, and its database is not");
         let database = Scratch::create().await;
-        let mut live = Live::open(database::site_on(&database), 1).await;
+        let mut live = Live::open(database::site_on(&database, &newest()), 1).await;
         record_commands(&mut live, &folder).await;
 
         let soon = Utc::now() + TimeDelta::seconds(30);
