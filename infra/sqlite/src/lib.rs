@@ -36,6 +36,7 @@ pub struct Layout {
     /// Brings an older file's tables up to date, in the transaction that raises its version.
     pub migrate: fn(&Connection) -> rusqlite::Result<()>,
     pub writer_pragmas: &'static str,
+    pub reader_pragmas: &'static str,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -146,7 +147,7 @@ impl Database {
         read: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<T> {
         let idle = self.0.readers.lock().pop();
-        let connection = idle.map_or_else(|| self.0.access.connect(&self.0.path), Ok)?;
+        let connection = idle.map_or_else(|| self.connect_reader(), Ok)?;
         let value = transact(&connection, "BEGIN", || read(&connection))
             .inspect_err(|error| self.0.integrity.note(error))?;
         self.0.integrity.after_read()?;
@@ -155,6 +156,12 @@ impl Database {
             readers.push(connection);
         }
         Ok(value)
+    }
+
+    fn connect_reader(&self) -> rusqlite::Result<Connection> {
+        let connection = self.0.access.connect(&self.0.path)?;
+        connection.execute_batch(self.0.layout.reader_pragmas)?;
+        Ok(connection)
     }
 
     /// Reads on a thread that may block, for long scans.

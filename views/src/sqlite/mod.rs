@@ -39,6 +39,8 @@ const LAYOUT: Layout = Layout {
     // No flush for each write: what a power cut loses is folded again from the log.
     // Smaller pages make a replay slower, and larger ones each read.
     writer_pragmas: "PRAGMA synchronous = NORMAL; PRAGMA page_size = 8192;",
+    // With less than these 8 MiB, reads of a million orders push the trees' inner pages out.
+    reader_pragmas: "PRAGMA cache_size = -8192;",
 };
 
 pub struct SqliteViews {

@@ -17,6 +17,7 @@ pub const LAYOUT: Layout = Layout {
     // `fullfsync` is what makes a flush real on macOS. `secure_delete` clears the copy that is
     // left when the first page of a table splits, which an erasure would miss.
     writer_pragmas: "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;",
+    reader_pragmas: "",
 };
 
 #[derive(Clone)]
