@@ -13,6 +13,8 @@ const CACHE_BYTES_MAX: u64 = 16 << 20;
 /// What an entry, and each event that it keeps, costs besides its JSON.
 const ENTRY_BYTES: u64 = 256;
 const EVENT_BYTES: u64 = 96;
+/// A SKU's state is usually smaller than this. Counting more would push a large catalogue out.
+const SNAPSHOT_BYTES: usize = 1_024;
 /// So no load folds more than about twice this many events.
 const SNAPSHOT_EVERY: u64 = 64;
 /// How many events are fetched at a time from a long stream that has no usable snapshot.
@@ -56,7 +58,7 @@ impl Weighter<StreamName, Loaded> for BySize {
     fn weight(&self, _: &StreamName, loaded: &Loaded) -> u64 {
         // A state that is snapshotted does not grow with its stream.
         match loaded.snapshot_revision() {
-            Some(_) => ENTRY_BYTES + loaded.bytes.min(4096) as u64,
+            Some(_) => ENTRY_BYTES + loaded.bytes.min(SNAPSHOT_BYTES) as u64,
             None => ENTRY_BYTES + loaded.bytes as u64 + EVENT_BYTES * loaded.version,
         }
     }
