@@ -152,6 +152,8 @@ def million(bench: Bench) -> Iterator[Figure]:
     filled, load = bench.filled(bench.orders), bench.load()
     with filled.shop.serve() as server:
         server.settle()
+        # A replay in an earlier row leaves work that would be counted as the orders'.
+        wait_until("old views to be dropped", lambda: _old_views_are_gone(filled.shop.folder))
         yield from _pages(bench, server, filled)
 
     starts = []
