@@ -61,6 +61,12 @@ async fn the_views_hold_no_address_and_no_digest_of_one_that_is_erased() {
             .count()
     };
     assert!(!shop.site.views_text().await.to_lowercase().contains("example.com"));
+    // The files also hold the manifest, and tables that wait to be dropped.
+    shop.site.views_are_merged().await;
+    for file in ["views.sqlite", "views.sqlite-wal"] {
+        let bytes = std::fs::read(shop.site.data().join(file)).unwrap();
+        assert!(!String::from_utf8_lossy(&bytes).to_lowercase().contains("example.com"), "{file}");
+    }
     assert_eq!(entries().await, 3);
     ship(&shop, "2").await;
     shop.send("orders/2/contact/erase", json!({})).await;
