@@ -1,10 +1,10 @@
 //! Stopping, starting and sharing one data folder.
 
-use ciranda_views::{Keyspace, Manifest, Scan, SqliteViews, ViewStore};
 use std::fs;
 
 use ciranda_kernel::{Data, Event};
 use ciranda_log::{DataFolder, SqliteStore};
+use ciranda_views::{Keyspace, Manifest, Scan, SqliteViews, ViewStore};
 use serde_json::json;
 
 use crate::shop::*;

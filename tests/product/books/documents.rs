@@ -141,8 +141,8 @@ async fn the_billing_party_is_personal_data_that_one_erasure_may_spare() {
 #[tokio::test]
 async fn the_first_releases_documents_are_in_the_books_and_can_be_credited_in_full() {
     let site = Site::new();
-    let release = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases/0.1.0/data");
-    crate::releases::copy_files(release.as_ref(), &site.data());
+    let release = crate::releases::oldest().join("data");
+    crate::releases::copy_files(&release, &site.data());
     let shop = site.start(&["--seller-name=Today"]).await;
     let register = async || {
         let all = shop

@@ -1,6 +1,6 @@
 //! The SQL of the views: a manifest, and two tables for each set.
 
-use rusqlite::{Connection, OptionalExtension, Result};
+use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::sweep::discard;
 use super::value;
@@ -40,10 +40,8 @@ pub fn scan<T>(
         "SELECT key, value FROM {table} WHERE key >= ? AND key < ? ORDER BY key {direction}"
     );
     let mut select = db.prepare_cached(&sql)?;
-    take(
-        &mut select
-            .query_map([&scan.from, &scan.until], |row| Ok((row.get(0)?, value::read(row, 1)?)))?,
-    )
+    let entry = |row: &Row| Ok((row.get(0)?, value::read(row, 1)?));
+    take(&mut select.query_map([&scan.from, &scan.until], entry)?)
 }
 
 /// Stores the manifest as the revision `to`, if the tables are at `from`. Says whether they were.
@@ -90,10 +88,10 @@ pub fn apply<'a>(
     ))?;
     let mut delete = db.prepare_cached(&format!("DELETE FROM {table} WHERE key = ?"))?;
     for (key, value) in changes {
-        match value.map(|text| value::compress(text).ok_or(text)) {
-            Some(Ok(blob)) => put.execute((key, blob))?,
-            Some(Err(text)) => put.execute([key, text])?,
-            None => delete.execute([key])?,
+        match (value, value.and_then(value::compress)) {
+            (_, Some(blob)) => put.execute((key, blob))?,
+            (Some(text), None) => put.execute([key, text])?,
+            (None, None) => delete.execute([key])?,
         };
     }
     Ok(())
