@@ -51,11 +51,14 @@ export function confirmCommand(command) {
   /** What has been sent, for as long as its outcome is open. @type {Delivery[] | null} */
   let sent = null;
   let [timer, round, isSending] = [0, 0, false];
+  const contents = () => JSON.stringify([...new FormData(form)]);
+  /** The contents whose effect is shown, or nothing while the button is held back. */
+  let reviewed = "";
 
   /** Holds the button back until the fields have been left alone, and their effect is shown. */
   function hold() {
     if (sent) return;
-    submit.ariaDisabled = "true";
+    [submit.ariaDisabled, reviewed] = ["true", ""];
     reviewIn(QUIET_MS);
   }
 
@@ -67,7 +70,7 @@ export function confirmCommand(command) {
       const { shown, isReady, fault } = await review(command, form);
       if (own !== round || !dialog.open || (fault && command.onRefusal?.(fault))) return;
       patch(outlook, shown);
-      submit.ariaDisabled = isReady ? null : "true";
+      [submit.ariaDisabled, reviewed] = [isReady ? null : "true", contents()];
       reviewIn(RECHECK_MS);
     }, ms);
   }
@@ -125,6 +128,8 @@ export function confirmCommand(command) {
     else if (sent) conclude(command, sent);
   });
   form.addEventListener("input", () => {
+    // Firefox also reports input when a time field loses the focus, which must not cancel a click on the button.
+    if (contents() === reviewed) return;
     patch(error);
     hold();
   });

@@ -65,7 +65,7 @@ export async function browse(browser, url, steps, { refusals = [], viewport = DE
     assert.match(response.headers()["content-security-policy"], /default-src 'none'.*require-trusted-types-for/);
     await steps(page);
   } catch (error) {
-    error.stack += `\nThe page says: ${await page.locator("body").innerText().then((text) => text.replace(/\s+/g, " ").slice(-600), () => "nothing")}`;
+    error.message += `\nThe page says: ${await page.locator("body").innerText().then((text) => text.replace(/\s+/g, " ").slice(-600), () => "nothing")}`;
     throw error;
   } finally {
     await context.close();

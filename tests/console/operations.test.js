@@ -120,6 +120,12 @@ test("the shop's problems come first, even if nothing else can be read", () => v
   await shown();
 }, { refusals: [503], viewport: PHONE }));
 
+/** The page moves until a set is built and its rebuild has ended, and a click could miss. */
+async function built(page, name) {
+  await region(page, "Frozen sets").locator(`[data-key="${name}"]`).getByText(/^Digest/).waitFor();
+  await region(page, "Rebuilds").getByRole("listitem").filter({ hasText: `The set ${name}` }).getByText(/^Done/).waitFor();
+}
+
 test("a set is frozen now or at a typed time, keeps its moment, and is dropped", async () => {
   const { shop } = all;
   await shop.place("early", { until: "paid" });
@@ -131,15 +137,14 @@ test("a set is frozen now or at a typed time, keeps its moment, and is dropped",
     await ready(page);
     await shop.place("meanwhile", { until: "paid" });
     await submit(page);
-    await region(page, "Frozen sets").getByRole("link", { name: "now" }).waitFor();
+    await built(page, "now");
     const inTokyo = new Date(second + 9 * 3_600_000).toISOString().slice(0, 19).replace(/:00$/, "");
     await act(page, "Freeze a set", { Name: "typed", "As of": inTokyo });
     await shop.call("orders/early/cancel", {});
     const newest = async (view) => (await shop.call(`orders?view=${view}&limit=1&timeout=60`)).items[0].id;
     assert.deepEqual([await newest("now"), await newest("typed")], ["meanwhile", "early"]);
 
-    // The page moves until the set is built, and a click could miss.
-    await region(page, "Frozen sets").getByText(/^Digest/).nth(1).waitFor();
+    await built(page, "typed");
     await follow(page, "typed");
     await sees(region(page, "Frozen set"), /frozen set typed, as of \d+ \w+ \d{4}, \d\d:\d\d/);
     await follow(page, /^Paid/);
@@ -153,6 +158,11 @@ test("a set is frozen now or at a typed time, keeps its moment, and is dropped",
     await region(page, "Frozen sets").getByRole("link", { name: "now" }).waitFor({ state: "detached" });
   }, { timezoneId: "Asia/Tokyo" });
 });
+
+test("one click confirms a time that was typed without seconds", () => visit("operations", async (page) => {
+  await act(page, "Freeze a set", { Name: "minute", "As of": "2020-02-03T10:11" });
+  await sees(region(page, "Frozen sets"), "As of 3 Feb 2020, 10:11");
+}));
 
 test("a rebuild is listed with its progress until it ends, and a queued set that is dropped is cancelled", async (t) => {
   const shop = await startShop({ flags: ["--roles", "command-api,query-api"] });
