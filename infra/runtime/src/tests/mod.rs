@@ -1,5 +1,6 @@
 //! The runtime on a log in memory, with tokio's clock paused.
 
+mod admission;
 mod command_handler;
 mod declarations;
 mod loss;

@@ -108,7 +108,8 @@ def overload(bench: Bench) -> Iterator[Figure]:
     """Ten times the saga's rate gets only 202 and 429, in flat memory"""
     [usual] = measure(bench, bench.load(), Ciranda())
     seconds, arrivals = bench.seconds or 60, 10 * rate("", usual, "").value
-    load = Load(seconds=seconds, rate=arrivals, clients=2048)
+    # An order may be held for half a second, so fewer connections could not send more than the shop takes.
+    load = Load(seconds=seconds, rate=arrivals, clients=6144)
     with bench.fresh_shop() as shop, shop.serve() as server:
         server.stock()
         with running(load.command("place", server.port)) as generator:
@@ -121,7 +122,7 @@ def overload(bench: Bench) -> Iterator[Figure]:
     sent = summary.succeeded + sum(summary.failures.values())
     yield Figure(f"sent, with at most {load.clients:,} unanswered", [sent / seconds], "orders/s")
     yield Figure("answered 202, and paid in the end", [summary.succeeded], "orders", at_least=1)
-    yield Figure("answered 429", [summary.failures.get("429", 0)], "orders")
+    yield Figure("answered 429", [summary.failures.get("429", 0)], "orders", at_least=1)
     yield Figure(f"answered otherwise {others or ''}", [sum(others.values())], "orders", at_most=0)
     first, second = max(memory[: len(memory) // 2]), max(memory[len(memory) // 2 :])
     yield Figure("most memory in the first half", [first], "MiB")
