@@ -301,3 +301,16 @@ fn a_refund_that_fails_later_is_owed_again_and_gets_no_second_credit_note() {
     shop.pay("1", settle(300, "transfer")).unwrap();
     assert_eq!((shop.values("CreditNoteIssued", "/amount"), shop.owed()), (vec![json!(300)], 0));
 }
+
+#[test]
+fn a_repeated_reference_records_nothing_though_the_payment_is_behind_its_shipment() {
+    let mut shop = Shop::new();
+    shop.place("1", on_account()).unwrap();
+    shop.pay("1", confirm(100, "bank")).unwrap();
+    shop.send(&shipments(), "1", fail(&[(2, 1)])).unwrap();
+    let length = shop.log.len();
+    assert!(shop.send(&payments(), "1", confirm(100, "bank")).unwrap().repeat);
+    assert_eq!(shop.log.len(), length);
+    shop.react();
+    assert_eq!(shop.values("PaymentAdjusted", "/credited"), [500]);
+}

@@ -93,12 +93,15 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
 fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answer), Refusal> {
     let (mut decision, mut answer) = (Decision::new(known), Answer::default());
     let (now, wait) = (known.now, known.rules.payment_deadline);
-    if !matches!(command, Command::NameIntent) {
-        decision.receive_advance();
+    // A repeat records nothing, so it leaves these steps to the reactions that would take them anyway.
+    if !names_a_counted_reference(command, known.state) {
+        if !matches!(command, Command::NameIntent) {
+            decision.receive_advance();
+        }
+        // The shipment may be ahead of the event that this command answers. What it says comes first.
+        decision.adjust()?;
+        decision.refund_returns()?;
     }
-    // The shipment may be ahead of the event that this command answers. What it says comes first.
-    decision.adjust()?;
-    decision.refund_returns()?;
     match command {
         Command::FollowShipment => {}
         Command::NameIntent => decision.name_intent(),
@@ -142,6 +145,15 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
     decision.refund_excess(RefundCause::Surplus);
     decision.balance_waivers();
     Ok((decision, answer))
+}
+
+fn names_a_counted_reference(command: &Command, state: &State) -> bool {
+    match command {
+        Command::Confirm(transfer) => state.receipts.contains_key(&transfer.reference),
+        Command::Settle(settlement) => state.settlements.contains_key(&settlement.reference),
+        Command::ChargeBack(chargeback) => state.chargebacks.contains_key(&chargeback.reference),
+        _ => false,
+    }
 }
 
 fn take_in(decision: &mut Decision, report: &Report) {
