@@ -148,12 +148,9 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
 }
 
 fn names_a_counted_reference(command: &Command, state: &State) -> bool {
-    match command {
-        Command::Confirm(transfer) => state.receipts.contains_key(&transfer.reference),
-        Command::Settle(settlement) => state.settlements.contains_key(&settlement.reference),
-        Command::ChargeBack(chargeback) => state.chargebacks.contains_key(&chargeback.reference),
-        _ => false,
-    }
+    matches!(command, Command::Confirm(it) if state.receipts.contains_key(&it.reference))
+        || matches!(command, Command::Settle(it) if state.settlements.contains_key(&it.reference))
+        || matches!(command, Command::ChargeBack(it) if state.chargebacks.contains_key(&it.reference))
 }
 
 fn take_in(decision: &mut Decision, report: &Report) {
