@@ -314,3 +314,19 @@ fn a_repeated_reference_records_nothing_though_the_payment_is_behind_its_shipmen
     shop.react();
     assert_eq!(shop.values("PaymentAdjusted", "/credited"), [500]);
 }
+
+#[test]
+fn a_repeated_reference_records_nothing_though_the_advance_that_has_it_is_not_yet_recorded() {
+    let mut shop = Shop::new();
+    let prepaid =
+        json!([{"amount": 500, "reference": "gift"}, {"amount": 200, "reference": "bank"}]);
+    let placement = placement(json!({"payment": {"method": "external", "prepaid": prepaid}}));
+    let orders = order::service(&shop.rules);
+    shop.send(&orders, "1", order::Command::Place(Box::new(placement))).unwrap();
+    let length = shop.log.len();
+    assert!(shop.send(&payments(), "1", confirm(500, "gift")).unwrap().repeat);
+    assert_eq!(shop.log.len(), length);
+    shop.react();
+    assert_eq!(shop.values("PaymentReceived", "/amount"), [500, 200]);
+    assert_eq!(shop.values("PaymentRequested", "/amount"), [1195]);
+}

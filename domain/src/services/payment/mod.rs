@@ -93,15 +93,12 @@ fn react(event: &Recorded) -> Result<Option<Command>, Unreadable> {
 fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answer), Refusal> {
     let (mut decision, mut answer) = (Decision::new(known), Answer::default());
     let (now, wait) = (known.now, known.rules.payment_deadline);
-    // A repeat records nothing, so it leaves these steps to the reactions that would take them anyway.
-    if !names_a_counted_reference(command, known.state) {
-        if !matches!(command, Command::NameIntent) {
-            decision.receive_advance();
-        }
-        // The shipment may be ahead of the event that this command answers. What it says comes first.
-        decision.adjust()?;
-        decision.refund_returns()?;
+    if !matches!(command, Command::NameIntent) {
+        decision.receive_advance();
     }
+    // The shipment may be ahead of the event that this command answers. What it says comes first.
+    decision.adjust()?;
+    decision.refund_returns()?;
     match command {
         Command::FollowShipment => {}
         Command::NameIntent => decision.name_intent(),
@@ -131,10 +128,11 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
         }
     }
 
-    // Whatever the command has changed, take every step that now follows.
-    if answer.repeat && decision.events.is_empty() {
-        return Ok((decision, answer));
+    // A repeat records nothing. The steps taken before it are left to the reactions that are due.
+    if answer.repeat {
+        return Ok((Decision::new(known), answer));
     }
+    // Whatever the command has changed, take every step that now follows.
     decision.succeed_if_paid();
     if known.state.stage == Stage::Deferred {
         decision.follow_shipment()?;
@@ -145,12 +143,6 @@ fn decide<'a>(known: &'a Known, command: &Command) -> Result<(Decision<'a>, Answ
     decision.refund_excess(RefundCause::Surplus);
     decision.balance_waivers();
     Ok((decision, answer))
-}
-
-fn names_a_counted_reference(command: &Command, state: &State) -> bool {
-    matches!(command, Command::Confirm(it) if state.receipts.contains_key(&it.reference))
-        || matches!(command, Command::Settle(it) if state.settlements.contains_key(&it.reference))
-        || matches!(command, Command::ChargeBack(it) if state.chargebacks.contains_key(&it.reference))
 }
 
 fn take_in(decision: &mut Decision, report: &Report) {
