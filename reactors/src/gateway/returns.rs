@@ -3,13 +3,13 @@
 use ciranda_domain::events::order::Order;
 use ciranda_domain::events::payment::Payment;
 use ciranda_domain::money::Amount;
-use ciranda_domain::services::payment::{Card, Phase, Report};
+use ciranda_domain::services::payment::{Card, Report};
 use ciranda_domain::terms::Terms;
 use ciranda_kernel::{Aggregate, Recorded, StreamName};
 use ciranda_log::Reader;
 use ciranda_runtime::{Failure, load};
 
-use super::request::Request;
+use super::request::{Request, charges_taken};
 use super::{Gateway, GatewayAnswer};
 
 pub struct Refund {
@@ -82,9 +82,8 @@ pub async fn all(
         (load::<Card>(reader, order_id).await?, load::<Order>(reader, order_id).await?);
     let Some(Terms { currency, .. }) = order.terms.as_deref() else { return Ok(Vec::new()) };
     let events = reader.read_merged(&[StreamName::new(Payment::CATEGORY, order_id)]).await?;
-    let (taken, mut reports) =
-        (card.attempts().iter().filter(|it| it.phase == Phase::Taken), Vec::new());
-    for charge in taken.filter_map(|attempt| attempt.reference.as_deref()) {
+    let mut reports = Vec::new();
+    for charge in charges_taken(&card) {
         let listed = gateway.refunds(charge, currency).await?;
         if let Some(open) = listed.iter().find(|it| it.key.is_none() && it.answer.is_none()) {
             return Err(Failure::Pending(format!(

@@ -12,6 +12,8 @@ on_sqlite![
     what_is_sent_again_after_restoring_an_older_export_moves_no_money_twice,
     a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more,
     a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount,
+    a_lost_refund_is_recognised_though_it_is_now_asked_of_another_charge,
+    two_equal_parts_of_a_refund_do_not_claim_one_lost_refund,
 ];
 
 impl Live {
@@ -43,6 +45,32 @@ impl Live {
         self.send("orders", purchase("new")).await;
         self.ends_well().await;
         assert_eq!(self.outside.gateway.books().totals(), (4_000, 600));
+    }
+
+    /// An order that is paid by two charges, because of an edit.
+    async fn charge_twice(&self) {
+        let more = json!({"sku": SKU, "quantity": 4, "unit_price": 250});
+        for (path, body) in [
+            ("orders", purchase("twice")),
+            ("orders/twice/edit", json!({"add": [more]})),
+            ("payments/twice/retry", json!({"token": APPROVED})),
+        ] {
+            self.send(path, body).await;
+            self.idle().await;
+        }
+        assert_eq!(self.outside.gateway.books().charges("twice"), [1_000, 1_000]);
+    }
+
+    async fn refund_twice_charged(&self, amount: i64) {
+        self.send("payments/twice/refund", json!({"amount": amount})).await;
+        self.idle().await;
+    }
+
+    async fn copy_of_the_log(&mut self) -> Vec<u8> {
+        self.stop().await;
+        let copy = fs::read(self.site.log_file()).unwrap();
+        self.start().await;
+        copy
     }
 
     async fn go_back_to(&self, older: &[u8]) {
@@ -94,34 +122,54 @@ async fn a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more(live: &
 async fn a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount(
     live: &mut Live,
 ) {
-    let refund = async |live: &Live, amount: i64| {
-        live.send("payments/twice/refund", json!({"amount": amount})).await;
-        live.idle().await;
-    };
-    let more = json!({"sku": SKU, "quantity": 4, "unit_price": 250});
-    for (path, body) in [
-        ("orders", purchase("twice")),
-        ("orders/twice/edit", json!({"add": [more]})),
-        ("payments/twice/retry", json!({"token": APPROVED})),
-    ] {
-        live.send(path, body).await;
-        live.idle().await;
-    }
-    assert_eq!(live.outside.gateway.books().charges("twice"), [1_000, 1_000]);
+    live.charge_twice().await;
     // These two use up one charge, so the next refund is of the other.
-    refund(live, 700).await;
-    refund(live, 300).await;
-    live.stop().await;
-    let older = fs::read(live.site.log_file()).unwrap();
-    live.start().await;
-    refund(live, 300).await;
+    live.refund_twice_charged(700).await;
+    live.refund_twice_charged(300).await;
+    let older = live.copy_of_the_log().await;
+    live.refund_twice_charged(300).await;
     live.stop().await;
 
     live.go_back_to(&older).await;
     live.start().await;
-    refund(live, 300).await;
+    live.refund_twice_charged(300).await;
     assert_eq!(live.outside.gateway.books().refunded("twice"), [700, 300, 300]);
-    refund(live, 300).await;
+    live.refund_twice_charged(300).await;
     assert_eq!(live.outside.gateway.books().refunded("twice"), [700, 300, 300, 300]);
+    live.ends_well().await;
+}
+
+async fn a_lost_refund_is_recognised_though_it_is_now_asked_of_another_charge(live: &mut Live) {
+    live.charge_twice().await;
+    let older = live.copy_of_the_log().await;
+    // While the first charge seems to be used up, a refund is of the second.
+    let unasked = live.outside.gateway.books().refund_in_dashboard("pi_0", 1_000);
+    live.webhook("refund.created", &unasked).await;
+    live.idle().await;
+    live.refund_twice_charged(300).await;
+    assert_eq!(live.outside.gateway.books().refunds[1]["payment_intent"], "pi_1");
+    live.outside.gateway.books().refunds[0]["status"] = "failed".into();
+    live.stop().await;
+
+    live.go_back_to(&older).await;
+    live.start().await;
+    live.refund_twice_charged(300).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [300]);
+    live.refund_twice_charged(300).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [300, 300]);
+    live.ends_well().await;
+}
+
+async fn two_equal_parts_of_a_refund_do_not_claim_one_lost_refund(live: &mut Live) {
+    live.charge_twice().await;
+    live.refund_twice_charged(700).await;
+    let older = live.copy_of_the_log().await;
+    live.refund_twice_charged(300).await;
+    live.stop().await;
+
+    live.go_back_to(&older).await;
+    live.start().await;
+    live.refund_twice_charged(600).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [700, 300, 300]);
     live.ends_well().await;
 }
