@@ -144,12 +144,10 @@ impl Gateway for Process {
         self.reach_gateway().await?;
         let (ledger, mut alike) = (self.shop.ledger.lock().clone(), Vec::new());
         if let Purpose::Refund { charge } = purpose {
-            for charge in call.charges_to_search(charge) {
-                let refunds = ledger.refunds.iter().enumerate();
-                let refunds =
-                    refunds.filter(|(_, it)| it.charge == charge && it.amount == call.amount);
-                alike.extend(refunds.filter_map(|(index, it)| Some((it.key.as_deref()?, index))));
-            }
+            let refunds = ledger.refunds.iter().enumerate();
+            let refunds =
+                refunds.filter(|(_, it)| it.charge == *charge && it.amount == call.amount);
+            alike.extend(refunds.filter_map(|(index, it)| Some((it.key.as_deref()?, index))));
         } else {
             for (index, charge) in ledger.charges.iter().enumerate().rev() {
                 let Some(Maker { order_id, key }) = &charge.maker else { continue };

@@ -151,11 +151,23 @@ impl Calls {
         if looks_first && let Need::Call(purpose) = request.need(runtime).await? {
             let is_unwanted = matches!(purpose, Purpose::UnwantedCharge);
             let has_settled = is_unwanted.then(|| self.has_settled(&call));
-            match (self.gateway.find(&call, &purpose).await?, has_settled) {
+            let found = self.gateway.find(&call, &purpose).await?;
+            // A similar request that was recorded and carried out meanwhile would pass for a lost one.
+            if request.after_loss(reader, losses).await?.unzip().1 != call.similar {
+                return Err(Failure::Pending("the order has a new request of this amount".into()));
+            }
+            match (found, has_settled) {
                 (Some(answer), _) => return Ok(Some(request.report(answer))),
                 (None, Some(true)) => return Ok(withdrawn),
                 (None, Some(false)) => return Err(still_settling()),
                 (None, None) => {}
+            }
+            if call.is_refund
+                && call.similar.is_some()
+                && Box::pin(returns::may_repeat_a_lost_one(&*self.gateway, &call)).await?
+            {
+                let detail = "unrecorded_refund".into();
+                return Ok(Some(request.report(GatewayAnswer::Refused { detail })));
             }
         }
         self.gateway.wait_for_turn(&call).await;

@@ -143,25 +143,15 @@ pub struct Action {
     pub redirect_url: Option<String>,
 }
 
-/// The keys of the order's requests for the same purpose and amount.
+/// The keys of the order's requests for the same purpose and amount, and if refunds, of the same charge.
+#[derive(PartialEq)]
 struct SimilarRequests {
     /// Those recorded before this one. They are matched first to the calls that the log has lost.
     earlier: Vec<String>,
     others: Vec<String>,
-    /// The order's charges that took money, oldest first.
-    charges: Vec<String>,
 }
 
 impl Call<'_> {
-    /// The charges among whose refunds to look for this refund of `charge`. After a loss of events
-    /// that is all of the order's, since the lost request may have been made of another one.
-    pub fn charges_to_search<'c>(&'c self, charge: &'c str) -> Vec<&'c str> {
-        match &self.similar {
-            Some(similar) => similar.charges.iter().map(String::as_str).collect(),
-            None => vec![charge],
-        }
-    }
-
     /// Finds this request's charge or refund among those that the provider has for the same order
     /// and amount, given oldest first with their keys. Usually it is the one with this call's key.
     /// After a loss of events, some keys are unknown to the log. Those are then matched, oldest
@@ -169,7 +159,7 @@ impl Call<'_> {
     pub fn recognise<'k, T>(&self, alike: impl IntoIterator<Item = (&'k str, T)>) -> Option<T> {
         let alike: Vec<_> = alike.into_iter().collect();
         let is_made = |wanted: &String| alike.iter().any(|(key, _)| key == wanted);
-        let Some(SimilarRequests { earlier, others, .. }) =
+        let Some(SimilarRequests { earlier, others }) =
             self.similar.as_ref().filter(|_| !is_made(&self.key))
         else {
             return alike.into_iter().find(|(key, _)| *key == self.key).map(|(_, made)| made);

@@ -113,9 +113,17 @@ impl<'a> Request<'a> {
         matches!(self.subject, Subject::Refund { .. })
     }
 
-    /// Whether the gateway's record of one could be taken for the other's.
-    fn is_like(&self, other: &Request<'_>) -> bool {
-        self.amount == other.amount && self.is_refund() == other.is_refund()
+    fn refunded_charge<'c>(&'c self, card: &'c Card) -> Option<&'c str> {
+        let Subject::Refund { charge, .. } = &self.subject else { return None };
+        charge.as_deref().or_else(|| card.first_charge())
+    }
+
+    /// Whether the gateway's record of one could be taken for the other's. It lists the refunds of
+    /// each charge apart, so those of two charges never can.
+    fn is_like(&self, other: &Request<'_>, card: &Card) -> bool {
+        self.amount == other.amount
+            && self.is_refund() == other.is_refund()
+            && self.refunded_charge(card) == other.refunded_charge(card)
     }
 
     pub fn report(&self, answer: GatewayAnswer) -> Report {
@@ -128,9 +136,9 @@ impl<'a> Request<'a> {
     pub async fn need(&self, runtime: &Runtime) -> Result<Need, Failure> {
         match self.subject {
             Subject::Charge { attempt } => self.need_of_charge(attempt, runtime).await,
-            Subject::Refund { refund_id, part, ref charge } => {
+            Subject::Refund { refund_id, part, .. } => {
                 let answers = load::<Answers>(runtime.reader(), self.event.key()).await?;
-                let charge = charge.as_deref().or(answers.card.first_charge()).map(String::from);
+                let charge = self.refunded_charge(&answers.card).map(String::from);
                 let open = charge.filter(|_| !answers.refunds.contains(&(refund_id, part)));
                 Ok(open.map_or(Need::Nothing, |charge| Need::Call(Purpose::Refund { charge })))
             }
@@ -223,10 +231,12 @@ impl<'a> Request<'a> {
         let since = Position(lost_at.0.saturating_sub(reach));
 
         let events = reader.read_merged(std::slice::from_ref(&self.event.stream)).await?;
-        let (mut card, mut is_reached) = (Card::default(), false);
-        let mut alike: Vec<(Request, bool)> = Vec::new();
+        let mut card = Card::default();
         for event in &events {
             event.read::<Payment>()?.into_iter().for_each(|event| card.fold(event));
+        }
+        let mut alike: Vec<(Request, bool)> = Vec::new();
+        for event in &events {
             // A refund that was refused before the loss cannot be the repeat of a lost one.
             if let Some(&PaymentEvent::RefundFailed { refund_id: id, part: number, .. }) =
                 event.read::<Payment>()?
@@ -237,18 +247,16 @@ impl<'a> Request<'a> {
                 });
                 failed.for_each(|(_, is_earlier)| *is_earlier = false);
             }
-            for other in Request::all_of(event)?.into_iter().filter(|it| self.is_like(it)) {
-                is_reached |= other.key() == self.key();
-                // Nor can an earlier attempt to charge, which has ended without the money.
-                alike.push((other, self.is_refund() && !is_reached));
-            }
+            // Nor can an earlier attempt to charge, which has ended without the money.
+            let is_earlier = self.is_refund() && event.version < self.event.version;
+            let others = Request::all_of(event)?.into_iter().filter(|it| self.is_like(it, &card));
+            alike.extend(others.map(|other| (other, is_earlier)));
         }
         let keys = |earlier| {
             let similar = alike.iter().filter(|(_, is_earlier)| *is_earlier == earlier);
             similar.map(|(other, _)| other.key()).collect()
         };
-        let charges = charges_taken(&card).map(String::from).collect();
-        let similar = SimilarRequests { earlier: keys(true), others: keys(false), charges };
+        let similar = SimilarRequests { earlier: keys(true), others: keys(false) };
         Ok(Some((since.min(self.event.position), similar)))
     }
 }

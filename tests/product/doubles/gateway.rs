@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -54,6 +55,8 @@ pub struct Books {
     pub holds_last: Option<i64>,
     /// The buyer answers a challenge just before the shop's request to cancel it arrives.
     pub buyer_wins_races: bool,
+    /// The next list of refunds is not read until this channel's sender is dropped.
+    pub delays_refund_list: Option<Receiver<()>>,
     replies: HashMap<String, Response>,
 }
 
@@ -71,7 +74,13 @@ impl Gateway {
     pub fn start() -> Self {
         let books = Arc::<Mutex<Books>>::default();
         let shared = books.clone();
-        Self { listener: Listener::http(move |request| shared.lock().answer(request)), books }
+        let listener = Listener::http(move |request| {
+            let lists_refunds = request.target.starts_with("/v1/refunds?");
+            let delay = shared.lock().delays_refund_list.take_if(|_| lists_refunds);
+            delay.iter().flatten().for_each(drop);
+            shared.lock().answer(request)
+        });
+        Self { listener, books }
     }
 
     pub fn url(&self) -> String {

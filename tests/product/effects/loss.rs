@@ -12,8 +12,8 @@ on_sqlite![
     what_is_sent_again_after_restoring_an_older_export_moves_no_money_twice,
     a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more,
     a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount,
-    a_lost_refund_is_recognised_though_it_is_now_asked_of_another_charge,
-    two_equal_parts_of_a_refund_do_not_claim_one_lost_refund,
+    a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person,
+    a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one,
 ];
 
 impl Live {
@@ -139,37 +139,58 @@ async fn a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_a
     live.ends_well().await;
 }
 
-async fn a_lost_refund_is_recognised_though_it_is_now_asked_of_another_charge(live: &mut Live) {
+async fn a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person(live: &mut Live) {
     live.charge_twice().await;
     let older = live.copy_of_the_log().await;
-    // While the first charge seems to be used up, a refund is of the second.
-    let unasked = live.outside.gateway.books().refund_in_dashboard("pi_0", 1_000);
+    // While most of the first charge seems to be used up, a refund is shared between the two.
+    let unasked = live.outside.gateway.books().refund_in_dashboard("pi_0", 900);
     live.webhook("refund.created", &unasked).await;
     live.idle().await;
     live.refund_twice_charged(300).await;
-    assert_eq!(live.outside.gateway.books().refunds[1]["payment_intent"], "pi_1");
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [100, 200]);
     live.outside.gateway.books().refunds[0]["status"] = "failed".into();
     live.stop().await;
 
     live.go_back_to(&older).await;
     live.start().await;
-    live.refund_twice_charged(300).await;
-    assert_eq!(live.outside.gateway.books().refunded("twice"), [300]);
-    live.refund_twice_charged(300).await;
-    assert_eq!(live.outside.gateway.books().refunded("twice"), [300, 300]);
+    // The first has an amount that was never refunded, and the second one that the other charge gave.
+    for amount in [300, 200] {
+        live.refund_twice_charged(amount).await;
+        assert_eq!(live.outside.gateway.books().refunded("twice"), [100, 200]);
+    }
+    let payment = live.read("orders/twice").await["payment"].take();
+    assert_eq!(payment["refund_due"], 500);
+    assert_eq!(payment["refunds"][0]["error"], "unrecorded_refund");
+
+    for (amount, reference) in [(100, "re_1"), (200, "re_2")] {
+        let settlement = json!({"amount": amount, "reference": reference, "refund_id": 1});
+        live.send("payments/twice/settle", settlement).await;
+    }
+    live.refund_twice_charged(50).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [100, 200, 50]);
     live.ends_well().await;
 }
 
-async fn two_equal_parts_of_a_refund_do_not_claim_one_lost_refund(live: &mut Live) {
-    live.charge_twice().await;
-    live.refund_twice_charged(700).await;
-    let older = live.copy_of_the_log().await;
-    live.refund_twice_charged(300).await;
-    live.stop().await;
-
+async fn a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one(live: &mut Live) {
+    live.trade_before_the_copy().await;
+    let older = fs::read(live.site.log_file()).unwrap();
+    live.trade_after_the_copy().await;
     live.go_back_to(&older).await;
     live.start().await;
-    live.refund_twice_charged(600).await;
-    assert_eq!(live.outside.gateway.books().refunded("twice"), [700, 300, 300]);
+    live.idle().await;
+
+    let books = || live.outside.gateway.books();
+    let (delay, receiver) = std::sync::mpsc::channel();
+    // Only a call that is being tried again can overlap with a later one of its order.
+    books().hides_outcomes = true;
+    live.send("payments/refunded/refund", json!({"amount": 100})).await;
+    trouble(live, "payment-gateway", "Stripe").await;
+    books().delays_refund_list = Some(receiver);
+    books().hides_outcomes = false;
+    until_true("the first is looking", || books().delays_refund_list.is_none()).await;
+    live.send("payments/refunded/refund", json!({"amount": 100})).await;
+    until_true("the second is made", || books().refunded("refunded") == [300, 100]).await;
+    drop(delay);
     live.ends_well().await;
+    assert_eq!(books().refunded("refunded"), [300, 100, 100]);
 }

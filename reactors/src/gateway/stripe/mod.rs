@@ -77,10 +77,7 @@ impl Gateway for Stripe {
     ) -> Result<Option<GatewayAnswer>, Failure> {
         match purpose {
             Purpose::Refund { charge } => {
-                let mut refunds = Vec::new();
-                for charge in call.charges_to_search(charge) {
-                    refunds.extend(self.all_of(REFUNDS, charge).await?);
-                }
+                let refunds = self.all_of(REFUNDS, charge).await?;
                 let alike = refunds.iter().filter(|refund| refund.is_for(call));
                 let own = call.recognise(alike.filter_map(|refund| Some((refund.key()?, refund))));
                 own.map(|refund| outcome_of_refund(refund).ok_or_else(|| pending(refund)))
