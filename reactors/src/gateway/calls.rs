@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use super::request::{Need, Request, Subject};
-use super::{Call, Charge, Gateway, GatewayAnswer, Purpose, Step, returns};
+use super::{Call, Charge, Gateway, GatewayAnswer, Purpose, Step, lost_refunds, returns};
 
 /// How long the provider is trusted to remember an idempotency key. Providers promise a day.
 const KEY_TRUSTED_SECONDS: i64 = 600;
@@ -101,7 +101,7 @@ impl Effect for Calls {
             reports.extend(Box::pin(self.step(id, attempt, phase, step, context)).await?);
         }
         for request in &Request::all_of(event)? {
-            let Some(report) = self.carry_out(request, context).await? else { continue };
+            let Some(report) = self.carry_out(request, &reports, context).await? else { continue };
             let is_paid =
                 matches!(report, Report::Refund { answer: GatewayAnswer::Done { .. }, .. });
             reports.push(report);
@@ -123,6 +123,7 @@ impl Calls {
     async fn carry_out(
         &self,
         request: &Request<'_>,
+        earlier: &[Report],
         &EffectContext { runtime, attempt }: &EffectContext<'_>,
     ) -> Result<Option<Report>, Failure> {
         let (event, reader) = (request.event, runtime.reader());
@@ -151,23 +152,20 @@ impl Calls {
         if looks_first && let Need::Call(purpose) = request.need(runtime).await? {
             let is_unwanted = matches!(purpose, Purpose::UnwantedCharge);
             let has_settled = is_unwanted.then(|| self.has_settled(&call));
-            let found = self.gateway.find(&call, &purpose).await?;
+            let mut found = self.gateway.find(&call, &purpose).await?;
             // A similar request that was recorded and carried out meanwhile would pass for a lost one.
             if request.after_loss(reader, losses).await?.unzip().1 != call.similar {
                 return Err(Failure::Pending("the order has a new request of this amount".into()));
+            }
+            if call.is_refund && call.similar.is_some() {
+                found =
+                    Box::pin(lost_refunds::answer(&*self.gateway, &call, found, earlier)).await?;
             }
             match (found, has_settled) {
                 (Some(answer), _) => return Ok(Some(request.report(answer))),
                 (None, Some(true)) => return Ok(withdrawn),
                 (None, Some(false)) => return Err(still_settling()),
                 (None, None) => {}
-            }
-            if call.is_refund
-                && call.similar.is_some()
-                && Box::pin(returns::may_repeat_a_lost_one(&*self.gateway, &call)).await?
-            {
-                let detail = "unrecorded_refund".into();
-                return Ok(Some(request.report(GatewayAnswer::Refused { detail })));
             }
         }
         self.gateway.wait_for_turn(&call).await;

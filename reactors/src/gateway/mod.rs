@@ -2,6 +2,7 @@
 //! and the outcome goes back into the log. [`calls`] decides when to call, and a [`Gateway`] knows how.
 
 mod calls;
+mod lost_refunds;
 mod prompt;
 mod request;
 mod returns;

@@ -1,7 +1,7 @@
 //! Money that has gone back at the gateway, whether or not the shop asked for it.
 
 use ciranda_domain::events::order::Order;
-use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::payment::Payment;
 use ciranda_domain::money::Amount;
 use ciranda_domain::services::payment::{Card, Report};
 use ciranda_domain::terms::Terms;
@@ -10,7 +10,7 @@ use ciranda_log::Reader;
 use ciranda_runtime::{Failure, load};
 
 use super::request::{Request, charges_taken};
-use super::{Call, Gateway, GatewayAnswer};
+use super::{Gateway, GatewayAnswer};
 
 pub struct Refund {
     pub reference: String,
@@ -99,36 +99,4 @@ pub async fn all(
         }
     }
     Ok(reports)
-}
-
-/// Whether a refund that matches no lost one may repeat one all the same. With several charges, the
-/// log may now share it out differently than it did before the loss, so neither its charge nor its
-/// amount identifies it. Any refund of ours that the log has no record of could then be the same one.
-pub async fn may_repeat_a_lost_one(
-    gateway: &dyn Gateway,
-    call: &Call<'_>,
-) -> Result<bool, Failure> {
-    let card = load::<Card>(call.reader, call.order_id).await?;
-    if charges_taken(&card).count() < 2 {
-        return Ok(false);
-    }
-    let mut listed = Vec::new();
-    for charge in charges_taken(&card) {
-        listed.extend(gateway.refunds(charge, call.currency).await?);
-    }
-    // The log is read after the lists, so that it has the request for any refund made meanwhile.
-    let stream = StreamName::new(Payment::CATEGORY, call.order_id);
-    let (mut keys, mut references) = (Vec::new(), Vec::new());
-    for event in &call.reader.read_merged(&[stream]).await? {
-        keys.extend(Request::all_of(event)?.iter().map(Request::key));
-        if let Some(PaymentEvent::PaymentRefunded(payout)) = event.read::<Payment>()? {
-            references.push(payout.reference.clone());
-        }
-    }
-    Ok(listed.iter().any(|refund| {
-        let may_pay = matches!(refund.answer, None | Some(GatewayAnswer::Done { .. }));
-        may_pay
-            && refund.key.as_ref().is_some_and(|key| !keys.contains(key))
-            && !references.contains(&refund.reference)
-    }))
 }

@@ -13,6 +13,7 @@ on_sqlite![
     a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more,
     a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount,
     a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person,
+    the_part_of_a_lost_refund_that_was_never_sent_is_sent,
     a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one,
 ];
 
@@ -166,8 +167,24 @@ async fn a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person(liv
         let settlement = json!({"amount": amount, "reference": reference, "refund_id": 1});
         live.send("payments/twice/settle", settlement).await;
     }
-    live.refund_twice_charged(50).await;
-    assert_eq!(live.outside.gateway.books().refunded("twice"), [100, 200, 50]);
+    // It has the charge and the amount of one that has just been accounted for.
+    live.refund_twice_charged(100).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [100, 200, 100]);
+    live.ends_well().await;
+}
+
+async fn the_part_of_a_lost_refund_that_was_never_sent_is_sent(live: &mut Live) {
+    live.charge_twice().await;
+    live.refund_twice_charged(900).await;
+    let older = live.copy_of_the_log().await;
+    live.refund_twice_charged(300).await;
+    live.stop().await;
+    assert_eq!(live.outside.gateway.books().refunds.pop().unwrap()["amount"], 200);
+
+    live.go_back_to(&older).await;
+    live.start().await;
+    live.refund_twice_charged(300).await;
+    assert_eq!(live.outside.gateway.books().refunded("twice"), [900, 100, 200]);
     live.ends_well().await;
 }
 
