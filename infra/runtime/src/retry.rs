@@ -46,12 +46,27 @@ impl Retry {
         Self { due: now + jittered(delay, world), delay, refused_since }
     }
 
-    /// The time until it is due, capped at the delay in case a clock that was ahead set `due`.
+    /// The time until it is due. If that is more than its delay, a clock that was ahead set `due`, and
+    /// it is due now. A wait for the delay would begin again with each new leader, and might never end.
     pub(crate) fn due_in(&self, now: Timestamp) -> Duration {
-        (self.due - now).to_std().unwrap_or_default().min(self.delay)
+        (self.due - now).to_std().ok().filter(|wait| *wait <= self.delay).unwrap_or_default()
     }
 
     pub(crate) fn has_been_refused_too_long(&self, now: Timestamp) -> bool {
         self.refused_since.is_some_and(|since| now - since >= REFUSED_FOR_MAX)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_retry_that_a_fast_clock_has_dated_is_due_at_once() {
+        let (due, delay) = (Timestamp::UNIX_EPOCH + TimeDelta::days(1), Duration::from_secs(60));
+        let retry = Retry { due, delay, refused_since: None };
+        assert_eq!(retry.due_in(due - delay), delay);
+        assert_eq!(retry.due_in(due + delay), Duration::ZERO);
+        assert_eq!(retry.due_in(Timestamp::UNIX_EPOCH), Duration::ZERO);
     }
 }
