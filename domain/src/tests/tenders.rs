@@ -302,6 +302,35 @@ fn a_refund_that_fails_later_is_owed_again_and_gets_no_second_credit_note() {
     assert_eq!((shop.values("CreditNoteIssued", "/amount"), shop.owed()), (vec![json!(300)], 0));
 }
 
+/// The gateway has refused a refund of 300.
+fn owing() -> Shop {
+    let mut shop = paid();
+    shop.pay("1", refund(300)).unwrap();
+    shop.pay("1", refunded(1, GatewayAnswer::Refused { detail: "lost_card".into() })).unwrap();
+    shop
+}
+
+#[test]
+fn a_refund_that_the_gateway_has_reported_settles_nothing_more() {
+    let mut shop = owing();
+    shop.pay("1", refund(100)).unwrap();
+    shop.pay("1", refunded(2, done("re"))).unwrap();
+    assert!(shop.pay("1", settle(100, "re")).unwrap().repeat);
+    assert_eq!(shop.pay("1", settle(300, "re")), Err(Refusal::ReferenceReused(100)));
+    assert_eq!(shop.owed(), 300);
+}
+
+#[test]
+fn a_settlement_with_a_refund_that_then_fails_is_owed_again_until_another_pays_it() {
+    let mut shop = owing();
+    shop.pay("1", settle(300, "re")).unwrap();
+    shop.pay("1", refund_failed("re")).unwrap();
+    shop.pay("1", refund_failed("re")).unwrap();
+    assert_eq!(shop.owed(), 300);
+    shop.pay("1", in_dashboard(300)).unwrap();
+    assert_eq!((shop.values("CreditNoteIssued", "/amount"), shop.owed()), (vec![json!(300)], 0));
+}
+
 #[test]
 fn a_repeated_reference_records_nothing_though_the_payment_is_behind_its_shipment() {
     let mut shop = Shop::new();

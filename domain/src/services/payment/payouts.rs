@@ -42,7 +42,7 @@ impl Decision<'_> {
         {
             return;
         }
-        let mut left = amount - known.parts.iter().map(|(_, paid)| paid).sum::<Amount>();
+        let mut left = amount - sum(&known.parts);
         let debts = self.state.parts().filter(|(_, p)| p.source == Some(source) && !p.by_gateway);
         for (id, Part { owed, waived, .. }) in Vec::from_iter(debts.map(|(id, p)| (id, p.clone())))
         {
@@ -68,7 +68,8 @@ impl Decision<'_> {
     /// of that charge stands for the oldest such refund of the same amount. Each report has them all.
     fn match_settlement(&mut self, source: usize, reference: &str, amount: Amount) -> bool {
         let is_alike = |(name, settled): &(&String, &Settled)| {
-            (settled.source, settled.amount) == (Some(source), amount)
+            (settled.source, sum(&settled.parts)) == (Some(source), amount)
+                && !self.state.is_reversed(name)
                 && !self.matched.contains(*name)
         };
         let settlements = &self.state.settlements;
@@ -79,8 +80,10 @@ impl Decision<'_> {
 
     /// One of the gateway's refunds has failed. If it had counted as paid, it is owed again.
     pub fn reverse(&mut self, reference: &str, detail: &str) {
-        let standing = self.state.gateway_payouts.get(reference).filter(|it| !it.is_reversed);
-        for ((refund_id, part), amount) in standing.map(|it| it.parts.clone()).unwrap_or_default() {
+        if self.state.is_reversed(reference) {
+            return;
+        }
+        for ((refund_id, part), amount) in self.state.paid_as(reference) {
             let (reference, detail) = (reference.into(), detail.into());
             self.record(RefundReversed { refund_id, part, amount, reference, detail });
         }
@@ -89,17 +92,17 @@ impl Decision<'_> {
     /// Returns whether the reference had been counted already.
     pub fn settle(&mut self, settlement: &Settlement) -> Result<bool, Refusal> {
         let &Settlement { amount, ref reference, refund_id: named } = settlement;
-        if let Some(first) = self.state.settlements.get(reference) {
-            let is_same_refund = |id| first.refund_ids.iter().all(|paid| *paid == id);
-            let is_repeat = first.amount == amount && named.is_none_or(is_same_refund);
-            return if is_repeat { Ok(true) } else { Err(Refusal::ReferenceReused(first.amount)) };
+        let first = self.state.paid_as(reference);
+        if !first.is_empty() {
+            let is_same_refund = |id| first.iter().all(|((paid, _), _)| *paid == id);
+            let is_repeat = sum(&first) == amount && named.is_none_or(is_same_refund);
+            return if is_repeat { Ok(true) } else { Err(Refusal::ReferenceReused(sum(&first))) };
         }
         if let Some(id) = named.filter(|id| self.state.refund(*id).is_none()) {
             return Err(Refusal::NoSuchRefund(id));
         }
         let outside = self.state.parts().filter(|(_, part)| !part.by_gateway);
         let mut debts: Vec<_> = outside.map(|(id, part)| (id, part.owed)).collect();
-        let sum = |debts: &[(PartId, Amount)]| debts.iter().map(|(_, owed)| owed).sum::<Amount>();
         let (all_owed, mut by_refund) = (sum(&debts), BTreeMap::<_, Amount>::new());
         debts.iter().for_each(|((id, _), owed)| *by_refund.entry(*id).or_default() += owed);
         let exact = by_refund.into_iter().find(|(_, owed)| *owed == amount).map(|(id, _)| id);
@@ -173,4 +176,8 @@ impl Decision<'_> {
             }
         }
     }
+}
+
+fn sum(parts: &[(PartId, Amount)]) -> Amount {
+    parts.iter().map(|(_, amount)| amount).sum()
 }

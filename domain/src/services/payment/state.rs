@@ -104,8 +104,7 @@ pub(super) type PartId = (u32, u32);
 
 #[derive(Clone, Default)]
 pub(super) struct Settled {
-    pub amount: Amount,
-    pub refund_ids: Vec<u32>,
+    pub parts: Vec<(PartId, Amount)>,
     /// Of the last part that it paid.
     pub source: Option<usize>,
 }
@@ -244,6 +243,17 @@ impl State {
         (self.unallotted() - (self.charged_back() - waived).max(0)).max(0)
     }
 
+    /// What a reference has paid of each part, whether the gateway or a person reported it.
+    pub fn paid_as(&self, reference: &str) -> Vec<(PartId, Amount)> {
+        let reported = self.gateway_payouts.get(reference).map(|it| &it.parts);
+        let settled = self.settlements.get(reference).map(|it| &it.parts);
+        reported.into_iter().chain(settled).flatten().copied().collect()
+    }
+
+    pub fn is_reversed(&self, reference: &str) -> bool {
+        self.gateway_payouts.get(reference).is_some_and(|it| it.is_reversed)
+    }
+
     pub fn source(&self, tender: &str, charge: Option<&str>) -> Option<usize> {
         self.sources.iter().position(|it| it.tender == tender && it.charge.as_deref() == charge)
     }
@@ -307,8 +317,8 @@ impl State {
         if payout.settled {
             let source = self.part(id).and_then(|part| part.source);
             let settled = self.settlements.entry(payout.reference.clone()).or_default();
-            (settled.amount, settled.source) = (settled.amount + amount, source);
-            settled.refund_ids.push(payout.refund_id);
+            settled.parts.push((id, amount));
+            settled.source = source;
         } else {
             let is_unrequested = self.part(id).is_some_and(|part| !part.by_gateway);
             let paid = self.gateway_payouts.entry(payout.reference.clone()).or_default();
