@@ -11,9 +11,9 @@ use super::{Call, Gateway, GatewayAnswer};
 /// The refund's answer, or `None` if it is to be sent. `found` is what the gateway has for its charge
 /// and amount, and `earlier` has the answers to its earlier parts, which are not in the log yet.
 ///
-/// With several charges, the log may now share a refund out differently than it did before the loss,
-/// so neither charge nor amount identifies it. If any refund of ours is unaccounted for, this one
-/// is refused, which leaves it owed until a person has compared the two.
+/// The log may now share a refund out among charges and tenders differently than it did before the
+/// loss, so neither charge nor amount identifies it. If any refund of ours is unaccounted for, this
+/// one is refused, which leaves it owed until a person has compared the two.
 pub async fn answer(
     gateway: &dyn Gateway,
     call: &Call<'_>,
@@ -28,9 +28,6 @@ pub async fn answer(
         return Ok(Some(found));
     }
     let card = load::<Card>(call.reader, call.order_id).await?;
-    if charges_taken(&card).count() < 2 {
-        return Ok(None);
-    }
     let mut listed = Vec::new();
     for charge in charges_taken(&card) {
         listed.extend(gateway.refunds(charge, call.currency).await?);

@@ -13,19 +13,21 @@ on_sqlite![
     a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more,
     a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount,
     a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person,
+    a_lost_refund_that_is_asked_again_for_another_amount_waits_for_a_person,
     the_part_of_a_lost_refund_that_was_never_sent_is_sent,
     a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one,
 ];
 
 impl Live {
-    /// Stops the shop with one order paid, and another that is only placed.
-    async fn trade_before_the_copy(&mut self) {
+    /// Stops the shop with one order paid, and another that is only placed. Gives a copy of its log.
+    async fn trade_before_the_copy(&mut self) -> Vec<u8> {
         self.send("orders", purchase("refunded")).await;
         self.idle().await;
         self.stop().await;
         self.start_with(&["--roles", "command-api"]).await;
         self.send("orders", purchase("half-lost")).await;
         self.stop().await;
+        fs::read(self.site.log_file()).unwrap()
     }
 
     async fn trade_after_the_copy(&mut self) {
@@ -81,8 +83,7 @@ impl Live {
 }
 
 async fn what_is_sent_again_after_a_loss_moves_no_money_twice(live: &mut Live) {
-    live.trade_before_the_copy().await;
-    let older = fs::read(live.site.log_file()).unwrap();
+    let older = live.trade_before_the_copy().await;
     live.trade_after_the_copy().await;
     live.go_back_to(&older).await;
     live.moves_only_new_money().await;
@@ -100,8 +101,7 @@ async fn what_is_sent_again_after_restoring_an_older_export_moves_no_money_twice
 async fn a_lost_refund_that_failed_stands_for_one_new_refund_and_no_more(live: &mut Live) {
     let refund =
         async |live: &Live| live.send("payments/refunded/refund", json!({"amount": 100})).await;
-    live.trade_before_the_copy().await;
-    let older = fs::read(live.site.log_file()).unwrap();
+    let older = live.trade_before_the_copy().await;
     live.start().await;
     live.idle().await;
     live.outside.gateway.books().faults.push_back(StayPending);
@@ -173,6 +173,34 @@ async fn a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person(liv
     live.ends_well().await;
 }
 
+async fn a_lost_refund_that_is_asked_again_for_another_amount_waits_for_a_person(live: &mut Live) {
+    let refund = async |live: &Live, amount: i64| {
+        live.send("payments/once/refund", json!({"amount": amount})).await;
+        live.idle().await;
+        live.outside.gateway.books().refunded("once")
+    };
+    let settle = async |live: &Live, reference: &str| {
+        live.send("payments/once/settle", json!({"amount": 100, "reference": reference})).await;
+    };
+    live.send("orders", purchase("once")).await;
+    live.idle().await;
+    let older = live.copy_of_the_log().await;
+    refund(live, 100).await;
+    refund(live, 100).await;
+    live.stop().await;
+
+    live.go_back_to(&older).await;
+    live.start().await;
+    assert_eq!(refund(live, 200).await, [100, 100]);
+    settle(live, "re_0").await;
+    // This one matches the refund that is now accounted for, and might be a repeat of the other.
+    assert_eq!(refund(live, 100).await, [100, 100]);
+    settle(live, "re_1").await;
+    assert_eq!(refund(live, 50).await, [100, 100, 50]);
+    settle(live, "transfer").await;
+    live.ends_well().await;
+}
+
 async fn the_part_of_a_lost_refund_that_was_never_sent_is_sent(live: &mut Live) {
     live.charge_twice().await;
     live.refund_twice_charged(900).await;
@@ -189,11 +217,12 @@ async fn the_part_of_a_lost_refund_that_was_never_sent_is_sent(live: &mut Live) 
 }
 
 async fn a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one(live: &mut Live) {
-    live.trade_before_the_copy().await;
-    let older = fs::read(live.site.log_file()).unwrap();
+    let older = live.trade_before_the_copy().await;
     live.trade_after_the_copy().await;
     live.go_back_to(&older).await;
     live.start().await;
+    // No other refund is sent until the lost one is accounted for.
+    live.send("payments/refunded/refund", json!({"amount": 300})).await;
     live.idle().await;
 
     let books = || live.outside.gateway.books();
