@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::request::{Need, Request, Subject};
+use super::request::{Need, Request, Subject, is_unasked};
 use super::{Call, Charge, Gateway, GatewayAnswer, Purpose, Step, lost_refunds, returns};
 
 /// How long the provider is trusted to remember an idempotency key. Providers promise a day.
@@ -40,6 +40,9 @@ enum Work {
     Step(u32, Phase, Step),
     /// A look at what has gone back. A webhook may have told of it just before this event, in vain.
     Returns,
+    /// A second look, if this part was paid by a refund that the shop did not ask for. That may have
+    /// failed after it was listed, and a webhook that told of it before this event was in vain.
+    Payout(u32, u32),
 }
 
 #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
@@ -69,7 +72,8 @@ fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
         PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
         PaymentAdjusted(_) | BalanceCleared { .. } => None,
         RefundFailed { .. } => Some(Work::Returns),
-        PaymentRefunded(_) | RefundReversed { .. } => None,
+        PaymentRefunded(ref it) => (!it.settled).then_some(Work::Payout(it.refund_id, it.part)),
+        RefundReversed { .. } => None,
         RefundWaived { .. } | RefundReinstated { .. } => None,
         PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
         _ => None,
@@ -107,8 +111,13 @@ impl Effect for Calls {
             reports.push(report);
             is_refused |= request.is_refund() && !is_paid;
         }
+        let looks_at_returns = match work {
+            Some(Work::Returns) => true,
+            Some(Work::Payout(id, part)) => Box::pin(is_unasked(reader, event, (id, part))).await?,
+            Some(Work::Requests | Work::Step(..)) | None => false,
+        };
         // Recorded with a refusal, it keeps money that the buyer has already from showing as owed.
-        if is_refused || matches!(work, Some(Work::Returns)) {
+        if is_refused || looks_at_returns {
             reports.extend(Box::pin(returns::all(&*self.gateway, reader, id)).await?);
         }
         Ok((!reports.is_empty()).then_some(Command::Record(reports)))

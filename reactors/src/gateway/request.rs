@@ -261,6 +261,22 @@ impl<'a> Request<'a> {
     }
 }
 
+/// Whether a payout of this refund's part answers no request: none was made, or it had its answer.
+pub async fn is_unasked(
+    reader: &Reader,
+    payout: &Recorded,
+    paid: (u32, u32),
+) -> Result<bool, Failure> {
+    let asks_for_it = |request: &Request| matches!(request.subject, Subject::Refund { refund_id, part, .. } if (refund_id, part) == paid);
+    let (mut is_asked, mut answers) = (false, Answers::default());
+    let events = reader.read_merged(std::slice::from_ref(&payout.stream)).await?;
+    for event in events.iter().take_while(|event| event.version < payout.version) {
+        is_asked |= Request::all_of(event)?.iter().any(asks_for_it);
+        event.read::<Payment>()?.into_iter().for_each(|event| answers.fold(event));
+    }
+    Ok(!is_asked || answers.refunds.contains(&paid))
+}
+
 /// The references of the order's charges that took money, oldest first.
 pub fn charges_taken(card: &Card) -> impl Iterator<Item = &str> {
     let taken = card.attempts().iter().filter(|attempt| attempt.phase == Phase::Taken);

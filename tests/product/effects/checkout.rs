@@ -15,6 +15,7 @@ on_sqlite![
     a_hold_that_has_lapsed_leaves_the_money_due_in_plain_sight,
     the_storefronts_intent_is_checked_and_pays_for_one_order,
     an_intent_that_is_paid_later_or_for_nothing_is_followed_to_its_end,
+    a_refund_in_the_dashboard_that_fails_while_it_is_being_recorded_is_owed,
 ];
 
 on_kafka![
@@ -284,4 +285,30 @@ async fn an_intent_that_is_paid_later_or_for_nothing_is_followed_to_its_end(live
     live.ends_well().await;
     assert_eq!(books().intent(&open)["status"], "canceled");
     assert_eq!(books().totals(), (3_000, 1_000));
+}
+
+async fn a_refund_in_the_dashboard_that_fails_while_it_is_being_recorded_is_owed(live: &mut Live) {
+    let books = || live.outside.gateway.books();
+    let delay_next_look = || {
+        let (delay, receiver) = std::sync::mpsc::channel();
+        books().delays_refund_list = Some(receiver);
+        delay
+    };
+    let looking = |what| until_true(what, || books().delays_refund_list.is_none());
+    let intent = books().add_intent("succeeded", 1_000);
+    let first = delay_next_look();
+    live.send("orders", by_intent("adopter", &intent)).await;
+    looking("the adoption leads to a look").await;
+    books().refund_in_dashboard(&intent, 200);
+    let second = delay_next_look();
+    drop(first);
+
+    // No webhook is sent, since one that came before the refund was recorded would change nothing.
+    looking("the payout leads to another").await;
+    books().refunds[0]["status"] = "failed".into();
+    drop(second);
+    let payment = live.settled("adopter").await["payment"].take();
+    assert_eq!((&payment["refunded"], &payment["refund_due"]), (&json!(0), &json!(200)));
+    live.send("payments/adopter/settle", json!({"amount": 200, "reference": "transfer"})).await;
+    live.ends_well().await;
 }
