@@ -321,6 +321,19 @@ fn a_refund_that_the_gateway_has_reported_settles_nothing_more() {
 }
 
 #[test]
+fn a_settlement_that_names_one_dashboard_refund_does_not_stand_for_another_too() {
+    let mut shop = owing();
+    shop.pay("1", settle(150, "re_2")).unwrap();
+    let references = ["re_1", "re_2"].map(String::from);
+    let unasked = |reference| Report::UnaskedRefund { charge: "ch".into(), reference, amount: 150 };
+    let mut reports = vec![Report::Refunds(references.to_vec())];
+    reports.extend(references.map(unasked));
+    shop.pay("1", Command::Record(reports)).unwrap();
+    assert_eq!(shop.values("PaymentRefunded", "/reference"), [json!("re_2"), json!("re_1")]);
+    assert_eq!(shop.owed(), 0);
+}
+
+#[test]
 fn a_settlement_with_a_refund_that_then_fails_is_owed_again_until_another_pays_it() {
     let mut shop = owing();
     shop.pay("1", settle(300, "re")).unwrap();

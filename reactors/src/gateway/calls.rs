@@ -12,13 +12,14 @@ use ciranda_domain::events::payment::{Payment, PaymentEvent};
 use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, Phase, Report};
 use ciranda_domain::terms::Terms;
 use ciranda_kernel::{Recorded, Unreadable};
+use ciranda_log::Reader;
 use ciranda_runtime::loss::{self, Accepted};
 use ciranda_runtime::{Effect, EffectContext, Failure};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::request::{Need, Request, Subject, is_unasked};
+use super::request::{Need, Request, Subject, answers_own_call};
 use super::{Call, Charge, Gateway, GatewayAnswer, Purpose, Step, lost_refunds, returns};
 
 /// How long the provider is trusted to remember an idempotency key. Providers promise a day.
@@ -40,8 +41,8 @@ enum Work {
     Step(u32, Phase, Step),
     /// A look at what has gone back. A webhook may have told of it just before this event, in vain.
     Returns,
-    /// A second look, if this part was paid by a refund that the shop did not ask for. That may have
-    /// failed after it was listed, and a webhook that told of it before this event was in vain.
+    /// A second look, unless this part was paid by its own call. Any other refund may have failed since
+    /// it was seen, and a webhook that told of it before this event was in vain.
     Payout(u32, u32),
 }
 
@@ -72,7 +73,7 @@ fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
         PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
         PaymentAdjusted(_) | BalanceCleared { .. } => None,
         RefundFailed { .. } => Some(Work::Returns),
-        PaymentRefunded(ref it) => (!it.settled).then_some(Work::Payout(it.refund_id, it.part)),
+        PaymentRefunded(ref it) => Some(Work::Payout(it.refund_id, it.part)),
         RefundReversed { .. } => None,
         RefundWaived { .. } | RefundReinstated { .. } => None,
         PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
@@ -113,7 +114,10 @@ impl Effect for Calls {
         }
         let looks_at_returns = match work {
             Some(Work::Returns) => true,
-            Some(Work::Payout(id, part)) => Box::pin(is_unasked(reader, event, (id, part))).await?,
+            Some(Work::Payout(id, part)) => {
+                let losses = self.losses(reader).await?;
+                !Box::pin(answers_own_call(reader, event, (id, part), losses)).await?
+            }
             Some(Work::Requests | Work::Step(..)) | None => false,
         };
         // Recorded with a refusal, it keeps money that the buyer has already from showing as owed.
@@ -129,6 +133,10 @@ impl Calls {
         Self { gateway, losses: OnceCell::new(), unwanted_since: Mutex::default() }
     }
 
+    async fn losses(&self, reader: &Reader) -> Result<&[Accepted], Failure> {
+        Ok(self.losses.get_or_try_init(|| loss::accepted(reader)).await?)
+    }
+
     async fn carry_out(
         &self,
         request: &Request<'_>,
@@ -136,7 +144,7 @@ impl Calls {
         &EffectContext { runtime, attempt }: &EffectContext<'_>,
     ) -> Result<Option<Report>, Failure> {
         let (event, reader) = (request.event, runtime.reader());
-        let losses = self.losses.get_or_try_init(|| loss::accepted(reader)).await?;
+        let losses = self.losses(reader).await?;
         let (since, similar) = request.after_loss(reader, losses).await?.unzip();
         // A Kafka consumer has no lease, so after a long pause it cannot tell whether another made
         // the call meanwhile. It therefore asks the gateway first about any event that is old.

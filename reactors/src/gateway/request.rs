@@ -216,18 +216,9 @@ impl<'a> Request<'a> {
         reader: &Reader,
         accepted: &[Accepted],
     ) -> Result<Option<(Position, SimilarRequests)>, Failure> {
-        if accepted.is_empty() {
+        let Some((lost_at, reach)) = first_loss(reader, self.event.key(), accepted).await? else {
             return Ok(None);
-        }
-        let id = self.event.key();
-        let placed = reader.read_event(&EventRef::new::<Order>(id, 1)).await?;
-        let placed = placed.map_or(0, |placed| placed.position.0);
-        let mut reaches = accepted.iter().filter_map(|Accepted { position, losses }| {
-            let lost = losses.iter().map(|loss| loss.reached.0.saturating_sub(loss.ends_at.0));
-            let reach = LOSS_REACH + 2 * lost.max().unwrap_or(0);
-            (placed <= position.0 + reach).then_some((*position, reach))
-        });
-        let Some((lost_at, reach)) = reaches.next() else { return Ok(None) };
+        };
         let since = Position(lost_at.0.saturating_sub(reach));
 
         let events = reader.read_merged(std::slice::from_ref(&self.event.stream)).await?;
@@ -261,12 +252,35 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Whether a payout of this refund's part answers no request: none was made, or it had its answer.
-pub async fn is_unasked(
+/// The position and the reach of the first loss that may have taken some of this order's events.
+async fn first_loss(
+    reader: &Reader,
+    order_id: &str,
+    accepted: &[Accepted],
+) -> Result<Option<(Position, u64)>, Failure> {
+    if accepted.is_empty() {
+        return Ok(None);
+    }
+    let placed = reader.read_event(&EventRef::new::<Order>(order_id, 1)).await?;
+    let placed = placed.map_or(0, |placed| placed.position.0);
+    Ok(accepted.iter().find_map(|Accepted { position, losses }| {
+        let lost = losses.iter().map(|loss| loss.reached.0.saturating_sub(loss.ends_at.0));
+        let reach = LOSS_REACH + 2 * lost.max().unwrap_or(0);
+        (placed <= position.0 + reach).then_some((*position, reach))
+    }))
+}
+
+/// Whether a payout is surely the answer to the call for this refund's part. It is not if no call was
+/// asked for, or if that had its answer before. After a loss, a lost call's refund may have answered.
+pub async fn answers_own_call(
     reader: &Reader,
     payout: &Recorded,
     paid: (u32, u32),
+    losses: &[Accepted],
 ) -> Result<bool, Failure> {
+    if first_loss(reader, payout.key(), losses).await?.is_some() {
+        return Ok(false);
+    }
     let asks_for_it = |request: &Request| matches!(request.subject, Subject::Refund { refund_id, part, .. } if (refund_id, part) == paid);
     let (mut is_asked, mut answers) = (false, Answers::default());
     let events = reader.read_merged(std::slice::from_ref(&payout.stream)).await?;
@@ -274,7 +288,7 @@ pub async fn is_unasked(
         is_asked |= Request::all_of(event)?.iter().any(asks_for_it);
         event.read::<Payment>()?.into_iter().for_each(|event| answers.fold(event));
     }
-    Ok(!is_asked || answers.refunds.contains(&paid))
+    Ok(is_asked && !answers.refunds.contains(&paid))
 }
 
 /// The references of the order's charges that took money, oldest first.

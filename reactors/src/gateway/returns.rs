@@ -37,7 +37,8 @@ pub fn refunds(
     for event in events {
         asked.extend(Request::all_of(event)?.into_iter().map(|request| (request.key(), request)));
     }
-    let mut reports = Vec::new();
+    let references = Vec::from_iter(listed.iter().map(|refund| refund.reference.clone()));
+    let mut reports = Vec::from_iter((!listed.is_empty()).then_some(Report::Refunds(references)));
     for Refund { reference, key, amount, answer } in listed {
         let Some(answer) = answer else { continue };
         let own = asked.iter().find(|(asked, _)| Some(asked) == key.as_ref());

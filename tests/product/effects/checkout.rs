@@ -289,22 +289,16 @@ async fn an_intent_that_is_paid_later_or_for_nothing_is_followed_to_its_end(live
 
 async fn a_refund_in_the_dashboard_that_fails_while_it_is_being_recorded_is_owed(live: &mut Live) {
     let books = || live.outside.gateway.books();
-    let delay_next_look = || {
-        let (delay, receiver) = std::sync::mpsc::channel();
-        books().delays_refund_list = Some(receiver);
-        delay
-    };
-    let looking = |what| until_true(what, || books().delays_refund_list.is_none());
     let intent = books().add_intent("succeeded", 1_000);
-    let first = delay_next_look();
+    let first = live.delay_next_look();
     live.send("orders", by_intent("adopter", &intent)).await;
-    looking("the adoption leads to a look").await;
+    live.looking("the adoption leads to a look").await;
     books().refund_in_dashboard(&intent, 200);
-    let second = delay_next_look();
+    let second = live.delay_next_look();
     drop(first);
 
     // No webhook is sent, since one that came before the refund was recorded would change nothing.
-    looking("the payout leads to another").await;
+    live.looking("the payout leads to another").await;
     books().refunds[0]["status"] = "failed".into();
     drop(second);
     let payment = live.settled("adopter").await["payment"].take();

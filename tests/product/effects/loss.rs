@@ -14,6 +14,9 @@ on_sqlite![
     a_lost_refund_is_recognised_though_another_charge_had_one_of_the_same_amount,
     a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person,
     a_lost_refund_that_is_asked_again_for_another_amount_waits_for_a_person,
+    a_lost_refund_that_fails_while_it_is_being_recorded_is_owed,
+    a_settlement_with_a_lost_refund_that_has_failed_is_owed_again,
+    a_settlement_with_a_lost_refund_does_not_stand_for_one_in_the_dashboard,
     the_part_of_a_lost_refund_that_was_never_sent_is_sent,
     a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one,
 ];
@@ -79,6 +82,28 @@ impl Live {
     async fn go_back_to(&self, older: &[u8]) {
         fs::write(self.site.log_file(), older).unwrap();
         self.site.with_settings(&["accept-loss"]).await.success();
+    }
+
+    async fn refund_once_charged(&self, amount: i64) {
+        self.send("payments/once/refund", json!({"amount": amount})).await;
+        self.idle().await;
+    }
+
+    async fn settle_once_charged(&self, reference: &str) {
+        self.send("payments/once/settle", json!({"amount": 100, "reference": reference})).await;
+    }
+
+    /// An order with one charge, and this many refunds of 100 that only the gateway knows of.
+    async fn lose_refunds(&mut self, count: usize) {
+        self.send("orders", purchase("once")).await;
+        self.idle().await;
+        let older = self.copy_of_the_log().await;
+        for _ in 0..count {
+            self.refund_once_charged(100).await;
+        }
+        self.stop().await;
+        self.go_back_to(&older).await;
+        self.start().await;
     }
 }
 
@@ -175,29 +200,54 @@ async fn a_lost_refund_that_is_now_asked_of_other_charges_waits_for_a_person(liv
 
 async fn a_lost_refund_that_is_asked_again_for_another_amount_waits_for_a_person(live: &mut Live) {
     let refund = async |live: &Live, amount: i64| {
-        live.send("payments/once/refund", json!({"amount": amount})).await;
-        live.idle().await;
+        live.refund_once_charged(amount).await;
         live.outside.gateway.books().refunded("once")
     };
-    let settle = async |live: &Live, reference: &str| {
-        live.send("payments/once/settle", json!({"amount": 100, "reference": reference})).await;
-    };
-    live.send("orders", purchase("once")).await;
-    live.idle().await;
-    let older = live.copy_of_the_log().await;
-    refund(live, 100).await;
-    refund(live, 100).await;
-    live.stop().await;
-
-    live.go_back_to(&older).await;
-    live.start().await;
+    live.lose_refunds(2).await;
     assert_eq!(refund(live, 200).await, [100, 100]);
-    settle(live, "re_0").await;
+    live.settle_once_charged("re_0").await;
     // This one matches the refund that is now accounted for, and might be a repeat of the other.
     assert_eq!(refund(live, 100).await, [100, 100]);
-    settle(live, "re_1").await;
+    live.settle_once_charged("re_1").await;
     assert_eq!(refund(live, 50).await, [100, 100, 50]);
-    settle(live, "transfer").await;
+    live.settle_once_charged("transfer").await;
+    live.ends_well().await;
+}
+
+async fn a_lost_refund_that_fails_while_it_is_being_recorded_is_owed(live: &mut Live) {
+    live.lose_refunds(1).await;
+    let books = || live.outside.gateway.books();
+    let first = live.delay_next_look();
+    live.send("payments/once/refund", json!({"amount": 100})).await;
+    live.looking("the request leads to a look").await;
+    let second = live.delay_next_look();
+    drop(first);
+
+    live.looking("the payout leads to another").await;
+    books().refunds[0]["status"] = "failed".into();
+    drop(second);
+    assert_eq!(live.settled("once").await["payment"]["refund_due"], 100);
+    live.settle_once_charged("transfer").await;
+    live.ends_well().await;
+}
+
+async fn a_settlement_with_a_lost_refund_that_has_failed_is_owed_again(live: &mut Live) {
+    live.lose_refunds(1).await;
+    live.refund_once_charged(200).await;
+    live.outside.gateway.books().refunds[0]["status"] = "failed".into();
+    let failed = live.outside.gateway.books().refunds[0].clone();
+    live.webhook("refund.failed", &failed).await;
+    live.settle_once_charged("re_0").await;
+    assert_eq!(live.settled("once").await["payment"]["refund_due"], 200);
+}
+
+async fn a_settlement_with_a_lost_refund_does_not_stand_for_one_in_the_dashboard(live: &mut Live) {
+    live.lose_refunds(1).await;
+    live.refund_once_charged(200).await;
+    live.settle_once_charged("re_0").await;
+    let rest = live.outside.gateway.books().refund_in_dashboard("pi_0", 100);
+    live.webhook("refund.created", &rest).await;
+    assert_eq!(live.settled("once").await["payment"]["refund_due"], 0);
     live.ends_well().await;
 }
 
@@ -226,14 +276,13 @@ async fn a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one
     live.idle().await;
 
     let books = || live.outside.gateway.books();
-    let (delay, receiver) = std::sync::mpsc::channel();
     // Only a call that is being tried again can overlap with a later one of its order.
     books().hides_outcomes = true;
     live.send("payments/refunded/refund", json!({"amount": 100})).await;
     trouble(live, "payment-gateway", "Stripe").await;
-    books().delays_refund_list = Some(receiver);
+    let delay = live.delay_next_look();
     books().hides_outcomes = false;
-    until_true("the first is looking", || books().delays_refund_list.is_none()).await;
+    live.looking("the first is looking").await;
     live.send("payments/refunded/refund", json!({"amount": 100})).await;
     until_true("the second is made", || books().refunded("refunded") == [300, 100]).await;
     drop(delay);

@@ -160,6 +160,18 @@ impl Live {
         self.post_signed(kind, object, 0).await.is(200);
     }
 
+    /// Holds the gateway's next list of refunds back until the result is dropped.
+    fn delay_next_look(&self) -> std::sync::mpsc::Sender<()> {
+        let (delay, receiver) = std::sync::mpsc::channel();
+        self.outside.gateway.books().delays_refund_list = Some(receiver);
+        delay
+    }
+
+    /// Waits until that list has been asked for.
+    async fn looking(&self, why: &str) {
+        until_true(why, || self.outside.gateway.books().delays_refund_list.is_none()).await;
+    }
+
     /// Checks that all ends with no dead letter, and that the audit agrees.
     async fn ends_well(&self) {
         self.idle().await;

@@ -45,6 +45,9 @@ pub enum Report {
         part: u32,
         answer: GatewayAnswer,
     },
+    /// The references of all of a charge's refunds, whoever made them and however they stand.
+    /// It comes before the reports about them.
+    Refunds(Vec<String>),
     /// A refund that Ciranda did not ask for, such as one made in the gateway's dashboard.
     UnaskedRefund {
         charge: String,

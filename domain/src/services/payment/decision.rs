@@ -19,7 +19,7 @@ pub(super) struct Decision<'a> {
     pub card_given: Option<GivenCard>,
     /// For the stream of the storefront's intent.
     pub intent_event: Option<IntentEvent>,
-    /// The settlements that have been found to stand for a refund at the gateway.
+    /// A settlement with one of these references stands for a refund at the gateway, and so for no other.
     pub matched: BTreeSet<String>,
 }
 

@@ -157,6 +157,7 @@ fn take_in(decision: &mut Decision, report: &Report) {
         Report::Refund { refund_id, part, answer } => {
             decision.refunded((*refund_id, *part), answer)
         }
+        Report::Refunds(references) => decision.matched.extend(references.iter().cloned()),
         Report::UnaskedRefund { charge, reference, amount } => {
             decision.refunded_unasked(charge, reference, *amount)
         }

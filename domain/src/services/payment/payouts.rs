@@ -65,7 +65,8 @@ impl Decision<'_> {
     }
 
     /// Staff may refund at the gateway and then settle by hand, before it is heard of. So a settlement
-    /// of that charge stands for the oldest such refund of the same amount. Each report has them all.
+    /// of that charge stands for the refund that it names, or else for the oldest such refund of the same
+    /// amount. Each report has them all.
     fn match_settlement(&mut self, source: usize, reference: &str, amount: Amount) -> bool {
         let is_alike = |(name, settled): &(&String, &Settled)| {
             (settled.source, sum(&settled.parts)) == (Some(source), amount)
