@@ -41,8 +41,8 @@ enum Work {
     Step(u32, Phase, Step),
     /// A look at what has gone back. A webhook may have told of it just before this event, in vain.
     Returns,
-    /// A second look, unless this part was paid by its own call. Any other refund may have failed since
-    /// it was seen, and a webhook that told of it before this event was in vain.
+    /// A look for failures, unless this part was surely paid by its own call. Any other refund may have
+    /// failed since it was seen, and a webhook that told of it before this event was in vain.
     Payout(u32, u32),
 }
 
@@ -112,16 +112,14 @@ impl Effect for Calls {
             reports.push(report);
             is_refused |= request.is_refund() && !is_paid;
         }
-        let looks_at_returns = match work {
-            Some(Work::Returns) => true,
-            Some(Work::Payout(id, part)) => {
-                let losses = self.losses(reader).await?;
-                !Box::pin(answers_own_call(reader, event, (id, part), losses)).await?
+        if let Some(Work::Payout(refund_id, part)) = work {
+            let (paid, losses) = ((refund_id, part), self.losses(reader).await?);
+            if !Box::pin(answers_own_call(reader, event, paid, losses)).await? {
+                reports.extend(Box::pin(returns::failures(&*self.gateway, reader, id)).await?);
             }
-            Some(Work::Requests | Work::Step(..)) | None => false,
-        };
+        }
         // Recorded with a refusal, it keeps money that the buyer has already from showing as owed.
-        if is_refused || looks_at_returns {
+        if is_refused || matches!(work, Some(Work::Returns)) {
             reports.extend(Box::pin(returns::all(&*self.gateway, reader, id)).await?);
         }
         Ok((!reports.is_empty()).then_some(Command::Record(reports)))

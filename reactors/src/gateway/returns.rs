@@ -4,7 +4,6 @@ use ciranda_domain::events::order::Order;
 use ciranda_domain::events::payment::Payment;
 use ciranda_domain::money::Amount;
 use ciranda_domain::services::payment::{Card, Report};
-use ciranda_domain::terms::Terms;
 use ciranda_kernel::{Aggregate, Recorded, StreamName};
 use ciranda_log::Reader;
 use ciranda_runtime::{Failure, load};
@@ -79,12 +78,9 @@ pub async fn all(
     reader: &Reader,
     order_id: &str,
 ) -> Result<Vec<Report>, Failure> {
-    let (card, order) =
-        (load::<Card>(reader, order_id).await?, load::<Order>(reader, order_id).await?);
-    let Some(Terms { currency, .. }) = order.terms.as_deref() else { return Ok(Vec::new()) };
     let events = reader.read_merged(&[StreamName::new(Payment::CATEGORY, order_id)]).await?;
     let mut reports = Vec::new();
-    for charge in charges_taken(&card) {
+    for (charge, currency) in &charges(reader, order_id).await? {
         let listed = gateway.refunds(charge, currency).await?;
         if let Some(open) = listed.iter().find(|it| it.key.is_none() && it.answer.is_none()) {
             return Err(Failure::Pending(format!(
@@ -100,4 +96,27 @@ pub async fn all(
         }
     }
     Ok(reports)
+}
+
+/// Only the refunds that have failed. One that succeeded is left out, since staff may be part of the
+/// way through settling it by hand, and it would then be counted twice.
+pub async fn failures(
+    gateway: &dyn Gateway,
+    reader: &Reader,
+    order_id: &str,
+) -> Result<Vec<Report>, Failure> {
+    let mut reports = Vec::new();
+    for (charge, currency) in &charges(reader, order_id).await? {
+        reports.extend(refunds(gateway.refunds(charge, currency).await?, charge, &[])?);
+    }
+    reports.retain(|report| matches!(report, Report::FailedRefund { .. }));
+    Ok(reports)
+}
+
+/// The reference and the currency of each of the order's charges that took money.
+async fn charges(reader: &Reader, order_id: &str) -> Result<Vec<(String, String)>, Failure> {
+    let (card, order) =
+        (load::<Card>(reader, order_id).await?, load::<Order>(reader, order_id).await?);
+    let Some(terms) = &order.terms else { return Ok(Vec::new()) };
+    Ok(charges_taken(&card).map(|charge| (charge.into(), terms.currency.clone())).collect())
 }

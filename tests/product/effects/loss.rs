@@ -17,6 +17,7 @@ on_sqlite![
     a_lost_refund_that_fails_while_it_is_being_recorded_is_owed,
     a_settlement_with_a_lost_refund_that_has_failed_is_owed_again,
     a_settlement_with_a_lost_refund_does_not_stand_for_one_in_the_dashboard,
+    a_dashboard_refund_that_is_settled_in_parts_is_counted_once_without_webhooks,
     the_part_of_a_lost_refund_that_was_never_sent_is_sent,
     a_refund_does_not_take_one_that_was_made_while_it_looked_for_a_lost_one,
 ];
@@ -248,6 +249,22 @@ async fn a_settlement_with_a_lost_refund_does_not_stand_for_one_in_the_dashboard
     let rest = live.outside.gateway.books().refund_in_dashboard("pi_0", 100);
     live.webhook("refund.created", &rest).await;
     assert_eq!(live.settled("once").await["payment"]["refund_due"], 0);
+    live.ends_well().await;
+}
+
+async fn a_dashboard_refund_that_is_settled_in_parts_is_counted_once_without_webhooks(
+    live: &mut Live,
+) {
+    live.lose_refunds(1).await;
+    live.refund_once_charged(300).await;
+    live.settle_once_charged("re_0").await;
+    live.idle().await;
+    live.outside.gateway.books().refund_in_dashboard("pi_0", 200);
+    for reference in ["first half", "second half"] {
+        live.settle_once_charged(reference).await;
+        live.idle().await;
+    }
+    assert_eq!(live.read("orders/once").await["payment"]["refunded"], 300);
     live.ends_well().await;
 }
 
