@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ciranda_domain::events::intent::{Adoption, IntentEvent};
 use ciranda_domain::events::order::Order;
-use ciranda_domain::events::payment::{Payment, PaymentEvent};
+use ciranda_domain::events::payment::{Payment, PaymentEvent, Payout};
 use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, Phase, Report};
 use ciranda_domain::terms::Terms;
 use ciranda_kernel::{Recorded, Unreadable};
@@ -34,20 +34,20 @@ pub struct Calls {
     unwanted_since: Mutex<HashMap<String, Instant>>,
 }
 
-enum Work {
+enum Work<'a> {
     /// A new charge or refund.
     Requests,
     /// A step with an attempt's charge, wanted for as long as the attempt is in this phase.
     Step(u32, Phase, Step),
     /// A look at what has gone back. A webhook may have told of it just before this event, in vain.
     Returns,
-    /// A look for failures, unless this part was surely paid by its own call. Any other refund may have
+    /// A look at the refund that paid it, unless its own call surely made that. Any other may have
     /// failed since it was seen, and a webhook that told of it before this event was in vain.
-    Payout(u32, u32),
+    Payout(&'a Payout),
 }
 
 #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
-fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
+fn work_of(event: &Recorded) -> Result<Option<Work<'_>>, Unreadable> {
     use PaymentEvent::*;
     use ciranda_domain::terms::Method::Card;
     if let Some(IntentEvent::IntentAdopted { .. }) = event.read::<Adoption>()? {
@@ -73,7 +73,7 @@ fn work_of(event: &Recorded) -> Result<Option<Work>, Unreadable> {
         PaymentDeferred { .. } | DebtIncurred { .. } | DebtCredited { .. } => None,
         PaymentAdjusted(_) | BalanceCleared { .. } => None,
         RefundFailed { .. } => Some(Work::Returns),
-        PaymentRefunded(ref it) => Some(Work::Payout(it.refund_id, it.part)),
+        PaymentRefunded(ref it) => Some(Work::Payout(it)),
         RefundReversed { .. } => None,
         RefundWaived { .. } | RefundReinstated { .. } => None,
         PaymentChargedBack { .. } | ChargebackReversed { .. } => None,
@@ -112,10 +112,11 @@ impl Effect for Calls {
             reports.push(report);
             is_refused |= request.is_refund() && !is_paid;
         }
-        if let Some(Work::Payout(refund_id, part)) = work {
+        if let Some(Work::Payout(&Payout { refund_id, part, ref reference, .. })) = work {
             let (paid, losses) = ((refund_id, part), self.losses(reader).await?);
             if !Box::pin(answers_own_call(reader, event, paid, losses)).await? {
-                reports.extend(Box::pin(returns::failures(&*self.gateway, reader, id)).await?);
+                let failure = returns::failure(&*self.gateway, reader, id, reference);
+                reports.extend(Box::pin(failure).await?);
             }
         }
         // Recorded with a refusal, it keeps money that the buyer has already from showing as owed.

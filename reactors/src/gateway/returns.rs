@@ -98,19 +98,21 @@ pub async fn all(
     Ok(reports)
 }
 
-/// Only the refunds that have failed. One that succeeded is left out, since staff may be part of the
-/// way through settling it by hand, and it would then be counted twice.
-pub async fn failures(
+/// The failure of the refund with this reference, if there is one. Nothing else is reported, since staff
+/// may be part of the way through settling another by hand, and that would then be counted twice.
+pub async fn failure(
     gateway: &dyn Gateway,
     reader: &Reader,
     order_id: &str,
-) -> Result<Vec<Report>, Failure> {
+    reference: &str,
+) -> Result<Option<Report>, Failure> {
     let mut reports = Vec::new();
     for (charge, currency) in &charges(reader, order_id).await? {
-        reports.extend(refunds(gateway.refunds(charge, currency).await?, charge, &[])?);
+        let mut listed = gateway.refunds(charge, currency).await?;
+        listed.retain(|refund| refund.reference == reference);
+        reports.extend(refunds(listed, charge, &[])?);
     }
-    reports.retain(|report| matches!(report, Report::FailedRefund { .. }));
-    Ok(reports)
+    Ok(reports.into_iter().find(|report| matches!(report, Report::FailedRefund { .. })))
 }
 
 /// The reference and the currency of each of the order's charges that took money.
