@@ -6,7 +6,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ciranda_domain::events::intent::{Adoption, IntentEvent};
 use ciranda_domain::events::order::Order;
 use ciranda_domain::events::payment::{Payment, PaymentEvent, Payout};
 use ciranda_domain::services::payment::{Attempt, Card, Command, PaymentService, Phase, Report};
@@ -50,9 +49,6 @@ enum Work<'a> {
 fn work_of(event: &Recorded) -> Result<Option<Work<'_>>, Unreadable> {
     use PaymentEvent::*;
     use ciranda_domain::terms::Method::Card;
-    if let Some(IntentEvent::IntentAdopted { .. }) = event.read::<Adoption>()? {
-        return Ok(Some(Work::Returns));
-    }
     Ok(event.read::<Payment>()?.and_then(|event| match *event {
         PaymentRequested { method, .. } | RefundRequested { method, .. } => {
             (method == Card).then_some(Work::Requests)

@@ -116,16 +116,16 @@ impl Prompt {
         if phase != Phase::Taken {
             let charge = Charge::new(terms, number, &self.charge, amount);
             let step = if key.is_none() && named.is_none() { Step::Adopt } else { Step::Look };
-            let answer = gateway.follow(&charge, step).await?;
-            if answer.is_none() && !matches!(self.topic, Topic::Charge(_)) {
-                return Err(Failure::Pending("money cannot go back before it has come".into()));
-            }
-            let answer = answer.filter(|answer| {
+            let answer = gateway.follow(&charge, step).await?.filter(|answer| {
                 // The call that is under way knows what to make of anything but money.
                 let is_money =
                     matches!(answer, GatewayAnswer::Done { .. } | GatewayAnswer::DoneFor { .. });
                 is_money || phase != Phase::Calling
             });
+            // Nothing else will tell of a refund or a dispute, so its webhook must come again.
+            if answer.is_none() && !matches!(self.topic, Topic::Charge(_)) {
+                return Err(Failure::Pending("money cannot go back before it has come".into()));
+            }
             reports.extend(answer.map(|answer| Report::Charge { attempt: number, answer }));
         }
         reports.extend(match self.topic {

@@ -70,7 +70,7 @@ pub async fn disputes(
 }
 
 /// For when no webhook can be counted on to tell. A refund is often refused because the buyer has
-/// the money already, and a webhook about the storefront's intent is ignored until that is adopted.
+/// the money already.
 ///
 /// It waits for a refund that someone else has begun, since only its outcome says what is owed.
 pub async fn all(

@@ -57,6 +57,8 @@ pub struct Books {
     pub buyer_wins_races: bool,
     /// The next list of refunds is not read until this channel's sender is dropped.
     pub delays_refund_list: Option<Receiver<()>>,
+    /// The next intent that is asked for is read at once, and not sent until this sender is dropped.
+    pub delays_intent: Option<Receiver<()>>,
     replies: HashMap<String, Response>,
 }
 
@@ -78,7 +80,13 @@ impl Gateway {
             let lists_refunds = request.target.starts_with("/v1/refunds?");
             let delay = shared.lock().delays_refund_list.take_if(|_| lists_refunds);
             delay.iter().flatten().for_each(drop);
-            shared.lock().answer(request)
+            let reads_intent = request.target.starts_with("/v1/payment_intents/");
+            let (response, delay) = {
+                let mut books = shared.lock();
+                (books.answer(request), books.delays_intent.take_if(|_| reads_intent))
+            };
+            delay.iter().flatten().for_each(drop);
+            response
         });
         Self { listener, books }
     }

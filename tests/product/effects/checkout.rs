@@ -15,6 +15,7 @@ on_sqlite![
     a_hold_that_has_lapsed_leaves_the_money_due_in_plain_sight,
     the_storefronts_intent_is_checked_and_pays_for_one_order,
     an_intent_that_is_paid_later_or_for_nothing_is_followed_to_its_end,
+    money_that_goes_back_while_an_intent_is_being_adopted_is_recorded,
     a_refund_in_the_dashboard_that_fails_while_it_is_being_recorded_is_owed,
 ];
 
@@ -287,22 +288,55 @@ async fn an_intent_that_is_paid_later_or_for_nothing_is_followed_to_its_end(live
     assert_eq!(books().totals(), (3_000, 1_000));
 }
 
+async fn money_that_goes_back_while_an_intent_is_being_adopted_is_recorded(live: &mut Live) {
+    let books = || live.outside.gateway.books();
+    for status in ["requires_action", "requires_capture", "succeeded"] {
+        let (intent, (delay, receiver)) =
+            (books().add_intent(status, 1_000), std::sync::mpsc::channel());
+        books().delays_intent = Some(receiver);
+        live.send("orders", by_intent(status, &intent)).await;
+        until_true("the intent has been read", || books().delays_intent.is_none()).await;
+
+        books().intent(&intent)["status"] = "succeeded".into();
+        let refund = books().refund_in_dashboard(&intent, 200);
+        let dispute = books().dispute(&intent, 300);
+        let webhooks = [("refund.created", refund), ("charge.dispute.created", dispute)];
+        for (kind, object) in &webhooks {
+            live.post_signed(kind, object, 0).await.refused(503, "gateway_unavailable");
+        }
+        drop(delay);
+        live.until(status, "paid").await;
+        for (kind, object) in &webhooks {
+            live.webhook(kind, object).await;
+        }
+        let payment = live.settled(status).await["payment"].take();
+        assert_eq!(pick(&payment, ["refunded", "charged_back"]), json!([200, 300]), "{status}");
+    }
+    live.ends_well().await;
+}
+
 async fn a_refund_in_the_dashboard_that_fails_while_it_is_being_recorded_is_owed(live: &mut Live) {
     let books = || live.outside.gateway.books();
-    let intent = books().add_intent("succeeded", 1_000);
+    live.send("orders", purchase("refused")).await;
+    live.until("refused", "paid").await;
+    books().faults.push_back(Refuse("amount_too_large"));
     let first = live.delay_next_look();
-    live.send("orders", by_intent("adopter", &intent)).await;
-    live.looking("the adoption leads to a look").await;
-    books().refund_in_dashboard(&intent, 200);
+    live.send("payments/refused/refund", json!({"amount": 200})).await;
+    live.looking("the refusal is recorded with a look").await;
     let second = live.delay_next_look();
     drop(first);
+    live.looking("another follows it").await;
+    books().refund_in_dashboard("pi_0", 200);
+    let third = live.delay_next_look();
+    drop(second);
 
     // No webhook is sent, since one that came before the refund was recorded would change nothing.
-    live.looking("the payout leads to another").await;
+    live.looking("the payout leads to a third").await;
+    assert!(live.kinds("refused").await.contains(&"PaymentRefunded".into()));
     books().refunds[0]["status"] = "failed".into();
-    drop(second);
-    let payment = live.settled("adopter").await["payment"].take();
-    assert_eq!((&payment["refunded"], &payment["refund_due"]), (&json!(0), &json!(200)));
-    live.send("payments/adopter/settle", json!({"amount": 200, "reference": "transfer"})).await;
+    drop(third);
+    let payment = live.settled("refused").await["payment"].take();
+    assert_eq!(pick(&payment, ["refunded", "refund_due"]), json!([0, 200]));
+    live.send("payments/refused/settle", json!({"amount": 200, "reference": "transfer"})).await;
     live.ends_well().await;
 }
