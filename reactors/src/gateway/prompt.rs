@@ -122,9 +122,9 @@ impl Prompt {
                     matches!(answer, GatewayAnswer::Done { .. } | GatewayAnswer::DoneFor { .. });
                 is_money || phase != Phase::Calling
             });
-            // Nothing else will tell of a refund or a dispute, so its webhook must come again.
+            // Nothing else is sure to tell of a refund or a dispute, so its webhook must come again.
             if answer.is_none() && !matches!(self.topic, Topic::Charge(_)) {
-                return Err(Failure::Pending("money cannot go back before it has come".into()));
+                return Err(Failure::Pending("the payment has not been recorded yet".into()));
             }
             reports.extend(answer.map(|answer| Report::Charge { attempt: number, answer }));
         }
